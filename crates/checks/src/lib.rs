@@ -1,0 +1,1 @@
+//! Reply checks, link finding and rendering for each channel.

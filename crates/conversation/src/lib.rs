@@ -1,0 +1,1 @@
+//! The pure core: inputs, events, state and decisions.

@@ -1,0 +1,1 @@
+//! The bundled example's workspace and sample backend.

@@ -1,0 +1,1 @@
+//! Visitor tokens, call signatures and sealing keys.

@@ -1,0 +1,1 @@
+//! The durable, sealed event log on sled.

@@ -1,0 +1,1 @@
+//! Timelines, verification and explanations from recorded conversations.

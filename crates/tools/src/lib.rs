@@ -1,0 +1,1 @@
+//! Calls to a business's HTTP tools.

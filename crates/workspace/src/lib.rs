@@ -1,0 +1,1 @@
+//! The manifest, tool files and knowledge: parsing, validation and diagnostics.

@@ -1,0 +1,1 @@
+//! Checks, paces and sends replies.

@@ -1,0 +1,1 @@
+//! Decides, commits and runs what conversations need.

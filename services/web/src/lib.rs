@@ -1,0 +1,1 @@
+//! The web channel: chat API, page and widget.

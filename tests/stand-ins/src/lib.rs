@@ -1,0 +1,1 @@
+//! Stand-ins for Meta, the model and a business's backend.
