@@ -1,0 +1,146 @@
+//! The engine's fixed lines, in English, Spanish and Portuguese.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Language {
+    #[default]
+    English,
+    Spanish,
+    Portuguese,
+}
+
+impl Language {
+    /// Reads a tag such as `en`, `pt-BR` or `es_MX`.
+    pub(crate) fn from_tag(tag: &str) -> Option<Self> {
+        match tag.split(['-', '_']).next()?.to_ascii_lowercase().as_str() {
+            "en" => Some(Self::English),
+            "es" => Some(Self::Spanish),
+            "pt" => Some(Self::Portuguese),
+            _ => None,
+        }
+    }
+}
+
+/// Declares each line once, so that none can lack a key or a translation.
+macro_rules! lines {
+    ($($line:ident $key:literal [$english:literal, $spanish:literal, $portuguese:literal $(,)?])*) => {
+        /// A line that the engine says in its own words. `agent.messages` rewords it.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        pub enum Line { $($line),* }
+
+        impl Line {
+            pub const ALL: &[Line] = &[$(Line::$line),*];
+
+            /// Its key under `agent.messages`.
+            pub fn key(self) -> &'static str {
+                match self { $(Line::$line => $key),* }
+            }
+
+            pub(crate) fn text(self, language: Language) -> &'static str {
+                match (self, language) { $(
+                    (Line::$line, Language::English) => $english,
+                    (Line::$line, Language::Spanish) => $spanish,
+                    (Line::$line, Language::Portuguese) => $portuguese,
+                )* }
+            }
+        }
+    };
+}
+
+lines! {
+    Fallback "fallback" [
+        "Sorry, I can't answer that right now. Please try again in a moment.",
+        "Lo siento, ahora mismo no puedo responder. Inténtalo de nuevo en un momento.",
+        "Desculpe, não consigo responder agora. Tente novamente em instantes.",
+    ]
+    Blocked "blocked" [
+        "Sorry, I can't help with that.",
+        "Lo siento, no puedo ayudarte con eso.",
+        "Desculpe, não posso ajudar com isso.",
+    ]
+    Handoff "handoff" [
+        "I've passed this conversation to our team. Someone will reply here.",
+        "He pasado esta conversación a nuestro equipo. Una persona te responderá por aquí.",
+        "Encaminhei esta conversa para a nossa equipe. Uma pessoa vai responder por aqui.",
+    ]
+    HandoffClosed "handoff_closed" [
+        "I've passed this conversation to our team. We're closed now; someone will reply here once we open: {opening}.",
+        "He pasado esta conversación a nuestro equipo. Ahora está cerrado; te responderemos al abrir: {opening}.",
+        "Encaminhei esta conversa para a nossa equipe. Estamos fechados agora; responderemos ao abrir: {opening}.",
+    ]
+    CardHeading "card_heading" ["Please confirm", "Confirma, por favor", "Confirme, por favor"]
+    CardCode "card_code" [
+        "Reply {code} to approve, or NO {code} to decline.",
+        "Responde {code} para aprobar, o NO {code} para rechazar.",
+        "Responda {code} para aprovar, ou NO {code} para recusar.",
+    ]
+    CardExpires "card_expires" ["Valid until {time}.", "Vence: {time}.", "Válido até {time}."]
+    Approve "approve" ["Approve", "Aprobar", "Aprovar"]
+    Deny "deny" ["Decline", "Rechazar", "Recusar"]
+    Yes "yes" ["Yes", "Sí", "Sim"]
+    No "no" ["No", "No", "Não"]
+    NoSuchRequest "no_such_request" [
+        "There is no such request waiting for approval.",
+        "Esa solicitud no está pendiente de aprobación.",
+        "Essa solicitação não está aguardando aprovação.",
+    ]
+    RequestExpired "request_expired" [
+        "That request has expired, and nothing was changed. Ask again if you still want it.",
+        "Esa solicitud ha vencido y no se cambió nada. Pídelo de nuevo si aún lo quieres.",
+        "Essa solicitação expirou e nada foi alterado. Peça de novo se ainda quiser.",
+    ]
+    RequestDenied "request_denied" [
+        "You declined the request. Nothing was changed.",
+        "Rechazaste la solicitud. No se cambió nada.",
+        "Você recusou a solicitação. Nada foi alterado.",
+    ]
+    RequestRefused "request_refused" [
+        "Our team declined the request. Nothing was changed.",
+        "Nuestro equipo rechazó la solicitud. No se cambió nada.",
+        "A nossa equipe recusou a solicitação. Nada foi alterado.",
+    ]
+    TooManyGuesses "too_many_guesses" [
+        "That was too many wrong codes. Nothing was changed; please ask again.",
+        "Demasiados códigos incorrectos. No se cambió nada; pídelo de nuevo.",
+        "Muitos códigos incorretos. Nada foi alterado; peça de novo.",
+    ]
+    SignInAgain "sign_in_again" [
+        "Your session has ended. Please sign in again, then confirm.",
+        "Tu sesión ha terminado. Inicia sesión de nuevo y luego confirma.",
+        "A sua sessão terminou. Entre novamente e depois confirme.",
+    ]
+    WriteDone "write_done" [
+        "Done. Your request went through.",
+        "Listo. Tu solicitud se completó.",
+        "Pronto. A sua solicitação foi concluída.",
+    ]
+    WriteFailed "write_failed" [
+        "Sorry, your request did not go through.",
+        "Lo siento, tu solicitud no se pudo completar.",
+        "Desculpe, não foi possível concluir a sua solicitação.",
+    ]
+    WriteUnknown "write_unknown" [
+        "I can't tell whether your request went through. Please don't repeat it; our team has been told.",
+        "No puedo saber si tu solicitud se completó. Por favor, no la repitas; nuestro equipo ya está avisado.",
+        "Não consigo saber se a sua solicitação foi concluída. Por favor, não a repita; a nossa equipe foi avisada.",
+    ]
+    MessageTooLong "message_too_long" [
+        "That message is too long for me. Please send a shorter one.",
+        "Ese mensaje es demasiado largo. Envía uno más corto, por favor.",
+        "Essa mensagem é longa demais. Envie uma mais curta, por favor.",
+    ]
+    SignInLink "sign_in_link" [
+        "Please sign in to continue: {url}",
+        "Inicia sesión para continuar: {url}",
+        "Entre na sua conta para continuar: {url}",
+    ]
+    SignedIn "signed_in" ["You're signed in.", "Has iniciado sesión.", "Você entrou na sua conta."]
+    SignInCodeWrong "sign_in_code_wrong" [
+        "That sign-in code is wrong or has expired.",
+        "Ese código de acceso es incorrecto o ha vencido.",
+        "Esse código de acesso está incorreto ou expirou.",
+    ]
+}

@@ -1,0 +1,164 @@
+//! A loaded tool, and the checks on the arguments that a model gives it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use serde_json_path::JsonPath;
+
+use crate::placeholder::{self, Placeholder};
+
+const ARGUMENT_ERRORS_MAX: usize = 3;
+const ARGUMENT_ERROR_CHARS_MAX: usize = 200;
+
+#[derive(Debug, Clone)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub when_to_use: Option<String>,
+    pub access: Access,
+    /// Always an object schema with `properties`, in the order written.
+    pub parameters: Value,
+    pub effect: Effect,
+    pub idempotent: bool,
+    /// `None` runs at once.
+    pub approval: Option<Approval>,
+    pub request: Request,
+    pub respond: Respond,
+    pub(crate) validator: Arc<jsonschema::Validator>,
+}
+
+impl Tool {
+    /// The error is short, and written for the model.
+    pub fn check_arguments(&self, arguments: &Value) -> Result<(), String> {
+        if !arguments.is_object() {
+            return Err("the arguments must be a JSON object".to_owned());
+        }
+        let problems: Vec<String> = self
+            .validator
+            .iter_errors(arguments)
+            .take(ARGUMENT_ERRORS_MAX)
+            .map(|error| {
+                let problem = match error.instance_path.as_str().strip_prefix('/') {
+                    Some(path) => format!("{path}: {}", error.masked_with("the value")),
+                    None => error.masked_with("the input").to_string(),
+                };
+                problem.chars().take(ARGUMENT_ERROR_CHARS_MAX).collect()
+            })
+            .collect();
+        if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
+    }
+
+    /// Why the request must be refused, if an argument is outside `approval.limits`.
+    pub fn exceeded_limit(&self, arguments: &Value) -> Option<String> {
+        self.approval.as_ref()?.limits.iter().find_map(|(name, limit)| {
+            let value = arguments.get(name)?;
+            let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+            match (number.filter(|number| number.is_finite()), limit.min, limit.max) {
+                (None, _, _) => Some(format!("{name} must be a plain number, such as 12.5")),
+                (Some(number), Some(min), _) if number < min => Some(format!("{name} must be at least {min}")),
+                (Some(number), _, Some(max)) if number > max => Some(format!("{name} must be at most {max}")),
+                _ => None,
+            }
+        })
+    }
+
+    /// Whether the request carries `$auth.token`.
+    pub fn uses_token(&self) -> bool {
+        self.request.placeholders().any(|found| found == Placeholder::Token)
+    }
+
+    pub(crate) fn secret_names(&self) -> impl Iterator<Item = String> {
+        self.request.placeholders().filter_map(|found| match found {
+            Placeholder::Env(name) => Some(name.to_owned()),
+            _ => None,
+        })
+    }
+}
+
+/// A private tool runs only for a signed-in visitor.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    #[default]
+    Public,
+    Private,
+}
+
+/// A read runs at once and may be retried; a write changes something.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Read,
+    Write,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Approval {
+    pub by: Approver,
+    /// `{name}` stands for an argument.
+    pub summary: Option<String>,
+    pub expires_in_ms: i64,
+    pub limits: BTreeMap<String, Limit>,
+}
+
+/// Who approves a write.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Approver {
+    #[default]
+    Visitor,
+    Staff,
+}
+
+/// The range that a numeric argument must be in, ends included.
+#[derive(Debug, Clone, Copy, PartialEq, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+pub struct Limit {
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+}
+
+/// The `backend` defaults are merged in. Placeholders are validated and still in the strings.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Request {
+    /// In capitals.
+    pub method: String,
+    pub base_url: String,
+    /// Empty, or starts with `/`.
+    pub path: String,
+    pub query: Map<String, Value>,
+    pub headers: BTreeMap<String, String>,
+    pub body: Option<Value>,
+    /// Placeholder names without the `$`, such as `contact.phone_number`.
+    pub requires: Vec<String>,
+    pub timeout_ms: u64,
+}
+
+impl Request {
+    fn placeholders(&self) -> impl Iterator<Item = Placeholder<'_>> {
+        let mut texts = vec![self.base_url.as_str(), self.path.as_str()];
+        texts.extend(self.headers.values().map(String::as_str));
+        let mut values: Vec<&Value> = self.query.values().chain(&self.body).collect();
+        while let Some(value) = values.pop() {
+            match value {
+                Value::String(text) => texts.push(text),
+                Value::Array(items) => values.extend(items),
+                Value::Object(fields) => values.extend(fields.values()),
+                Value::Null | Value::Bool(_) | Value::Number(_) => {}
+            }
+        }
+        texts.into_iter().flat_map(placeholder::scan).map(|(_, found)| found)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Respond {
+    pub data: Vec<(String, JsonPath)>,
+    pub message: Option<String>,
+    pub when_empty: Option<String>,
+    /// The fields of `data` whose URLs become allowed; `None` means all.
+    pub links: Option<Vec<String>>,
+}

@@ -1,0 +1,170 @@
+//! A loaded workspace. Every value here is validated and has its defaults applied.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, Hours, Line, Source, Tool, lines::Language};
+
+#[derive(Debug, Clone)]
+pub struct Workspace {
+    pub source: Source,
+    pub version: String,
+    pub warnings: Vec<Diagnostic>,
+    pub slug: String,
+    pub business: Business,
+    pub agent: Agent,
+    /// The tool files that `agent.tools` lists, in its order.
+    pub tools: Vec<Tool>,
+    pub knowledge: Vec<Document>,
+    pub allowed_urls: Vec<AllowedUrl>,
+    /// The sums that the workspace states; `None` when the amounts check is off.
+    pub amounts: Option<Vec<prusik_checks::Amount>>,
+    pub auth: Option<Auth>,
+    pub guardrail: Guardrail,
+    pub reopen_template: Option<ReopenTemplate>,
+    pub widget: Widget,
+    pub terminal_approvals: TerminalApprovals,
+    pub(crate) language: Language,
+    pub(crate) rewordings: BTreeMap<Line, String>,
+}
+
+impl Workspace {
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// A fixed line, with its `{placeholder}` still in it.
+    pub fn line(&self, line: Line) -> &str {
+        self.rewordings.get(&line).map_or_else(|| line.text(self.language), String::as_str)
+    }
+
+    /// Every `NAME` that a listed tool uses as `$env.NAME`.
+    pub fn secret_names(&self) -> BTreeSet<String> {
+        self.tools.iter().flat_map(Tool::secret_names).collect()
+    }
+
+    /// The weekday, date and time for a visitor to read, in the business's zone and language.
+    pub fn format_time(&self, unix_ms: i64) -> String {
+        crate::calendar::format_time(unix_ms, &self.business.timezone, self.language)
+    }
+
+    /// When the business next opens; `None` when it is open now or states no hours.
+    pub fn next_opening(&self, unix_ms: i64) -> Option<i64> {
+        self.business.hours.as_ref()?.next_opening(unix_ms, &self.business.timezone)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Business {
+    pub name: String,
+    pub description: Option<String>,
+    /// As the manifest writes it, such as `pt-BR`.
+    pub language: String,
+    pub timezone: TimeZone,
+    pub hours: Option<Hours>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Agent {
+    pub name: String,
+    pub personality: Option<String>,
+    pub instructions: String,
+    pub links: Vec<Link>,
+    pub handoff: Option<Handoff>,
+    pub knowledge_lookup: bool,
+    pub terminal: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Link {
+    pub name: String,
+    pub when: Option<String>,
+    /// One for each combination of the link's `values`.
+    pub urls: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Handoff {
+    pub after_turns: Option<u32>,
+    pub when: Vec<String>,
+    pub return_after_ms: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Document {
+    pub base: String,
+    /// Relative to the workspace folder, such as `kb/help/returns.md`.
+    pub path: String,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AllowedUrl {
+    pub url: String,
+    /// The key that allows it, such as `agent.links.warranty`.
+    pub origin: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Auth {
+    pub keys: AuthKeys,
+    pub issuer: Option<String>,
+    pub audience: String,
+    pub sign_in_url: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum AuthKeys {
+    Pem {
+        pem: String,
+        algorithm: String,
+    },
+    /// With no algorithm (Supabase), each key names its own.
+    Jwks {
+        url: String,
+        algorithm: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Guardrail {
+    pub on_failure: OnFailure,
+    /// `None` blocks every category.
+    pub categories: Option<Vec<String>>,
+    pub policy: Option<String>,
+}
+
+/// What happens to a question when its checker fails.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFailure {
+    #[default]
+    Allow,
+    Block,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ReopenTemplate {
+    pub name: String,
+    pub language: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Widget {
+    /// As browsers send them in `Origin`, or `*`.
+    pub allowed_origins: Vec<String>,
+    pub accent_color: Option<String>,
+}
+
+/// Which terminal commands need approval.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TerminalApprovals {
+    #[default]
+    Risky,
+    Always,
+    Off,
+}
