@@ -1,1 +1,31 @@
 //! The pure core: inputs, events, state and decisions.
+//!
+//! An [`Input`] and a conversation's state give [`Event`]s; the state is the fold of those events; and what to do
+//! next is read from the state. Time and randomness come in as values, so a [`Record`] can be decided again.
+
+mod approval;
+mod event;
+mod ids;
+mod inbound;
+mod input;
+mod outgoing;
+pub mod prompt;
+mod record;
+mod tool;
+pub mod transcript;
+
+pub use approval::*;
+pub use event::*;
+pub use ids::*;
+pub use inbound::*;
+pub use input::*;
+pub use outgoing::*;
+pub use record::*;
+pub use tool::*;
+
+/// Unix time, or a duration, in milliseconds.
+pub type Millis = i64;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,25 @@
+//! The requests that services make of each other, and the one broadcast.
+
+mod sending;
+mod visitor;
+
+pub use sending::*;
+pub use visitor::*;
+
+/// Declares who may ask a request, who answers it, and with what.
+macro_rules! request {
+    ($type:ty => $reply:ty, $name:literal, [$($from:ident),+] -> |$this:pat_param| $to:expr $(, $seconds:literal s)?) => {
+        impl crate::Request for $type {
+            type Reply = $reply;
+            const NAME: &'static str = $name;
+            const FROM: &'static [crate::Role] = &[$(crate::Role::$from),+];
+            $(const TIMEOUT: std::time::Duration = std::time::Duration::from_secs($seconds);)?
+
+            fn to(&self) -> crate::Role {
+                let $this = self;
+                $to
+            }
+        }
+    };
+}
+use request;

@@ -1,0 +1,84 @@
+//! From a draft to the channel: orchestrator, delivery and adapter.
+
+use prusik_checks::Rules;
+use prusik_conversation::{Address, Channel, ConversationId, Millis, Outcome, Parcel, Review, SendId, SendOutcome};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::request;
+use crate::Role;
+
+/// Runs the reply checks on a draft.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Check {
+    pub draft: String,
+    pub rules: Rules,
+    /// The model gets no further try, so a failing draft is stripped.
+    pub salvage: bool,
+}
+request!(Check => Review, "check", [Orchestrator] -> |_| Role::Delivery, 5 s);
+
+/// Paces, claims and sends one part, and reports how it ended.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Deliver(pub Parcel);
+request!(Deliver => Delivery, "deliver", [Orchestrator] -> |_| Role::Delivery, 30 s);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Delivery {
+    /// It was tried, or its claim was refused.
+    Done,
+    /// Nothing was claimed; ask again after this long.
+    Later { after_ms: Millis },
+}
+
+/// Asks for leave to send. It is granted at most once for each id.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Claim {
+    pub conversation: ConversationId,
+    pub id: SendId,
+}
+request!(Claim => Outcome, "claim", [Delivery] -> |_| Role::Orchestrator);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub conversation: ConversationId,
+    pub id: SendId,
+    pub outcome: SendOutcome,
+}
+request!(Report => Outcome, "report", [Delivery] -> |_| Role::Orchestrator);
+
+/// One request to the channel, never repeated by the adapter, and never started or continued after the deadline.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Transmit {
+    pub parcel: Parcel,
+    pub deadline: Millis,
+}
+request!(Transmit => SendOutcome, "transmit", [Delivery] -> |this| Role::of(this.parcel.channel), 20 s);
+
+/// Asks an adapter how fast its channel may be sent to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Limits {
+    pub channel: Channel,
+}
+request!(Limits => Pace, "limits", [Delivery] -> |this| Role::of(this.channel), 2 s);
+
+/// Zero means no limit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Pace {
+    pub sends_per_second: u32,
+    /// The steady gap between sends to one recipient.
+    pub recipient_gap_ms: Millis,
+    /// How many sends to one recipient may ignore that gap.
+    pub recipient_burst: u32,
+}
+
+/// Marks the visitor's message as read and shows typing. Best effort.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Typing {
+    pub channel: Channel,
+    pub to: Address,
+    /// The channel's id for the visitor's latest message.
+    pub external_id: String,
+}
+request!(Typing => (), "typing", [Orchestrator] -> |this| Role::of(this.channel));

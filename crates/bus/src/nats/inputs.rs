@@ -1,0 +1,102 @@
+//! The durable queue of channel inputs: a work-queue stream, from which an input goes once it is committed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_nats::jetstream::consumer::{PullConsumer, pull};
+use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, Stream};
+use futures::StreamExt;
+use prusik_conversation::{Envelope, partition_of};
+
+use super::{Nats, transport};
+use crate::{Consumer, Error, Role, decode, encode};
+
+const CONSUMER: &str = "orchestrator";
+const BATCH_MAX: usize = 256;
+/// Past this backlog publishing fails, and webhooks get 503.
+const QUEUED_MAX: i64 = 1_000_000;
+
+impl Nats {
+    pub(super) async fn input_stream(&self) -> Result<Stream, Error> {
+        let config = Config {
+            name: format!("prusik-{}-inputs", self.slug),
+            subjects: vec![self.subject("input.>")],
+            retention: RetentionPolicy::WorkQueue,
+            max_messages: QUEUED_MAX,
+            discard: DiscardPolicy::New,
+            num_replicas: self.replicas,
+            ..Config::default()
+        };
+        self.jetstream.get_or_create_stream(config).await.map_err(|error| {
+            Error::Transport(format!("JetStream is not available: {error}. Start the server with `nats-server -js`"))
+        })
+    }
+
+    pub async fn publish(&self, from: Role, envelopes: Vec<Envelope>) -> Result<(), Error> {
+        self.require_connection()?;
+        let mut acknowledgements = Vec::new();
+        for envelope in &envelopes {
+            let partition = envelope.aliases.first().map_or(0, |alias| partition_of(alias));
+            let body = encode(envelope).map_err(Error::Transport)?;
+            let publishing = self.jetstream.publish(self.subject(&format!("input.{from}.{partition}")), body);
+            acknowledgements.push(publishing.await.map_err(transport)?);
+        }
+        for acknowledgement in acknowledgements {
+            acknowledgement.await.map_err(transport)?;
+        }
+        Ok(())
+    }
+
+    pub async fn consume(self: Arc<Self>, commit: Consumer) -> Result<(), Error> {
+        let mut consumer = self.fresh_consumer().await?;
+        tokio::spawn(async move {
+            loop {
+                if let Err(error) = self.drain(&consumer, &commit).await {
+                    tracing::warn!(%error, "reading inputs stopped, and starts again from the oldest");
+                }
+                consumer = loop {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                    if let Ok(consumer) = self.fresh_consumer().await {
+                        break consumer;
+                    }
+                };
+            }
+        });
+        Ok(())
+    }
+
+    /// A consumer that is kept would hand out newer inputs while older, unacknowledged ones wait to be redelivered.
+    /// A new one starts from the oldest.
+    async fn fresh_consumer(&self) -> Result<PullConsumer, Error> {
+        let stream = self.input_stream().await?;
+        // It does not exist at first; any other failure shows in the next step.
+        let _ = stream.delete_consumer(CONSUMER).await;
+        let config = pull::Config { durable_name: Some(CONSUMER.into()), ..pull::Config::default() };
+        stream.create_consumer(config).await.map_err(transport)
+    }
+
+    async fn drain(&self, consumer: &PullConsumer, commit: &Consumer) -> Result<(), Error> {
+        let pulling = consumer.stream().max_messages_per_batch(BATCH_MAX).heartbeat(Duration::from_secs(2));
+        let mut batches = pulling.messages().await.map_err(transport)?.ready_chunks(BATCH_MAX);
+        let mut delivered = 0;
+        while let Some(batch) = batches.next().await {
+            let batch = batch.into_iter().collect::<Result<Vec<_>, _>>().map_err(transport)?;
+            let mut inputs = Vec::new();
+            for message in &batch {
+                delivered += 1;
+                if message.info().map_err(transport)?.consumer_sequence != delivered {
+                    return Err(transport("a delivery went missing"));
+                }
+                match (Self::sender(&message.subject), decode(&message.payload)) {
+                    (Some(role), Ok(envelope)) => inputs.push((role, envelope)),
+                    _ => tracing::error!(subject = %message.subject, "an input that cannot be read was dropped"),
+                }
+            }
+            commit(inputs).await.map_err(Error::Failed)?;
+            for message in batch {
+                message.ack().await.map_err(transport)?;
+            }
+        }
+        Ok(())
+    }
+}

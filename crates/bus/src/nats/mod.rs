@@ -1,0 +1,164 @@
+//! The bus over NATS. Subjects name the sender's role, so that the server's permissions can hold each role to its own.
+
+mod inputs;
+mod large;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_nats::connection::State;
+use async_nats::jetstream::object_store::ObjectStore;
+use async_nats::{Client, ConnectOptions, HeaderMap, Message, RequestErrorKind, ServerAddr, jetstream};
+use bytes::Bytes;
+use futures::{Stream, StreamExt};
+use tokio::sync::OnceCell;
+
+use crate::messages::Update;
+use crate::{Error, Handler, Role, decode, encode};
+
+/// Marks a reply whose body is the handler's error.
+const FAILED: &str = "Prusik-Failed";
+
+#[derive(Clone, Default)]
+pub struct NatsOptions {
+    /// One URL, or several with commas between. It may hold a user and password.
+    pub url: String,
+    /// The workspace's slug, which lets deployments share a cluster.
+    pub slug: String,
+    pub credentials_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    /// Copies of each stream, when this process is the one to create it. Zero means one.
+    pub replicas: usize,
+}
+
+pub(crate) struct Nats {
+    client: Client,
+    jetstream: jetstream::Context,
+    slug: String,
+    replicas: usize,
+    large: OnceCell<ObjectStore>,
+}
+
+impl Nats {
+    pub async fn connect(options: &NatsOptions) -> Result<Self, Error> {
+        let servers: Vec<ServerAddr> =
+            options.url.split(',').map(|url| url.trim().parse()).collect::<Result<_, _>>().map_err(|_| {
+                Error::Transport("--nats is not a NATS URL. Write it like nats://127.0.0.1:4222".into())
+            })?;
+        // Named without credentials, since this goes into errors.
+        let place = servers.iter().map(|s| format!("{}:{}", s.host(), s.port())).collect::<Vec<_>>().join(", ");
+
+        let mut connect = ConnectOptions::new().name("prusik").request_timeout(None);
+        if let Some((user, password)) = servers.iter().find_map(|server| server.username().zip(server.password())) {
+            connect = connect.user_and_password(user.into(), password.into());
+        }
+        if let Some(file) = &options.credentials_file {
+            connect = connect.credentials_file(file).await.map_err(|error| {
+                Error::Transport(format!("{} cannot be read: {error}. Check --nats-credentials", file.display()))
+            })?;
+        }
+        if let Some(file) = &options.ca_file {
+            connect = connect.add_root_certificates(file.clone()).require_tls(true);
+        }
+        let client = connect.connect(servers).await.map_err(|error| {
+            Error::Transport(format!(
+                "NATS at {place} cannot be reached: {error}. Start it with `nats-server -js`, or correct --nats"
+            ))
+        })?;
+
+        let jetstream = jetstream::new(client.clone());
+        let (slug, replicas) = (options.slug.clone(), options.replicas.max(1));
+        let nats = Self { client, jetstream, slug, replicas, large: OnceCell::new() };
+        nats.input_stream().await?;
+        Ok(nats)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.client.connection_state() == State::Connected
+    }
+
+    fn subject(&self, rest: &str) -> String {
+        format!("prusik.{}.{rest}", self.slug)
+    }
+
+    /// The client would buffer while it reconnects, and a send must not leave long after it was asked for.
+    fn require_connection(&self) -> Result<(), Error> {
+        let lost = || Error::Transport("the connection to NATS is down. Check that the server is running".into());
+        self.is_connected().then_some(()).ok_or_else(lost)
+    }
+
+    /// The role in the fourth token, which every subject has.
+    fn sender(subject: &str) -> Option<Role> {
+        subject.split('.').nth(3)?.parse().ok()
+    }
+
+    pub async fn request(&self, from: Role, to: Role, name: &str, body: Bytes) -> Result<Bytes, Error> {
+        self.require_connection()?;
+        let (headers, body) = self.pack(body).await?;
+        let subject = self.subject(&format!("ask.{from}.{to}.{name}"));
+        let reply = self.client.request_with_headers(subject, headers, body).await.map_err(|error| match error.kind() {
+            RequestErrorKind::NoResponders => Error::NoService(to),
+            _ => transport(error),
+        })?;
+        if reply.headers.as_ref().is_some_and(|headers| headers.get(FAILED).is_some()) {
+            return Err(Error::Failed(String::from_utf8_lossy(&reply.payload).into_owned()));
+        }
+        self.unpack(reply).await
+    }
+
+    pub async fn serve(self: Arc<Self>, role: Role, name: &str, handler: Handler) -> Result<(), Error> {
+        let subject = self.subject(&format!("ask.*.{role}.{name}"));
+        let mut requests = self.client.queue_subscribe(subject, role.to_string()).await.map_err(transport)?;
+        self.settle().await?;
+        tokio::spawn(async move {
+            while let Some(request) = requests.next().await {
+                let (nats, handler) = (self.clone(), handler.clone());
+                tokio::spawn(async move {
+                    if let Err(error) = nats.answer(request, handler).await {
+                        tracing::warn!(%error, "a request could not be answered");
+                    }
+                });
+            }
+        });
+        Ok(())
+    }
+
+    async fn answer(&self, request: Message, handler: Handler) -> Result<(), Error> {
+        let (Some(from), Some(inbox)) = (Self::sender(&request.subject), request.reply.clone()) else { return Ok(()) };
+        let (headers, body) = match handler(from, self.unpack(request).await?).await {
+            Ok(reply) => self.pack(reply).await?,
+            Err(reason) => {
+                let mut headers = HeaderMap::new();
+                headers.insert(FAILED, "1");
+                (headers, reason.into())
+            }
+        };
+        self.client.publish_with_headers(inbox, headers, body).await.map_err(transport)
+    }
+
+    /// A round trip, after which the server knows of every earlier subscription.
+    async fn settle(&self) -> Result<(), Error> {
+        match self.client.request(self.client.new_inbox(), Bytes::new()).await {
+            Err(error) if error.kind() != RequestErrorKind::NoResponders => Err(transport(error)),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn broadcast(&self, update: &Update) {
+        if let (Ok(body), true) = (encode(update), self.is_connected())
+            && let Err(error) = self.client.publish(self.subject("update.orchestrator"), body).await
+        {
+            tracing::debug!(%error, "an update was dropped");
+        }
+    }
+
+    pub async fn updates(&self) -> Result<impl Stream<Item = Arc<Update>> + use<>, Error> {
+        let messages = self.client.subscribe(self.subject("update.orchestrator")).await.map_err(transport)?;
+        self.settle().await?;
+        Ok(messages.filter_map(|message| async move { decode(&message.payload).ok().map(Arc::new) }))
+    }
+}
+
+fn transport(error: impl std::fmt::Display) -> Error {
+    Error::Transport(format!("NATS failed: {error}. Check the server's log"))
+}

@@ -1,0 +1,78 @@
+//! A write that waits for someone's approval, and the card that asks for it.
+
+use prusik_workspace::Approver;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Millis;
+
+/// Everything that an approval is bound to.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Approval {
+    /// The conversation's id, a dash and 128 random bits.
+    pub id: String,
+    /// The number of the model's call, which the write keeps.
+    pub call: u32,
+    pub tool: String,
+    pub arguments: Value,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub subject: Option<String>,
+    /// The workspace version whose tool will run.
+    pub version: String,
+    pub by: Approver,
+    pub expires_at: Millis,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub idempotent: bool,
+    /// The subject's token must still be valid when the write runs.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub needs_token: bool,
+    pub card: Card,
+}
+
+/// Drawn by the engine from the arguments that will be sent. All of it is plain text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Card {
+    pub approval: String,
+    pub heading: String,
+    pub summary: String,
+    pub fields: Vec<Field>,
+    /// Typing it approves. The model never sees it.
+    pub code: String,
+    /// How to answer by typing, and until when.
+    pub footer: String,
+    pub approve: String,
+    pub deny: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Field {
+    pub label: String,
+    pub value: String,
+}
+
+impl Card {
+    pub fn approve_choice(&self) -> String {
+        format!("approve:{}", self.approval)
+    }
+
+    pub fn deny_choice(&self) -> String {
+        format!("deny:{}", self.approval)
+    }
+
+    /// The card for a channel that shows only text.
+    pub fn text(&self) -> String {
+        let fields: String = self.fields.iter().map(|field| format!("\n{}: {}", field.label, field.value)).collect();
+        format!("{}\n{}\n{fields}\n\n{}", self.heading, self.summary, self.footer).replace("\n\n\n", "\n\n")
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Settlement {
+    Approved,
+    Denied,
+    Expired,
+    /// A takeover, a sign-out, closing or too many wrong codes.
+    Voided,
+}

@@ -1,0 +1,110 @@
+//! Names for contacts, conversations and the things inside them.
+
+use std::fmt;
+
+use prusik_checks::Surface;
+use ring::digest;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Fixed for the life of a store, since ids encode it.
+pub const PARTITIONS: u8 = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Channel {
+    Whatsapp,
+    Instagram,
+    Web,
+    /// `prusik chat`.
+    Terminal,
+}
+
+impl Channel {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Whatsapp => "whatsapp",
+            Self::Instagram => "instagram",
+            Self::Web => "web",
+            Self::Terminal => "terminal",
+        }
+    }
+
+    pub fn surface(self) -> Surface {
+        match self {
+            Self::Whatsapp => Surface::Whatsapp,
+            Self::Instagram => Surface::Instagram,
+            Self::Web | Self::Terminal => Surface::Web,
+        }
+    }
+
+    /// Messengers are sent to. On the other channels the visitor reads replies from the log.
+    pub fn is_messenger(self) -> bool {
+        self.surface() != Surface::Web
+    }
+}
+
+impl fmt::Display for Channel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Env {
+    #[default]
+    Live,
+    Preview,
+}
+
+/// `c`, one hex digit for the partition, and 15 random ones.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct ConversationId(String);
+
+impl ConversationId {
+    pub fn new(contact: &str, random: u64) -> Self {
+        Self(format!("c{:x}{:015x}", partition_of(contact), random >> 4))
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let digits = text.strip_prefix('c')?;
+        (digits.len() == 16 && digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))).then(|| Self(text.into()))
+    }
+
+    /// The conversation that an approval id, a call id or a send reference belongs to.
+    pub fn owning(id: &str) -> Option<Self> {
+        Self::parse(id.split('-').next()?)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Also the call's idempotency key, so it is the same on every attempt.
+    pub fn call_id(&self, call: u32) -> String {
+        format!("{self}-t{call}")
+    }
+
+    /// Travels with a send, and comes back in its statuses.
+    pub fn send_reference(&self, message: u32, part: u32) -> String {
+        format!("{self}-m{message}-{part}")
+    }
+
+    /// The message and part that one of this conversation's send references names.
+    pub fn read_send_reference(&self, reference: &str) -> Option<(u32, u32)> {
+        let (message, part) = reference.strip_prefix(self.as_str())?.strip_prefix("-m")?.split_once('-')?;
+        Some((message.parse().ok()?, part.parse().ok()?))
+    }
+}
+
+impl fmt::Display for ConversationId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+pub fn partition_of(key: &str) -> u8 {
+    digest::digest(&digest::SHA256, key.as_bytes()).as_ref()[0] % PARTITIONS
+}

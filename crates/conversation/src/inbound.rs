@@ -1,0 +1,163 @@
+//! What arrives from a channel, in terms that no channel owns.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Channel, Input, Millis};
+
+/// The longest message that the agent reads. Messengers allow less than this.
+pub const MESSAGE_CHARS_MAX: usize = 8_000;
+/// The largest file that is fetched or uploaded.
+pub const MEDIA_BYTES_MAX: usize = 16 * 1024 * 1024;
+
+/// An input, with what is needed to find its conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Envelope {
+    pub channel: Channel,
+    /// Names under which the channel knows this person, the most reliable first. Any that is known finds the contact,
+    /// and the rest then lead to it too. Empty when the item has no sender.
+    pub aliases: Vec<String>,
+    /// Equal for an item that is delivered again.
+    pub dedup_key: Option<String>,
+    pub input: Input,
+}
+
+/// Where replies go.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Address {
+    /// WhatsApp's business-scoped id, Instagram's scoped id, or the hash of a web visitor's key.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub user_id: Option<String>,
+    /// Digits only, exactly as WhatsApp gave them.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub phone: Option<String>,
+}
+
+/// A visitor's message.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Inbound {
+    /// The channel's id for it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub external_id: Option<String>,
+    /// The channel's time for it, from which the 24-hour window counts.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub sent_at: Option<Millis>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub address: Address,
+    /// The visitor's display name, which they chose themselves.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub name: Option<String>,
+    /// Their words, a caption, or a location, contact card or order put into words.
+    pub text: String,
+    /// What the channel says about the message, such as the ad or story that it answers.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub context: Option<String>,
+    /// The channel's id for the message that this one quotes.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub quoted: Option<String>,
+    /// The payload of the button that was tapped.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub choice: Option<String>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Attachment {
+    pub kind: AttachmentKind,
+    /// As claimed by the sender.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub mime: Option<String>,
+    /// Chosen by the sender: never a path.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub name: Option<String>,
+    /// What the adapter needs to fetch it: a media id or a URL. Of a story this is all that may be kept.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub source: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AttachmentKind {
+    Image,
+    Audio,
+    Video,
+    Document,
+    Sticker,
+    Story,
+    Other,
+}
+
+/// What became of an attachment.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reading {
+    /// The stored copy, if one could be made.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub media: Option<Media>,
+    pub content: Content,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Media {
+    pub id: String,
+    /// As found in the bytes.
+    pub mime: String,
+    pub bytes: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Content {
+    /// The model is shown the stored copy.
+    Image,
+    /// A transcript, or a document's text.
+    Text { text: String },
+    Unreadable { reason: String },
+}
+
+/// Something a visitor did that is recorded, and starts no turn.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Activity {
+    /// No emoji means that the reaction was removed.
+    Reacted { target: String, emoji: Option<String> },
+    Edited { target: String, text: String },
+    Unsent { target: String },
+    /// The visitor's number or id is now this.
+    Moved { address: Address },
+    /// Anything else, such as opening an ad's link or opting out of marketing.
+    Other { what: String },
+}
+
+/// The channel's word on a message that was sent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Status {
+    pub external_id: String,
+    /// The reference that was given with the send.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub reference: Option<String>,
+    pub progress: Progress,
+    /// With `failed`: the channel's code, the cause and the remedy.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub error: Option<String>,
+}
+
+/// In rising order: the highest one seen holds, so the order of arrival does not matter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    Sent,
+    Failed,
+    Delivered,
+    Read,
+}
+
+/// A message that the business's account sent: one of ours, or a person's from the phone app.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Echo {
+    pub external_id: String,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub address: Address,
+    /// For media, a few words that say what it was.
+    pub text: String,
+}

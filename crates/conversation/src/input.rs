@@ -1,0 +1,171 @@
+//! Everything that can happen to a conversation. Whatever is impure has been done before it gets here.
+
+use prusik_checks::Violation;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::prompt::{Answer, Judgement};
+use crate::{
+    Activity, Address, Channel, ConversationId, Echo, Env, Inbound, Millis, Reading, SendId, SendOutcome, Status,
+    Template, ToolAnswer,
+};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Input {
+    Open(Opening),
+    /// The operator's settings differ from those that the conversation last saw.
+    Configure(Settings),
+
+    Message(Inbound),
+    Activity { activity: Activity },
+    Status(Status),
+    Echo(Echo),
+    /// An item of a signed webhook that is not understood or not ours to answer. The reason holds no visitor's text.
+    Skipped { reason: String },
+
+    SignedIn(Identity),
+    TokenRejected { reason: String },
+    SignedOut,
+    /// The business's site handed back a valid token for the sign-in link with this secret.
+    SignInOffered { link: String, identity: Identity },
+
+    /// One reading for each of the message's attachments.
+    Read { message: u32, readings: Vec<Reading> },
+    Judged { message: u32, judgement: Judgement, elapsed_ms: Millis },
+    ModelAnswered { attempt: u32, answer: Answer },
+    /// Retries are spent.
+    ModelFailed { attempt: u32, reason: String },
+    ToolAnswered { call: u32, attempt: u32, answer: ToolAnswer },
+    Checked { message: u32, review: Review },
+    Claim { id: SendId },
+    SendEnded { id: SendId, outcome: SendOutcome },
+
+    Staff { by: Actor, action: StaffAction },
+    /// The business writes first.
+    Outreach { by: Actor, content: Outreach },
+    Close { reason: CloseReason },
+    /// A time that the state asked to be woken at has come.
+    Wake,
+    /// The orchestrator has restarted, so nothing that it had started is still running.
+    Recovered,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Opening {
+    pub id: ConversationId,
+    pub contact: String,
+    pub channel: Channel,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub env: Env,
+    pub settings: Settings,
+    /// What outlasts the contact's previous conversation.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub carried: Carried,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Carried {
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub address: Address,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub window: Option<Window>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub identity: Option<Identity>,
+}
+
+/// When the visitor last wrote.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Window {
+    pub sent_at: Millis,
+    pub received_at: Millis,
+}
+
+/// The settings that decisions depend on. They are recorded so that replay needs no environment.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Settings {
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub guardrail: bool,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub burst_ms: Millis,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub resend_after_ms: Millis,
+}
+
+/// What a verified token said.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Identity {
+    pub subject: String,
+    /// Leeway included.
+    pub expires_at: Millis,
+}
+
+/// Delivery's word on a draft.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Review {
+    /// Empty when the draft passed.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub violations: Vec<Violation>,
+    /// What to send, when that is not simply the draft: its rendered parts or, after a last try that failed, what is
+    /// left once links and media are stripped.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub parts: Vec<String>,
+}
+
+/// Who acted, and through what.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Actor {
+    pub name: String,
+    /// Such as `cli`, `inbox`, `api`, `button` or `code`.
+    pub via: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum StaffAction {
+    Takeover,
+    Reply { text: String },
+    /// Seen by staff alone.
+    Note { text: String },
+    Release,
+    Close,
+    Approve { approval: String },
+    Deny { approval: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Outreach {
+    Text { text: String },
+    Template(Template),
+    /// An instruction that the agent turns into a message.
+    Prompt { text: String },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CloseReason {
+    Staff,
+    /// The visitor asked for a new conversation.
+    New,
+    Idle,
+    SignedOut,
+    OtherSubject,
+}
+
+/// What the sender of an input is told.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Outcome {
+    Accepted,
+    /// A late or repeated input, which changed nothing.
+    Stale,
+    /// A claim holds until this time.
+    Granted { deadline: Millis },
+    /// The site shows this, for the visitor to type into the chat.
+    SignInCode { code: String },
+    /// The reason says what to do next.
+    Refused { reason: String },
+}

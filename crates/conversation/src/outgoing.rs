@@ -1,0 +1,101 @@
+//! What leaves for a visitor.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Address, Card, Channel, ConversationId, Millis};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Author {
+    /// The model. Only its messages are checked, overtaken, or refused after a takeover.
+    Agent,
+    /// A fixed line or a card.
+    Engine,
+    Staff { name: String },
+    /// Sent through `prusik send` or the API.
+    Business,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Body {
+    Markdown { text: String },
+    Card(Card),
+    Template(Template),
+}
+
+/// A WhatsApp template that Meta has approved.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Template {
+    pub name: String,
+    pub language: String,
+    /// The values of the body's variables, in order.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub parameters: Vec<String>,
+}
+
+/// One try at sending one part of a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct SendId {
+    pub message: u32,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub part: u32,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub attempt: u32,
+}
+
+/// One part, rendered for its channel and within the channel's limits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Parcel {
+    pub conversation: ConversationId,
+    pub id: SendId,
+    pub channel: Channel,
+    pub to: Address,
+    pub payload: Payload,
+    /// A person wrote it and the 24-hour window has closed, which Instagram allows under a tag.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub human_agent: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Payload {
+    Text {
+        text: String,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        buttons: Vec<Button>,
+    },
+    Template(Template),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Button {
+    pub title: String,
+    /// Comes back as a message's `choice`.
+    pub choice: String,
+}
+
+/// How a try ended. Each reason gives the channel's code, the cause and the remedy.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum SendOutcome {
+    Sent {
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        external_id: Option<String>,
+    },
+    /// It certainly did not leave, and may later.
+    Retry {
+        reason: String,
+        /// The least time to wait, if the channel names one.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        after_ms: Millis,
+    },
+    /// Nothing can leave until someone fixes the token or the account. The message is kept.
+    Paused { reason: String },
+    /// The channel says that the 24-hour window has closed.
+    WindowClosed { reason: String },
+    Failed { reason: String },
+    /// It may have left.
+    Unknown { reason: String },
+}

@@ -1,0 +1,52 @@
+//! A conversation as its visitor sees it, on the channels that read from the log.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Card, ConversationId, Millis, Settlement};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Transcript {
+    /// Absent before the visitor's first message.
+    pub conversation: Option<ConversationId>,
+    pub items: Vec<Item>,
+    pub presence: Presence,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Item {
+    /// Counts from 1 in each conversation with no gaps, so a reader can tell when it has missed one.
+    pub index: u32,
+    pub at: Millis,
+    pub shown: Shown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Shown {
+    /// `id` is the one that the visitor's client gave the message.
+    Visitor { id: Option<String>, text: String, files: Vec<String> },
+    /// Markdown.
+    Reply { from: Speaker, text: String },
+    Card(Card),
+    /// The card for this approval can no longer be answered.
+    Settled { approval: String, settlement: Settlement },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Speaker {
+    Agent,
+    Engine,
+    Staff,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Presence {
+    /// A reply is on its way.
+    pub typing: bool,
+    pub handoff: crate::Handoff,
+    /// A token was accepted and has not been withdrawn. It may have expired since.
+    pub signed_in: bool,
+    pub closed: bool,
+}
