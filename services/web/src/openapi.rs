@@ -1,0 +1,66 @@
+//! The routes, described for OpenAPI 3.1.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use crate::error::Error;
+use crate::{chat, identity, view};
+
+/// The `paths` of the web channel, with every schema inline.
+pub fn openapi_paths() -> Value {
+    let accepted = || ("202", json_of::<chat::Accepted>("The message is durable."));
+    let done = || ("204", json!({ "description": "Done." }));
+    let events = json!({
+        "description": "`reset` (forget every item), `item` (as in the transcript) and `presence` events. \
+                        Send `Last-Event-ID` to go on after an earlier stream's last event.",
+        "content": { "text/event-stream": { "schema": { "type": "string" } } },
+    });
+    let key = ("201", json_of::<identity::NewVisitor>("A new visitor's key."));
+    let transcript = ("200", json_of::<view::Transcript>("The visitor's latest conversation."));
+    let code = ("200", json_of::<identity::Code>("The token is valid. The sign-in ends when the code is typed."));
+    json!({
+        crate::VISITORS: { "post": operation("createVisitor", "Become a visitor", key) },
+        crate::MESSAGES: {
+            "get": keyed(operation("readTranscript", "Read the conversation", transcript)),
+            "post": keyed(taking::<chat::NewMessage>(operation("sendMessage", "Send a message", accepted()))),
+        },
+        crate::EVENTS: { "get": keyed(operation("followEvents", "Follow the conversation", ("200", events))) },
+        crate::UPLOADS: { "post": keyed(taking::<chat::NewFile>(operation("sendFile", "Send a file", accepted()))) },
+        crate::IDENTITY: {
+            "put": keyed(taking::<identity::SignIn>(operation("signIn", "Sign in, or renew the token", done()))),
+            "delete": keyed(operation("signOut", "Sign out, which ends the conversation", done())),
+        },
+        crate::NEW: { "post": keyed(operation("startOver", "End the conversation", done())) },
+        crate::SIGN_IN: {
+            "post": taking::<identity::HandBack>(operation("handBackToken", "Sign in a messenger's visitor", code)),
+        },
+    })
+}
+
+fn operation(id: &str, summary: &str, (status, success): (&str, Value)) -> Value {
+    let responses =
+        json!({ status: success, "default": json_of::<Error>("A refusal. 429 and 503 carry `Retry-After`.") });
+    json!({ "operationId": id, "tags": ["web"], "summary": summary, "security": [], "responses": responses })
+}
+
+/// Refers to the `visitorKey` scheme (HTTP bearer), which the whole document declares.
+fn keyed(mut operation: Value) -> Value {
+    operation["security"] = json!([{ "visitorKey": [] }]);
+    operation
+}
+
+fn taking<T: JsonSchema>(mut operation: Value) -> Value {
+    operation["requestBody"] = json!({ "required": true, "content": content::<T>(SchemaSettings::draft2020_12()) });
+    operation
+}
+
+fn json_of<T: JsonSchema>(description: &str) -> Value {
+    json!({ "description": description, "content": content::<T>(SchemaSettings::draft2020_12().for_serialize()) })
+}
+
+fn content<T: JsonSchema>(mut settings: SchemaSettings) -> Value {
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    json!({ "application/json": { "schema": settings.into_generator().into_root_schema_for::<T>() } })
+}
