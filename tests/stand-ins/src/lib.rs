@@ -1,1 +1,4 @@
 //! Stand-ins for Meta, the model and a business's backend.
+pub mod backend;
+pub mod gate;
+pub mod model;
