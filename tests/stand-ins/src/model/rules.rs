@@ -15,7 +15,7 @@ pub(super) fn openai(body: &Value) -> Result<(), String> {
     for tool in items(&body["tools"]) {
         require(tool["type"] == "function" && is_name(&tool["function"]["name"]), "a tool has an invalid name")?;
     }
-    let mut awaited = Vec::new();
+    let mut awaited: Vec<&Value> = Vec::new();
     for message in items(&body["messages"]) {
         let role = message["role"].as_str().unwrap_or_default();
         require(matches!(role, "system" | "developer" | "user" | "assistant" | "tool"), "unknown role")?;
