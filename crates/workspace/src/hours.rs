@@ -98,7 +98,8 @@ impl fmt::Display for Hours {
             format!("{:02}:{:02}", minutes / 60, minutes % 60)
         };
         let days = DAYS.iter().zip(&self.days).map(|(day, spans)| {
-            let spans: Vec<_> = spans.iter().map(|span| format!("{}-{}", clock(span.opens), clock(span.closes))).collect();
+            let spans: Vec<_> =
+                spans.iter().map(|span| format!("{}-{}", clock(span.opens), clock(span.closes))).collect();
             format!("{} {}", &day[..3], if spans.is_empty() { "closed".to_owned() } else { spans.join(", ") })
         });
         f.write_str(&days.collect::<Vec<_>>().join("; "))

@@ -2,17 +2,26 @@
 
 mod calendar;
 mod diagnostic;
+mod folder;
 mod hours;
+mod layout;
+pub mod limits;
 mod lines;
+mod load;
 pub mod placeholder;
 mod source;
+mod starter;
+mod syntax;
 mod tool;
 mod workspace;
 
 pub use diagnostic::{Diagnostic, Severity};
+pub use folder::find;
 pub use hours::Hours;
 pub use lines::Line;
 pub use source::Source;
+pub use starter::{slug_for, starter};
+pub use syntax::{manifest_schema, tool_schema};
 pub use tool::{Access, Approval, Approver, Effect, Limit, Request, Respond, Tool};
 pub use workspace::{
     Agent, AllowedUrl, Auth, AuthKeys, Business, Document, Guardrail, Handoff, Link, OnFailure, ReopenTemplate,

@@ -36,6 +36,11 @@ impl Tool {
         if !arguments.is_object() {
             return Err("the arguments must be a JSON object".to_owned());
         }
+        // A free-form object could carry a name that the schema may not declare.
+        let mut names = descendants([arguments]).filter_map(Value::as_object).flat_map(Map::keys);
+        if self.access == Access::Private && names.any(|name| crate::load::names_an_identity(name)) {
+            return Err("the arguments cannot say who the visitor is; leave out any user or account id".to_owned());
+        }
         let problems: Vec<String> = self
             .validator
             .iter_errors(arguments)
@@ -114,8 +119,8 @@ pub enum Approver {
 }
 
 /// The range that a numeric argument must be in, ends included.
-#[derive(Debug, Clone, Copy, PartialEq, JsonSchema)]
-#[schemars(deny_unknown_fields)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Limit {
     pub min: Option<f64>,
     pub max: Option<f64>,
@@ -141,15 +146,7 @@ impl Request {
     fn placeholders(&self) -> impl Iterator<Item = Placeholder<'_>> {
         let mut texts = vec![self.base_url.as_str(), self.path.as_str()];
         texts.extend(self.headers.values().map(String::as_str));
-        let mut values: Vec<&Value> = self.query.values().chain(&self.body).collect();
-        while let Some(value) = values.pop() {
-            match value {
-                Value::String(text) => texts.push(text),
-                Value::Array(items) => values.extend(items),
-                Value::Object(fields) => values.extend(fields.values()),
-                Value::Null | Value::Bool(_) | Value::Number(_) => {}
-            }
-        }
+        texts.extend(descendants(self.query.values().chain(&self.body)).filter_map(Value::as_str));
         texts.into_iter().flat_map(placeholder::scan).map(|(_, found)| found)
     }
 }
@@ -161,4 +158,15 @@ pub struct Respond {
     pub when_empty: Option<String>,
     /// The fields of `data` whose URLs become allowed; `None` means all.
     pub links: Option<Vec<String>>,
+}
+
+/// The values, and everything inside them.
+pub(crate) fn descendants<'a>(values: impl IntoIterator<Item = &'a Value>) -> impl Iterator<Item = &'a Value> {
+    let mut pending: Vec<&Value> = values.into_iter().collect();
+    std::iter::from_fn(move || {
+        let value = pending.pop()?;
+        pending.extend(value.as_array().into_iter().flatten());
+        pending.extend(value.as_object().into_iter().flat_map(Map::values));
+        Some(value)
+    })
 }

@@ -1,0 +1,107 @@
+//! Matches what the manifest lists with the files that are there.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::links;
+use super::tool::{self, Defaults};
+use super::values::{is_name, items};
+use crate::layout::{document_base, tool_name};
+use crate::limits::{NAME_CHARS_MAX, TOOLS_MAX};
+use crate::syntax::{At, File, TOOL_FILE, manifest::Texts, tool_file::ToolFile};
+use crate::{AllowedUrl, Diagnostic, Document, Source, Tool};
+
+pub(super) const KNOWLEDGE_LOOKUP: &str = "knowledge_lookup";
+pub(super) const TERMINAL: &str = "terminal";
+const HANDOFF: &str = "handoff";
+
+pub(super) struct Contents<'a> {
+    pub source: &'a Source,
+    /// Files that are there but could not be read, which has been reported.
+    pub unread: BTreeSet<String>,
+    pub vatio: bool,
+    pub problems: Vec<Diagnostic>,
+}
+
+impl Contents<'_> {
+    fn paths(&self) -> impl Iterator<Item = &str> {
+        self.source.files.keys().chain(&self.unread).map(String::as_str)
+    }
+
+    /// `None` when the list itself could not be read.
+    pub fn listed_tools(&self, at: &At, written: Option<Texts>) -> Option<Vec<String>> {
+        let known: BTreeSet<&str> = self.paths().filter_map(tool_name).chain([KNOWLEDGE_LOOKUP, TERMINAL]).collect();
+        let mut listed = Vec::new();
+        for (at, name) in items(at, written) {
+            if name == HANDOFF {
+                at.error("`handoff` is not listed as a tool", "Remove it: declaring `agent.handoff` turns it on.");
+            } else if !known.contains(name.as_str()) {
+                let remedy = format!("Write tools/{name}.yml, or take the name off the list.");
+                at.error(format!("there is no tool `{name}`"), at.suggest(&name, known.iter().copied(), &remedy));
+            } else if !is_name(&name) {
+                let remedy = format!("Rename it and its file, with up to {NAME_CHARS_MAX} of a-z, 0-9, `_` and `-`.");
+                at.error(format!("model APIs refuse the tool name `{name}`"), remedy);
+            } else if listed.contains(&name) {
+                at.warn(format!("`{name}` is listed twice"), "Remove one.");
+            } else {
+                listed.push(name);
+            }
+        }
+        if listed.len() > TOOLS_MAX {
+            at.error(format!("`agent.tools` is over the limit of {TOOLS_MAX} tools"), "List fewer.");
+        }
+        (!at.rejected()).then_some(listed)
+    }
+
+    /// Validates every tool file, and returns the listed ones with the URLs that they allow.
+    pub fn tools(&mut self, defaults: &Defaults, listed: Option<&[String]>) -> (Vec<Tool>, Vec<AllowedUrl>) {
+        let mut paths = BTreeMap::new();
+        let mut loaded = BTreeMap::new();
+        for (path, text) in &self.source.files {
+            let Some(name) = tool_name(path) else { continue };
+            let file = File::parse(path, text);
+            if let Some(other) = paths.insert(name, path) {
+                file.at().error(format!("{other} defines the tool `{name}` too"), "Remove one of the two files.");
+            } else if [KNOWLEDGE_LOOKUP, TERMINAL, HANDOFF].contains(&name) {
+                file.at().error(format!("`{name}` is the name of a built-in tool"), "Rename the file.");
+            } else if listed.is_some_and(|listed| !listed.iter().any(|listed| listed == name)) {
+                file.at().warn("the agent cannot use this tool", format!("Add `{name}` to `agent.tools`."));
+            }
+            if let Some(written) = file.typed::<ToolFile>(&TOOL_FILE) {
+                let (at, origin) = (file.at().key("when_to_use"), format!("{path} when_to_use"));
+                let urls = links::in_prose(&at, written.when_to_use.as_deref(), &origin);
+                loaded.extend(tool::tool(&file.at(), name, written, defaults).map(|tool| (name, (tool, urls))));
+            }
+            self.problems.extend(file.into_problems());
+        }
+        let chosen = listed.into_iter().flatten().filter_map(|name| loaded.remove(name.as_str()));
+        let (tools, urls): (Vec<_>, Vec<_>) = chosen.unzip();
+        (tools, urls.concat())
+    }
+
+    pub fn knowledge(&self, agent: &At, written: Option<Texts>, searched: bool) -> Vec<Document> {
+        let at = agent.key("knowledge");
+        let known: BTreeSet<&str> = self.paths().filter_map(document_base).collect();
+        let mut listed = BTreeSet::new();
+        for (at, base) in items(&at, written) {
+            if !known.contains(base.as_str()) {
+                let remedy = format!("Put Markdown files in kb/{base}/, or take the name off the list.");
+                at.error(format!("there is no knowledge `{base}`"), at.suggest(&base, known.iter().copied(), &remedy));
+            }
+            listed.insert(base);
+        }
+        for base in known.iter().filter(|base| !listed.contains(**base)) {
+            at.warn(format!("the agent cannot search kb/{base}/"), format!("Add `{base}` to `agent.knowledge`."));
+        }
+        if !searched && !listed.is_empty() && !agent.key("tools").rejected() {
+            at.warn("the agent has no way to search its knowledge", "Add `knowledge_lookup` to `agent.tools`.");
+        } else if searched && listed.is_empty() && known.is_empty() {
+            let remedy = "Put Markdown files in kb/help/ and add `knowledge: [help]` to `agent`.";
+            agent.key("tools").warn("`knowledge_lookup` has nothing to search", remedy);
+        }
+        let document = |(path, text): (&String, &String)| {
+            let base = document_base(path).filter(|base| listed.contains(*base))?;
+            Some(Document { base: base.to_owned(), path: path.clone(), text: text.clone() })
+        };
+        self.source.files.iter().filter_map(document).collect()
+    }
+}

@@ -1,0 +1,227 @@
+//! A tool's HTTP request, and where each kind of placeholder may stand in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+
+use super::parameters::Parameters;
+use super::values::{items, text, web_url};
+use crate::Request;
+use crate::limits::TIMEOUT_SECONDS_MAX;
+use crate::placeholder::{self, Placeholder};
+use crate::syntax::{At, manifest, tool_file};
+
+const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+const TIMEOUT_SECONDS: f64 = 10.0;
+const REQUIRABLE: [&str; 3] = ["contact.phone_number", "auth.subject", "auth.token"];
+const ENGINE_HEADERS: [&str; 5] =
+    ["prusik-signature", "idempotency-key", "host", "content-length", "transfer-encoding"];
+
+pub(super) struct Backend {
+    pub base_url: Option<String>,
+    pub headers: BTreeMap<String, String>,
+}
+
+pub(super) fn backend(at: &At, written: manifest::Backend) -> Backend {
+    let base_url = base_url(&at.key("base_url"), written.base_url);
+    Backend { base_url, headers: headers(&at.key("headers"), written.headers.unwrap_or_default()) }
+}
+
+pub(super) fn request(
+    at: &At,
+    written: tool_file::Request,
+    parameters: &Parameters,
+    signed_in: bool,
+    backend: &Backend,
+) -> Request {
+    let mut bindings = Bindings { parameters, signed_in, sent: BTreeSet::new() };
+    let method = method(&at.key("method"), written.method);
+    let base_url = base_url(&at.key("base_url"), written.base_url).or_else(|| backend.base_url.clone());
+    if base_url.is_none() {
+        at.error(
+            "the request has no `base_url`",
+            "Add it here, or for every tool as `backend.base_url` in the manifest.",
+        );
+    }
+    let path = bindings.path(&at.key("path"), text(written.path).unwrap_or_default());
+    let query = written.query.unwrap_or_default();
+    bindings.fields(&at.key("query"), &query);
+    if let Some(body) = &written.body {
+        bindings.value(&at.key("body"), body);
+        if method == "GET" {
+            at.key("body").warn("most servers ignore the body of a GET", "Use `query`, or set `method: POST`.");
+        }
+    }
+    let mut headers = headers(&at.key("headers"), written.headers.unwrap_or_default());
+    let own: BTreeSet<String> = headers.keys().map(|name| name.to_lowercase()).collect();
+    headers.extend(backend.headers.clone().into_iter().filter(|(name, _)| !own.contains(&name.to_lowercase())));
+    for (name, value) in &headers {
+        let origin = if own.contains(&name.to_lowercase()) { "" } else { " (in `backend.headers`)" };
+        bindings.identity(&at.key("headers").key(name), value, origin);
+    }
+    let requires = items(&at.key("requires"), written.requires);
+    let requires = requires.iter().map(|(at, name)| bindings.requirement(at, name)).collect();
+    if !["path", "query", "body"].iter().any(|key| at.key(key).rejected()) {
+        parameters.warn_unsent(&bindings.sent);
+    }
+    let timeout_ms = timeout_ms(&at.key("timeout"), written.timeout);
+    Request {
+        method,
+        base_url: base_url.unwrap_or_default(),
+        path,
+        query,
+        headers,
+        body: written.body,
+        requires,
+        timeout_ms,
+    }
+}
+
+fn method(at: &At, written: Option<String>) -> String {
+    let method = text(written).map_or_else(|| METHODS[0].to_owned(), |method| method.to_uppercase());
+    if !METHODS.contains(&method.as_str()) {
+        at.reject(format!("`{method}` is not a supported method"), format!("Use one of {}.", METHODS.join(", ")));
+    }
+    method
+}
+
+fn timeout_ms(at: &At, written: Option<f64>) -> u64 {
+    let seconds = written.unwrap_or(TIMEOUT_SECONDS);
+    if seconds <= 0.0 || seconds > TIMEOUT_SECONDS_MAX {
+        let message = format!("`timeout` must be above 0 and at most {TIMEOUT_SECONDS_MAX}");
+        at.error(message, "Give it in seconds, such as `timeout: 10`.");
+    }
+    (seconds * 1000.0).ceil() as u64
+}
+
+fn base_url(at: &At, written: Option<String>) -> Option<String> {
+    let url = text(written).or_else(|| at.rejected().then(String::new))?;
+    let found = known_placeholders(at, &url);
+    if found.iter().any(|found| !matches!(found, Placeholder::Env(_) | Placeholder::Unknown(_))) {
+        at.error("`base_url` takes only `$env.NAME`, so that no call can change the host", "Move the rest to `path`.");
+    } else if url.contains(['?', '#']) {
+        at.error("`base_url` cannot hold `?` or `#`", "Put parameters under `query`.");
+    } else if found.is_empty() || !url.starts_with('$') {
+        // Secrets are not known here, so the rest of the URL is checked around a made-up value.
+        let mut example = url.clone();
+        for (range, _) in placeholder::scan(&url).into_iter().rev() {
+            let is_port = example[..range.start].ends_with(':');
+            example.replace_range(range, if is_port { "1" } else { "x" });
+        }
+        web_url(at, &example);
+    }
+    Some(url)
+}
+
+fn headers(at: &At, mut written: BTreeMap<String, String>) -> BTreeMap<String, String> {
+    let mut seen = BTreeSet::new();
+    for (name, value) in &mut written {
+        *value = value.trim().to_owned();
+        let (at, lower) = (at.key(name), name.to_lowercase());
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+            at.error(format!("`{name}` is not a header's name"), "Use letters, digits and `-`.");
+        } else if ENGINE_HEADERS.contains(&lower.as_str()) {
+            at.error(format!("the engine sets `{name}` itself"), "Remove it.");
+        } else if !seen.insert(lower.clone()) {
+            at.error(format!("`{name}` is set twice, in different letter case"), "Keep one of the two.");
+        }
+        let found = known_placeholders(&at, value);
+        if value.contains(char::is_control) {
+            at.error(format!("the value of `{name}` has a line break or control character"), "Write it on one line.");
+        } else if found.iter().any(|found| matches!(found, Placeholder::Argument(_))) {
+            at.error("a header cannot take an argument", "Send the argument in `path`, `query` or `body`.");
+        } else if found.is_empty() && (lower == "authorization" || lower.ends_with("api-key")) {
+            let remedy = "Write `$env.NAME` in its place, and store it with `prusik secrets set NAME`.";
+            at.warn(format!("the credential in `{name}` is stored with every version of the workspace"), remedy);
+        }
+    }
+    written
+}
+
+/// The placeholders in `text`, after reporting those that mean nothing.
+fn known_placeholders<'t>(at: &At, text: &'t str) -> Vec<Placeholder<'t>> {
+    let found: Vec<_> = placeholder::scan(text).into_iter().map(|(_, found)| found).collect();
+    for found in &found {
+        if let Placeholder::Unknown(name) = found {
+            let remedy = "Use `$env.NAME`, `$auth.subject`, `$auth.token` or `$contact.phone_number`. \
+                          An argument is `{name}` in `path`, and `name: null` in `query` or `body`.";
+            at.error(format!("unknown placeholder `{name}`"), remedy);
+        }
+    }
+    found
+}
+
+struct Bindings<'a> {
+    parameters: &'a Parameters<'a>,
+    signed_in: bool,
+    /// The arguments that the request carries.
+    sent: BTreeSet<String>,
+}
+
+impl Bindings<'_> {
+    fn path(&mut self, at: &At, path: String) -> String {
+        self.text(at, &path);
+        let names: Vec<&str> = placeholder::arguments(&path).collect();
+        if path.contains("://") {
+            at.error("`path` is a whole URL", "Put the scheme and host in `base_url`.");
+        } else if path.contains(['?', '#']) {
+            at.error("`path` cannot hold `?` or `#`", "Put parameters under `query`.");
+        } else if path.matches(['{', '}']).count() != 2 * names.len() {
+            at.error("`path` has a brace that belongs to no `{name}`", "Write each argument as `{name}`.");
+        }
+        for name in names.into_iter().filter(|name| self.parameters.is_optional(name)) {
+            at.warn(format!("a call without `{name}` cannot fill the path"), "Add it to `parameters.required`.");
+        }
+        if path.is_empty() || path.starts_with('/') { path } else { format!("/{path}") }
+    }
+
+    fn fields(&mut self, at: &At, fields: &serde_json::Map<String, Value>) {
+        for (name, value) in fields {
+            if value.is_null() {
+                self.argument(&at.key(name), name);
+            }
+            self.value(&at.key(name), value);
+        }
+    }
+
+    fn value(&mut self, at: &At, value: &Value) {
+        match value {
+            Value::String(text) => self.text(at, text),
+            Value::Array(items) => items.iter().enumerate().for_each(|(index, item)| self.value(&at.item(index), item)),
+            Value::Object(fields) => self.fields(at, fields),
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    fn text(&mut self, at: &At, text: &str) {
+        self.identity(at, text, "");
+        for found in known_placeholders(at, text) {
+            if let Placeholder::Argument(name) = found {
+                self.argument(at, name);
+            }
+        }
+    }
+
+    fn argument(&mut self, at: &At, name: &str) {
+        self.parameters.expect(at, name);
+        self.sent.insert(name.to_owned());
+    }
+
+    fn identity(&self, at: &At, text: &str, origin: &str) {
+        let mut found = placeholder::scan(text).into_iter();
+        let identity = found.find(|(_, found)| matches!(found, Placeholder::Subject | Placeholder::Token));
+        if let Some((range, _)) = identity.filter(|_| !self.signed_in) {
+            let message = format!("a public tool cannot use `{}`{origin}", &text[range]);
+            at.error(message, "Set `access: private`, so that the tool runs only for a signed-in visitor.");
+        }
+    }
+
+    fn requirement(&self, at: &At, written: &str) -> String {
+        let name = written.trim_start_matches('$');
+        if !REQUIRABLE.contains(&name) {
+            at.error(format!("a request cannot require `{name}`"), format!("Use one of {}.", REQUIRABLE.join(", ")));
+        }
+        self.identity(at, &format!("${name}"), "");
+        name.to_owned()
+    }
+}

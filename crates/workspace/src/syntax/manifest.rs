@@ -1,0 +1,212 @@
+//! The manifest as it is written. Every field is optional, so that one mistake hides no other.
+//! Doc comments become the descriptions that editors show.
+
+use std::collections::BTreeMap;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::{Line, OnFailure, TerminalApprovals, lines::Language};
+
+/// A Prusik workspace's manifest.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Manifest {
+    /// A slug such as `my-shop`; also the audience of visitor tokens.
+    #[schemars(required)]
+    pub workspace: Option<String>,
+    pub business: Option<Business>,
+    /// The agent, with at least its `instructions`.
+    #[schemars(required)]
+    pub agent: Option<Agent>,
+    /// How visitor tokens are verified.
+    pub auth: Option<Auth>,
+    /// Defaults for every tool's request.
+    pub backend: Option<Backend>,
+    pub guardrail: Option<Guardrail>,
+    pub whatsapp: Option<Whatsapp>,
+    pub widget: Option<Widget>,
+    pub terminal: Option<Terminal>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Business {
+    pub name: Option<String>,
+    /// What the business does, for the model.
+    pub description: Option<String>,
+    /// The language of fixed lines and dates: `en`, `es` or `pt`, with or without a region.
+    pub language: Option<String>,
+    /// An IANA name, such as `Europe/London`.
+    pub timezone: Option<String>,
+    /// When staff answer, such as `mon-fri: "09:00-18:00"`.
+    pub hours: Option<BTreeMap<String, Texts>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Agent {
+    pub name: Option<String>,
+    /// The agent's tone.
+    pub personality: Option<String>,
+    /// What the agent does, and the rules that it follows.
+    #[schemars(required)]
+    pub instructions: Option<String>,
+    /// Files in `tools/`, and the built-ins `knowledge_lookup` and `terminal`.
+    pub tools: Option<Texts>,
+    /// Folders in `kb/`.
+    pub knowledge: Option<Texts>,
+    /// URLs that the agent may send.
+    pub links: Option<BTreeMap<String, TextOr<Link>>>,
+    /// Lets a conversation pass to a person.
+    pub handoff: Option<Handoff>,
+    /// Reply checks beyond those that always run.
+    pub checks: Option<Vec<Check>>,
+    /// Rewordings of the engine's fixed lines.
+    #[serde(default)]
+    #[schemars(schema_with = "messages_schema")]
+    pub messages: Option<BTreeMap<Line, String>>,
+    /// Remove it: a workspace has one agent.
+    #[serde(rename = "key")]
+    #[schemars(extend("deprecated" = true))]
+    _key: Option<Value>,
+    /// Put opening hours in `business.hours`.
+    #[serde(rename = "hours")]
+    #[schemars(extend("deprecated" = true))]
+    _hours: Option<Value>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Link {
+    /// The address; each `{name}` in it needs an entry in `values`.
+    #[schemars(required)]
+    pub url: Option<String>,
+    /// When the agent should send it.
+    pub when: Option<String>,
+    pub values: Option<BTreeMap<String, Texts>>,
+    /// Remove it: links are sent as text.
+    #[serde(rename = "button")]
+    #[schemars(extend("deprecated" = true))]
+    _button: Option<Value>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Handoff {
+    /// The number of visitor messages after which a person is called.
+    pub after_turns: Option<u32>,
+    /// Situations in which the agent calls a person.
+    pub when: Option<Texts>,
+    /// How long staff may be silent before the agent answers again, such as `12h`.
+    pub return_after: Option<String>,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Check {
+    Amounts,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Auth {
+    /// A PEM file in the workspace.
+    pub public_key: Option<String>,
+    pub jwks_url: Option<String>,
+    /// A Supabase project's URL.
+    pub supabase: Option<String>,
+    /// `RS256` by default. Only public-key algorithms are taken.
+    pub algorithm: Option<String>,
+    /// The `iss` that tokens must have.
+    pub issuer: Option<String>,
+    /// The `aud` that tokens must have; the workspace's slug by default.
+    pub audience: Option<String>,
+    /// The page where a visitor signs in.
+    pub sign_in_url: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Backend {
+    pub base_url: Option<String>,
+    pub headers: Option<BTreeMap<String, String>>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Guardrail {
+    pub on_failure: Option<OnFailure>,
+    /// The checker's categories that block; all of them by default.
+    pub categories: Option<Texts>,
+    /// The rules for the `prompt` checker.
+    pub policy: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Whatsapp {
+    /// The approved template for replies outside the 24-hour window.
+    pub reopen_template: Option<Template>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Template {
+    /// The template's name in WhatsApp Manager.
+    #[schemars(required)]
+    pub name: Option<String>,
+    /// The language code that it was approved in, such as `en_US`.
+    #[schemars(required)]
+    pub language: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Widget {
+    /// The sites that may embed the widget, such as `https://shop.example`.
+    pub allowed_origins: Option<Texts>,
+    /// A hex colour in quotes, such as `"#0a7"`.
+    pub accent_color: Option<String>,
+    /// Remove it: the widget shows no logo.
+    #[serde(rename = "logo")]
+    #[schemars(extend("deprecated" = true))]
+    _logo: Option<Value>,
+    /// Describe the business in `business.description`.
+    #[serde(rename = "about")]
+    #[schemars(extend("deprecated" = true))]
+    _about: Option<Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Terminal {
+    pub approvals: Option<TerminalApprovals>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum TextOr<T> {
+    Text(String),
+    Full(T),
+}
+
+/// One text, or a list of them.
+pub(crate) type Texts = TextOr<Vec<String>>;
+
+impl Texts {
+    pub fn into_vec(self) -> Vec<String> {
+        match self {
+            Self::Text(text) => vec![text],
+            Self::Full(texts) => texts,
+        }
+    }
+}
+
+fn messages_schema(_: &mut SchemaGenerator) -> Schema {
+    let line =
+        |line: &Line| (line.key().to_owned(), json!({"type": "string", "default": line.text(Language::English)}));
+    let properties: Map<_, _> = Line::ALL.iter().map(line).collect();
+    json_schema!({"type": ["object", "null"], "properties": properties, "additionalProperties": false})
+}

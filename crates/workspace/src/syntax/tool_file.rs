@@ -1,0 +1,106 @@
+//! A tool file as it is written. Doc comments become the descriptions that editors show.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::manifest::{TextOr, Texts};
+use crate::{Access, Approver, Effect, Limit};
+
+/// A Prusik tool: one HTTP request that the agent may make.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ToolFile {
+    /// What the tool does, for the model.
+    #[schemars(required)]
+    pub description: Option<String>,
+    pub when_to_use: Option<String>,
+    pub access: Option<Access>,
+    /// A JSON Schema of the arguments, with `type: object`.
+    pub parameters: Option<Map<String, Value>>,
+    pub effect: Option<Effect>,
+    /// Whether the backend honours `Idempotency-Key`, so that a write may be repeated.
+    pub idempotent: Option<bool>,
+    /// Who approves a write, or `none` to run it at once.
+    pub approval: Option<ApprovalOrNone>,
+    /// The HTTP request, such as `{method: GET, path: /orders}`.
+    #[schemars(required)]
+    pub request: Option<Request>,
+    /// What the model sees of the answer.
+    pub respond: Option<Respond>,
+    /// Remove it: a tool is named after its file.
+    #[serde(rename = "name")]
+    #[schemars(extend("deprecated" = true))]
+    _name: Option<Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum ApprovalOrNone {
+    Waived(Waived),
+    Needed(Approval),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Waived {
+    None,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Approval {
+    pub by: Option<Approver>,
+    /// The card's first line; `{name}` stands for an argument.
+    pub summary: Option<String>,
+    /// Such as `15m` or `24h`.
+    pub expires_in: Option<String>,
+    /// By parameter. A request beyond a limit is refused.
+    pub limits: Option<BTreeMap<String, Limit>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Request {
+    /// `GET` (the default), `POST`, `PUT`, `PATCH` or `DELETE`.
+    pub method: Option<String>,
+    /// `backend.base_url` by default.
+    pub base_url: Option<String>,
+    /// `{name}` takes an argument.
+    pub path: Option<String>,
+    /// `null` takes the argument of that name.
+    pub query: Option<Map<String, Value>>,
+    pub headers: Option<BTreeMap<String, String>>,
+    /// Sent as JSON; `null` takes the argument of that name.
+    pub body: Option<Value>,
+    /// Such as `contact.phone_number`; without it the call is refused.
+    pub requires: Option<Texts>,
+    /// In seconds, 30 at most.
+    pub timeout: Option<f64>,
+    /// Remove it: every call reaches the backend.
+    #[serde(rename = "cache")]
+    #[schemars(extend("deprecated" = true))]
+    _cache: Option<Value>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Respond {
+    /// A JSONPath for each field that the model sees; `$` is the whole body.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    pub data: Option<Map<String, Value>>,
+    pub message: Option<TextOr<Message>>,
+    /// The fields of `data` whose URLs the agent may send; all by default.
+    pub links: Option<Texts>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Message {
+    /// Used when the first mapped array is empty.
+    pub when_empty: Option<String>,
+    /// `{{count}}` is the length of the first mapped array.
+    pub default: Option<String>,
+}
