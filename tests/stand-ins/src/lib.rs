@@ -1,4 +1,5 @@
 //! Stand-ins for Meta, the model and a business's backend.
 pub mod backend;
 pub mod gate;
+pub mod meta;
 pub mod model;
