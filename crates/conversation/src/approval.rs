@@ -3,27 +3,18 @@
 use prusik_workspace::Approver;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::Millis;
+use crate::{Call, Millis};
 
 /// Everything that an approval is bound to.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     /// The conversation's id, a dash and 128 random bits.
     pub id: String,
-    /// The number of the model's call, which the write keeps.
-    pub call: u32,
-    pub tool: String,
-    pub arguments: Value,
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub subject: Option<String>,
-    /// The workspace version whose tool will run.
-    pub version: String,
+    /// Exactly what will run: tool, arguments, subject and workspace version.
+    pub call: Call,
     pub by: Approver,
     pub expires_at: Millis,
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub idempotent: bool,
     /// The subject's token must still be valid when the write runs.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub needs_token: bool,

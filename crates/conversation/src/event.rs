@@ -57,6 +57,8 @@ pub enum Event {
     },
     /// The business's instruction to write to the visitor. It is judged like a visitor's message.
     Prompted { message: u32, by: Actor, text: String },
+    /// The business's message could not be sent.
+    OutreachRefused { by: Actor, reason: String },
     TurnStarted { version: String },
     /// Whatever was waiting joins the history, and the model is asked.
     ModelAsked { attempt: u32 },
@@ -117,12 +119,15 @@ pub enum Event {
     WindowReopening { message: u32, template: crate::Template },
     Claimed { id: SendId, deadline: Millis },
     SendEnded { id: SendId, outcome: SendOutcome },
+    /// After a restart, statuses that queued meanwhile get time to arrive.
+    ResendPostponed { until: Millis },
     /// The part is given up, and with it the rest of its message.
     SendFailed { message: u32, part: u32, reason: String },
     StatusSeen {
         message: u32,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         part: u32,
+        external_id: String,
         progress: Progress,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         error: Option<String>,
@@ -167,6 +172,8 @@ pub enum Ending {
     Fallback { reason: String },
     /// A handoff, a takeover or closing.
     Interrupted,
+    /// The visitor wrote again before its draft could leave.
+    Overtaken,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -177,6 +184,8 @@ pub enum DiscardReason {
     Takeover,
     Closed,
     CutOff,
+    /// It failed the reply checks.
+    Rejected,
     /// A card whose request was settled before it left.
     Settled,
 }

@@ -169,3 +169,22 @@ pub enum Outcome {
     /// The reason says what to do next.
     Refused { reason: String },
 }
+
+impl Actor {
+    const ENGINE: &str = "engine";
+
+    /// The engine itself, with what made it act.
+    pub(crate) fn engine(cause: &str) -> Self {
+        Self { name: String::new(), via: format!("{}: {cause}", Self::ENGINE) }
+    }
+
+    pub fn is_engine(&self) -> bool {
+        self.name.is_empty() && self.via.starts_with(Self::ENGINE)
+    }
+}
+
+impl std::fmt::Display for Actor {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.is_engine() { write!(f, "the {}", self.via) } else { write!(f, "{} ({})", self.name, self.via) }
+    }
+}

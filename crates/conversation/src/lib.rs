@@ -4,6 +4,7 @@
 //! next is read from the state. Time and randomness come in as values, so a [`Record`] can be decided again.
 
 mod approval;
+mod decide;
 mod event;
 mod ids;
 mod inbound;
@@ -11,16 +12,19 @@ mod input;
 mod outgoing;
 pub mod prompt;
 mod record;
+mod state;
 mod tool;
 pub mod transcript;
 
 pub use approval::*;
+pub use decide::Decided;
 pub use event::*;
 pub use ids::*;
 pub use inbound::*;
 pub use input::*;
 pub use outgoing::*;
 pub use record::*;
+pub use state::*;
 pub use tool::*;
 
 /// Unix time, or a duration, in milliseconds.

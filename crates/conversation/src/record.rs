@@ -1,5 +1,7 @@
 //! The unit of the log.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +25,14 @@ pub struct Record {
     /// The id of the turn's trace, when traces are exported.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub trace: Option<String>,
+}
+
+/// A conversation with everything that replaying it needs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Recording {
+    pub records: Vec<Record>,
+    /// The files of each workspace version that the records name, by version and then by path.
+    pub versions: BTreeMap<String, BTreeMap<String, String>>,
 }
 
 /// 128 random bits, as hex. Approval ids and codes are derived from it.

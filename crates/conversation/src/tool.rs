@@ -27,6 +27,9 @@ pub struct Call {
     pub repeatable: bool,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub approval: Option<String>,
+    /// The fields of the result whose URLs become allowed, when not all do.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub link_fields: Option<Vec<String>>,
 }
 
 /// Exactly what the model is given.

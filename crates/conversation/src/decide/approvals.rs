@@ -1,0 +1,195 @@
+//! Confirm before write. Only a visitor's tap or code, or a staff action, settles a request: the model has no way in.
+
+use prusik_checks::bad_links;
+use prusik_workspace::{Approver, Line};
+
+use super::{Decision, card, refused};
+use crate::{
+    Actor, Approval, Author, Body, Call, DiscardReason, Event, Inbound, Outcome, ResultKind, Settlement, ToolResult,
+};
+
+const PENDING_MAX: usize = 10;
+const WRONG_GUESSES_MAX: u32 = 5;
+/// A code alternates these, as in `K7M2P`: it spells no word, and has no look-alike characters.
+const CODE_LETTERS: &[u8] = b"CDFHJKMNPRTVWXY";
+const CODE_DIGITS: &[u8] = b"234679";
+const CODE_CHARS: usize = 5;
+
+pub(super) struct Confirm {
+    approve: bool,
+    /// An approval's id from a button, or a typed code.
+    key: String,
+    typed: bool,
+}
+
+impl Decision<'_> {
+    /// Passes a call that may run now. Otherwise gives what the model is told in place of a result.
+    pub(super) fn require_approval(&mut self, mut call: Call) -> Result<Call, ToolResult> {
+        let Some((tool, rule)) = self.workspace.tool(&call.tool).and_then(|tool| Some((tool, tool.approval.as_ref()?)))
+        else {
+            return Ok(call);
+        };
+        if let Some(problem) = tool.exceeded_limit(&call.arguments) {
+            return Err(ToolResult::error("over_limit", format!("This request is not allowed: {problem}.")));
+        }
+        let asked = self.state.approvals.pending.iter().map(|approval| &approval.call);
+        let running = self.state.calls.iter().map(|open| &open.call);
+        if asked.chain(running).any(|other| other.tool == call.tool && other.arguments == call.arguments) {
+            return Err(pending(rule.by));
+        }
+        if self.state.approvals.pending.len() >= PENDING_MAX {
+            return Err(ToolResult::error("too_many_pending", "Too many requests await approval. Wait for an answer."));
+        }
+
+        let (id, expires_at) = (self.secret_id("approval"), self.now.saturating_add(rule.expires_in_ms));
+        let card = card::draw(self.workspace, tool, &call.arguments, &id, self.new_code(), expires_at);
+        if rule.by == Approver::Visitor {
+            let mut allowed = self.state.rules(self.workspace).allowed_urls;
+            // What the developer wrote into the card is not the model's doing.
+            let own = bad_links(rule.summary.as_ref().unwrap_or(&tool.description), &allowed);
+            allowed.extend(own.into_iter().map(|violation| violation.text));
+            if let Some(bad) = bad_links(&card.text(), &allowed).first() {
+                return Err(ToolResult::error("bad_link", format!("This request was refused. {}", bad.reason)));
+            }
+        }
+        call.approval = Some(id.clone());
+        let (by, needs_token) = (rule.by, tool.uses_token());
+        self.emit(Event::ApprovalRequested(Approval { id, call, by, expires_at, needs_token, card }));
+        Err(pending(by))
+    }
+
+    fn new_code(&self) -> String {
+        let draw = |round: u32| -> String {
+            let bytes = self.random(&format!("code {round}")).into_iter().take(CODE_CHARS);
+            let alphabets = [CODE_LETTERS, CODE_DIGITS].into_iter().cycle();
+            bytes.zip(alphabets).map(|(byte, alphabet)| char::from(alphabet[usize::from(byte) % alphabet.len()])).collect()
+        };
+        let unused = |code: &String| self.state.approvals.pending.iter().all(|other| other.card.code != *code);
+        (0..).map(draw).find(unused).unwrap_or_default()
+    }
+
+    /// Cards go after the turn's reply, since Instagram drops buttons when another message follows.
+    pub(super) fn draw_cards(&mut self) {
+        if self.state.turn.is_some() {
+            return;
+        }
+        let approvals = &self.state.approvals;
+        let undrawn = approvals.pending.iter().filter(|approval| approvals.undrawn.contains(&approval.id));
+        for card in undrawn.map(|approval| approval.card.clone()).collect::<Vec<_>>() {
+            self.queue(Author::Engine, Body::Card(card));
+        }
+    }
+
+    pub(super) fn read_confirm(&self, inbound: &Inbound) -> Option<Confirm> {
+        if let Some((verb @ ("approve" | "deny"), id)) = inbound.choice.as_deref().and_then(|c| c.split_once(':')) {
+            return Some(Confirm { approve: verb == "approve", key: id.into(), typed: false });
+        }
+        if !self.state.approvals.any_drawn || inbound.text.len() > 40 {
+            return None;
+        }
+        let text = inbound.text.to_uppercase();
+        let (approve, code) = match text.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect::<Vec<_>>()[..] {
+            [code] | ["YES" | "OK" | "APPROVE" | "CONFIRM" | "SI" | "SÍ" | "SIM", code] => (true, code),
+            ["NO" | "NÃO" | "NAO" | "DENY" | "DECLINE", code] | [code, "NO" | "NÃO" | "NAO"] => (false, code),
+            _ => return None,
+        };
+        let alternates = |(index, byte): (usize, u8)| if index % 2 == 0 { byte.is_ascii_alphabetic() } else { byte.is_ascii_digit() };
+        let shaped = code.len() == CODE_CHARS && code.bytes().enumerate().all(alternates);
+        // "K7M2P?" asks about the code, and does not approve.
+        (shaped && !text.contains('?')).then(|| Confirm { approve, key: code.into(), typed: true })
+    }
+
+    pub(super) fn on_confirm(&mut self, Confirm { approve, key, typed }: Confirm) {
+        let approvals = &self.state.approvals;
+        let shown = approvals.pending.iter().filter(|a| a.by == Approver::Visitor && !approvals.undrawn.contains(&a.id));
+        let Some(approval) = shown.clone().find(|a| key == *if typed { &a.card.code } else { &a.id }).cloned() else {
+            return self.no_such_request(typed && shown.count() > 0);
+        };
+        let by = Actor { name: "visitor".into(), via: if typed { "code" } else { "button" }.into() };
+        if !approve {
+            self.settle(&approval, Settlement::Denied, by);
+            return self.say(Line::RequestDenied);
+        }
+        if approval.call.subject.is_some() && self.state.subject(self.now) != approval.call.subject.as_deref() {
+            self.emit(Event::ConfirmRefused { reason: "the visitor's token is no longer valid".into(), guess: false });
+            self.say(Line::SignInAgain);
+            self.offer_sign_in_link();
+            return;
+        }
+        self.settle(&approval, Settlement::Approved, by);
+    }
+
+    fn no_such_request(&mut self, guess: bool) {
+        let reason = "no such request is pending in this conversation: it is unknown, used or expired".into();
+        self.emit(Event::ConfirmRefused { reason, guess });
+        if self.state.approvals.wrong_guesses < WRONG_GUESSES_MAX || !guess {
+            return self.say(Line::NoSuchRequest);
+        }
+        self.void_approvals("too many wrong codes", |approval| approval.by == Approver::Visitor);
+        self.say(Line::TooManyGuesses);
+    }
+
+    pub(super) fn staff_settle(&mut self, by: &Actor, id: &str, settlement: Settlement) -> Outcome {
+        let Some(approval) = self.state.approvals.pending.iter().find(|approval| approval.id == id).cloned() else {
+            return refused("no such request is pending: it is unknown, decided or expired. See `prusik approvals`");
+        };
+        if approval.by == Approver::Visitor && settlement == Settlement::Approved {
+            return refused("only the visitor can approve this request. Ask them to, or deny it");
+        }
+        let token_gone = approval.needs_token && self.state.subject(self.now) != approval.call.subject.as_deref();
+        if token_gone && settlement == Settlement::Approved {
+            return refused("this tool needs the visitor's token, which has expired. Ask them to sign in again");
+        }
+        self.settle(&approval, settlement, by.clone());
+        if settlement == Settlement::Denied {
+            self.say(Line::RequestRefused);
+        }
+        Outcome::Accepted
+    }
+
+    pub(super) fn expire_approvals(&mut self) {
+        while let Some(approval) = self.state.approvals.pending.iter().find(|a| a.expires_at <= self.now).cloned() {
+            self.settle(&approval, Settlement::Expired, Actor::engine("time ran out"));
+            // A visitor who ignored a card needs no reminder; one who waits for staff does.
+            if approval.by == Approver::Staff {
+                self.say(Line::RequestExpired);
+            }
+        }
+    }
+
+    pub(super) fn void_approvals(&mut self, cause: &str, which: impl Fn(&Approval) -> bool) {
+        while let Some(approval) = self.state.approvals.pending.iter().find(|approval| which(approval)).cloned() {
+            self.settle(&approval, Settlement::Voided, Actor::engine(cause));
+        }
+    }
+
+    fn settle(&mut self, approval: &Approval, settlement: Settlement, by: Actor) {
+        let is_its_card = |card: &crate::Card| card.approval == approval.id;
+        let unsent = self.state.outbox.queue.iter().find(|queued| queued.card.as_ref().is_some_and(is_its_card));
+        if let Some(message) = unsent.map(|queued| queued.message) {
+            self.emit(Event::Discarded { message, reason: DiscardReason::Settled });
+        }
+        self.emit(Event::ApprovalSettled { approval: approval.id.clone(), settlement, by });
+        let fate = match settlement {
+            Settlement::Approved => return,
+            Settlement::Denied => "was declined",
+            Settlement::Expired => "expired",
+            Settlement::Voided => "was withdrawn",
+        };
+        self.tell_model(format!("Your {} request {fate}, and nothing was changed.", approval.call.tool), false);
+    }
+}
+
+fn pending(by: Approver) -> ToolResult {
+    let message = match by {
+        Approver::Visitor => {
+            "Not done yet. A card with the details follows your reply, and the visitor must approve it there; their \
+             saying yes does not count. Ask them briefly to do so. Do not call the tool again."
+        }
+        Approver::Staff => {
+            "Not done yet. A member of staff must approve it, and you will be told the result. Say so, and do not call \
+             the tool again."
+        }
+    };
+    ToolResult { result: ResultKind::Pending, message: Some(message.into()), data: None, error_key: None }
+}

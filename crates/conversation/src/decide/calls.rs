@@ -1,0 +1,217 @@
+//! Tool calls: which may run, in what order, and what their results allow.
+
+use prusik_checks::{find_urls, is_laundered, known_amounts};
+use prusik_workspace::{Access, Effect};
+use serde_json::Value;
+
+use super::Decision;
+use super::turn::ROUNDS_MAX;
+use crate::prompt::{Answer, RequestedCall};
+use crate::{Call, Event, HANDOFF, KNOWLEDGE_LOOKUP, Outcome, ResultKind, ToolAnswer, ToolResult, Trigger};
+
+const CALLS_PER_ANSWER_MAX: usize = 32;
+const ARGUMENTS_BYTES_MAX: usize = 32 * 1024;
+/// Of an idempotent write whose outcome stays unknown.
+const ATTEMPTS_MAX: u32 = 3;
+
+const UNKNOWN: &str = "No answer came, so it is not known whether this was done. Do not repeat it, and do not say that \
+    it succeeded or failed. Staff have been alerted and will check.";
+
+impl Decision<'_> {
+    pub(super) fn on_calls(&mut self, first: u32, answer: &Answer) {
+        let rounds_spent = self.state.turn.as_ref().is_some_and(|turn| turn.rounds > ROUNDS_MAX);
+        let hands_off = self.workspace.agent.handoff.is_some() && !answer.cut_off;
+        let mut handoff = None;
+        for ((number, requested), index) in (first..).zip(&answer.calls).zip(0..) {
+            let verdict = if answer.cut_off {
+                Err(ToolResult::error("cut_off", "Your answer was cut off at the length limit, so nothing ran. Be briefer."))
+            } else if hands_off && requested.name == HANDOFF {
+                let arguments = parse(&requested.arguments).unwrap_or_default();
+                handoff = Some(arguments["reason"].as_str().unwrap_or_default().to_owned());
+                Err(ToolResult::ok(Some("A person was asked to take over.".into()), None))
+            } else if rounds_spent || index >= CALLS_PER_ANSWER_MAX {
+                Err(ToolResult::error("too_many_calls", "Too many tool calls. Answer with what you have."))
+            } else {
+                self.validate(number, requested)
+            };
+            match verdict.and_then(|call| self.require_approval(call)) {
+                Ok(call) => self.emit(Event::CallAccepted(call)),
+                Err(result) => self.emit(Event::CallRefused { call: number, tool: requested.name.clone(), result }),
+            }
+        }
+        if let Some(reason) = handoff {
+            self.request_handoff(Trigger::Model { reason });
+        }
+    }
+
+    fn validate(&mut self, number: u32, requested: &RequestedCall) -> Result<Call, ToolResult> {
+        let invalid = |problem: String| ToolResult::error("invalid_arguments", format!("Nothing ran: {problem}."));
+        let tool = self.workspace.tool(&requested.name);
+        let looks_up = requested.name == KNOWLEDGE_LOOKUP && self.workspace.agent.knowledge_lookup;
+        if tool.is_none() && !looks_up {
+            return Err(ToolResult::error("unknown_tool", "There is no such tool. Use one of those that you were given."));
+        }
+        let arguments = parse(&requested.arguments).map_err(invalid)?;
+        self.mark_links(strings(&arguments));
+
+        let write = tool.is_some_and(|tool| tool.effect == Effect::Write);
+        match tool {
+            Some(tool) => tool.check_arguments(&arguments).map_err(invalid)?,
+            None if arguments["query"].is_string() => {}
+            None => return Err(invalid("query must be a string".into())),
+        }
+        let subject = self.state.subject(self.now).map(str::to_owned);
+        if subject.is_none() && tool.is_some_and(|tool| tool.access == Access::Private) {
+            return Err(self.not_signed_in());
+        }
+        if self.state.doubtful.iter().any(|(tool, earlier)| *tool == requested.name && *earlier == arguments) {
+            return Err(ToolResult::error("outcome_unknown", UNKNOWN));
+        }
+        Ok(Call {
+            number,
+            tool: requested.name.clone(),
+            arguments,
+            version: self.workspace.version.clone(),
+            subject,
+            write,
+            repeatable: !write || tool.is_some_and(|tool| tool.idempotent),
+            approval: None,
+            link_fields: tool.and_then(|tool| tool.respond.links.clone()),
+        })
+    }
+
+    /// Reads run side by side. A write waits for all before it, and holds up all after it.
+    pub(super) fn start_calls(&mut self) {
+        let mut index = 0;
+        while let Some(open) = self.state.calls.get(index) {
+            let (number, write) = (open.call.number, open.call.write);
+            if write && index > 0 {
+                return;
+            }
+            if open.attempt.is_none() {
+                if self.has_lost_its_subject(&open.call) {
+                    let (tool, result) = (open.call.tool.clone(), self.not_signed_in());
+                    self.emit(Event::CallRefused { call: number, tool, result });
+                    continue;
+                }
+                self.emit(Event::CallStarted { call: number, attempt: 0 });
+            }
+            if write {
+                return;
+            }
+            index += 1;
+        }
+    }
+
+    /// An approved write keeps the subject that it was approved for.
+    fn has_lost_its_subject(&self, call: &Call) -> bool {
+        let private = self.workspace.tool(&call.tool).is_some_and(|tool| tool.access == Access::Private);
+        private && call.approval.is_none() && self.state.subject(self.now) != call.subject.as_deref()
+    }
+
+    pub(super) fn cancel_unstarted_calls(&mut self) {
+        let unstarted = self.state.calls.iter().filter(|open| open.attempt.is_none() && open.call.approval.is_none());
+        for (call, tool) in unstarted.map(|open| (open.call.number, open.call.tool.clone())).collect::<Vec<_>>() {
+            let result = ToolResult::error("cancelled", "It did not run, because you were no longer answering.");
+            self.emit(Event::CallRefused { call, tool, result });
+        }
+    }
+
+    pub(super) fn on_tool_answered(&mut self, number: u32, attempt: u32, answer: &ToolAnswer) -> Outcome {
+        let open = self.state.calls.iter().find(|open| open.call.number == number && open.attempt == Some(attempt));
+        let Some(call) = open.map(|open| open.call.clone()) else { return Outcome::Stale };
+        if answer.unknown && call.write {
+            self.outcome_unknown(&call, attempt, answer.clone());
+        } else {
+            self.finish(&call, ToolAnswer { unknown: false, ..answer.clone() });
+        }
+        Outcome::Accepted
+    }
+
+    pub(super) fn recover_calls(&mut self) {
+        let started = self.state.calls.iter().filter_map(|open| Some((open.call.clone(), open.attempt?)));
+        for (call, attempt) in started.collect::<Vec<_>>() {
+            let mut answer = ToolAnswer {
+                result: ToolResult::error("not_signed_in", "The visitor's sign-in has expired."),
+                status: None,
+                unknown: call.write,
+                detail: Some("the engine stopped while the call was under way".into()),
+                elapsed_ms: 0,
+            };
+            if call.write {
+                self.outcome_unknown(&call, attempt, answer);
+            } else if self.has_lost_its_subject(&call) {
+                answer.result = self.not_signed_in();
+                self.finish(&call, answer);
+            }
+        }
+    }
+
+    fn outcome_unknown(&mut self, call: &Call, attempt: u32, answer: ToolAnswer) {
+        if call.repeatable && attempt + 1 < ATTEMPTS_MAX && !self.has_lost_its_subject(call) {
+            self.emit(Event::CallStarted { call: call.number, attempt: attempt + 1 });
+        } else {
+            self.finish(call, ToolAnswer { result: ToolResult::error("outcome_unknown", UNKNOWN), ..answer });
+        }
+    }
+
+    fn finish(&mut self, call: &Call, answer: ToolAnswer) {
+        let result = answer.result.clone();
+        self.emit(Event::CallFinished { call: call.number, tool: call.tool.clone(), answer });
+        if let (ResultKind::Ok, Some(data)) = (result.result, &result.data) {
+            self.allow_urls(call, data);
+            self.allow_amounts(data);
+        }
+        if call.approval.is_some() {
+            let text = format!("Your {} request was approved. Tell the visitor its result: {}", call.tool, result.to_json());
+            self.tell_model(text, true);
+        }
+    }
+
+    fn allow_urls(&mut self, call: &Call, data: &Value) {
+        let texts: Vec<&str> = match &call.link_fields {
+            Some(fields) => fields.iter().flat_map(|field| strings(&data[field])).collect(),
+            None => strings(data),
+        };
+        let mut urls: Vec<String> = texts.into_iter().flat_map(find_urls).collect();
+        urls.sort();
+        urls.dedup();
+        let declared = |url: &String| self.workspace.allowed_urls.iter().any(|allowed| allowed.url == *url);
+        urls.retain(|url| !url.contains('{') && !self.state.links.from_tools.contains_key(url) && !declared(url));
+        let (withheld, urls): (Vec<_>, Vec<_>) = urls.into_iter().partition(|url| is_laundered(url, &self.state.links.marks));
+        if !urls.is_empty() {
+            self.emit(Event::UrlsAllowed { call: call.number, tool: call.tool.clone(), urls });
+        }
+        if !withheld.is_empty() {
+            self.emit(Event::UrlsWithheld { call: call.number, tool: call.tool.clone(), urls: withheld });
+        }
+    }
+
+    fn allow_amounts(&mut self, data: &Value) {
+        if self.workspace.amounts.is_some() {
+            let mut amounts = known_amounts(&data.to_string());
+            amounts.retain(|amount| !self.state.links.amounts.contains(amount));
+            if !amounts.is_empty() {
+                self.emit(Event::AmountsAllowed { amounts });
+            }
+        }
+    }
+}
+
+fn parse(arguments: &str) -> Result<Value, String> {
+    if arguments.len() > ARGUMENTS_BYTES_MAX {
+        return Err(format!("the arguments are over {ARGUMENTS_BYTES_MAX} bytes"));
+    }
+    let json = if arguments.trim().is_empty() { "{}" } else { arguments };
+    serde_json::from_str(json).map_err(|error| format!("the arguments are not valid JSON ({error})"))
+}
+
+/// Every string in a value, keys included.
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.iter().flat_map(|(key, value)| strings(value).into_iter().chain([&**key])).collect(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
+    }
+}

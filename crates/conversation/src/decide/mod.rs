@@ -1,0 +1,147 @@
+//! From an input to events. Each event is applied as it is made, so later steps of a decision see the earlier ones.
+
+mod approvals;
+mod calls;
+mod card;
+mod handoff;
+mod identity;
+mod sending;
+mod staff;
+mod turn;
+mod visitor;
+
+use prusik_workspace::{Line, Workspace};
+
+use crate::transcript::Item;
+use crate::{Author, Body, CloseReason, Conversation, DiscardReason, Event, Input, Millis, Outcome, Seed};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Decided {
+    /// Empty when nothing changed; then there is nothing to record.
+    pub events: Vec<Event>,
+    pub outcome: Outcome,
+    /// What the events show to a visitor who reads from the log.
+    pub items: Vec<Item>,
+}
+
+struct Decision<'a> {
+    state: &'a mut Conversation,
+    workspace: &'a Workspace,
+    now: Millis,
+    seed: &'a Seed,
+    events: Vec<Event>,
+    items: Vec<Item>,
+}
+
+impl Conversation {
+    /// Decides, and folds the events in. Nothing may act on the new state until they are on disk.
+    pub fn decide(&mut self, workspace: &Workspace, input: &Input, now: Millis, seed: &Seed) -> Decided {
+        let mut decision = Decision { state: self, workspace, now, seed, events: Vec::new(), items: Vec::new() };
+        // Time goes first, so that a confirm after an expiry loses even if no timer has fired.
+        decision.expire_approvals();
+        decision.return_to_agent();
+        let outcome = decision.take(input);
+        decision.advance();
+        Decided { events: decision.events, outcome, items: decision.items }
+    }
+}
+
+impl Decision<'_> {
+    fn take(&mut self, input: &Input) -> Outcome {
+        match input {
+            Input::Open(opening) if self.state.seq == 0 => self.accept(Event::Opened(opening.clone())),
+            Input::Open(_) => Outcome::Stale,
+            Input::Configure(settings) => self.accept(Event::Configured(*settings)),
+            Input::Message(inbound) => self.on_message(input, inbound),
+            Input::Activity { activity } => self.on_activity(activity),
+            Input::Status(status) => self.on_status(status),
+            Input::Echo(echo) => self.on_echo(echo),
+            Input::Skipped { reason } => self.accept(Event::Skipped { reason: reason.clone() }),
+            Input::SignedIn(identity) => self.on_signed_in(identity),
+            Input::TokenRejected { reason } => {
+                self.emit(Event::TokenRejected { reason: reason.clone() });
+                refused(reason.clone())
+            }
+            Input::SignedOut => self.on_signed_out(),
+            Input::SignInOffered { link, identity } => self.on_sign_in_offered(link, identity),
+            Input::Read { message, readings } => self.on_read(*message, readings),
+            Input::Judged { message, judgement, elapsed_ms } => self.on_judged(*message, judgement, *elapsed_ms),
+            Input::ModelAnswered { attempt, answer } => self.on_model_answered(*attempt, answer),
+            Input::ModelFailed { attempt, reason } => self.on_model_failed(*attempt, reason),
+            Input::ToolAnswered { call, attempt, answer } => self.on_tool_answered(*call, *attempt, answer),
+            Input::Checked { message, review } => self.on_checked(*message, review),
+            Input::Claim { id } => self.on_claim(*id),
+            Input::SendEnded { id, outcome } => self.on_send_ended(*id, outcome),
+            Input::Staff { by, action } => self.on_staff(by, action),
+            Input::Outreach { by, content } => self.on_outreach(by, content),
+            Input::Close { reason } => self.close(*reason),
+            Input::Wake => Outcome::Accepted,
+            Input::Recovered => {
+                self.recover_calls();
+                self.postpone_resend();
+                Outcome::Accepted
+            }
+        }
+    }
+
+    /// Takes every step that the state now allows.
+    fn advance(&mut self) {
+        self.give_up_overdue_send();
+        self.release_held();
+        self.start_calls();
+        self.advance_turn();
+        self.draw_cards();
+        self.advance_outbox();
+    }
+
+    fn close(&mut self, reason: CloseReason) -> Outcome {
+        if self.state.closed.is_some() {
+            return Outcome::Stale;
+        }
+        self.void_approvals("the conversation closed", |_| true);
+        self.emit(Event::Closed { reason });
+        self.silence_agent(DiscardReason::Closed);
+        Outcome::Accepted
+    }
+
+    fn emit(&mut self, event: Event) {
+        self.items.extend(self.state.apply(self.now, &event));
+        self.events.push(event);
+    }
+
+    fn accept(&mut self, event: Event) -> Outcome {
+        self.emit(event);
+        Outcome::Accepted
+    }
+
+    fn queue(&mut self, author: Author, body: Body) {
+        self.emit(Event::Queued { message: self.state.next_number, author, body, line: None });
+    }
+
+    fn say(&mut self, line: Line) {
+        self.say_as(line, self.workspace.line(line).into());
+    }
+
+    fn say_as(&mut self, line: Line, text: String) {
+        let (message, body) = (self.state.next_number, Body::Markdown { text });
+        self.emit(Event::Queued { message, author: Author::Engine, body, line: Some(line) });
+    }
+
+    fn tell_model(&mut self, text: String, wakes: bool) {
+        self.emit(Event::ModelTold { text, wakes });
+    }
+
+    /// Different for each use within a decision.
+    fn random(&self, purpose: &str) -> [u8; 32] {
+        self.seed.derive(&format!("{purpose} {}", self.state.seq))
+    }
+
+    /// An unguessable id that names its conversation.
+    fn secret_id(&self, purpose: &str) -> String {
+        format!("{}-{}", self.state.id, hex::encode(&self.random(purpose)[..16]))
+    }
+}
+
+fn refused(reason: impl Into<String>) -> Outcome {
+    Outcome::Refused { reason: reason.into() }
+}

@@ -1,0 +1,168 @@
+//! Claims, outcomes, statuses and echoes: getting each part out once, in order.
+
+use super::{Decision, refused};
+use crate::state::{DAY_MS, Stage};
+use crate::{
+    Actor, Author, Channel, Echo, Event, Handoff, Millis, Outcome, Progress, SendId, SendOutcome, Status, Template,
+};
+
+/// A send is made within this long of its claim, or not at all.
+const CLAIM_MS: Millis = 10_000;
+/// About an hour of backing off. A paused channel is waited for without limit.
+const ATTEMPTS_MAX: u32 = 64;
+const HELD_MAX: usize = 32;
+const HUMAN_AGENT_WINDOW_MS: Millis = 7 * DAY_MS;
+
+impl Decision<'_> {
+    pub(super) fn on_claim(&mut self, id: SendId) -> Outcome {
+        // The window may have closed while the part waited.
+        self.advance_outbox();
+        let due = |at: Millis| at <= self.now;
+        let head = self.state.outbox.head().filter(|head| head.next_try() == id && head.claimable_at().is_some_and(due));
+        // A takeover discards the agent's messages. This is the second check.
+        if !head.is_some_and(|head| head.author != Author::Agent || self.state.agent_answers()) {
+            return refused("this part is not the next to be sent");
+        }
+        let deadline = self.now + CLAIM_MS;
+        self.emit(Event::Claimed { id, deadline });
+        Outcome::Granted { deadline }
+    }
+
+    pub(super) fn on_send_ended(&mut self, id: SendId, outcome: &SendOutcome) -> Outcome {
+        let Some(head) = self.state.outbox.queue.front().filter(|head| head.open_try() == Some(id)) else {
+            // Its message has moved on, but an echo may still need the id that the channel gave it.
+            let unnamed = self.state.outbox.recent.iter().any(|tried| tried.id == id && tried.external_id.is_none());
+            return match outcome {
+                SendOutcome::Sent { .. } if unnamed => self.accept(Event::SendEnded { id, outcome: outcome.clone() }),
+                _ => Outcome::Stale,
+            };
+        };
+        let (abandoned, is_template) = (head.abandoned, head.template.is_some());
+        self.emit(Event::SendEnded { id, outcome: outcome.clone() });
+        match outcome {
+            _ if abandoned => {}
+            SendOutcome::WindowClosed { .. } if !is_template && self.reopen_template().is_some() => self.reopen_window(),
+            SendOutcome::WindowClosed { reason } | SendOutcome::Failed { reason } => self.fail_head(reason.clone()),
+            SendOutcome::Retry { reason, .. } if id.attempt + 1 >= ATTEMPTS_MAX => {
+                self.fail_head(format!("given up after {ATTEMPTS_MAX} tries: {reason}"));
+            }
+            SendOutcome::Sent { .. } | SendOutcome::Retry { .. } | SendOutcome::Paused { .. } | SendOutcome::Unknown { .. } => {}
+        }
+        Outcome::Accepted
+    }
+
+    fn fail_head(&mut self, reason: String) {
+        if let Some(SendId { message, part, .. }) = self.state.outbox.queue.front().map(|head| head.next_try()) {
+            self.emit(Event::SendFailed { message, part, reason });
+        }
+    }
+
+    pub(super) fn give_up_overdue_send(&mut self) {
+        while self.state.send_overdue_at().is_some_and(|at| at <= self.now) {
+            let Some(head) = self.state.outbox.queue.front() else { return };
+            match (head.stage, head.open_try()) {
+                (Stage::Claimed { .. }, Some(id)) => {
+                    let reason = "no outcome came before the claim's deadline; a service may have stopped".into();
+                    self.emit(Event::SendEnded { id, outcome: SendOutcome::Unknown { reason } });
+                }
+                (Stage::Unknown { .. }, _) if head.resent => {
+                    self.fail_head("the channel confirmed neither of two tries. Check whether the visitor has it".into());
+                }
+                _ => self.fail_head("the visitor did not answer the reopen template within seven days".into()),
+            }
+        }
+    }
+
+    pub(super) fn postpone_resend(&mut self) {
+        let until = self.now + self.state.settings.resend_after_ms;
+        if self.state.outbox.queue.front().is_some_and(|head| matches!(head.stage, Stage::Unknown { .. })) {
+            self.emit(Event::ResendPostponed { until });
+        }
+    }
+
+    pub(super) fn advance_outbox(&mut self) {
+        while let Some(head) = self.state.outbox.head().filter(|head| matches!(head.stage, Stage::Ready { .. })) {
+            let id = head.next_try();
+            if !self.state.channel.is_messenger() {
+                // The visitor reads the log, so committing the claim is the send.
+                self.emit(Event::Claimed { id, deadline: self.now });
+                self.emit(Event::SendEnded { id, outcome: SendOutcome::Sent { external_id: None } });
+            } else if head.template.is_some() || self.state.window_is_open(self.now) {
+                return;
+            } else if self.reopen_template().is_some() {
+                self.reopen_window();
+            } else if self.can_reach(&head.author) {
+                return;
+            } else {
+                self.fail_head(match self.state.channel {
+                    Channel::Whatsapp => "the 24-hour window has closed. Set whatsapp.reopen_template to ask for a reply".into(),
+                    _ => "the window for replies has closed. The visitor must write first".into(),
+                });
+            }
+        }
+    }
+
+    pub(super) fn can_reach(&self, author: &Author) -> bool {
+        let tagged = self.state.channel == Channel::Instagram && matches!(author, Author::Staff { .. });
+        let limit = if tagged { HUMAN_AGENT_WINDOW_MS } else { DAY_MS };
+        // A message that was long on its way is still answered: with no template to fall back on, trying loses nothing.
+        let recent = self.state.window.is_some_and(|window| self.now - window.received_at < limit);
+        recent || !self.state.channel.is_messenger() || self.reopen_template().is_some()
+    }
+
+    fn reopen_template(&self) -> Option<Template> {
+        let template = self.workspace.reopen_template.as_ref().filter(|_| self.state.channel == Channel::Whatsapp)?;
+        Some(Template { name: template.name.clone(), language: template.language.clone(), parameters: Vec::new() })
+    }
+
+    fn reopen_window(&mut self) {
+        if let Some(template) = self.reopen_template() {
+            self.emit(Event::WindowReopening { message: self.state.next_number, template });
+        }
+    }
+
+    pub(super) fn on_status(&mut self, status: &Status) -> Outcome {
+        let outbox = &self.state.outbox;
+        let referred = status.reference.as_deref().and_then(|reference| self.state.id.read_send_reference(reference));
+        let named = || outbox.by_external_id(&status.external_id).map(|tried| (tried.id.message, tried.id.part));
+        let Status { external_id, progress, error, .. } = status.clone();
+        self.accept(match referred.or_else(named) {
+            Some((message, part)) => Event::StatusSeen { message, part, external_id, progress, error },
+            None if outbox.is_sending() && outbox.held_statuses.len() < HELD_MAX => Event::StatusHeld(status.clone()),
+            None => Event::Skipped { reason: format!("a status for {external_id}, which is none of this conversation's recent sends") },
+        })
+    }
+
+    pub(super) fn on_echo(&mut self, echo: &Echo) -> Outcome {
+        // WhatsApp echoes only what a person sent; Instagram echoes our sends as well.
+        if self.state.channel == Channel::Instagram {
+            if let Some(SendId { message, part, .. }) = self.state.outbox.echoed(echo).map(|tried| tried.id) {
+                let external_id = echo.external_id.clone();
+                return self.accept(Event::StatusSeen { message, part, external_id, progress: Progress::Sent, error: None });
+            }
+            if self.state.outbox.is_sending() && self.state.outbox.held_echoes.len() < HELD_MAX {
+                return self.accept(Event::EchoHeld(echo.clone()));
+            }
+        }
+        if self.state.control.handoff != Handoff::Human && self.state.closed.is_none() {
+            self.take_over(Actor { name: "staff".into(), via: format!("{} app", self.state.channel) });
+        }
+        self.accept(Event::StaffSaidElsewhere { message: self.state.next_number, echo: echo.clone() })
+    }
+
+    /// Runs in the decision that settles a send, so no claim can slip in while an echo is held.
+    pub(super) fn release_held(&mut self) {
+        let outbox = &self.state.outbox;
+        if outbox.is_sending() || (outbox.held_statuses.is_empty() && outbox.held_echoes.is_empty()) {
+            return;
+        }
+        let (statuses, echoes) = (outbox.held_statuses.clone(), outbox.held_echoes.clone());
+        self.emit(Event::HeldReleased);
+        for status in &statuses {
+            self.on_status(status);
+        }
+        for echo in &echoes {
+            self.on_echo(echo);
+        }
+    }
+}

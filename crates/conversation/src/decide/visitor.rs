@@ -1,0 +1,97 @@
+//! A visitor's message, up to the point where the model may see it.
+
+use prusik_checks::link_marks;
+use prusik_workspace::{Line, OnFailure};
+
+use super::Decision;
+use crate::prompt::Judgement;
+use crate::{Activity, AttachmentKind, Content, Event, Inbound, Input, MESSAGE_CHARS_MAX, Millis, Outcome, Reading};
+
+impl Decision<'_> {
+    pub(super) fn on_message(&mut self, input: &Input, inbound: &Inbound) -> Outcome {
+        if self.state.closed.is_some() {
+            return Outcome::Stale;
+        }
+        let too_long = inbound.text.chars().nth(MESSAGE_CHARS_MAX).is_some();
+        let confirm = self.read_confirm(inbound);
+        let signs_in = self.state.identity_from(input, self.now).cloned();
+        let sign_in_code = signs_in.is_some() || self.looks_like_sign_in_code(&inbound.text);
+        let handled = too_long || confirm.is_some() || sign_in_code;
+        self.emit(Event::VisitorSaid { message: self.state.next_number, inbound: inbound.clone(), handled });
+
+        if let Some(confirm) = confirm {
+            self.on_confirm(confirm);
+        } else if sign_in_code {
+            self.on_sign_in_code(signs_in);
+        } else if too_long {
+            self.say(Line::MessageTooLong);
+        } else {
+            let names = inbound.attachments.iter().filter_map(|file| file.name.as_deref());
+            self.mark_links(names.chain([inbound.text.as_str()]).chain(inbound.context.as_deref()));
+            self.consider_handoff(&inbound.text);
+        }
+        Outcome::Accepted
+    }
+
+    pub(super) fn on_activity(&mut self, activity: &Activity) -> Outcome {
+        self.emit(Event::VisitorActed { activity: activity.clone() });
+        if let Activity::Edited { text, .. } = activity {
+            self.mark_links([text.as_str()]);
+        }
+        Outcome::Accepted
+    }
+
+    pub(super) fn on_read(&mut self, message: u32, readings: &[Reading]) -> Outcome {
+        let unread = self.state.waiting.get(message).filter(|a| a.is_unread() && a.attachments.len() == readings.len());
+        let Some(kinds) = unread.map(|a| a.attachments.iter().map(|file| file.kind).collect::<Vec<_>>()) else {
+            return Outcome::Stale;
+        };
+        self.emit(Event::AttachmentsRead { message, readings: readings.to_vec() });
+        for (kind, reading) in kinds.into_iter().zip(readings) {
+            if let Content::Text { text } = &reading.content {
+                self.mark_links([text.as_str()]);
+                if kind == AttachmentKind::Audio {
+                    self.consider_handoff(text);
+                }
+            }
+        }
+        Outcome::Accepted
+    }
+
+    pub(super) fn on_judged(&mut self, message: u32, judgement: &Judgement, elapsed_ms: Millis) -> Outcome {
+        let Some(arrival) = self.state.waiting.get(message).filter(|arrival| arrival.needs_judging()) else {
+            return Outcome::Stale;
+        };
+        let (text, awaits_answer) = (arrival.own_words(), arrival.from_visitor && arrival.wakes);
+        let guardrail = &self.workspace.guardrail;
+        let blocked = match (judgement, &guardrail.categories) {
+            (Judgement::Safe, _) => false,
+            (Judgement::Failed { .. }, _) => guardrail.on_failure == OnFailure::Block,
+            (Judgement::Flagged { categories }, Some(chosen)) if !categories.is_empty() => {
+                categories.iter().any(|found| chosen.iter().any(|chosen| covers(chosen, found)))
+            }
+            (Judgement::Flagged { .. }, _) => true,
+        };
+        self.emit(Event::QuestionJudged { message, text, judgement: judgement.clone(), blocked, elapsed_ms });
+        if blocked && awaits_answer {
+            self.say(Line::Blocked);
+        }
+        Outcome::Accepted
+    }
+
+    /// Remembers links that nobody trustworthy wrote.
+    pub(super) fn mark_links<'t>(&mut self, texts: impl IntoIterator<Item = &'t str>) {
+        let mut marks: Vec<String> = texts.into_iter().flat_map(link_marks).collect();
+        marks.retain(|mark| !self.state.links.marks.contains(mark));
+        marks.sort();
+        marks.dedup();
+        if !marks.is_empty() {
+            self.emit(Event::LinksMarked { marks });
+        }
+    }
+}
+
+/// `harassment` covers `harassment/threatening`.
+fn covers(chosen: &str, found: &str) -> bool {
+    [found, found.split('/').next().unwrap_or(found)].iter().any(|name| name.eq_ignore_ascii_case(chosen))
+}

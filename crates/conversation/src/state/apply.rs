@@ -1,0 +1,161 @@
+//! The fold. Every event is matched by name, so that a new one cannot be forgotten here.
+
+use prusik_workspace::Approver;
+
+use super::outbox::Outgoing;
+use super::{Conversation, OpenCall, SignIn, Stage, Step};
+use crate::transcript::{Item, Shown, Speaker};
+use crate::{Author, Body, Event, Handoff, Millis};
+
+impl Conversation {
+    /// Applies one event, and returns what it shows to a visitor who reads from the log.
+    pub fn apply(&mut self, at: Millis, event: &Event) -> Option<Item> {
+        let shown = if self.channel.is_messenger() { None } else { self.shows(event) };
+        self.seq += 1;
+        self.tally.count(event);
+        self.change(at, event);
+        // What calls for no answer joins the history at once, so a long takeover does not pile it up.
+        if self.turn.is_none() && !self.waiting.items.is_empty() && !self.waiting.wakes() {
+            self.admit();
+            self.history.trim();
+        }
+        shown.map(|shown| {
+            self.shown += 1;
+            Item { index: self.shown, at, shown }
+        })
+    }
+
+    fn change(&mut self, at: Millis, event: &Event) {
+        match event {
+            Event::Opened(_) => (self.opened_at, self.active_at) = (at, at),
+            Event::Configured(settings) => self.settings = *settings,
+            Event::Closed { reason } => {
+                (self.closed, self.sign_in) = (Some(*reason), None);
+                self.control.unanswered &= *reason != crate::CloseReason::Staff;
+                self.waiting.items.clear();
+            }
+
+            Event::VisitorSaid { message, inbound, handled } => self.visitor_said(at, *message, inbound, *handled),
+            Event::VisitorActed { activity } => self.visitor_acted(at, activity),
+            Event::AttachmentsRead { message, readings } => {
+                self.waiting.get_mut(*message).into_iter().for_each(|arrival| arrival.readings.clone_from(readings));
+            }
+            Event::LinksMarked { marks } => self.links.marks.extend(marks.iter().cloned()),
+            Event::QuestionJudged { message, blocked: true, .. } => self.waiting.items.retain(|a| a.number != *message),
+            Event::QuestionJudged { message, .. } => {
+                self.waiting.get_mut(*message).into_iter().for_each(|arrival| arrival.unjudged = false);
+            }
+
+            Event::SignedIn(identity) => self.signed_in(at, identity),
+            Event::TokenRejected { .. } | Event::SignedOut => {
+                self.signed_out |= *event == Event::SignedOut;
+                self.identity.iter_mut().for_each(|identity| identity.expires_at = 0);
+            }
+            Event::SignInLinkIssued { link, expires_at } => {
+                self.sign_in = Some(SignIn { link: link.clone(), expires_at: *expires_at, offer: None, wrong_codes: 0 });
+            }
+            Event::SignInCodeIssued { code, identity } => {
+                self.sign_in.iter_mut().for_each(|link| link.offer = Some((code.clone(), identity.clone())));
+            }
+            Event::SignInCodeWrong => self.sign_in_code_wrong(),
+
+            Event::ModelTold { text, wakes } => self.waiting.note(at, text.clone(), *wakes && self.agent_answers()),
+            Event::Prompted { message, text, .. } => self.prompted(at, *message, text),
+            Event::TurnStarted { version } => self.turn_started(version),
+            Event::ModelAsked { attempt } => {
+                self.take_number(*attempt);
+                self.admit();
+                self.step(Step::Thinking { attempt: *attempt });
+            }
+            Event::ModelAnswered { number, answer } => self.model_answered(*number, answer),
+            Event::ModelFailed { .. } => self.step(Step::Between),
+            Event::TurnEnded { .. } => {
+                self.turn = None;
+                self.history.end_turn();
+            }
+
+            Event::CallAccepted(call) => self.calls.push(OpenCall { call: call.clone(), attempt: None }),
+            Event::CallRefused { call, result, .. } => self.call_refused(*call, result),
+            Event::CallStarted { call, attempt } => {
+                self.calls.iter_mut().filter(|o| o.call.number == *call).for_each(|o| o.attempt = Some(*attempt));
+            }
+            Event::CallFinished { call, answer, .. } => self.call_finished(*call, answer),
+            Event::UrlsAllowed { tool, urls, .. } => {
+                self.links.from_tools.extend(urls.iter().map(|url| (url.clone(), (tool.clone(), self.seq))));
+            }
+            Event::AmountsAllowed { amounts } => self.links.amounts.extend(amounts.iter().cloned()),
+
+            Event::ApprovalRequested(approval) => {
+                self.approvals.undrawn.extend((approval.by == Approver::Visitor).then(|| approval.id.clone()));
+                self.approvals.pending.push(approval.clone());
+            }
+            Event::ApprovalSettled { approval, settlement, .. } => self.approval_settled(approval, *settlement),
+            Event::ConfirmRefused { guess, .. } => self.approvals.wrong_guesses += u32::from(*guess),
+
+            Event::DraftPassed { message, parts, stripped } => self.draft_passed(*message, parts, *stripped),
+            Event::DraftRejected { .. } => self.turn.iter_mut().for_each(|turn| turn.rejections += 1),
+            Event::Discarded { message, reason } => self.discarded(*message, *reason),
+            Event::Queued { message, author, body, line } => self.queued(at, *message, author, body, *line),
+            Event::WindowReopening { message, template } => {
+                self.take_number(*message);
+                self.outbox.awaiting_window = Some(at);
+                let body = Body::Template(template.clone());
+                self.outbox.push(Outgoing::of(*message, Author::Engine, &body, self.channel.surface()));
+            }
+            Event::Claimed { id, deadline } => {
+                if self.outbox.queue.front().is_some_and(|head| head.author == Author::Agent) {
+                    self.overtaken = 0;
+                }
+                self.outbox.claim(*id, *deadline);
+            }
+            Event::SendEnded { id, outcome } => self.outbox.end(*id, outcome, at, self.settings.resend_after_ms),
+            Event::ResendPostponed { until } => {
+                self.outbox.queue.iter_mut().take(1).for_each(|head| head.stage = Stage::Unknown { until: *until });
+            }
+            Event::SendFailed { message, .. } => self.outbox.remove(*message),
+            Event::StatusSeen { message, part, external_id, .. } => self.outbox.confirm(*message, *part, external_id),
+            Event::StatusHeld(status) => self.outbox.held_statuses.push(status.clone()),
+            Event::EchoHeld(echo) => self.outbox.held_echoes.push(echo.clone()),
+            Event::HeldReleased => (self.outbox.held_statuses, self.outbox.held_echoes) = Default::default(),
+
+            Event::HandoffRequested { .. } => self.hand_to(at, Handoff::Waiting, None),
+            Event::TakenOver { by } => self.hand_to(at, Handoff::Human, Some(by.name.clone())),
+            Event::Released { by } => {
+                self.control.unanswered &= by.is_engine();
+                (self.control.handoff, self.control.owner, self.control.visitor_messages) = (Handoff::Agent, None, 0);
+            }
+            Event::StaffSaidElsewhere { message, echo } => {
+                self.take_number(*message);
+                self.move_to(&echo.address);
+                self.staff_said(at, &echo.text);
+            }
+            Event::StaffNoted { .. } => self.control.since = at,
+
+            Event::Skipped { .. } | Event::OutreachRefused { .. } | Event::UrlsWithheld { .. } => {}
+        }
+    }
+
+    /// Read before the event is applied, while what it refers to is still there.
+    fn shows(&self, event: &Event) -> Option<Shown> {
+        match event {
+            Event::VisitorSaid { inbound, .. } => {
+                let files = inbound.attachments.iter().map(|file| file.name.clone().unwrap_or_default()).collect();
+                Some(Shown::Visitor { id: inbound.external_id.clone(), text: inbound.text.clone(), files })
+            }
+            Event::Claimed { .. } => self.outbox.queue.front().map(|head| {
+                let from = match head.author {
+                    Author::Agent | Author::Business => Speaker::Agent,
+                    Author::Engine => Speaker::Engine,
+                    Author::Staff { .. } => Speaker::Staff,
+                };
+                head.card.clone().map_or_else(|| Shown::Reply { from, text: head.text().into() }, Shown::Card)
+            }),
+            Event::ApprovalSettled { approval, settlement, .. } => {
+                let theirs = self.approvals.pending.iter().any(|p| p.id == *approval && p.by == Approver::Visitor);
+                (theirs && !self.approvals.undrawn.contains(approval))
+                    .then(|| Shown::Settled { approval: approval.clone(), settlement: *settlement })
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! A conversation's state: the fold of its events.
+
+mod apply;
+mod history;
+mod instructions;
+mod links;
+mod outbox;
+mod summary;
+mod tasks;
+mod transitions;
+mod waiting;
+
+pub(crate) use history::History;
+pub use links::AllowedUrl;
+pub(crate) use links::Links;
+pub(crate) use outbox::{Outbox, Stage};
+use prusik_workspace::Line;
+use serde_json::Value;
+pub use summary::{Marks, PendingApproval, Snapshot};
+pub use tasks::{Task, TaskKey};
+pub(crate) use waiting::Waiting;
+
+use crate::transcript::{Item, Presence};
+use crate::{
+    Address, Approval, Call, Carried, Channel, CloseReason, ConversationId, Env, Handoff, Identity, Input, Millis,
+    Opening, Record, Settings, Window,
+};
+
+pub(crate) const DAY_MS: Millis = 24 * 60 * 60 * 1000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Conversation {
+    pub id: ConversationId,
+    pub contact: String,
+    pub channel: Channel,
+    pub env: Env,
+    pub settings: Settings,
+    pub opened_at: Millis,
+    /// When a visitor, staff or the business last wrote.
+    pub active_at: Millis,
+    /// How many events it holds.
+    pub seq: u64,
+    pub closed: Option<CloseReason>,
+    pub address: Address,
+    pub name: Option<String>,
+    /// How many items its visitor can see.
+    pub shown: u32,
+    /// Its visitor signed out, so whoever uses that browser next must not read it.
+    pub signed_out: bool,
+
+    pub(crate) next_number: u32,
+    pub(crate) window: Option<Window>,
+    /// Kept after it expires, so that another subject is still told from the same one.
+    pub(crate) identity: Option<Identity>,
+    pub(crate) sign_in: Option<SignIn>,
+    pub(crate) control: Control,
+    pub(crate) waiting: Waiting,
+    pub(crate) history: History,
+    pub(crate) turn: Option<Turn>,
+    /// How many drafts in a row newer input has overtaken.
+    pub(crate) overtaken: u32,
+    pub(crate) calls: Vec<OpenCall>,
+    /// Writes of unknown outcome, which the model may not repeat before the visitor has spoken.
+    pub(crate) doubtful: Vec<(String, Value)>,
+    /// How an approved write ended, until the visitor has been told.
+    pub(crate) unreported: Option<Line>,
+    pub(crate) approvals: Approvals,
+    pub(crate) links: Links,
+    pub(crate) outbox: Outbox,
+    pub(crate) tally: summary::Tally,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Control {
+    pub handoff: Handoff,
+    pub owner: Option<String>,
+    /// The request for a person, or staff's last act.
+    pub since: Millis,
+    /// A person was asked for and none has come, even if the agent answers again.
+    pub unanswered: bool,
+    pub visitor_messages: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Turn {
+    pub version: String,
+    pub step: Step,
+    pub rounds: u32,
+    /// Answers that could not be used: malformed, cut off, or naming no tool of ours.
+    pub faults: u32,
+    pub faulted_this_answer: bool,
+    pub rejections: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Step {
+    /// The model is to be asked, once the round's calls have their results.
+    Between,
+    Thinking { attempt: u32 },
+    Checking { message: u32, draft: String },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct OpenCall {
+    pub call: Call,
+    /// The attempt under way.
+    pub attempt: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Approvals {
+    pub pending: Vec<Approval>,
+    /// Ids whose card has yet to be queued.
+    pub undrawn: Vec<String>,
+    /// From the first card on, text of a code's shape is read as a confirm.
+    pub any_drawn: bool,
+    pub wrong_guesses: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct SignIn {
+    pub link: String,
+    pub expires_at: Millis,
+    /// The code to be typed, and who it signs in. Its presence means that the link is spent.
+    pub offer: Option<(String, Identity)>,
+    pub wrong_codes: u32,
+}
+
+impl Conversation {
+    /// The state before its first event.
+    pub fn new(opening: &Opening) -> Self {
+        let Opening { id, contact, channel, env, settings, carried } = opening.clone();
+        Self {
+            id,
+            contact,
+            channel,
+            env,
+            settings,
+            opened_at: 0,
+            active_at: 0,
+            seq: 0,
+            closed: None,
+            address: carried.address,
+            name: carried.name,
+            shown: 0,
+            signed_out: false,
+            next_number: 1,
+            window: carried.window,
+            identity: carried.identity,
+            sign_in: None,
+            control: Control::default(),
+            waiting: Waiting::default(),
+            history: History::default(),
+            turn: None,
+            overtaken: 0,
+            calls: Vec::new(),
+            doubtful: Vec::new(),
+            unreported: None,
+            approvals: Approvals::default(),
+            links: Links::default(),
+            outbox: Outbox::default(),
+            tally: summary::Tally::default(),
+        }
+    }
+
+    /// The state before `first`, if that record opens a conversation.
+    pub fn before(first: &Record) -> Option<Self> {
+        if let Input::Open(opening) = &first.input { Some(Self::new(opening)) } else { None }
+    }
+
+    pub fn fold(records: &[Record]) -> Option<Self> {
+        Self::fold_showing(records, |_| {})
+    }
+
+    /// Folds, and hands over each item that the visitor can see.
+    pub fn fold_showing(records: &[Record], mut show: impl FnMut(Item)) -> Option<Self> {
+        let mut state = Self::before(records.first()?)?;
+        for record in records {
+            record.events.iter().filter_map(|event| state.apply(record.at, event)).for_each(&mut show);
+        }
+        Some(state)
+    }
+
+    pub fn handoff(&self) -> Handoff {
+        self.control.handoff
+    }
+
+    /// Who is signed in, if their token is still valid.
+    pub fn subject(&self, now: Millis) -> Option<&str> {
+        self.identity.as_ref().filter(|identity| now < identity.expires_at).map(|identity| identity.subject.as_str())
+    }
+
+    /// The workspace version of the turn under way, which that turn keeps to its end.
+    pub fn pinned_version(&self) -> Option<&str> {
+        self.turn.as_ref().map(|turn| turn.version.as_str())
+    }
+
+    pub fn presence(&self) -> Presence {
+        let writing = self.calls.iter().any(|open| open.call.approval.is_some());
+        Presence {
+            typing: self.turn.is_some() || self.waiting.wakes() || writing,
+            handoff: self.control.handoff,
+            signed_in: self.identity.as_ref().is_some_and(|identity| identity.expires_at > 0),
+            closed: self.closed.is_some(),
+        }
+    }
+
+    pub(crate) fn agent_answers(&self) -> bool {
+        self.control.handoff == Handoff::Agent && self.closed.is_none()
+    }
+
+    /// Why this conversation cannot take the contact's next input, which then opens another.
+    pub fn ends_before(&self, input: &Input, now: Millis) -> Option<CloseReason> {
+        let opens = match input {
+            Input::Message(_) | Input::Outreach { .. } | Input::SignedIn(_) | Input::TokenRejected { .. } => true,
+            Input::Echo(echo) => !self.may_have_sent(echo),
+            _ => false,
+        };
+        let other_subject = self.identity.as_ref().zip(self.identity_from(input, now));
+        let other_subject = other_subject.is_some_and(|(known, new)| known.subject != new.subject);
+        match self.closed {
+            _ if !opens => None,
+            _ if other_subject => Some(CloseReason::OtherSubject),
+            Some(reason) => Some(reason),
+            None => self.is_idle(now).then_some(CloseReason::Idle),
+        }
+    }
+
+    /// What the conversation that `input` opens inherits from this one.
+    pub fn carry(&self, reason: CloseReason, input: &Input, now: Millis) -> Carried {
+        let identity = match reason {
+            CloseReason::OtherSubject => self.identity_from(input, now),
+            CloseReason::SignedOut => None,
+            // `chat --new` starts as nobody.
+            CloseReason::New if self.channel == Channel::Terminal => None,
+            CloseReason::New | CloseReason::Staff | CloseReason::Idle => self.identity.as_ref(),
+        };
+        let identity = identity.filter(|identity| now < identity.expires_at).cloned();
+        Carried { address: self.address.clone(), name: self.name.clone(), window: self.window, identity }
+    }
+
+    /// Who `input` would sign in.
+    pub(crate) fn identity_from<'a>(&'a self, input: &'a Input, now: Millis) -> Option<&'a Identity> {
+        match input {
+            Input::SignedIn(identity) => Some(identity),
+            Input::Message(inbound) => {
+                let (code, identity) = self.sign_in.as_ref().filter(|link| now < link.expires_at)?.offer.as_ref()?;
+                (inbound.text.split_whitespace().collect::<String>() == *code).then_some(identity)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it has ended by a day of silence. That is recorded only when the contact next writes.
+    pub fn is_idle(&self, now: Millis) -> bool {
+        let awaited = self.control.handoff != Handoff::Agent || !self.approvals.pending.is_empty();
+        let busy = self.turn.is_some() || self.waiting.wakes() || !self.calls.is_empty() || !self.outbox.queue.is_empty();
+        !awaited && !busy && now - self.active_at >= DAY_MS
+    }
+}

@@ -1,0 +1,212 @@
+//! Messages on their way out. Only the first part of the first one is ever being sent, which keeps them in order.
+
+use std::collections::VecDeque;
+
+use prusik_checks::{Surface, render, split_plain};
+
+use crate::{Author, Body, Button, Card, Echo, Millis, Payload, SendId, SendOutcome, Status, Template};
+
+const RECENT_MAX: usize = 64;
+const BACKOFF_MS_MAX: Millis = 60_000;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Outbox {
+    pub queue: VecDeque<Outgoing>,
+    /// Tries that left or may have, for matching statuses, echoes and quotes.
+    pub recent: VecDeque<Tried>,
+    /// Since when only templates may leave, because the visitor was asked to reopen the window.
+    pub awaiting_window: Option<Millis>,
+    pub held_statuses: Vec<Status>,
+    pub held_echoes: Vec<Echo>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Outgoing {
+    pub message: u32,
+    pub author: Author,
+    pub parts: Vec<String>,
+    pub card: Option<Card>,
+    pub template: Option<Template>,
+    pub part: u32,
+    /// How many tries at this part have been claimed.
+    pub attempts: u32,
+    pub stage: Stage,
+    pub resent: bool,
+    /// It was discarded while a try was under way, and gets no other.
+    pub abandoned: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    Ready { not_before: Millis },
+    Claimed { deadline: Millis },
+    Unknown { until: Millis },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Tried {
+    pub id: SendId,
+    pub external_id: Option<String>,
+    pub text: String,
+    /// A card's code must not reach the model by being quoted.
+    pub quotable: bool,
+}
+
+impl Outgoing {
+    pub fn new(message: u32, author: Author, parts: Vec<String>) -> Self {
+        let stage = Stage::Ready { not_before: 0 };
+        let (card, template) = (None, None);
+        Self { message, author, parts, card, template, part: 0, attempts: 0, stage, resent: false, abandoned: false }
+    }
+
+    pub fn of(message: u32, author: Author, body: &Body, surface: Surface) -> Self {
+        match body {
+            Body::Markdown { text } => Self::new(message, author, render(text, surface)),
+            Body::Card(card) => {
+                let parts = split_plain(&card.text(), surface, true);
+                Self { card: Some(card.clone()), ..Self::new(message, author, parts) }
+            }
+            Body::Template(template) => {
+                Self { template: Some(template.clone()), ..Self::new(message, author, vec![template.name.clone()]) }
+            }
+        }
+    }
+
+    pub fn is_untouched(&self) -> bool {
+        self.part == 0 && self.attempts == 0
+    }
+
+    pub fn text(&self) -> &str {
+        self.parts.get(self.part as usize).map_or("", String::as_str)
+    }
+
+    pub fn next_try(&self) -> SendId {
+        SendId { message: self.message, part: self.part, attempt: self.attempts }
+    }
+
+    /// The try whose outcome is still open.
+    pub fn open_try(&self) -> Option<SendId> {
+        let attempt = self.attempts.checked_sub(1).filter(|_| !matches!(self.stage, Stage::Ready { .. }))?;
+        Some(SendId { attempt, ..self.next_try() })
+    }
+
+    /// From when the next try may be claimed, if there is to be one.
+    pub fn claimable_at(&self) -> Option<Millis> {
+        match self.stage {
+            Stage::Ready { not_before } => Some(not_before),
+            Stage::Unknown { until } if !self.resent => Some(until),
+            Stage::Unknown { .. } | Stage::Claimed { .. } => None,
+        }
+    }
+
+    pub fn payload(&self) -> Payload {
+        if let Some(template) = &self.template {
+            return Payload::Template(template.clone());
+        }
+        let last = self.part as usize + 1 == self.parts.len();
+        let buttons = self.card.iter().filter(|_| last).flat_map(|card| {
+            let approve = Button { title: card.approve.clone(), choice: card.approve_choice() };
+            [approve, Button { title: card.deny.clone(), choice: card.deny_choice() }]
+        });
+        Payload::Text { text: self.text().into(), buttons: buttons.collect() }
+    }
+}
+
+impl Outbox {
+    pub fn push(&mut self, outgoing: Outgoing) {
+        // A template needs no window, so it does not wait behind what does.
+        if outgoing.template.is_some() && self.awaiting_window.is_some() {
+            let place = self.queue.iter().take_while(|queued| queued.template.is_some()).count();
+            self.queue.insert(place, outgoing);
+        } else if !outgoing.parts.is_empty() {
+            self.queue.push_back(outgoing);
+        }
+    }
+
+    /// The message whose turn it is.
+    pub fn head(&self) -> Option<&Outgoing> {
+        self.queue.front().filter(|head| head.template.is_some() || self.awaiting_window.is_none())
+    }
+
+    pub fn is_sending(&self) -> bool {
+        self.queue.front().is_some_and(|head| matches!(head.stage, Stage::Claimed { .. }))
+    }
+
+    pub fn claim(&mut self, id: SendId, deadline: Millis) {
+        let Some(head) = self.queue.front_mut() else { return };
+        head.resent |= matches!(head.stage, Stage::Unknown { .. });
+        (head.attempts, head.stage) = (head.attempts + 1, Stage::Claimed { deadline });
+        self.recent.push_back(Tried { id, external_id: None, text: head.text().into(), quotable: head.card.is_none() });
+        if self.recent.len() > RECENT_MAX {
+            self.recent.pop_front();
+        }
+    }
+
+    pub fn end(&mut self, id: SendId, outcome: &SendOutcome, at: Millis, resend_after_ms: Millis) {
+        match outcome {
+            SendOutcome::Sent { external_id } => {
+                let tried = self.recent.iter_mut().find(|tried| tried.id == id && external_id.is_some());
+                tried.into_iter().for_each(|tried| tried.external_id.clone_from(external_id));
+            }
+            SendOutcome::Unknown { .. } => {}
+            _ => self.recent.retain(|tried| tried.id != id),
+        }
+        let Some(head) = self.queue.front_mut().filter(|head| head.open_try() == Some(id)) else { return };
+        let backoff = (500 << head.attempts.min(8)).min(BACKOFF_MS_MAX);
+        head.stage = match outcome {
+            _ if head.abandoned => return self.remove(id.message),
+            SendOutcome::Sent { .. } => return self.advance(),
+            SendOutcome::Unknown { .. } => Stage::Unknown { until: at + resend_after_ms },
+            SendOutcome::Retry { after_ms, .. } => Stage::Ready { not_before: at + backoff.max(*after_ms) },
+            SendOutcome::Paused { .. } => Stage::Ready { not_before: at + backoff },
+            SendOutcome::WindowClosed { .. } | SendOutcome::Failed { .. } => Stage::Ready { not_before: at },
+        };
+    }
+
+    /// The channel has shown that it has this part.
+    pub fn confirm(&mut self, message: u32, part: u32, external_id: &str) {
+        if self.by_external_id(external_id).is_none() {
+            let unnamed = |t: &&mut Tried| (t.id.message, t.id.part) == (message, part) && t.external_id.is_none();
+            self.recent.iter_mut().find(unnamed).into_iter().for_each(|t| t.external_id = Some(external_id.into()));
+        }
+        match self.queue.front().filter(|head| (head.message, head.part) == (message, part) && head.attempts > 0) {
+            Some(head) if head.abandoned => self.remove(message),
+            Some(_) => self.advance(),
+            None => {}
+        }
+    }
+
+    fn advance(&mut self) {
+        let Some(head) = self.queue.front_mut() else { return };
+        (head.part, head.attempts, head.resent, head.stage) = (head.part + 1, 0, false, Stage::Ready { not_before: 0 });
+        if head.part as usize >= head.parts.len() {
+            self.queue.pop_front();
+        }
+    }
+
+    pub fn remove(&mut self, message: u32) {
+        self.queue.retain(|queued| queued.message != message);
+    }
+
+    /// Whether nothing of the message had left.
+    pub fn discard(&mut self, message: u32) -> bool {
+        let Some(queued) = self.queue.iter_mut().find(|queued| queued.message == message) else { return true };
+        let untouched = queued.is_untouched();
+        // A request on its way keeps its place, so that the next message cannot pass it.
+        queued.abandoned = matches!(queued.stage, Stage::Claimed { .. });
+        if !queued.abandoned {
+            self.remove(message);
+        }
+        untouched
+    }
+
+    pub fn by_external_id(&self, external_id: &str) -> Option<&Tried> {
+        self.recent.iter().find(|tried| tried.external_id.as_deref() == Some(external_id))
+    }
+
+    /// By id or, for a try whose answer never came, by text.
+    pub fn echoed(&self, echo: &Echo) -> Option<&Tried> {
+        let same_text = |tried: &&Tried| tried.external_id.is_none() && tried.text.trim() == echo.text.trim();
+        self.by_external_id(&echo.external_id).or_else(|| self.recent.iter().find(same_text))
+    }
+}

@@ -1,0 +1,183 @@
+//! The state, as lists and reports show it.
+
+use prusik_workspace::{Approver, Workspace};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{AllowedUrl, Conversation, Stage, Step};
+use crate::prompt::Judgement;
+use crate::{Card, Channel, CloseReason, ConversationId, Ending, Env, Event, Handoff, Millis, Progress, ResultKind};
+
+const PREVIEW_CHARS_MAX: usize = 120;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Tally {
+    pub messages: u32,
+    pub blocks: u32,
+    pub errors: u32,
+    pub preview: String,
+    pub last_external_id: Option<String>,
+}
+
+impl Tally {
+    pub fn count(&mut self, event: &Event) {
+        self.blocks += u32::from(event.is_block());
+        self.errors += u32::from(event.is_error());
+        if let Event::VisitorSaid { inbound, .. } = event {
+            self.messages += 1;
+            self.preview = inbound.text.chars().take(PREVIEW_CHARS_MAX).collect();
+            self.last_external_id.clone_from(&inbound.external_id);
+        }
+    }
+}
+
+impl Event {
+    /// A safeguard stopped something.
+    pub fn is_block(&self) -> bool {
+        match self {
+            Self::QuestionJudged { blocked, .. } => *blocked,
+            Self::CallRefused { result, .. } => matches!(result.error_key.as_deref(), Some("bad_link" | "over_limit")),
+            other => matches!(other, Self::DraftRejected { .. } | Self::UrlsWithheld { .. }),
+        }
+    }
+
+    /// Something that an operator may have to fix went wrong.
+    pub fn is_error(&self) -> bool {
+        match self {
+            Self::CallFinished { answer, .. } => answer.result.result == ResultKind::Error,
+            Self::QuestionJudged { judgement, .. } => matches!(judgement, Judgement::Failed { .. }),
+            Self::StatusSeen { progress, .. } => *progress == Progress::Failed,
+            other => matches!(other, Self::SendFailed { .. } | Self::TurnEnded { ending: Ending::Fallback { .. } }),
+        }
+    }
+}
+
+/// What lists filter by. It holds no text, so it can be indexed unsealed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Marks {
+    pub active_at: Millis,
+    pub channel: Channel,
+    pub env: Env,
+    pub handoff: Handoff,
+    pub unanswered: bool,
+    pub approvals: bool,
+    pub blocked: bool,
+    pub error: bool,
+    pub closed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Snapshot {
+    pub id: ConversationId,
+    pub channel: Channel,
+    pub contact: String,
+    pub env: Env,
+    pub name: Option<String>,
+    pub phone: Option<String>,
+    /// The last subject that signed in.
+    pub subject: Option<String>,
+    pub handoff: Handoff,
+    /// Who took it over.
+    pub owner: Option<String>,
+    /// A person was asked for and none has come.
+    pub unanswered: bool,
+    pub closed: Option<CloseReason>,
+    pub opened_at: Millis,
+    pub active_at: Millis,
+    /// The number of its last event.
+    pub seq: u64,
+    pub visitor_messages: u32,
+    pub blocks: u32,
+    pub errors: u32,
+    /// The start of the visitor's last message.
+    pub preview: String,
+    /// What the engine is waiting for, if anything.
+    pub doing: Option<String>,
+    pub approvals: Vec<PendingApproval>,
+    pub allowed_urls: Vec<AllowedUrl>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PendingApproval {
+    pub id: String,
+    pub conversation: ConversationId,
+    pub tool: String,
+    pub arguments: Value,
+    pub subject: Option<String>,
+    pub by: Approver,
+    pub expires_at: Millis,
+    pub card: Card,
+}
+
+impl Conversation {
+    pub fn marks(&self) -> Marks {
+        Marks {
+            active_at: self.active_at,
+            channel: self.channel,
+            env: self.env,
+            handoff: self.control.handoff,
+            unanswered: self.control.unanswered,
+            approvals: !self.approvals.pending.is_empty(),
+            blocked: self.tally.blocks > 0,
+            error: self.tally.errors > 0,
+            closed: self.closed.is_some(),
+        }
+    }
+
+    pub fn snapshot(&self, workspace: &Workspace) -> Snapshot {
+        let approvals = self.approvals.pending.iter().map(|approval| PendingApproval {
+            id: approval.id.clone(),
+            conversation: self.id.clone(),
+            tool: approval.call.tool.clone(),
+            arguments: approval.call.arguments.clone(),
+            subject: approval.call.subject.clone(),
+            by: approval.by,
+            expires_at: approval.expires_at,
+            card: approval.card.clone(),
+        });
+        Snapshot {
+            id: self.id.clone(),
+            channel: self.channel,
+            contact: self.contact.clone(),
+            env: self.env,
+            name: self.name.clone(),
+            phone: self.address.phone.as_ref().map(|digits| format!("+{digits}")),
+            subject: self.identity.as_ref().map(|identity| identity.subject.clone()),
+            handoff: self.control.handoff,
+            owner: self.control.owner.clone(),
+            unanswered: self.control.unanswered,
+            closed: self.closed,
+            opened_at: self.opened_at,
+            active_at: self.active_at,
+            seq: self.seq,
+            visitor_messages: self.tally.messages,
+            blocks: self.tally.blocks,
+            errors: self.tally.errors,
+            preview: self.tally.preview.clone(),
+            doing: self.doing(),
+            approvals: approvals.collect(),
+            allowed_urls: self.allowed_urls(workspace),
+        }
+    }
+
+    fn doing(&self) -> Option<String> {
+        if let Some(open) = self.calls.first() {
+            return Some(format!("waiting for the tool {}", open.call.tool));
+        }
+        let head = self.outbox.queue.front();
+        let doing = match (self.turn.as_ref().map(|turn| &turn.step), head.map(|head| (head.stage, head.attempts))) {
+            (Some(Step::Thinking { .. }), _) => "waiting for the model",
+            (Some(Step::Checking { .. }), _) => "waiting for delivery to check a draft",
+            _ if self.waiting.items.iter().any(|arrival| arrival.is_unread()) => "reading an attachment",
+            _ if !self.waiting.all_ready() => "waiting for the guardrail",
+            _ if self.waiting.wakes() => "waiting for the visitor to finish writing",
+            (_, Some(_)) if self.outbox.head().is_none() => "waiting for the visitor to reopen the 24-hour window",
+            (_, Some((Stage::Unknown { .. }, _))) => "waiting to learn whether a message left",
+            (_, Some((Stage::Ready { .. }, 1..))) => "waiting to try a send again",
+            (_, Some(_)) => "sending",
+            (_, None) => return None,
+        };
+        Some(doing.into())
+    }
+}

@@ -1,0 +1,243 @@
+//! The steps of the fold that take more than a line.
+
+use prusik_workspace::Line;
+
+use super::outbox::Outgoing;
+use super::waiting::Arrival;
+use super::{Conversation, OpenCall, Step, Turn};
+use crate::prompt::Answer;
+use crate::{
+    Activity, Address, Author, Body, DiscardReason, Handoff, Identity, Inbound, Millis, ResultKind, Settlement,
+    ToolAnswer, ToolResult, Window,
+};
+
+const QUOTE_CHARS_MAX: usize = 300;
+const WRONG_SIGN_IN_CODES_MAX: u32 = 3;
+
+impl Conversation {
+    pub(super) fn take_number(&mut self, number: u32) {
+        self.next_number = self.next_number.max(number.saturating_add(1));
+    }
+
+    pub(super) fn step(&mut self, step: Step) {
+        if let Some(turn) = &mut self.turn {
+            turn.step = step;
+        }
+    }
+
+    pub(super) fn admit(&mut self) {
+        self.waiting.take_ready().into_iter().for_each(|arrival| self.history.admit(arrival));
+    }
+
+    pub(super) fn move_to(&mut self, address: &Address) {
+        // A phone that the channel no longer gives may have changed hands, so it is not kept.
+        if *address != Address::default() {
+            let user_id = address.user_id.clone().or(self.address.user_id.take());
+            self.address = Address { user_id, phone: address.phone.clone() };
+        }
+    }
+
+    pub(super) fn visitor_said(&mut self, at: Millis, message: u32, inbound: &Inbound, handled: bool) {
+        self.take_number(message);
+        self.move_to(&inbound.address);
+        self.name = inbound.name.clone().or(self.name.take());
+        let sent_at = inbound.sent_at.unwrap_or(at).min(at).max(self.window.map_or(0, |window| window.sent_at));
+        (self.active_at, self.window) = (at, Some(Window { sent_at, received_at: at }));
+        self.outbox.awaiting_window = None;
+        if handled {
+            return;
+        }
+        self.control.visitor_messages += 1;
+        self.doubtful.clear();
+        self.links.file_names.extend(inbound.attachments.iter().filter_map(|file| file.name.clone()));
+        let quote = inbound.quoted.as_deref().map(|id| match self.text_of(id) {
+            Some(text) => format!("In reply to: {}", text.chars().take(QUOTE_CHARS_MAX).collect::<String>()),
+            None => "In reply to an earlier message".into(),
+        });
+        self.waiting.items.push(Arrival {
+            number: message,
+            at,
+            from_visitor: true,
+            external_id: inbound.external_id.clone(),
+            text: inbound.text.clone(),
+            preamble: inbound.context.iter().cloned().chain(quote.filter(|_| inbound.choice.is_none())).collect(),
+            attachments: inbound.attachments.clone(),
+            readings: Vec::new(),
+            unjudged: self.settings.guardrail,
+            wakes: self.agent_answers(),
+        });
+    }
+
+    /// Only what the model may see anyway: not a blocked message, and not a card.
+    fn text_of(&self, external_id: &str) -> Option<&str> {
+        let ours = self.outbox.by_external_id(external_id).filter(|tried| tried.quotable);
+        ours.map(|tried| tried.text.as_str()).or_else(|| self.history.visitor_text(external_id))
+    }
+
+    pub(super) fn visitor_acted(&mut self, at: Millis, activity: &Activity) {
+        match activity {
+            Activity::Edited { target, text } => {
+                let preamble = vec!["The visitor changed an earlier message to this".into()];
+                let earlier = Arrival { at, from_visitor: true, preamble, ..Arrival::default() };
+                let original = self.waiting.withdraw(target).unwrap_or(earlier);
+                // Under a new number, so that a verdict on the old text cannot clear the new.
+                let (number, external_id, unjudged) = (self.next_number, Some(target.clone()), self.settings.guardrail);
+                self.take_number(number);
+                self.waiting.items.push(Arrival { number, external_id, text: text.clone(), unjudged, ..original });
+            }
+            Activity::Unsent { target } => {
+                self.waiting.withdraw(target);
+                self.history.unsend(target);
+                if self.tally.last_external_id.as_ref() == Some(target) {
+                    self.tally.preview.clear();
+                }
+            }
+            Activity::Moved { address } => self.move_to(address),
+            Activity::Reacted { .. } | Activity::Other { .. } => {}
+        }
+    }
+
+    pub(super) fn signed_in(&mut self, at: Millis, identity: &Identity) {
+        if self.subject(at).is_none() {
+            self.waiting.note(at, "The visitor is now signed in.".into(), false);
+        }
+        (self.identity, self.sign_in) = (Some(identity.clone()), None);
+    }
+
+    pub(super) fn sign_in_code_wrong(&mut self) {
+        self.sign_in.iter_mut().for_each(|link| link.wrong_codes += 1);
+        self.sign_in.take_if(|link| link.wrong_codes >= WRONG_SIGN_IN_CODES_MAX);
+    }
+
+    pub(super) fn prompted(&mut self, at: Millis, number: u32, text: &str) {
+        self.take_number(number);
+        self.active_at = at;
+        let preamble = vec!["The business asks you to write to the visitor now, as follows".into()];
+        let (text, unjudged) = (text.to_owned(), self.settings.guardrail);
+        self.waiting.items.push(Arrival { number, at, text, preamble, unjudged, wakes: true, ..Arrival::default() });
+    }
+
+    pub(super) fn turn_started(&mut self, version: &str) {
+        self.history.trim();
+        let (version, step) = (version.to_owned(), Step::Between);
+        self.turn = Some(Turn { version, step, rounds: 0, faults: 0, faulted_this_answer: false, rejections: 0 });
+    }
+
+    pub(super) fn model_answered(&mut self, number: u32, answer: &Answer) {
+        self.take_number(number.saturating_add(answer.calls.len().saturating_sub(1) as u32));
+        self.history.answered(number, answer);
+        let Some(turn) = &mut self.turn else { return };
+        turn.faulted_this_answer = false;
+        if answer.calls.is_empty() {
+            turn.step = Step::Checking { message: number, draft: answer.text.clone() };
+        } else {
+            (turn.step, turn.rounds) = (Step::Between, turn.rounds + 1);
+        }
+    }
+
+    fn fault(&mut self) {
+        if let Some(turn) = self.turn.as_mut().filter(|turn| !turn.faulted_this_answer) {
+            (turn.faults, turn.faulted_this_answer) = (turn.faults + 1, true);
+        }
+    }
+
+    pub(super) fn call_refused(&mut self, call: u32, result: &ToolResult) {
+        self.calls.retain(|open| open.call.number != call);
+        self.history.resolve(call, result);
+        if matches!(result.error_key.as_deref(), Some("invalid_arguments" | "unknown_tool" | "cut_off")) {
+            self.fault();
+        }
+    }
+
+    pub(super) fn call_finished(&mut self, number: u32, answer: &ToolAnswer) {
+        let Some(index) = self.calls.iter().position(|open| open.call.number == number) else { return };
+        let call = self.calls.remove(index).call;
+        if call.approval.is_some() {
+            self.unreported = Some(match answer.result.result {
+                _ if answer.unknown => Line::WriteUnknown,
+                ResultKind::Ok => Line::WriteDone,
+                ResultKind::Error | ResultKind::Pending => Line::WriteFailed,
+            });
+        } else {
+            self.history.resolve(number, &answer.result);
+        }
+        if answer.unknown && !call.repeatable {
+            self.doubtful.push((call.tool, call.arguments));
+        }
+    }
+
+    pub(super) fn approval_settled(&mut self, id: &str, settlement: Settlement) {
+        let Some(index) = self.approvals.pending.iter().position(|approval| approval.id == id) else { return };
+        let call = self.approvals.pending.remove(index).call;
+        self.approvals.undrawn.retain(|undrawn| undrawn != id);
+        if self.approvals.pending.is_empty() {
+            self.approvals.wrong_guesses = 0;
+        }
+        if settlement == Settlement::Approved {
+            self.calls.push(OpenCall { call, attempt: None });
+        }
+    }
+
+    pub(super) fn draft_passed(&mut self, message: u32, parts: &[String], stripped: bool) {
+        let Some(Step::Checking { draft, .. }) = self.turn.as_mut().map(|t| std::mem::replace(&mut t.step, Step::Between))
+        else {
+            return;
+        };
+        if stripped {
+            self.history.rewrite_last_draft(parts.join("\n\n"));
+        }
+        if !self.waiting.wakes() {
+            self.unreported = None;
+        }
+        self.outbox.push(Outgoing::new(message, Author::Agent, if parts.is_empty() { vec![draft] } else { parts.to_vec() }));
+    }
+
+    pub(super) fn discarded(&mut self, message: u32, reason: DiscardReason) {
+        if matches!(self.turn, Some(Turn { step: Step::Checking { message: checked, .. }, .. }) if checked == message) {
+            self.step(Step::Between);
+        }
+        // A rejected draft stays in the history, followed by the reason, so that the model can mend it.
+        if self.outbox.discard(message) && reason != DiscardReason::Rejected {
+            self.history.retract(message);
+        }
+        match reason {
+            DiscardReason::Overtaken => self.overtaken += 1,
+            DiscardReason::CutOff => self.fault(),
+            DiscardReason::Rejected | DiscardReason::Takeover | DiscardReason::Closed | DiscardReason::Settled => {}
+        }
+    }
+
+    pub(super) fn queued(&mut self, at: Millis, message: u32, author: &Author, body: &Body, line: Option<Line>) {
+        self.take_number(message);
+        self.outbox.push(Outgoing::of(message, author.clone(), body, self.channel.surface()));
+        self.unreported.take_if(|unreported| Some(*unreported) == line);
+        if *author == Author::Business {
+            self.active_at = at;
+        }
+        match (author, body) {
+            (_, Body::Card(card)) => {
+                self.approvals.undrawn.retain(|id| *id != card.approval);
+                self.approvals.any_drawn = true;
+            }
+            (Author::Staff { .. }, Body::Markdown { text }) => self.staff_said(at, text),
+            // Its URL is a secret.
+            _ if line == Some(Line::SignInLink) => {}
+            (_, Body::Markdown { text }) => self.waiting.note(at, format!("The visitor was sent this: {text}"), false),
+            (_, Body::Template(template)) => {
+                let text = format!("The visitor was sent the template {} with {:?}.", template.name, template.parameters);
+                self.waiting.note(at, text, false);
+            }
+        }
+    }
+
+    pub(super) fn staff_said(&mut self, at: Millis, text: &str) {
+        (self.control.since, self.active_at) = (at, at);
+        self.waiting.note(at, format!("A member of staff wrote to the visitor: {text}"), false);
+    }
+
+    pub(super) fn hand_to(&mut self, at: Millis, handoff: Handoff, owner: Option<String>) {
+        (self.control.handoff, self.control.owner, self.control.since) = (handoff, owner, at);
+        (self.control.unanswered, self.overtaken) = (handoff == Handoff::Waiting, 0);
+        self.waiting.silence();
+    }
+}
