@@ -1,1 +1,23 @@
 //! Clients for chat models, question checkers and transcription.
+//!
+//! Each is built from settings, makes its own bounded retries, and fails with a cause and a remedy that hold no key.
+
+mod anthropic;
+mod built_in;
+mod chat;
+mod endpoint;
+mod guardrail;
+mod model;
+mod openai;
+mod reasoning;
+mod refusal;
+mod server;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod transcriber;
+mod view;
+
+pub use guardrail::Guardrail;
+pub use model::{Failure, Model};
+pub use transcriber::Transcriber;

@@ -1,0 +1,207 @@
+//! Posts to one URL, with a time-out, a bound on the answer and retries.
+
+use std::error::Error;
+use std::time::Duration;
+
+use bytes::Bytes;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Client, RequestBuilder, Url};
+use secrecy::ExposeSecret;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::refusal::Refusal;
+use crate::server::{Api, MODEL, Server};
+
+pub(crate) const ANSWER_BYTES_MAX: usize = 4 << 20;
+const QUOTE_CHARS_MAX: usize = 300;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const BACKOFF_FIRST: Duration = Duration::from_millis(500);
+const BACKOFF_MAX: Duration = Duration::from_secs(8);
+const RETRY_AFTER_MAX: Duration = Duration::from_secs(120);
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+
+pub(crate) struct Endpoint {
+    pub server: Server,
+    client: Client,
+    url: Url,
+    timeout: Duration,
+    retries: u32,
+}
+
+/// Why a request brought nothing usable.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    Unreachable(String),
+    TimedOut,
+    TooLarge,
+    /// A success status, with a body that is not what the API promises.
+    Unreadable,
+    /// The provider's safety system withheld the answer.
+    Withheld(String),
+    Refused(Box<Refusal>),
+}
+
+impl Endpoint {
+    pub fn new(server: Server, path: &str, timeout: Duration, retries: u32) -> Result<Self, String> {
+        let mut url = server.base.clone();
+        url.set_path(&format!("{}/{path}", server.base.path().trim_end_matches('/')));
+        let builder = Client::builder()
+            .default_headers(headers(&server)?)
+            .user_agent(concat!("prusik/", env!("CARGO_PKG_VERSION")))
+            // A redirect would carry `x-api-key` and the conversation to a host that nobody configured.
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(timeout);
+        let builder = if server.is_loopback() {
+            builder.no_proxy().tls_built_in_root_certs(url.scheme() == "https")
+        } else {
+            builder
+        };
+        let client = builder.build().map_err(|error| {
+            format!("No HTTP client could be made ({}). Check the system's CA certificates.", root_cause(&error))
+        })?;
+        Ok(Self { server, client, url, timeout, retries })
+    }
+
+    pub async fn post_json(&self, body: &(impl Serialize + Sync)) -> Result<Value, Fault> {
+        let body = Bytes::from(serde_json::to_vec(body).map_err(|error| Fault::Unreachable(error.to_string()))?);
+        let json = HeaderValue::from_static("application/json");
+        self.post(|request| request.header(CONTENT_TYPE, json.clone()).body(body.clone())).await
+    }
+
+    pub async fn post(&self, fill: impl Fn(RequestBuilder) -> RequestBuilder) -> Result<Value, Fault> {
+        let mut backoff = BACKOFF_FIRST;
+        let mut retries = 0;
+        loop {
+            let fault = match attempt(fill(self.client.post(self.url.clone()))).await {
+                Ok(answer) => return Ok(answer),
+                Err(fault) => fault,
+            };
+            let jittered = backoff.mul_f64(1.0 - fastrand::f64() / 4.0);
+            let delay = match &fault {
+                Fault::Unreachable(_) => Some(jittered),
+                // A visitor has already waited out a whole time-out, so only a first attempt is repeated.
+                Fault::TimedOut => (retries == 0).then_some(jittered),
+                Fault::Refused(refusal) => refusal.is_transient().then(|| refusal.retry_after.unwrap_or(jittered)),
+                Fault::TooLarge | Fault::Unreadable | Fault::Withheld(_) => None,
+            };
+            let Some(delay) = delay.filter(|delay| retries < self.retries && *delay <= RETRY_AFTER_MAX) else {
+                return Err(fault);
+            };
+            let status = if let Fault::Refused(refusal) = &fault { Some(refusal.status) } else { None };
+            tracing::info!(server = self.server.address(), status, ?delay, "request failed, retrying");
+            tokio::time::sleep(delay).await;
+            retries += 1;
+            backoff = BACKOFF_MAX.min(backoff * 2);
+        }
+    }
+
+    /// The cause and the remedy, for the engineer on call.
+    pub fn explain(&self, fault: &Fault) -> String {
+        let (address, prefix) = (self.server.address(), self.server.prefix);
+        let check_url = format!("Check {prefix}_URL, which normally ends in /v1");
+        match fault {
+            Fault::Unreachable(cause) => {
+                format!(
+                    "{address} could not be reached ({}). Check that it is up, and {prefix}_URL.",
+                    self.quote(cause)
+                )
+            }
+            Fault::TimedOut => {
+                let ms = self.timeout.as_millis();
+                format!("{address} timed out after {ms} ms. If the server is only slow, raise {prefix}_TIMEOUT_MS.")
+            }
+            Fault::TooLarge => format!("{address} sent more than {ANSWER_BYTES_MAX} bytes. {check_url}."),
+            Fault::Unreadable => format!("{address} sent an answer that is not in the API's format. {check_url}."),
+            Fault::Withheld(why) => format!(
+                "{address} withheld its answer ({}). Read the conversation, and the provider's content rules.",
+                self.quote(why)
+            ),
+            Fault::Refused(refusal) => {
+                let said = [refusal.message.as_str(), refusal.request_id.as_str()].map(|text| self.quote(text));
+                let said = match said {
+                    [message, id] if id.is_empty() => message,
+                    [message, id] => format!("{message}; request {id}"),
+                };
+                format!("{address} answered {} ({said}). {}.", refusal.status, self.remedy(refusal, check_url))
+            }
+        }
+    }
+
+    fn remedy(&self, refusal: &Refusal, check_url: String) -> String {
+        let prefix = self.server.prefix;
+        let model = if prefix == MODEL { MODEL.into() } else { format!("{prefix}_MODEL") };
+        match refusal.status {
+            _ if refusal.is_out_of_credit() => "Add credit or raise the spending limit at the provider".into(),
+            _ if refusal.is_overflow() => {
+                "Shorten the instructions or the tools' results, or use a model with a larger context".into()
+            }
+            300..=399 => format!("Redirects are not followed, so set {prefix}_URL to the final address"),
+            401 | 403 if self.server.key.is_none() => format!("No key was sent. Set {prefix}_KEY"),
+            401 | 403 => format!("Check the key ({prefix}_KEY), and that it may use this model"),
+            404 | 405 => format!("{check_url}, and that the server has the model in {model}"),
+            429 => "Raise the account's rate limit at the provider, or send less traffic".into(),
+            408 | 409 | 500.. => "Check the server's log or the provider's status page".into(),
+            _ => format!("Check that {model} names a model that takes this request, and the other {prefix} settings"),
+        }
+    }
+
+    /// Masks before shortening, so that no start of the key is left at the cut.
+    fn quote(&self, text: &str) -> String {
+        let masked = match &self.server.key {
+            Some(key) => text.replace(key.expose_secret(), "[key]"),
+            None => text.to_owned(),
+        };
+        masked.trim().chars().take(QUOTE_CHARS_MAX).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    }
+}
+
+async fn attempt(request: RequestBuilder) -> Result<Value, Fault> {
+    let mut response = request.send().await.map_err(transport)?;
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(transport)? {
+        if bytes.len() + chunk.len() > ANSWER_BYTES_MAX {
+            return Err(Fault::TooLarge);
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    let body = serde_json::from_slice::<Value>(&bytes);
+    let status = match &body {
+        _ if !response.status().is_success() => response.status().as_u16(),
+        // Gateways that have already sent 200 report the provider's failure in the body.
+        Ok(body) if body["error"].is_object() => {
+            body["error"]["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(502)
+        }
+        _ => return body.map_err(|_| Fault::Unreadable),
+    };
+    Err(Fault::Refused(Box::new(Refusal::new(status, response.headers(), &body.unwrap_or_default()))))
+}
+
+fn transport(error: reqwest::Error) -> Fault {
+    if error.is_timeout() && !error.is_connect() {
+        return Fault::TimedOut;
+    }
+    Fault::Unreachable(root_cause(&error.without_url()))
+}
+
+fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+fn headers(server: &Server) -> Result<HeaderMap, String> {
+    let mut headers = HeaderMap::new();
+    if server.api == Api::Anthropic {
+        headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+    }
+    let Some(key) = server.key.as_ref().map(ExposeSecret::expose_secret) else { return Ok(headers) };
+    let (name, value) = match server.api {
+        Api::OpenAi => (AUTHORIZATION, format!("Bearer {key}")),
+        Api::Anthropic => (reqwest::header::HeaderName::from_static("x-api-key"), key.to_owned()),
+    };
+    let mut value = HeaderValue::try_from(value)
+        .map_err(|_| format!("{}_KEY cannot go in a header. Copy the key again.", server.prefix))?;
+    value.set_sensitive(true);
+    headers.insert(name, value);
+    Ok(headers)
+}

@@ -1,0 +1,91 @@
+//! The agent's model: a server, or the built-in responder when none is configured.
+
+use std::time::Instant;
+
+use prusik_conversation::prompt::{Answer, Prompt};
+use serde_json::Value;
+
+use crate::built_in;
+use crate::chat::{Chat, Config, TokensField};
+use crate::server::{MODEL, Server};
+use crate::settings::Settings;
+
+const TIMEOUT_MS_DEFAULT: u32 = 120_000;
+/// Reasoning counts against this, so it is far above the length of a reply.
+const TOKENS_DEFAULT: u32 = 4096;
+const TOKENS_MAX: u32 = 1_000_000;
+const RETRIES_DEFAULT: u32 = 2;
+const RETRIES_MAX: u32 = 10;
+
+pub struct Model(Option<Chat>);
+
+/// The model has failed for good. The reason gives the cause and the remedy, and never the key.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+pub struct Failure {
+    pub reason: String,
+}
+
+impl Model {
+    /// `get` gives a setting by its full name. With nothing set, this is the built-in responder.
+    pub fn from_settings(get: &dyn Fn(&str) -> Option<String>) -> Result<Model, String> {
+        let settings = Settings(get);
+        let Some(server) = Server::for_model(settings)? else { return Ok(Self(None)) };
+        let fields =
+            [("max_tokens", TokensField::MaxTokens), ("max_completion_tokens", TokensField::MaxCompletionTokens)];
+        let config = Config {
+            model: settings.text(MODEL).unwrap_or_else(|| server.default_model().into()),
+            max_tokens: settings.number("PRUSIK_MODEL_MAX_TOKENS", 1..=TOKENS_MAX, TOKENS_DEFAULT)?,
+            tokens_field: settings.choice("PRUSIK_MODEL_TOKENS_FIELD", &fields)?,
+            effort: settings.text("PRUSIK_MODEL_REASONING_EFFORT"),
+            images: settings.choice("PRUSIK_MODEL_IMAGES", &[("on", true), ("off", false)])?.unwrap_or(true),
+            timeout: settings.timeout("PRUSIK_MODEL_TIMEOUT_MS", TIMEOUT_MS_DEFAULT)?,
+            retries: settings.number("PRUSIK_MODEL_RETRIES", 0..=RETRIES_MAX, RETRIES_DEFAULT)?,
+        };
+        Chat::new(server, config).map(|chat| Self(Some(chat)))
+    }
+
+    /// One line for a start-up message.
+    pub fn describe(&self) -> String {
+        match &self.0 {
+            Some(chat) => format!("{} at {} ({} API)", self.name(), chat.endpoint.server.address(), self.provider()),
+            None => format!("the built-in responder, which is not a model ({})", built_in::HOW_TO_CONFIGURE),
+        }
+    }
+
+    /// `openai` (compatible servers too), `anthropic` or `built-in`.
+    pub fn provider(&self) -> &'static str {
+        self.0.as_ref().map_or(built_in::NAME, |chat| chat.endpoint.server.api.name())
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.as_ref().map_or(built_in::NAME, |chat| &chat.config.model)
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Retries are made inside, so a failure is final.
+    pub async fn ask(&self, prompt: &Prompt) -> Result<Answer, Failure> {
+        let started = Instant::now();
+        let mut answer = match &self.0 {
+            Some(chat) => chat.ask(prompt).await.map_err(|fault| Failure { reason: chat.endpoint.explain(&fault) })?,
+            None => built_in::answer(prompt),
+        };
+        if answer.model.is_empty() {
+            answer.model = self.name().into();
+        }
+        answer.elapsed_ms = started.elapsed().as_millis().try_into().unwrap_or(i64::MAX);
+        Ok(answer)
+    }
+
+    /// What [`Self::ask`] posts first. The built-in responder posts nothing, and for it this is the prompt itself.
+    pub fn request_body(&self, prompt: &Prompt) -> Value {
+        let body = match &self.0 {
+            Some(chat) => serde_json::to_value(chat.first_request(prompt)),
+            None => serde_json::to_value(prompt),
+        };
+        body.unwrap_or_default()
+    }
+}
