@@ -3,12 +3,15 @@
 mod passages;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use std::fmt;
 
-use bm25::{DefaultTokenizer, Embedder, EmbedderBuilder, Language, Scorer};
+use bm25::{Embedder, EmbedderBuilder, Scorer};
 use prusik_workspace::Document;
 use serde::Serialize;
+
+use words::Words;
 
 pub const RESULTS_MAX: usize = 4;
 pub const PASSAGE_BYTES_MAX: usize = 1_500;
@@ -27,7 +30,7 @@ pub struct Passage {
 
 pub struct Index {
     passages: Vec<Passage>,
-    embedder: Embedder,
+    embedder: Embedder<u32, Words>,
     scorer: Scorer<usize>,
 }
 
@@ -38,8 +41,7 @@ impl Index {
         // A word in a heading says more about a passage than one in its text, so it counts twice.
         let texts: Vec<String> = passages.iter().map(|p| format!("{0}\n{0}\n{1}", p.title, p.text)).collect();
         let corpus: Vec<&str> = texts.iter().map(String::as_str).collect();
-        let tokenizer = DefaultTokenizer::new(stemming_language(language));
-        let embedder = EmbedderBuilder::with_tokenizer_and_fit_to_corpus(tokenizer, &corpus).build();
+        let embedder = EmbedderBuilder::with_tokenizer_and_fit_to_corpus(Words::new(language), &corpus).build();
         let mut scorer = Scorer::new();
         for (position, text) in corpus.iter().enumerate() {
             scorer.upsert(&position, embedder.embed(text));
@@ -60,17 +62,5 @@ impl Index {
 impl fmt::Debug for Index {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Index").field("passages", &self.passages.len()).finish_non_exhaustive()
-    }
-}
-
-fn stemming_language(tag: &str) -> Language {
-    match tag.split(['-', '_']).next().unwrap_or_default().to_lowercase().as_str() {
-        "es" => Language::Spanish,
-        "pt" => Language::Portuguese,
-        "fr" => Language::French,
-        "de" => Language::German,
-        "it" => Language::Italian,
-        "nl" => Language::Dutch,
-        _ => Language::English,
     }
 }

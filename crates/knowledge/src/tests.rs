@@ -43,6 +43,7 @@ fn accents_case_and_plurals_do_not_matter() {
     let spanish = index("es_MX", &[("a", "# Devoluciones\n\nTreinta días.\n\n# Envíos\n\nGratis.")]);
     assert_eq!(titles(&spanish, "ENVIO"), ["Envíos"]);
     assert_eq!(titles(&spanish, "¿cómo hago una devolución?"), ["Devoluciones"]);
+    assert_eq!(titles(&spanish, "gratis"), ["Envíos"]);
     let portuguese = index("pt-BR", &[("a", "# Devoluções\n\nTrinta dias.\n\n# Entregas\n\nGrátis.")]);
     assert_eq!(titles(&portuguese, "entrega gratis"), ["Entregas"]);
     assert_eq!(titles(&portuguese, "como faço uma devolução?"), ["Devoluções"]);

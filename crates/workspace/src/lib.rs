@@ -12,6 +12,8 @@ pub mod placeholder;
 mod source;
 mod starter;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod tool;
 mod workspace;
 

@@ -45,7 +45,7 @@ fn zone(at: &At, name: &str) -> Option<TimeZone> {
 fn hours(at: &At, written: BTreeMap<String, manifest::Texts>) -> Hours {
     let mut hours = Hours::default();
     let mut set_by: [Option<String>; 7] = Default::default();
-    let mut understood = true;
+    let mut understood = at.node.is_some_and(|node| node.entries().len() == written.len());
     for (key, value) in written {
         let at = at.key(&key);
         let mut spans = Vec::new();
