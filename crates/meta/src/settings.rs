@@ -1,0 +1,94 @@
+//! The six settings that both channels have.
+
+use prusik_conversation::Channel;
+use secrecy::SecretString;
+use url::Url;
+
+/// How one channel names its settings, and where an operator finds each value.
+#[derive(Debug)]
+pub struct Product {
+    pub channel: Channel,
+    /// Such as `PRUSIK_WHATSAPP`.
+    pub prefix: &'static str,
+    /// The last part of the name of the setting that holds the account's id.
+    pub id_name: &'static str,
+    /// The `object` of its webhooks.
+    pub object: &'static str,
+    pub api_url: &'static str,
+    pub sends_per_second: u32,
+    pub where_app_secret: &'static str,
+    pub where_token: &'static str,
+    pub where_id: &'static str,
+}
+
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub product: &'static Product,
+    /// Any of them may sign a webhook, which allows rotation, and Instagram's two candidate secrets.
+    pub app_secrets: Vec<SecretString>,
+    pub verify_token: SecretString,
+    pub token: SecretString,
+    pub account_id: String,
+    pub api_url: Url,
+    /// Zero turns all pacing off.
+    pub sends_per_second: u32,
+}
+
+impl Product {
+    pub fn setting(&self, name: &str) -> String {
+        format!("{}_{name}", self.prefix)
+    }
+
+    /// A blank value counts as none, since that is how `.env` templates and Compose files leave one out.
+    pub fn value(&self, get: &dyn Fn(&str) -> Option<String>, name: &str) -> Option<String> {
+        get(&self.setting(name)).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+}
+
+impl Settings {
+    /// Gives `None` when none of the channel's settings is given, and every problem at once otherwise.
+    pub fn read(product: &'static Product, get: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
+        let value = |name| product.value(get, name);
+        let names = ["APP_SECRET", "VERIFY_TOKEN", "TOKEN", product.id_name, "API_URL", "RATE"];
+        if names.into_iter().all(|name| value(name).is_none()) {
+            return Ok(None);
+        }
+        let mut problems = Vec::new();
+        let mut required = |name, source: &str, valid: fn(char) -> bool| {
+            let given = value(name).unwrap_or_default();
+            if given.trim_matches([',', ' ']).is_empty() {
+                problems.push(format!("{} is not set. {source}", product.setting(name)));
+            } else if !given.chars().all(valid) {
+                problems.push(format!("{} holds a character that cannot be in it. {source}", product.setting(name)));
+            }
+            given
+        };
+        let secrets = required("APP_SECRET", product.where_app_secret, |_| true);
+        let invent = "Make one up, and enter the same text beside the callback URL in Meta's app dashboard";
+        let verify_token = required("VERIFY_TOKEN", invent, |_| true).into();
+        let token = required("TOKEN", product.where_token, |c| c.is_ascii_graphic()).into();
+        let account_id = required(product.id_name, product.where_id, |c| c.is_ascii_alphanumeric() || "-_".contains(c));
+
+        let api_url = Url::parse(value("API_URL").as_deref().unwrap_or(product.api_url)).ok().filter(is_base_url);
+        if api_url.is_none() {
+            let (name, example) = (product.setting("API_URL"), product.api_url);
+            problems.push(format!("{name} is not a plain http or https URL. Unset it, or write one like {example}"));
+        }
+        let rate = value("RATE").map_or(Some(product.sends_per_second), |rate| rate.parse().ok());
+        if rate.is_none() {
+            let name = product.setting("RATE");
+            problems.push(format!("{name} is not a whole number. Give sends a second, or 0 for no pacing"));
+        }
+        let (Some(api_url), Some(sends_per_second), true) = (api_url, rate, problems.is_empty()) else {
+            let (channel, problems) = (product.channel, problems.join("\n  "));
+            return Err(format!("the {channel} channel is only partly set up (see docs/{channel}.md):\n  {problems}"));
+        };
+        let app_secrets = secrets.split(',').map(str::trim).filter(|s| !s.is_empty()).map(Into::into).collect();
+        Ok(Some(Self { product, app_secrets, verify_token, token, account_id, api_url, sends_per_second }))
+    }
+}
+
+fn is_base_url(url: &Url) -> bool {
+    let bare = url.username().is_empty() && url.password().is_none() && url.query().is_none();
+    bare && matches!(url.scheme(), "http" | "https")
+}

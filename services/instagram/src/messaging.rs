@@ -1,0 +1,62 @@
+//! Calls to Instagram: sends, read marks and media.
+
+use prusik_bus::messages::Typing;
+use prusik_conversation::{Envelope, Millis, Parcel, SendOutcome};
+use prusik_meta::{Adapter, Downloader, Failure, Graph, Unavailable, json, now};
+use serde_json::{Value, json};
+
+use crate::options::INSTAGRAM;
+use crate::{Options, codes, outgoing};
+
+const TYPING_MS_MAX: Millis = 5000;
+
+pub(crate) struct Messaging {
+    graph: Graph,
+    downloader: Downloader,
+    node: String,
+}
+
+impl Messaging {
+    pub fn new(graph: Graph, options: &Options) -> Result<Self, String> {
+        Ok(Self { graph, downloader: Downloader::new(&options.settings.api_url)?, node: options.node().into() })
+    }
+
+    async fn post(&self, body: &Value, deadline: Millis) -> Result<Value, Failure> {
+        self.graph.post(&[&self.node, "messages"], body, deadline).await
+    }
+}
+
+impl Adapter for Messaging {
+    // Instagram publishes no rate for one recipient.
+    const RECIPIENT_GAP_MS: Millis = 0;
+    const RECIPIENT_BURST: u32 = 0;
+
+    fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String> {
+        crate::read_webhook(body, account_id)
+    }
+
+    async fn transmit(&self, parcel: &Parcel, deadline: Millis) -> SendOutcome {
+        let body = match outgoing::request(parcel) {
+            Ok(body) => body,
+            Err(reason) => return SendOutcome::Failed { reason },
+        };
+        match self.post(&body, deadline).await {
+            Ok(answer) => SendOutcome::Sent { external_id: json::id(&answer["message_id"]) },
+            Err(failure) => failure.outcome(&INSTAGRAM, codes::advise),
+        }
+    }
+
+    async fn show_typing(&self, typing: &Typing) -> Result<(), Failure> {
+        let Some(id) = &typing.to.user_id else { return Ok(()) };
+        let deadline = now() + TYPING_MS_MAX;
+        for action in ["mark_seen", "typing_on"] {
+            self.post(&json!({"recipient": {"id": id}, "sender_action": action}), deadline).await?;
+        }
+        Ok(())
+    }
+
+    /// The link is signed, so it gets no token.
+    async fn fetch(&self, url: &str) -> Result<Vec<u8>, Unavailable> {
+        self.downloader.download(url, None).await
+    }
+}

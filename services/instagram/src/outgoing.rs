@@ -1,0 +1,40 @@
+//! A parcel as the body of a send, checked against Instagram's limits.
+
+use prusik_conversation::{Button, Parcel, Payload};
+use prusik_meta::json::clip;
+use serde_json::{Value, json};
+
+const TEXT_BYTES_MAX: usize = 1000;
+const QUICK_REPLIES_MAX: usize = 13;
+const TITLE_UNITS_MAX: usize = 20;
+const PAYLOAD_BYTES_MAX: usize = 1000;
+
+/// The `Err` says why the parcel can never be sent.
+pub(crate) fn request(parcel: &Parcel) -> Result<Value, String> {
+    let id = parcel.to.user_id.as_ref().ok_or("the contact has no Instagram id. Wait for them to write")?;
+    let Payload::Text { text, buttons } = &parcel.payload else {
+        return Err("Instagram has no templates. Send text, within 24 hours of the person's last message".into());
+    };
+    if !(1..=TEXT_BYTES_MAX).contains(&text.len()) {
+        return Err(format!("the text has {} bytes, and Instagram takes 1 to {TEXT_BYTES_MAX}. Reword it", text.len()));
+    }
+    let mut body = json!({"recipient": {"id": id}, "message": {"text": text}});
+    if let Some(replies) = quick_replies(buttons) {
+        body["message"]["quick_replies"] = replies.into();
+    }
+    if parcel.human_agent {
+        body["messaging_type"] = "MESSAGE_TAG".into();
+        body["tag"] = "HUMAN_AGENT".into();
+    }
+    Ok(body)
+}
+
+/// `None` when Instagram would refuse them. The text then goes alone, since a card can be answered by typing.
+fn quick_replies(buttons: &[Button]) -> Option<Vec<Value>> {
+    let replies = buttons.iter().map(|Button { title, choice }| {
+        let title = clip(title, TITLE_UNITS_MAX);
+        let fits = !title.is_empty() && (1..=PAYLOAD_BYTES_MAX).contains(&choice.len());
+        fits.then(|| json!({"content_type": "text", "title": title, "payload": choice}))
+    });
+    replies.collect::<Option<Vec<_>>>().filter(|replies| (1..=QUICK_REPLIES_MAX).contains(&replies.len()))
+}

@@ -1,0 +1,118 @@
+//! Keeps an Instagram Login token alive. It lasts 60 days, and each refresh gives a new one that must outlast a restart.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use prusik_conversation::Millis;
+use prusik_meta::{Graph, Settings, fingerprint, json, now};
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+
+use crate::codes;
+use crate::options::INSTAGRAM;
+
+const FILE_NAME: &str = "instagram-token.json";
+const REFRESH_AFTER_MS: Millis = 7 * 24 * 3600 * 1000;
+const CHECK_EVERY: Duration = Duration::from_secs(6 * 3600);
+/// Meta refuses to refresh a token under a day old, so the failures of the first day are no cause for alarm.
+const QUIET_FAILURES_MAX: u32 = 5;
+
+#[derive(Clone)]
+pub(crate) struct TokenFile {
+    folder: PathBuf,
+    /// Of the configured token, so that a new setting wins over what descends from the old one.
+    origin: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    origin: String,
+    token: String,
+    refreshed_at: Millis,
+}
+
+impl TokenFile {
+    pub fn new(folder: &Path, configured: &SecretString) -> Self {
+        Self { folder: folder.into(), origin: fingerprint(configured.expose_secret().as_bytes()) }
+    }
+
+    pub fn read(&self) -> Option<(SecretString, Millis)> {
+        let path = self.folder.join(FILE_NAME);
+        match std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<Saved>(&bytes)?)) {
+            Ok(saved) => (saved.origin == self.origin).then(|| (saved.token.into(), saved.refreshed_at)),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
+            Err(error) => {
+                let (path, cause) = (path.display(), error.kind());
+                tracing::warn!(%path, %cause, "the saved token cannot be read. PRUSIK_INSTAGRAM_TOKEN is used instead");
+                None
+            }
+        }
+    }
+
+    fn write(&self, token: &SecretString, refreshed_at: Millis) -> std::io::Result<()> {
+        let saved = Saved { origin: self.origin.clone(), token: token.expose_secret().into(), refreshed_at };
+        std::fs::create_dir_all(&self.folder)?;
+        // A temporary file is created with mode 0600.
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&serde_json::to_vec(&saved)?)?;
+        file.as_file().sync_all()?;
+        file.persist(self.folder.join(FILE_NAME))?;
+        std::fs::File::open(&self.folder)?.sync_all()
+    }
+}
+
+pub(crate) struct Keeper {
+    graph: Graph,
+    file: TokenFile,
+    /// When the saved token was issued. A configured token's age is not known, so it is due at once.
+    refreshed_at: Option<Millis>,
+}
+
+impl Keeper {
+    /// Puts the saved token, if there is one, in place of the configured one.
+    pub fn resume(graph: Graph, settings: &Settings, data: &Path) -> Self {
+        let file = TokenFile::new(data, &settings.token);
+        let (token, refreshed_at) = file.read().unzip();
+        if let Some(token) = token {
+            graph.replace_token(token);
+        }
+        Self { graph, file, refreshed_at }
+    }
+
+    pub async fn run(mut self) {
+        let mut failures = 0;
+        loop {
+            match self.refresh_if_due(now()).await {
+                Ok(()) => failures = 0,
+                Err(reason) if failures < QUIET_FAILURES_MAX && self.refreshed_at.is_none() => {
+                    failures += 1;
+                    tracing::info!(reason, "Instagram's token was not refreshed, which is normal on its first day");
+                }
+                Err(reason) => tracing::warn!(reason, "Instagram's token was not refreshed, and lasts 60 days at most"),
+            }
+            tokio::time::sleep(CHECK_EVERY).await;
+        }
+    }
+
+    pub async fn refresh_if_due(&mut self, now: Millis) -> Result<(), String> {
+        if self.refreshed_at.is_some_and(|at| (0..REFRESH_AFTER_MS).contains(&now.saturating_sub(at))) {
+            return Ok(());
+        }
+        let answer = self.graph.get_at_origin("/refresh_access_token", &[("grant_type", "ig_refresh_token")]).await;
+        let answer = answer.map_err(|failure| failure.explain(&INSTAGRAM, codes::advise).1)?;
+        let token = json::id(&answer["access_token"]).filter(|token| token.bytes().all(|byte| byte.is_ascii_graphic()));
+        let token = SecretString::from(token.ok_or("the answer holds no token. Check PRUSIK_INSTAGRAM_API_URL")?);
+        self.graph.replace_token(token.clone());
+
+        let file = self.file.clone();
+        let written = tokio::task::spawn_blocking(move || file.write(&token, now)).await;
+        if let Err(error) = written.unwrap_or_else(|error| Err(error.into())) {
+            let folder = self.file.folder.display();
+            tracing::warn!(%folder, %error, "the refreshed token is in use but not saved. Make the folder writable");
+            return Ok(());
+        }
+        self.refreshed_at = Some(now);
+        Ok(())
+    }
+}

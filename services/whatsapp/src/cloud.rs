@@ -1,0 +1,94 @@
+//! Calls to the Cloud API: sends, read marks and media.
+
+use prusik_bus::messages::Typing;
+use prusik_conversation::{Envelope, MEDIA_BYTES_MAX, Millis, Parcel, SendOutcome};
+use prusik_meta::{Action, Adapter, Downloader, Failure, Graph, Unavailable, check_hash, json, now};
+use serde_json::{Value, json};
+
+use crate::options::WHATSAPP;
+use crate::{Options, codes, outgoing};
+
+const TYPING_MS_MAX: Millis = 5000;
+/// After the pair rate is hit, Meta asks for 4^n seconds. This stops the wait at about four minutes.
+const PAIR_RATE_STEPS_MAX: u32 = 4;
+
+pub(crate) struct CloudApi {
+    graph: Graph,
+    downloader: Downloader,
+    options: Options,
+}
+
+impl CloudApi {
+    pub fn new(options: Options) -> Result<Self, String> {
+        let (graph, downloader) = (Graph::new(&options.settings)?, Downloader::new(&options.settings.api_url)?);
+        Ok(Self { graph, downloader, options })
+    }
+
+    async fn post(&self, body: &Value, deadline: Millis) -> Result<Value, Failure> {
+        self.graph.post(&[&self.options.settings.account_id, "messages"], body, deadline).await
+    }
+}
+
+impl Adapter for CloudApi {
+    const RECIPIENT_GAP_MS: Millis = 6000;
+    /// Meta allows 45. The rest is room for sends that pacing has not seen, such as those before a restart.
+    const RECIPIENT_BURST: u32 = 40;
+
+    fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String> {
+        crate::read_webhook(body, account_id)
+    }
+
+    async fn transmit(&self, parcel: &Parcel, deadline: Millis) -> SendOutcome {
+        let body = match outgoing::request(parcel, self.options.drop_mobile_prefix) {
+            Ok(body) => body,
+            Err(reason) => return SendOutcome::Failed { reason },
+        };
+        match self.post(&body, deadline).await {
+            Ok(answer) => SendOutcome::Sent { external_id: json::id(&answer["messages"][0]["id"]) },
+            Err(mut failure) => {
+                if let Failure::Refused(refusal) = &mut failure
+                    && refusal.code == codes::PAIR_RATE
+                {
+                    let steps = parcel.id.attempt.min(PAIR_RATE_STEPS_MAX);
+                    refusal.after_ms = refusal.after_ms.max(1000 * Millis::pow(4, steps));
+                }
+                failure.outcome(&WHATSAPP, codes::advise)
+            }
+        }
+    }
+
+    async fn show_typing(&self, typing: &Typing) -> Result<(), Failure> {
+        let body = json!({
+            "messaging_product": "whatsapp",
+            "status": "read",
+            "message_id": typing.external_id,
+            "typing_indicator": {"type": "text"},
+        });
+        self.post(&body, now() + TYPING_MS_MAX).await.map(drop)
+    }
+
+    /// A media id lasts a week and its URL five minutes, so each try asks for a new URL.
+    async fn fetch(&self, media_id: &str) -> Result<Vec<u8>, Unavailable> {
+        let about = self.graph.get(&[media_id], &[]).await.map_err(why_unavailable)?;
+        if json::integer(&about["file_size"]).is_some_and(|size| size > MEDIA_BYTES_MAX as i64) {
+            return Err(Unavailable::TooLarge);
+        }
+        let url = about["url"].as_str().ok_or(Unavailable::Expired)?;
+        let bytes = self.downloader.download(url, Some(&self.graph.token())).await?;
+        if let Some(claimed) = json::id(&about["sha256"]) {
+            check_hash(&bytes, &claimed)?;
+        }
+        Ok(bytes)
+    }
+}
+
+fn why_unavailable(failure: Failure) -> Unavailable {
+    match (failure.explain(&WHATSAPP, codes::advise), failure) {
+        ((Action::Retry | Action::Unknown, _), _) => Unavailable::Interrupted,
+        ((Action::Pause, reason), Failure::Refused(refusal)) => {
+            tracing::warn!(reason, "a visitor's file could not be downloaded");
+            Unavailable::Denied { code: refusal.code }
+        }
+        _ => Unavailable::Expired,
+    }
+}

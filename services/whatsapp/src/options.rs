@@ -1,0 +1,38 @@
+//! The `PRUSIK_WHATSAPP_*` settings.
+
+use prusik_conversation::Channel;
+use prusik_meta::{Product, Settings};
+
+pub(crate) static WHATSAPP: Product = Product {
+    channel: Channel::Whatsapp,
+    prefix: "PRUSIK_WHATSAPP",
+    id_name: "PHONE_NUMBER_ID",
+    object: "whatsapp_business_account",
+    api_url: "https://graph.facebook.com/v26.0",
+    sends_per_second: 80,
+    where_app_secret: "Copy it from App settings > Basic in Meta's app dashboard",
+    where_token: "Generate one under Business settings > System users, with whatsapp_business_messaging",
+    where_id: "Copy the Phone number ID (not the number) from WhatsApp > API Setup in Meta's app dashboard",
+};
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub(crate) settings: Settings,
+    /// Only `diagnose` needs it, and only when Meta does not say which account the number is in.
+    pub(crate) business_account_id: Option<String>,
+    /// Sends to 521 and 549 numbers as 52 and 54, which is how a test number's list of recipients holds them.
+    pub(crate) drop_mobile_prefix: bool,
+}
+
+impl Options {
+    /// Gives `None` when the channel has no settings at all.
+    pub fn from_settings(get: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
+        let Some(settings) = Settings::read(&WHATSAPP, get)? else { return Ok(None) };
+        let drop_mobile_prefix = match WHATSAPP.value(get, "DROP_MOBILE_PREFIX").as_deref() {
+            Some("true" | "1") => true,
+            Some("false" | "0") | None => false,
+            Some(_) => return Err("PRUSIK_WHATSAPP_DROP_MOBILE_PREFIX is not understood. Write true or false".into()),
+        };
+        Ok(Some(Self { settings, business_account_id: WHATSAPP.value(get, "BUSINESS_ACCOUNT_ID"), drop_mobile_prefix }))
+    }
+}

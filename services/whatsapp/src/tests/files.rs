@@ -1,0 +1,56 @@
+use prusik_bus::messages::{Fetch, Fetched};
+use prusik_conversation::{Channel, MEDIA_BYTES_MAX};
+use prusik_meta::Unavailable;
+use prusik_stand_ins::meta::{Hosted, MediaFault};
+
+use super::*;
+
+async fn fetch(rig: &Rig, file: &Hosted) -> Result<Vec<u8>, String> {
+    match rig.bus.request(&Fetch { channel: Channel::Whatsapp, source: file.id.clone() }).await.unwrap() {
+        Fetched::File(file) => Ok(file.bytes),
+        Fetched::Unavailable { reason } => Err(reason),
+    }
+}
+
+#[tokio::test]
+async fn an_expired_url_is_replaced() {
+    let rig = Rig::start(&[]).await;
+    let file = rig.meta.host_media(Whatsapp, "image/png", "pixels");
+    rig.meta.fail_media(&file, MediaFault::FirstUrlExpired);
+    assert_eq!(fetch(&rig, &file).await, Ok("pixels".into()));
+    assert_eq!(rig.meta.downloads(&file), 2);
+}
+
+#[tokio::test]
+async fn a_file_that_is_gone_or_damaged_says_so() {
+    let rig = Rig::start(&[]).await;
+    for (fault, expected) in [(MediaFault::Gone, Unavailable::Expired), (MediaFault::Corrupt, Unavailable::Corrupt)] {
+        let file = rig.meta.host_media(Whatsapp, "image/png", "pixels");
+        rig.meta.fail_media(&file, fault);
+        assert_eq!(fetch(&rig, &file).await, Err(expected.to_string()));
+    }
+}
+
+#[tokio::test]
+async fn a_large_file_is_refused_whether_or_not_its_size_is_declared() {
+    let rig = Rig::start(&[]).await;
+    let file = rig.meta.host_media(Whatsapp, "video/mp4", vec![0; MEDIA_BYTES_MAX + 1]);
+    assert_eq!(fetch(&rig, &file).await, Err(Unavailable::TooLarge.to_string()));
+    assert_eq!(rig.meta.downloads(&file), 0);
+
+    rig.meta.fail_media(&file, MediaFault::SizeHidden);
+    assert_eq!(fetch(&rig, &file).await, Err(Unavailable::TooLarge.to_string()));
+}
+
+#[tokio::test]
+async fn a_redirect_is_followed_only_within_the_origin() {
+    let (rig, other) = (Rig::start(&[]).await, MetaStandIn::start().await);
+    let [file, near] = [(); 2].map(|()| rig.meta.host_media(Whatsapp, "image/png", "pixels"));
+    let far = other.host_media(Whatsapp, "image/png", "pixels");
+    rig.meta.fail_media(&file, MediaFault::RedirectTo(near.url));
+    assert_eq!(fetch(&rig, &file).await, Ok("pixels".into()));
+
+    rig.meta.fail_media(&file, MediaFault::RedirectTo(far.url.clone()));
+    assert_eq!(fetch(&rig, &file).await, Err(Unavailable::Foreign.to_string()));
+    assert_eq!(other.downloads(&far), 0);
+}
