@@ -1,1 +1,35 @@
 //! Calls to a business's HTTP tools.
+//!
+//! A call is built (`request`, from `values`), signed and sent (`caller`), then read (`answer`, through `mask`).
+
+mod answer;
+mod caller;
+mod mask;
+mod request;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use std::collections::BTreeMap;
+
+pub use answer::{ANSWER_BYTES_MAX, RESULT_BYTES_MAX};
+pub use caller::Caller;
+use secrecy::SecretString;
+use serde_json::Value;
+
+/// One call of a tool. Only `arguments` comes from the model.
+#[derive(Clone, Copy)]
+pub struct Invocation<'a> {
+    pub slug: &'a str,
+    pub conversation: &'a str,
+    pub call_id: &'a str,
+    /// Already valid under the tool's schema.
+    pub arguments: &'a Value,
+    pub subject: Option<&'a str>,
+    pub token: Option<&'a SecretString>,
+    /// Digits, with no `+`.
+    pub phone: Option<&'a str>,
+    /// Every secret of the workspace: those that this tool does not use are masked too.
+    pub secrets: &'a BTreeMap<String, SecretString>,
+    pub now_s: i64,
+}

@@ -1,0 +1,149 @@
+//! Turns what the backend did into what the model is told.
+
+use prusik_conversation::{ToolAnswer, ToolResult};
+use prusik_workspace::{Effect, Respond, Tool};
+use reqwest::StatusCode;
+use serde_json::{Map, Value};
+use serde_json_path::JsonPath;
+
+use crate::mask::Mask;
+
+/// The most that is read of a backend's body.
+pub const ANSWER_BYTES_MAX: usize = 1024 * 1024;
+/// The most that `respond.data` may map, as JSON.
+pub const RESULT_BYTES_MAX: usize = 32 * 1024;
+const QUOTE_CHARS_MAX: usize = 300;
+
+/// How one attempt ended. A cause is the system's own words, with no URL.
+pub(crate) enum Outcome {
+    Answered { status: StatusCode, body: Result<Vec<u8>, Unusable> },
+    NotConnected { cause: String },
+    TimedOut,
+    Cut { cause: String },
+}
+
+/// Why a body gives no data.
+#[derive(Clone, Copy)]
+pub(crate) enum Unusable {
+    Cut,
+    NotJson,
+    AnswerTooLarge,
+    ResultTooLarge,
+}
+
+pub(crate) fn answer(tool: &Tool, outcome: Outcome, mask: &Mask) -> ToolAnswer {
+    let unknown = matches!(outcome, Outcome::TimedOut | Outcome::Cut { .. });
+    let unanswered = |key| match tool.effect {
+        Effect::Read => ToolResult::error(key, "The backend did not answer. Say that you could not check right now."),
+        Effect::Write => ToolResult::error(key, "The backend did not answer, so it is unknown whether this was done."),
+    };
+    let (status, (result, detail)) = match outcome {
+        Outcome::Answered { status, body } => {
+            let body = body.and_then(|body| parse(status, &body));
+            let read = if status.is_success() { success(tool, body, mask) } else { failure(status, body.ok(), mask) };
+            (Some(status.as_u16()), read)
+        }
+        Outcome::NotConnected { cause } => {
+            let result = ToolResult::error("unreachable", "The backend could not be reached, so nothing was done.");
+            let detail =
+                format!("no connection ({}); check request.base_url and that the backend is up", mask.text(&cause));
+            (None, (result, Some(detail)))
+        }
+        Outcome::TimedOut => {
+            let timeout_ms = tool.request.timeout_ms;
+            let detail = format!("no answer in {timeout_ms} ms; check the backend, or raise request.timeout");
+            (None, (unanswered("timeout"), Some(detail)))
+        }
+        Outcome::Cut { cause } => {
+            let detail =
+                format!("the connection ended with no answer ({}); check the backend's log", mask.text(&cause));
+            (None, (unanswered("connection_lost"), Some(detail)))
+        }
+    };
+    ToolAnswer { result, status, unknown, detail, elapsed_ms: 0 }
+}
+
+fn parse(status: StatusCode, body: &[u8]) -> Result<Value, Unusable> {
+    if status == StatusCode::NO_CONTENT {
+        return Ok(Value::Null);
+    }
+    serde_json::from_slice(body).map_err(|_| Unusable::NotJson)
+}
+
+fn success(tool: &Tool, body: Result<Value, Unusable>, mask: &Mask) -> (ToolResult, Option<String>) {
+    let write = tool.effect == Effect::Write;
+    let body = if write && tool.respond.data.is_empty() { Ok(Value::Null) } else { body };
+    let unusable = match body.and_then(|body| map(&tool.respond, &body, mask)) {
+        Ok(result) => return (result, None),
+        Err(unusable) => unusable,
+    };
+    let detail = match unusable {
+        Unusable::Cut => "the body was cut off or late; check the backend's log".to_owned(),
+        Unusable::NotJson => "the body is not JSON; answer with JSON, or with status 204".to_owned(),
+        Unusable::AnswerTooLarge => format!("the body is over {ANSWER_BYTES_MAX} bytes; return less"),
+        Unusable::ResultTooLarge => format!("respond.data maps over {RESULT_BYTES_MAX} bytes; map less"),
+    };
+    let result = match unusable {
+        // Reporting a failure here would have the visitor pay or book again.
+        _ if write => {
+            ToolResult::ok(Some("This was done, but its details could not be read. Do not repeat it.".into()), None)
+        }
+        Unusable::Cut | Unusable::NotJson => ToolResult::error("unreadable", "The backend's answer could not be read."),
+        Unusable::AnswerTooLarge | Unusable::ResultTooLarge => {
+            ToolResult::error("too_large", "The answer is too large. Ask for less, if the arguments allow it.")
+        }
+    };
+    (result, Some(detail))
+}
+
+fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<ToolResult, Unusable> {
+    let (mut data, mut bytes) = (Map::new(), 0);
+    for (name, path) in &respond.data {
+        let mut found = Vec::new();
+        // Counted node by node, because `$..*` selects far more than the body holds.
+        for node in path.query(body) {
+            let node = mask.value(node);
+            bytes += node.to_string().len() + 1;
+            if bytes > RESULT_BYTES_MAX {
+                return Err(Unusable::ResultTooLarge);
+            }
+            found.push(node);
+        }
+        let single = found.len() <= 1 && is_singular(path);
+        data.insert(name.clone(), if single { found.pop().unwrap_or_default() } else { found.into() });
+    }
+    let count = data.values().find_map(Value::as_array).map(Vec::len);
+    let message = respond.when_empty.as_ref().filter(|_| count == Some(0)).or(respond.message.as_ref());
+    let message = message.map(|message| message.replace("{{count}}", &count.unwrap_or(0).to_string()));
+    Ok(ToolResult::ok(message, (!data.is_empty()).then_some(data.into())))
+}
+
+/// `$.items[*]` is a list even when it finds one item. The library keeps this test private, but RFC 9535 allows
+/// only singular paths in a comparison.
+fn is_singular(path: &JsonPath) -> bool {
+    JsonPath::parse(&format!("$[?{path}==0]")).is_ok()
+}
+
+fn failure(status: StatusCode, body: Option<Value>, mask: &Mask) -> (ToolResult, Option<String>) {
+    let (key, remedy) = match status.as_u16() {
+        300..=399 => ("redirected", Some("redirects are not followed; give the final address in `request`")),
+        401 => ("unauthorized", Some("check the tool's credentials, and how the backend verifies Prusik-Signature")),
+        403 => ("forbidden", None),
+        404 | 410 => ("not_found", None),
+        409 => ("conflict", None),
+        429 => ("rate_limited", None),
+        400..=499 => ("rejected", None),
+        _ => ("backend_error", Some("check the backend's log")),
+    };
+    let body = body.unwrap_or_default();
+    let quotes = ["error", "message"].into_iter().filter_map(|name| body[name].as_str());
+    // Masked before it is shortened, or the start of a secret would survive.
+    let quote =
+        quotes.filter(|quote| !quote.trim().is_empty()).map(|quote| mask.text(quote)).collect::<Vec<_>>().join(": ");
+    let message = match quote.char_indices().nth(QUOTE_CHARS_MAX) {
+        Some((end, _)) => format!("{}…", &quote[..end]),
+        None if quote.is_empty() => format!("The backend answered {status}."),
+        None => quote,
+    };
+    (ToolResult::error(key, message), remedy.map(|remedy| format!("status {status}: {remedy}")))
+}

@@ -1,0 +1,129 @@
+//! Signs a call and sends it.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use prusik_conversation::ToolAnswer;
+use prusik_identity::{SignedCall, Signer};
+use prusik_workspace::{Effect, Tool};
+use reqwest::{Client, ClientBuilder, Response};
+
+use crate::Invocation;
+use crate::answer::{ANSWER_BYTES_MAX, Outcome, Unusable, answer};
+use crate::mask::Mask;
+use crate::request::{Prepared, prepare, set_header};
+use crate::values::Refusal;
+
+/// Below the default time-out, so that a host that never connects is known not to have acted.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const READ_RETRY_WAITS: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
+
+#[derive(Clone)]
+pub struct Caller {
+    signer: Arc<Signer>,
+    reads: Client,
+    /// Keeps no connections: one that the backend closes while idle would make a write's outcome unknown.
+    writes: Client,
+}
+
+impl Caller {
+    pub fn new(signer: Arc<Signer>) -> Result<Self, String> {
+        let build = |client: ClientBuilder| {
+            client
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(CONNECT_TIMEOUT)
+                .user_agent(concat!("prusik/", env!("CARGO_PKG_VERSION")))
+                .build()
+                .map_err(|error| format!("no HTTP client ({}); install CA certificates", cause(error)))
+        };
+        Ok(Self {
+            signer,
+            reads: build(Client::builder())?,
+            writes: build(Client::builder().pool_max_idle_per_host(0))?,
+        })
+    }
+
+    /// A write is sent once. A read may be sent again, within the tool's one time-out.
+    pub async fn call(&self, tool: &Tool, call: &Invocation<'_>) -> ToolAnswer {
+        let started = Instant::now();
+        let (request, signature) = match self.signed(tool, call) {
+            Ok(signed) => signed,
+            Err(refusal) => return refusal.into_answer(),
+        };
+        let deadline = started + Duration::from_millis(tool.request.timeout_ms);
+        let outcome = match tool.effect {
+            Effect::Read => send_with_retries(&self.reads, &request, deadline).await,
+            Effect::Write => send(&self.writes, &request, deadline).await,
+        };
+        let elapsed_ms = started.elapsed().as_millis().try_into().unwrap_or_default();
+        ToolAnswer { elapsed_ms, ..answer(tool, outcome, &Mask::new(tool, call, &signature)) }
+    }
+
+    fn signed(&self, tool: &Tool, call: &Invocation<'_>) -> Result<(Prepared, String), Refusal> {
+        let mut request = prepare(tool, call)?;
+        let signed = SignedCall {
+            audience: call.slug,
+            method: request.method.as_str(),
+            url: request.url.as_str(),
+            body: request.body.as_deref().unwrap_or_default(),
+            conversation: call.conversation,
+            call_id: call.call_id,
+            subject: call.subject,
+        };
+        let signature = self.signer.sign(&signed, call.now_s).map_err(Refusal::NotConfigured)?;
+        set_header(&mut request.headers, "Prusik-Signature", &signature)?;
+        set_header(&mut request.headers, "Idempotency-Key", call.call_id)?;
+        Ok((request, signature))
+    }
+}
+
+async fn send_with_retries(client: &Client, request: &Prepared, deadline: Instant) -> Outcome {
+    let mut outcome = send(client, request, deadline).await;
+    for wait in READ_RETRY_WAITS {
+        let passing = match &outcome {
+            Outcome::Answered { status, .. } => matches!(status.as_u16(), 502..=504),
+            Outcome::NotConnected { .. } | Outcome::Cut { .. } => true,
+            Outcome::TimedOut => false,
+        };
+        if !passing || Instant::now() + wait >= deadline {
+            break;
+        }
+        tokio::time::sleep(wait).await;
+        outcome = send(client, request, deadline).await;
+    }
+    outcome
+}
+
+async fn send(client: &Client, request: &Prepared, deadline: Instant) -> Outcome {
+    let mut builder = client
+        .request(request.method.clone(), request.url.clone())
+        .headers(request.headers.clone())
+        .timeout(deadline.saturating_duration_since(Instant::now()));
+    if let Some(body) = &request.body {
+        builder = builder.body(body.clone());
+    }
+    match builder.send().await {
+        Ok(response) => Outcome::Answered { status: response.status(), body: read(response).await },
+        Err(error) if error.is_connect() || error.is_builder() => Outcome::NotConnected { cause: cause(error) },
+        Err(error) if error.is_timeout() => Outcome::TimedOut,
+        Err(error) => Outcome::Cut { cause: cause(error) },
+    }
+}
+
+async fn read(mut response: Response) -> Result<Vec<u8>, Unusable> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|_| Unusable::Cut)? {
+        if body.len() + chunk.len() > ANSWER_BYTES_MAX {
+            return Err(Unusable::AnswerTooLarge);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let chain = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}

@@ -1,0 +1,138 @@
+//! Fills placeholders. Only the developer's template is scanned, so a value is never expanded in turn.
+
+use prusik_conversation::{ToolAnswer, ToolResult};
+use prusik_workspace::placeholder::{self, Placeholder};
+use prusik_workspace::{Access, Tool};
+use secrecy::ExposeSecret;
+use serde_json::{Map, Value};
+
+use crate::Invocation;
+
+/// Why the backend is not called.
+#[derive(Debug)]
+pub(crate) enum Refusal {
+    NotSignedIn,
+    NoPhoneNumber,
+    /// Written for the model.
+    InvalidArguments(String),
+    /// Written for the developer.
+    NotConfigured(String),
+}
+
+impl Refusal {
+    pub fn missing(found: Placeholder<'_>) -> Self {
+        match found {
+            Placeholder::Subject | Placeholder::Token => Self::NotSignedIn,
+            Placeholder::PhoneNumber => Self::NoPhoneNumber,
+            Placeholder::Argument(name) => Self::InvalidArguments(format!("{name} is required")),
+            Placeholder::Env(name) => {
+                Self::NotConfigured(format!("the secret {name} is not set; run `prusik secrets set {name}`"))
+            }
+            Placeholder::Unknown(text) => Self::NotConfigured(format!("{text} is no placeholder; run `prusik check`")),
+        }
+    }
+
+    pub fn into_answer(self) -> ToolAnswer {
+        let (key, message, detail) = match self {
+            Self::NotSignedIn => ("not_signed_in", "The visitor must sign in first.".into(), None),
+            Self::NoPhoneNumber => {
+                ("no_phone_number", "This needs the visitor's WhatsApp number, and there is none here.".into(), None)
+            }
+            Self::InvalidArguments(message) => ("invalid_arguments", message, None),
+            Self::NotConfigured(detail) => {
+                ("not_configured", "This tool is not set up yet, so nothing was done.".into(), Some(detail))
+            }
+        };
+        ToolAnswer { result: ToolResult::error(key, message), status: None, unknown: false, detail, elapsed_ms: 0 }
+    }
+}
+
+pub(crate) struct Values<'a> {
+    call: &'a Invocation<'a>,
+}
+
+impl<'a> Values<'a> {
+    pub fn new(tool: &Tool, call: &'a Invocation<'a>) -> Result<Self, Refusal> {
+        // The core refuses this first; it is too important to check only once.
+        if tool.access == Access::Private && (call.subject.is_none() || (call.token.is_none() && tool.uses_token())) {
+            return Err(Refusal::NotSignedIn);
+        }
+        let values = Self { call };
+        for name in &tool.request.requires {
+            let text = format!("${name}");
+            if let Some((_, found)) = placeholder::scan(&text).iter().find(|(_, found)| values.get(*found).is_none()) {
+                return Err(Refusal::missing(*found));
+            }
+        }
+        Ok(values)
+    }
+
+    /// `escape` is given each value that is not the developer's own, or `None` where there is no such value.
+    /// If it answers `None`, so does this, and the caller leaves the field out.
+    pub fn text(
+        &self,
+        template: &str,
+        escape: impl Fn(Placeholder<'_>, Option<String>) -> Result<Option<String>, Refusal>,
+    ) -> Result<Option<String>, Refusal> {
+        let (mut text, mut copied, mut complete) = (String::new(), 0, true);
+        for (range, found) in placeholder::scan(template) {
+            let value = match found {
+                Placeholder::Env(_) | Placeholder::Unknown(_) => {
+                    Some(self.get(found).ok_or_else(|| Refusal::missing(found))?)
+                }
+                _ => escape(found, self.get(found))?,
+            };
+            complete &= value.is_some();
+            text.push_str(&template[copied..range.start]);
+            text.push_str(&value.unwrap_or_default());
+            copied = range.end;
+        }
+        text.push_str(&template[copied..]);
+        Ok(complete.then_some(text))
+    }
+
+    pub fn json(&self, template: &Value) -> Result<Option<Value>, Refusal> {
+        Ok(match template {
+            Value::String(text) => match placeholder::scan(text).as_slice() {
+                [(range, Placeholder::Argument(name))] if range.len() == text.len() => {
+                    self.call.arguments.get(name).cloned()
+                }
+                _ => self.text(text, |_, value| Ok(value))?.map(Value::String),
+            },
+            Value::Array(items) => {
+                let items = items.iter().filter_map(|item| self.json(item).transpose());
+                Some(Value::Array(items.collect::<Result<_, _>>()?))
+            }
+            Value::Object(fields) => Some(Value::Object(self.fields(fields)?)),
+            Value::Null | Value::Bool(_) | Value::Number(_) => Some(template.clone()),
+        })
+    }
+
+    pub fn fields(&self, template: &Map<String, Value>) -> Result<Map<String, Value>, Refusal> {
+        let mut fields = Map::new();
+        for (name, value) in template {
+            let value = if value.is_null() { self.call.arguments.get(name).cloned() } else { self.json(value)? };
+            fields.extend(value.map(|value| (name.clone(), value)));
+        }
+        Ok(fields)
+    }
+
+    fn get(&self, found: Placeholder<'_>) -> Option<String> {
+        match found {
+            Placeholder::Env(name) => self.call.secrets.get(name).map(|secret| secret.expose_secret().to_owned()),
+            Placeholder::Subject => self.call.subject.map(str::to_owned),
+            Placeholder::Token => self.call.token.map(|token| token.expose_secret().to_owned()),
+            Placeholder::PhoneNumber => self.call.phone.map(|digits| format!("+{digits}")),
+            Placeholder::Argument(name) => self.call.arguments.get(name).and_then(as_text),
+            Placeholder::Unknown(_) => None,
+        }
+    }
+}
+
+pub(crate) fn as_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
+    }
+}
