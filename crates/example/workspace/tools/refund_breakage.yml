@@ -1,0 +1,21 @@
+description: Ask the staff to refund work that cracked or broke in the kiln.
+parameters:
+  type: object
+  properties:
+    reference: {type: string, title: Booking, pattern: "^OL-[0-9]{4}$", description: "OL, a hyphen and four digits."}
+    email: {type: string, title: E-mail, format: email, description: The address that the booking was made with.}
+    amount: {type: number, title: Amount in pounds}
+  required: [reference, email, amount]
+effect: write
+idempotent: true
+approval:
+  by: staff
+  summary: Refund £{amount} on booking {reference}
+  limits: {amount: {min: 1, max: 30}}
+request:
+  method: POST
+  path: /bookings/{reference}/refunds
+  body: {email: null, amount: null}
+respond:
+  data: {reference: $.reference, refunded: $.refunded}
+  message: The refund is on its way to the card that paid.
