@@ -10,11 +10,17 @@ use prusik_conversation::prompt::{Image, Message, PastCall, Prompt, ToolSpec};
 use prusik_stand_ins::model::{Asked, ModelStandIn, Reply};
 use serde_json::{Value, json};
 
-use crate::Model;
+use crate::{Guardrail, Model, Transcriber};
 
 const APIS: [&str; 2] = ["openai", "anthropic"];
 const KEY: &str = "sk-test-0123456789";
 const HEADER: &str = "[Friday 2026-03-06 10:15 Europe/Lisbon]";
+
+// The engine awaits the clients in spawned tasks, so the build fails if a future stops being `Send`.
+const _: fn(&Model, &Guardrail, &Transcriber, &Prompt) = |model, guardrail, transcriber, prompt| {
+    let futures = (model.ask(prompt), guardrail.judge("", None, None), transcriber.transcribe(Vec::new(), "", ""));
+    let _: &dyn Send = &futures;
+};
 
 fn settings<'a>(pairs: &'a [(&str, &str)]) -> impl Fn(&str) -> Option<String> + 'a {
     move |name| pairs.iter().rev().find(|(key, _)| *key == name).map(|(_, value)| value.to_string())

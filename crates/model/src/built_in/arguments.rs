@@ -36,8 +36,10 @@ pub(super) fn find(wanted: &[Parameter], tool: &ToolSpec, said: &Said, is_answer
         return found;
     }
     let mut rest = said.text.clone();
-    // A labelled value may also correct one that was given before.
-    for parameter in &all {
+    // From the left, so that each value still has the next label to end it. It may correct an earlier value.
+    let mut from_left: Vec<&Parameter> = all.iter().collect();
+    from_left.sort_by_cached_key(|parameter| label(&rest, parameter));
+    for parameter in from_left {
         if let Some(value) = labelled(&mut rest, parameter, &all).and_then(|text| parse(parameter, &text, &said.header))
         {
             found.insert(parameter.name.into(), parameter.shaped(value));

@@ -97,7 +97,8 @@ fn score<'a>(tool: &'a ToolSpec, history: &[Message], said: &Said) -> Option<((u
     // A code that starts as the schema's pattern does speaks for the tool as much as a word would.
     let patterned = parameters.iter().filter(|p| !p.prefix().is_empty() && arguments.contains_key(p.name)).count();
     let described = shared(&description) + patterned;
-    let score = NAME_WEIGHT * (named + usize::from(action.is_some())) + described + ARGUMENT_WEIGHT * given;
+    let particular = action.is_some() || (is_personal && named > 0);
+    let score = NAME_WEIGHT * (named + usize::from(particular)) + described + ARGUMENT_WEIGHT * given;
     if score < SCORE_MIN || (named + described == 0 && given < 2) {
         return None;
     }

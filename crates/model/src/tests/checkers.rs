@@ -5,7 +5,6 @@ use prusik_stand_ins::gate::Gate;
 use prusik_stand_ins::model::Upload;
 
 use super::*;
-use crate::{Guardrail, Transcriber};
 
 fn guardrail(server: &ModelStandIn, api: &str, timeout_ms: &str) -> Guardrail {
     let url = server.url();

@@ -1,7 +1,6 @@
 //! Which server and key the settings lead to. Nothing is asked of a server that the test did not start.
 
 use super::*;
-use crate::{Guardrail, Transcriber};
 
 const OPENAI: (&str, &str) = ("OPENAI_API_KEY", "sk-ambient");
 const ANTHROPIC: (&str, &str) = ("ANTHROPIC_API_KEY", "sk-ant-ambient");

@@ -23,14 +23,14 @@ impl Upload {
         let mut rest = body;
         while let Some((part, after)) = split(rest, delimiter.as_bytes()) {
             let (head, content) = split(part, b"\r\n\r\n").ok_or("a part has no headers")?;
-            let head = format!("{}\r", String::from_utf8_lossy(head));
+            let head = format!("{}\r", String::from_utf8_lossy(head).to_lowercase());
             let text = || String::from_utf8_lossy(content).into_owned();
             match between(&head, " name=\"", '"') {
                 "model" => upload.model = text(),
                 "language" => upload.language = Some(text()),
                 "file" => {
                     upload.filename = between(&head, "filename=\"", '"').into();
-                    upload.mime = between(&head, "Content-Type: ", '\r').into();
+                    upload.mime = between(&head, "content-type: ", '\r').into();
                     upload.bytes = content.to_vec();
                 }
                 _ => {}
