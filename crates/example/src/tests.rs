@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use axum::routing::get;
 use axum::{Json, Router};
 use prusik_conversation::ToolResult;
+use prusik_conversation::prompt::{Message, Prompt, ToolSpec};
 use prusik_identity::{SignedCall, Signer};
 use prusik_tools::{Caller, Invocation};
 use prusik_workspace::Workspace;
@@ -126,4 +127,29 @@ async fn the_backend_serves_only_the_request_that_the_engine_signed() {
         let response = client.get(&url).header("Prusik-Signature", signature.unwrap()).send().await.unwrap();
         assert_eq!(response.status(), status);
     }
+}
+
+#[tokio::test]
+async fn each_suggestion_reaches_its_tool_with_no_model() {
+    let spec = |name: &str, description: &str, parameters: &Value| ToolSpec {
+        name: name.into(),
+        description: description.into(),
+        parameters: parameters.clone(),
+    };
+    let mut tools: Vec<_> =
+        EXAMPLE.tools.iter().map(|tool| spec(&tool.name, &tool.description, &tool.parameters)).collect();
+    tools.push(spec("knowledge_lookup", "", &json!({})));
+    let (model, demo) = (prusik_model::Model::from_settings(&|_| None).unwrap(), Demo::start().await);
+    let mut called = Vec::new();
+    for text in SUGGESTIONS {
+        let messages = vec![Message::Visitor { header: String::new(), text: text.to_string(), images: Vec::new() }];
+        let answer = model.ask(&Prompt { system: String::new(), tools: tools.clone(), messages }).await.unwrap();
+        let call = answer.calls.first().unwrap_or_else(|| panic!("{text}: {}", answer.text));
+        if EXAMPLE.tool(&call.name).is_some() {
+            let result = demo.call(&call.name, &call.name, serde_json::from_str(&call.arguments).unwrap()).await;
+            assert_eq!(result.error_key, None, "{text}");
+        }
+        called.push(call.name.clone());
+    }
+    assert_eq!(called, ["list_classes", "piece_status", "knowledge_lookup", "cancel_booking", "refund_breakage"]);
 }
