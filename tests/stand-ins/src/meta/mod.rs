@@ -4,6 +4,8 @@ mod account;
 mod media;
 mod rules;
 mod sending;
+#[cfg(test)]
+mod tests;
 pub mod webhooks;
 
 use std::collections::{HashMap, HashSet, VecDeque};
