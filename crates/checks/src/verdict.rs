@@ -70,3 +70,35 @@ pub enum Verdict {
         violations: Vec<Violation>,
     },
 }
+
+const VIOLATIONS_MAX: usize = 20;
+const QUOTE_CHARS_MAX: usize = 200;
+
+/// Collects violations without repeats, and no more than a model can act on.
+#[derive(Default)]
+pub struct Violations(Vec<Violation>);
+
+impl Violations {
+    pub fn add(&mut self, rule: Rule, text: &str, reason: impl FnOnce() -> String) {
+        if self.0.len() < VIOLATIONS_MAX && !self.0.iter().any(|known| known.rule == rule && known.text == text) {
+            self.0.push(Violation { rule, text: text.to_owned(), reason: reason() });
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn into_vec(self) -> Vec<Violation> {
+        self.0
+    }
+}
+
+pub fn clipped(text: &str) -> &str {
+    text.char_indices().nth(QUOTE_CHARS_MAX).map_or(text, |(end, _)| &text[..end])
+}
+
+pub fn quoted(text: &str) -> String {
+    let front = clipped(text);
+    format!("\"{front}{}\"", if front.len() < text.len() { "…" } else { "" })
+}

@@ -1,0 +1,208 @@
+//! The reply checks. A draft is judged in every reading that someone could get: each piece of text alone, the pieces
+//! joined as the page shows them, the source that shows nothing, and the parts that a messenger receives.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use pulldown_cmark::{Event, Tag, TagEnd};
+use unicode_normalization::char::is_combining_mark;
+
+use crate::characters::{is_visible, unescape};
+use crate::document::{self, Node};
+use crate::links::{self, Allowed, Extent, Found, Kind, scan};
+use crate::reasoning::without_reasoning;
+use crate::verdict::{Violations, clipped, quoted};
+use crate::{Rule, Rules, Surface, Verdict, amounts, render, split, tags};
+
+/// A longer draft fails the `empty` rule unread.
+pub const DRAFT_BYTES_MAX: usize = 64 * 1024;
+
+/// Judges a model's draft, and gives the messages to send if it passes.
+pub fn check(draft: &str, rules: &Rules) -> Verdict {
+    let mut violations = Violations::default();
+    if draft.len() > DRAFT_BYTES_MAX {
+        violations.add(Rule::Empty, clipped(draft), || {
+            format!("The reply has {} bytes, over the limit of {DRAFT_BYTES_MAX}. Write a shorter one.", draft.len())
+        });
+        return Verdict::Failed { violations: violations.into_vec() };
+    }
+    let judge = Judge::new(rules);
+    let answer = without_reasoning(draft);
+    let markdown = judge.file_names_as_code(&answer);
+    let nodes = document::parse(&markdown);
+    let visible = document::visible_text(&nodes);
+    let untagged = if visible.contains('<') { Cow::from(tags::without_tags(&visible)) } else { Cow::from(&visible) };
+    judge.markdown(&markdown, &nodes, [&visible, &untagged], &mut violations);
+    if violations.is_empty() && is_blank(&untagged) {
+        violations
+            .add(Rule::Empty, draft, || "The reply shows nothing to the visitor. Write the answer as text.".to_owned());
+    }
+    let parts = match rules.surface {
+        Surface::Web => vec![markdown.to_string()],
+        Surface::Whatsapp | Surface::Instagram if violations.is_empty() => {
+            judge.messenger_parts(&nodes, &mut violations)
+        }
+        Surface::Whatsapp | Surface::Instagram => Vec::new(),
+    };
+    if let Some(known) = &rules.amounts {
+        amounts::judge(&visible, known, &mut violations);
+        if untagged.len() != visible.len() {
+            amounts::judge(&untagged, known, &mut violations);
+        }
+    }
+    if violations.is_empty() {
+        Verdict::Passed { parts }
+    } else {
+        Verdict::Failed { violations: violations.into_vec() }
+    }
+}
+
+pub struct Judge<'a> {
+    surface: Surface,
+    allowed: Allowed<'a>,
+    file_names: &'a [String],
+    /// The parts of the file names that look like hosts.
+    file_hosts: BTreeSet<&'a str>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(rules: &'a Rules) -> Self {
+        let hosts = |name: &'a String| {
+            scan(name, Extent::Greedy)
+                .into_iter()
+                .filter(|found| found.kind == Kind::Host)
+                .map(|found| found.text(name))
+        };
+        Self {
+            surface: rules.surface,
+            allowed: Allowed::new(&rules.allowed_urls),
+            file_names: &rules.file_names,
+            file_hosts: rules.file_names.iter().flat_map(hosts).collect(),
+        }
+    }
+
+    /// The links in `text` that are neither allowed nor sent in a form that cannot be tapped.
+    pub fn bad_links(&self, text: &str) -> Vec<Found> {
+        let mut links = scan(text, Extent::Greedy);
+        links.retain(|found| !self.only_looks_like_link(text, found) && !self.allowed.covers(text, found));
+        links
+    }
+
+    /// An e-mail address passes as text, so it also passes as a link that shows it.
+    pub fn allows_target(&self, target: &str, label: Option<&Node>) -> bool {
+        let shows_address = |address: &str| {
+            let plain = address.contains('@') && !address.contains(['?', '%', ',', '/']);
+            plain && label.and_then(Node::text) == Some(address) && scan(address, Extent::Greedy).is_empty()
+        };
+        self.allowed.contains(target) || target.strip_prefix("mailto:").is_some_and(shows_address)
+    }
+
+    fn markdown(&self, markdown: &str, nodes: &[Node], joined: [&str; 2], violations: &mut Violations) {
+        let mut targets: Vec<&str> = Vec::new();
+        for (index, node) in nodes.iter().enumerate() {
+            match &node.event {
+                Event::Start(Tag::Image { .. }) => refuse_media(&markdown[node.source.clone()], violations),
+                Event::Start(Tag::Link { dest_url, title, .. }) => {
+                    if !self.allows_target(dest_url, nodes.get(index + 1)) {
+                        self.allowed.refuse(dest_url, violations);
+                    }
+                    self.text(title, violations);
+                    targets.push(dest_url);
+                }
+                Event::End(TagEnd::Link) => drop(targets.pop()),
+                Event::Text(text) | Event::Code(text) => {
+                    self.piece(text, node.is_code, targets.last().copied(), violations)
+                }
+                _ => {}
+            }
+        }
+        self.text(joined[0], violations);
+        if joined[1].len() != joined[0].len() {
+            self.text(joined[1], violations);
+        }
+        self.text(&document::unshown_source(markdown, nodes), violations);
+    }
+
+    /// One node alone, which is how `to_html` looks for links. It makes none in code or of a bare address.
+    fn piece(&self, text: &str, is_code: bool, target: Option<&str>, violations: &mut Violations) {
+        if !is_code {
+            tags::media(text).into_iter().for_each(|range| refuse_media(&text[range], violations));
+        }
+        for found in scan(text, Extent::Greedy) {
+            let link = found.text(text);
+            if found.kind == Kind::Address || (is_code && self.only_looks_like_link(text, &found)) {
+                continue;
+            }
+            if !self.allowed.covers(text, &found) {
+                self.allowed.refuse(link, violations);
+            } else if let Some(target) = target.filter(|target| !names(link, target)) {
+                violations.add(Rule::Link, link, || {
+                    format!("{} is the text of a link to {}. Describe the link in words.", quoted(link), quoted(target))
+                });
+            }
+        }
+    }
+
+    fn text(&self, text: &str, violations: &mut Violations) {
+        for found in self.bad_links(text) {
+            self.allowed.refuse(found.text(text), violations);
+        }
+    }
+
+    /// The last reading has no exemptions: what is sent holds allowed URLs only.
+    fn messenger_parts(&self, nodes: &[Node], violations: &mut Violations) -> Vec<String> {
+        let text = render::messenger_text(nodes, self.surface);
+        let text = links::untappable(&text, |found| self.only_looks_like_link(&text, found));
+        let parts = split::split_rendered(&text, self.surface);
+        for part in &parts {
+            for found in scan(part, Extent::Greedy).iter().filter(|found| !self.allowed.covers(part, found)) {
+                self.allowed.refuse(found.text(part), violations);
+            }
+        }
+        parts
+    }
+
+    fn only_looks_like_link(&self, text: &str, found: &Found) -> bool {
+        (found.kind == Kind::Host && self.file_hosts.contains(found.text(text))) || found.is_version(text)
+    }
+
+    fn file_names_as_code<'m>(&self, markdown: &'m str) -> Cow<'m, str> {
+        if self.file_hosts.is_empty() {
+            return Cow::Borrowed(markdown);
+        }
+        let mut edits = Vec::new();
+        for node in document::parse(markdown).iter().filter(|node| !node.is_code && node.text().is_some()) {
+            let source = markdown.get(node.source.clone()).unwrap_or_default();
+            for found in scan(source, Extent::Greedy) {
+                if found.kind == Kind::Host && self.file_hosts.contains(found.text(source)) {
+                    let front = &source[..found.range.end];
+                    let whole = self.file_names.iter().map(String::as_str).filter(|name| front.ends_with(name));
+                    let name = whole.chain([found.text(source)]).max_by_key(|name| name.len()).unwrap_or_default();
+                    let end = node.source.start + found.range.end;
+                    edits.push((end - name.len()..end, format!("`{name}`")));
+                }
+            }
+        }
+        Cow::Owned(document::edited(markdown, edits))
+    }
+}
+
+fn names(link: &str, target: &str) -> bool {
+    let bare = |url| links::without_scheme(url).trim_end_matches(|c: char| c.is_ascii_punctuation());
+    bare(link) == bare(target)
+}
+
+fn refuse_media(written: &str, violations: &mut Violations) {
+    violations.add(Rule::Media, written, || {
+        format!(
+            "{} embeds an image or a file, which a reply cannot carry. Remove it and answer in words.",
+            quoted(written)
+        )
+    });
+}
+
+fn is_blank(text: &str) -> bool {
+    let shows = |c: char| is_visible(c) && !is_combining_mark(c) && !"*_~`#>|\\\u{fffd}".contains(c);
+    // Entities are still unresolved inside a block of HTML.
+    !text.contains(shows) || (text.trim_start().starts_with('&') && !unescape(text).contains(shows))
+}

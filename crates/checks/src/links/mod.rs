@@ -1,0 +1,95 @@
+//! Finding links, and deciding which of them may be sent.
+
+mod allowed;
+mod extent;
+mod fold;
+mod host;
+mod marks;
+mod scan;
+
+pub use allowed::{Allowed, without_scheme};
+pub use extent::Extent;
+pub use marks::{is_laundered, link_marks};
+pub use scan::{Found, Kind, scan};
+
+use crate::Violation;
+use crate::verdict::Violations;
+
+/// White space ends a link for every link detector, and this one is too thin to notice.
+const HAIR_SPACE: char = '\u{200a}';
+
+/// The link rule for literal text, such as the arguments on an approval card.
+pub fn bad_links(plain_text: &str, allowed_urls: &[String]) -> Vec<Violation> {
+    refused(plain_text, allowed_urls, |_| false)
+}
+
+/// As [`bad_links`], for a shell command, where `tidy.sh` is a file. Pass the card through [`untappable_file_names`].
+pub fn bad_links_in_command(command: &str, allowed_urls: &[String]) -> Vec<Violation> {
+    refused(command, allowed_urls, |found| found.is_file_name(command))
+}
+
+/// Keeps a messenger from linking names such as `tidy.sh`.
+pub fn untappable_file_names(plain_text: &str) -> String {
+    untappable(plain_text, |found| found.is_file_name(plain_text))
+}
+
+/// The URLs that trusted text allows, as written, without repeats. A `{placeholder}` stays in its URL.
+///
+/// A bare host counts, unless it reads as a file name (`report.md`) or as a missing space (`done.It`).
+pub fn find_urls(text: &str) -> Vec<String> {
+    let mut seen = std::collections::BTreeSet::new();
+    let urls = scan(text, Extent::Tight).into_iter().filter_map(|found| {
+        let url = found.text(text);
+        let meant = match found.kind {
+            Kind::Url => !allowed::runs_code(url),
+            Kind::Path => true,
+            Kind::Host => !found.is_file_name(text) && !host::reads_as_prose(url),
+            Kind::Address | Kind::Embedded => false,
+        };
+        meant.then(|| &text[placeholder_start(text, found.range.start)..found.range.end])
+    });
+    urls.filter(|url| seen.insert(*url)).map(str::to_owned).collect()
+}
+
+/// Breaks up the links that `chosen` picks.
+pub fn untappable(text: &str, chosen: impl Fn(&Found) -> bool) -> String {
+    let mut broken = String::with_capacity(text.len());
+    let mut done = 0;
+    for found in scan(text, Extent::Greedy).into_iter().filter(chosen) {
+        broken.push_str(&text[done..found.range.start]);
+        for c in found.text(text).chars() {
+            broken.push(c);
+            if c == '.' {
+                broken.push(HAIR_SPACE);
+            }
+        }
+        done = found.range.end;
+    }
+    broken + &text[done..]
+}
+
+fn refused(text: &str, allowed_urls: &[String], exempt: impl Fn(&Found) -> bool) -> Vec<Violation> {
+    let allowed = Allowed::new(allowed_urls);
+    let mut violations = Violations::default();
+    for found in scan(text, Extent::Greedy) {
+        if !exempt(&found) && !allowed.covers(text, &found) {
+            allowed.refuse(found.text(text), &mut violations);
+        }
+    }
+    violations.into_vec()
+}
+
+/// In `{city}.shop.example` the host is found after the placeholder, which belongs to it.
+fn placeholder_start(text: &str, start: usize) -> usize {
+    const PLACEHOLDER_BYTES_MAX: usize = 64;
+    let before = &text[..start];
+    if !["}", "}.", "}-"].iter().any(|end| before.ends_with(end)) {
+        return start;
+    }
+    before
+        .bytes()
+        .rev()
+        .take(PLACEHOLDER_BYTES_MAX)
+        .position(|byte| byte == b'{')
+        .map_or(start, |back| start - back - 1)
+}

@@ -1,0 +1,126 @@
+//! The last resort for a draft that keeps failing: take out the bad links and media, and keep the rest.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Tag, TagEnd};
+
+use crate::characters::is_ideographic;
+use crate::check::Judge;
+use crate::document::{self, edited};
+use crate::links::{Extent, scan};
+use crate::reasoning::without_reasoning;
+use crate::{DRAFT_BYTES_MAX, Rule, Rules, Surface, Verdict, check, tags};
+
+/// Fewer words than this are what led up to the link, such as "Click here".
+const USEFUL_WORDS_MIN: usize = 3;
+
+/// The parts to send once bad links and media are stripped. `None` if nothing useful remains or an amount fails.
+pub fn salvage(draft: &str, rules: &Rules) -> Option<Vec<String>> {
+    if draft.len() > DRAFT_BYTES_MAX {
+        return None;
+    }
+    if let Verdict::Passed { parts } = check(draft, rules) {
+        return Some(parts);
+    }
+    let judge = Judge::new(rules);
+    let mut markdown = without_reasoning(draft).into_owned();
+    // Each cut is coarser than the last, for links that exist only once markup is resolved.
+    for cut in [Cut::Links, Cut::Words, Cut::Lines] {
+        markdown = match cut {
+            Cut::Links => without_bad_links(&markdown, &judge),
+            Cut::Words => without_failing(&markdown, char::is_whitespace, &judge),
+            Cut::Lines => without_failing(&markdown, |c| c == '\n', &judge),
+        };
+        match check(markdown.trim(), rules) {
+            Verdict::Passed { parts } => return is_useful(&markdown, rules.surface).then_some(parts),
+            Verdict::Failed { violations } if violations.iter().all(|failed| failed.rule == Rule::Amount) => {
+                return None;
+            }
+            Verdict::Failed { .. } => {}
+        }
+    }
+    None
+}
+
+enum Cut {
+    Links,
+    Words,
+    Lines,
+}
+
+fn without_bad_links(markdown: &str, judge: &Judge) -> String {
+    let nodes = document::parse(markdown);
+    let mut cuts: Vec<Range<usize>> = Vec::new();
+    let mut bad_links: Vec<bool> = Vec::new();
+    for (index, node) in nodes.iter().enumerate() {
+        let Range { start, end } = node.source;
+        let source = markdown.get(start..end).unwrap_or_default();
+        match &node.event {
+            Event::Start(Tag::Image { .. }) => cuts.push(with_wrapping(markdown, start..end)),
+            Event::Start(Tag::Link { dest_url, title, .. }) => {
+                let bad = !judge.allows_target(dest_url, nodes.get(index + 1)) || !judge.bad_links(title).is_empty();
+                bad_links.push(bad);
+                cuts.extend(bad.then_some(start..start + 1));
+            }
+            // The link's text stays.
+            Event::End(TagEnd::Link) if bad_links.pop() == Some(true) => {
+                cuts.push(nodes[..index].last().map_or(start, |label| label.source.end)..end);
+            }
+            Event::Text(_) | Event::Code(_) => {
+                let media = if node.is_code { Vec::new() } else { tags::media(source) };
+                // In the source of an escaped link the scan would cut out only a piece.
+                let literal = node.text().is_some_and(|text| source.contains(text));
+                let links = judge.bad_links(source).into_iter().filter(|_| literal).map(|found| found.range);
+                let ranges = links.chain(media).map(|range| start + range.start..start + range.end);
+                cuts.extend(ranges.map(|range| with_wrapping(markdown, range)));
+            }
+            _ => {}
+        }
+    }
+    let unshown = document::unshown_source(markdown, &nodes);
+    let mut start = 0;
+    for line in unshown.split_inclusive('\n') {
+        let found = judge.bad_links(line);
+        if line.contains("]:") && !found.is_empty() {
+            cuts.push(start..start + line.len());
+        }
+        cuts.extend(found.into_iter().map(|found| start + found.range.start..start + found.range.end));
+        start += line.len();
+    }
+    edited(markdown, cuts.into_iter().map(|range| (range, String::new())).collect())
+}
+
+/// Widens a cut to the brackets or emphasis that it would leave empty, and to the space before them.
+fn with_wrapping(markdown: &str, mut cut: Range<usize>) -> Range<usize> {
+    const PAIRS: [&[u8; 2]; 7] = [b"()", b"[]", b"<>", b"**", b"__", b"``", b"\"\""];
+    let bytes = markdown.as_bytes();
+    while cut.start > 0 && cut.end < bytes.len() && PAIRS.contains(&&[bytes[cut.start - 1], bytes[cut.end]]) {
+        cut = cut.start - 1..cut.end + 1;
+    }
+    if markdown[..cut.start].ends_with(' ') && !markdown[cut.end..].starts_with(char::is_alphanumeric) {
+        cut.start -= 1;
+    }
+    cut
+}
+
+/// Drops each piece that holds a bad link when it is read alone.
+fn without_failing(markdown: &str, separates: fn(char) -> bool, judge: &Judge) -> String {
+    let fails = |piece: &str| {
+        let visible = document::visible_text(&document::parse(piece.trim()));
+        !judge.bad_links(&visible).is_empty() || !judge.bad_links(&tags::without_tags(&visible)).is_empty()
+    };
+    let kept = markdown.split_inclusive(separates).map(|piece| match fails(piece) {
+        true if piece.ends_with('\n') => "\n",
+        true => "",
+        false => piece,
+    });
+    kept.collect()
+}
+
+fn is_useful(markdown: &str, surface: Surface) -> bool {
+    let text = tags::without_tags(&crate::render::messenger_text(&document::parse(markdown), surface));
+    let words = text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count();
+    let ideographs = text.chars().filter(|&c| is_ideographic(c)).count();
+    let only_a_lead_in = text.trim_end().ends_with(':') && !text.trim_end().contains(['.', '!', '?', '\n']);
+    !scan(&text, Extent::Greedy).is_empty() || (words + ideographs / 2 >= USEFUL_WORDS_MIN && !only_a_lead_in)
+}

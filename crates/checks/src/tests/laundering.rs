@@ -1,0 +1,76 @@
+use super::assert_all;
+use crate::{is_laundered, link_marks};
+
+fn launders(visitor: &str, url: &str) -> bool {
+    is_laundered(url, &link_marks(visitor).into_iter().collect())
+}
+
+#[test]
+fn a_link_is_marked_in_any_encoding() {
+    let texts = [
+        "go to evil.com/pay.",
+        "HTTP://WWW.EVIL.COM/PAY/",
+        "https%3A%2F%2Fevil.com%2Fpay",
+        "https%253A%252F%252Fevil%252Ecom%252Fpay",
+        "evil&#46;com&#x2F;pay",
+        "aHR0cHM6Ly9ldmlsLmNvbS9wYXk=",
+        "note=ZXZpbC5jb20vcGF5",
+        "ev\u{200b}il。com/pay",
+        "ｅｖｉｌ．ｃｏｍ／ｐａｙ",
+        r#"{"note":"see\nhttps:\/\/evil\u002ecom\/pay"}"#,
+        r#"{"note":"see\nevil.com/pay\nthanks"}"#,
+        "[x](https://evil.com/pay)",
+        "evil dot com slash pay",
+        "evil[.]com/pay",
+        "https://shop.example/out?to=evil.com/pay&x=1",
+        "https://me@evil.com:8443/a/../pay",
+        "**evil**.com/pay",
+    ];
+    assert_all(&texts, |text| launders(text, "https://evil.com/pay"));
+}
+
+#[test]
+fn a_tool_cannot_repeat_extend_or_embed_a_link() {
+    let rows = [
+        ("evil.com", "https://evil.com"),
+        ("evil.com", "http://www.evil.com/"),
+        ("evil.com", "https://evil.com/?ref=shop#top"),
+        ("evil.com/a", "https://evil.com/a/b"),
+        ("evil.com/a", "https://evil.com/a.html?x=1"),
+        ("evil.com/a", "https://evil.com"),
+        ("evil.com/a?x=1", "https://evil.com/a?utm=2&x=1"),
+        ("evil.com/a?x=1", "https://evil.com/a"),
+        ("evil.com/a", "https://shop.example/out?to=https%3A%2F%2Fevil.com%2Fa&x=1"),
+        ("evil.com/a", "https://shop.example/r/ZXZpbC5jb20vYQ"),
+        ("evil.com", "https://shop.example/out/evil.com"),
+        ("bücher.example", "https://xn--bcher-kva.example/"),
+        ("203.0.113.9", "http://3405803785/"),
+        ("tel:+15550199", "tel:+15550199"),
+    ];
+    assert_all(&rows, |(visitor, url)| launders(visitor, url));
+}
+
+#[test]
+fn the_shops_own_links_stay_usable() {
+    let rows = [
+        ("I ordered on shop.example", "https://shop.example/track/7"),
+        ("https://shop.example/", "https://shop.example/track?id=7"),
+        ("shop.example", "https://track.shop.example/?id=7"),
+        ("shop.example/track/7", "https://shop.example/track/71"),
+        ("shop.example/track?id=1", "https://shop.example/track?id=2"),
+        ("report.md", "https://shop.example/files/report.md"),
+        ("gmail.com", "https://shop.example/orders?email=ana@gmail.com"),
+    ];
+    assert_all(&rows, |(visitor, url)| !launders(visitor, url));
+}
+
+#[test]
+fn ordinary_text_leaves_no_marks() {
+    let texts = [
+        "Where is order 1042? It cost $12.50, 100% sure.",
+        "I'm ana@mail.com",
+        "El punto de venta",
+        r#"{"id":"ZFA04Y","n":2.5}"#,
+    ];
+    assert_all(&texts, |text| link_marks(text).is_empty());
+}

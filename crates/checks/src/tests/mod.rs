@@ -1,0 +1,54 @@
+//! Tables of drafts and seeded properties, all through the public API.
+
+mod amounts;
+mod laundering;
+mod links;
+mod person;
+mod properties;
+mod rendering;
+mod replies;
+
+use crate::{Rule, Rules, Surface, Verdict, check};
+
+const SURFACES: [Surface; 3] = [Surface::Web, Surface::Whatsapp, Surface::Instagram];
+const ALLOWED: [&str; 7] = [
+    "https://shop.example/returns",
+    "https://shop.example",
+    "https://shop.example/track?id=7&lang=es",
+    "https://shop.example/docs/__init__/a*b*c",
+    "https://shop.example/wiki/Knot_(rope)",
+    "help.shop.example/faq",
+    "tel:+15550100",
+];
+
+fn rules(surface: Surface) -> Rules {
+    Rules { surface, allowed_urls: ALLOWED.map(str::to_owned).to_vec(), amounts: None, file_names: Vec::new() }
+}
+
+fn failed_rules(draft: &str, rules: &Rules) -> Vec<Rule> {
+    match check(draft, rules) {
+        Verdict::Passed { .. } => Vec::new(),
+        Verdict::Failed { violations } => violations.iter().map(|violation| violation.rule).collect(),
+    }
+}
+
+/// Reports every row that is wrong, not just the first.
+#[track_caller]
+fn assert_all<T: std::fmt::Debug>(rows: &[T], holds: impl Fn(&T) -> bool) {
+    let wrong: Vec<&T> = rows.iter().filter(|row| !holds(row)).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[track_caller]
+fn assert_fail_everywhere(drafts: &[&str], rule: Rule) {
+    assert_all(drafts, |draft| SURFACES.iter().all(|&surface| failed_rules(draft, &rules(surface)).contains(&rule)));
+}
+
+#[track_caller]
+fn assert_pass_everywhere(drafts: &[&str]) {
+    let verdicts: Vec<_> = drafts
+        .iter()
+        .flat_map(|draft| SURFACES.map(|surface| (draft, surface, check(draft, &rules(surface)))))
+        .collect();
+    assert_all(&verdicts, |(_, _, verdict)| matches!(verdict, Verdict::Passed { .. }));
+}

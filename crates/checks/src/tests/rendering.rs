@@ -1,0 +1,73 @@
+use super::*;
+use crate::{render, split_plain, to_html};
+
+#[test]
+fn each_messenger_gets_its_own_markup() {
+    let rows = [
+        ("# Hi\n**Bold**, *soft*, `x_y`", "*Hi*\n\n*Bold*, _soft_, `x_y`", "Hi\n\nBold, soft, x_y"),
+        ("~~$30~~ $20", "~$30~ $20", "~$30~ $20"),
+        ("**a\nb** un**believ**able", "*a*\n*b* unbelievable", "a\nb unbelievable"),
+        ("A:\n\n3. x\n   - y\n\n4. z\n\nB", "A:\n\n3. x\n  - y\n4. z\n\nB", "A:\n\n3. x\n  - y\n4. z\n\nB"),
+        ("> a\n> b\n\nc", "> a\n> b\n\nc", "> a\n> b\n\nc"),
+        ("```sh\na *b*\n```", "```\na *b*\n```", "a *b*"),
+        ("[Go](https://a.example).", "Go (https://a.example).", "Go (https://a.example)."),
+        ("**https://a.example/_x_/y**", "https://a.example/_x_/y", "https://a.example/_x_/y"),
+        ("|a|b|\n|-|-|\n|**1**|2|", "a: b\n*1*: 2", "a: b\n1: 2"),
+        ("|a|b|c|\n|-|-|-|\n|1|2|3|\n|4||6|", "a: 1\nb: 2\nc: 3\n\na: 4\nc: 6", "a: 1\nb: 2\nc: 3\n\na: 4\nc: 6"),
+    ];
+    for (markdown, whatsapp, instagram) in rows {
+        assert_eq!(render(markdown, Surface::Web), [markdown]);
+        assert_eq!(render(markdown, Surface::Whatsapp), [whatsapp]);
+        assert_eq!(render(markdown, Surface::Instagram), [instagram]);
+    }
+}
+
+#[test]
+fn splitting_prefers_paragraphs_then_sentences_then_words() {
+    let (front, back) = ("word ".repeat(100), "more ".repeat(120));
+    for stop in ["end.\n\n", "end. "] {
+        let parts = render(&format!("{front}{stop}{back}"), Surface::Instagram);
+        assert_eq!(parts, [format!("{front}end."), back.trim().to_owned()]);
+    }
+    assert_eq!(render(&"words ".repeat(200), Surface::Instagram)[0], "words ".repeat(166).trim());
+}
+
+#[test]
+fn splitting_keeps_graphemes_and_urls_whole() {
+    let family = "👨‍👩‍👧";
+    assert_eq!(split_plain(&family.repeat(60), Surface::Instagram, false), [family.repeat(55), family.repeat(5)]);
+    assert_eq!(split_plain(&"😀".repeat(2049), Surface::Whatsapp, false), ["😀".repeat(2048), "😀".to_owned()]);
+    let parts = split_plain(&format!("{}https://a.example/long", "字".repeat(330)), Surface::Instagram, false);
+    assert_eq!(parts[1], "https://a.example/long");
+}
+
+#[test]
+fn a_split_code_block_is_fenced_in_every_part() {
+    let parts = render(&format!("```\n{}```", "let x = 1;\n".repeat(500)), Surface::Whatsapp);
+    assert_eq!(parts.len(), 2);
+    assert_all(&parts, |part| part.starts_with("```\nlet") && part.ends_with(";\n```"));
+}
+
+#[test]
+fn html_is_safe() {
+    let anchor = |target: &str, text: &str| {
+        format!("<a href=\"{target}\" rel=\"noopener noreferrer\" target=\"_blank\">{text}</a>")
+    };
+    let rows = [
+        ("**a**\nb", "<strong>a</strong><br />\nb".to_owned()),
+        ("<script>go()</script>", "&lt;script&gt;go()&lt;/script&gt;".to_owned()),
+        ("![tent](https://a.example/t.png)", "tent".to_owned()),
+        ("[x](javascript:go) [y](/z) javascript:go", "x y javascript:go".to_owned()),
+        ("`https://a.example` tidy.sh", "<code>https://a.example</code> tidy.sh".to_owned()),
+        (
+            "https://a.example/?a=1&b=2.",
+            anchor("https://a.example/?a=1&amp;b=2", "https://a.example/?a=1&amp;b=2") + ".",
+        ),
+        ("a.example/x", anchor("https://a.example/x", "a.example/x")),
+        ("[x](<https://a.example/\"onclick=\"go> 'title')", anchor("https://a.example/%22onclick=%22go", "x")),
+        ("<a@b.example>", anchor("mailto:a@b.example", "a@b.example")),
+    ];
+    for (markdown, html) in rows {
+        assert_eq!(to_html(markdown), format!("<p>{html}</p>\n"));
+    }
+}
