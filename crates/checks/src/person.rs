@@ -35,11 +35,12 @@ const NOT_ASKING: &str = "told said tried was were had already before after when
 const POLITE: &str = "please pls plz now thanks hi hello hey yes ok just asap por favor porfa ya ahora hola si agora \
     oi ola sim pf pfv verdad verdade being atendimento atencion";
 const LEAD_IN_WORDS_MAX: usize = 7;
-const GAP_WORDS_MAX: usize = 5;
+const GAP_WORDS_MAX: usize = 7;
 
 /// Whether the visitor plainly asks for a person. Mentioning one, or declining one, is not a request.
 pub fn asks_for_person(text: &str) -> bool {
     let text = simplified(text).replace(['\'', '’'], "").replace("would like", "want").replace("id like", "i want");
+    let text = text.replace("appreciate speaking", "want to speak").replace("appreciate talking", "want to talk");
     if is_only_a_person(&words(&text)) {
         return true;
     }
@@ -73,6 +74,9 @@ fn is_called_for(clause: &[&str]) -> bool {
 
 fn asks(word: &str, after: &[&str]) -> bool {
     if among(word, TALK) || among(word, TRANSFER) {
+        if word == "transfer" && matches!(after, ["me"] | ["me", "please" | "now"]) {
+            return true;
+        }
         let rest = skip(after, BETWEEN);
         let Some((_, object)) = rest.split_first().filter(|(first, _)| among(first, PREPOSITIONS)) else {
             return false;
@@ -105,7 +109,7 @@ fn asks(word: &str, after: &[&str]) -> bool {
         "atienda" | "atenda" | "atendido" | "atendida" => person(skip(after, "por"), false).is_some(),
         // "Is there someone I can talk to", "hay alguien con quien hablar".
         "there" | "hay" | "tem" | "ha" => person(after, true).is_some_and(|(noun, rest)| {
-            let rest = skip(rest, "else higher up there here available i we can could may might that who whom to con quien com quem pueda puedo eu possa posso para pra que la el");
+            let rest = skip(rest, "or a someone else higher up there here available i we can could may might that who whom to con quien com quem pueda puedo eu possa posso para pra que la el");
             rest.first().is_some_and(|verb| among(verb, TALK)) || (among(noun, "human humano atendente") && rest.is_empty())
         }),
         // "Can a human help me".
@@ -142,6 +146,7 @@ fn is_meant(before: &[&str]) -> bool {
             pair,
             ["can" | "could" | "may" | "cant" | "couldnt", "i" | "you"]
                 | ["why", _]
+                | ["bot" | "robot" | "robo" | "maquina" | "working" | "helping", _]
                 | ["and", _]
                 | ["i", "want" | "need"]
         )

@@ -58,9 +58,10 @@ impl Finder<'_> {
     /// `$20`, `USD 20`, `R$ 20-30`. Gives the token to go on from.
     fn currency_first(&self, index: usize, sums: &mut Vec<Sum>) -> Option<usize> {
         let tokens = self.tokens;
+        // Peru's `S/ 45`, but not the end of `30s/45`.
         let is_sol = tokens[index].word() == "s"
             && self.is_sign(index + 1, "/")
-            && (index == 0 || !touches(&tokens[index - 1], &tokens[index]));
+            && (index == 0 || !touches(&tokens[index - 1], &tokens[index]) || self.is_sign(index - 1, "\n("));
         if !is_sol && self.currency(index) != Some(Currency::Mark) {
             return None;
         }

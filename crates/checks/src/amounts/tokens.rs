@@ -58,7 +58,8 @@ pub fn tokenise(text: &str) -> Vec<Token<'_>> {
         } else {
             (Kind::Sign(first), first.len_utf8())
         };
-        if first != ' ' {
+        // WhatsApp hides a `*` that Markdown leaves.
+        if !matches!(first, ' ' | '*') {
             tokens.push(Token { kind, range: start..start + length });
         }
         start += length;
