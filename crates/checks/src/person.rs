@@ -12,17 +12,17 @@ const PEOPLE: &str = "human humans person agent agents representative representa
 /// People only as the object of talking or transferring: "I need someone to fix this" asks for no handoff.
 const VAGUE_PEOPLE: &str = "someone somebody anyone anybody people support team owner boss superior specialist alguien \
     alguem soporte suporte equipo equipe atendimento atencion superiores";
-const DESCRIPTIONS: &str = "a an the some any one of your real live actual proper different another senior higher level \
-    customer service care sales support member damn fucking un una el la algun alguna otro otra tu su sus tus uno de los \
-    ser um uma o algum alguma outro outra seu sua seus dos";
+const DESCRIPTIONS: &str = "a an the some any one of your real live actual proper different another senior higher \
+    level customer service care sales support member damn fucking un una el la algun alguna otro otra tu su sus tus \
+    uno de los ser um uma o algum alguma outro outra seu sua seus dos";
 const TALK: &str = "talk speak chat hablar conversar charlar chatear platicar comunicarme contactarme falar";
 const TRANSFER: &str = "transfer transferred transferring connect connected connecting escalate escalated escalating \
     forward redirect route switch put pass hand pasame paseme pasenme pasarme pasas pasa pasar comunicame comuniqueme \
     comunicas comunicar transfiereme transfierame transferirme transfieres transferir conectame conectarme derivame \
     derivarme ponme ponerme passa passe passar transfere transfira transferido transferida encaminha encaminhe \
     encaminhar conecta conecte conectar";
-const WANT: &str = "want need get give reach contact prefer demand request quiero quisiera necesito prefiero dame \
-    deme exijo contactar quero queria preciso prefiro gostaria chama chame chamar";
+const WANT: &str = "want need get give reach contact prefer demand request quiero quisiera necesito prefiero dame deme \
+    exijo contactar quero queria preciso prefiro gostaria chama chame chamar";
 const PREPOSITIONS: &str = "to with con a al com para pra pro ao";
 const BETWEEN: &str = "me us this it my the case call chat issue request matter conversation over through on in touch \
     contact directly back please now directamente diretamente en contacto por favor ahora agora";
@@ -34,6 +34,9 @@ const NOT_ASKING: &str = "told said tried was were had already before after when
     obrigada";
 const POLITE: &str = "please pls plz now thanks hi hello hey yes ok just asap por favor porfa ya ahora hola si agora \
     oi ola sim pf pfv verdad verdade being atendimento atencion";
+const BEFORE_TALK: &str = "or a someone else higher up there here available i we can could may might that who whom to \
+    con quien com quem pueda puedo eu possa posso para pra que la el";
+const HELP: &str = "help assist call contact take ayudarme atenderme ajudar atender";
 const LEAD_IN_WORDS_MAX: usize = 7;
 const GAP_WORDS_MAX: usize = 7;
 
@@ -109,13 +112,13 @@ fn asks(word: &str, after: &[&str]) -> bool {
         "atienda" | "atenda" | "atendido" | "atendida" => person(skip(after, "por"), false).is_some(),
         // "Is there someone I can talk to", "hay alguien con quien hablar".
         "there" | "hay" | "tem" | "ha" => person(after, true).is_some_and(|(noun, rest)| {
-            let rest = skip(rest, "or a someone else higher up there here available i we can could may might that who whom to con quien com quem pueda puedo eu possa posso para pra que la el");
-            rest.first().is_some_and(|verb| among(verb, TALK)) || (among(noun, "human humano atendente") && rest.is_empty())
+            let rest = skip(rest, BEFORE_TALK);
+            rest.first().is_some_and(|verb| among(verb, TALK))
+                || (among(noun, "human humano atendente") && rest.is_empty())
         }),
         // "Can a human help me".
-        "can" | "could" | "puede" | "pode" => person(after, false).is_some_and(|(_, rest)| {
-            skip(rest, "please me").first().is_some_and(|verb| among(verb, "help assist call contact take ayudarme atenderme ajudar atender"))
-        }),
+        "can" | "could" | "puede" | "pode" => person(after, false)
+            .is_some_and(|(_, rest)| skip(rest, "please me").first().is_some_and(|verb| among(verb, HELP))),
         _ => false,
     }
 }

@@ -173,7 +173,8 @@ fn a_text_backs_its_own_sums() {
     );
     for_all(CASES, prop::collection::vec(pieces, 1..9), |pieces| {
         let text = format!("Pay {}", pieces.concat());
-        prop_assert_eq!(failed_rules(&text, &Rules { amounts: Some(known_amounts(&text)), ..rules(Surface::Web) }), []);
+        let rules = Rules { amounts: Some(known_amounts(&text)), ..rules(Surface::Web) };
+        prop_assert_eq!(failed_rules(&text, &rules), []);
         Ok(())
     });
 }
