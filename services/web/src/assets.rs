@@ -12,7 +12,23 @@ use serde_json::json;
 use crate::Web;
 
 /// Each comes after those that it imports.
-const MODULES: &[&str] = &[include_str!("../assets/widget/labels.js"),include_str!("../assets/widget/dom.js"),include_str!("../assets/widget/theme.js"),include_str!("../assets/widget/store.js"),include_str!("../assets/widget/api.js"),include_str!("../assets/widget/identity.js"),include_str!("../assets/widget/outbox.js"),include_str!("../assets/widget/session.js"),include_str!("../assets/widget/card.js"),include_str!("../assets/widget/thread.js"),include_str!("../assets/widget/composer.js"),include_str!("../assets/widget/panel.js"),include_str!("../assets/widget/popup.js"),include_str!("../assets/widget/widget.js"),include_str!("../assets/widget/main.js"),];
+const MODULES: &[&str] = &[
+    include_str!("../assets/widget/labels.js"),
+    include_str!("../assets/widget/dom.js"),
+    include_str!("../assets/widget/theme.js"),
+    include_str!("../assets/widget/store.js"),
+    include_str!("../assets/widget/api.js"),
+    include_str!("../assets/widget/identity.js"),
+    include_str!("../assets/widget/outbox.js"),
+    include_str!("../assets/widget/session.js"),
+    include_str!("../assets/widget/card.js"),
+    include_str!("../assets/widget/thread.js"),
+    include_str!("../assets/widget/composer.js"),
+    include_str!("../assets/widget/panel.js"),
+    include_str!("../assets/widget/popup.js"),
+    include_str!("../assets/widget/widget.js"),
+    include_str!("../assets/widget/main.js"),
+];
 const STYLES: &[&str] = &[include_str!("../assets/widget/frame.css"), include_str!("../assets/widget/messages.css")];
 const PAGE: &str = include_str!("../assets/chat.html");
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; base-uri 'none'; \

@@ -13,6 +13,8 @@ mod identity;
 mod limiter;
 mod openapi;
 mod options;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::net::IpAddr;

@@ -94,7 +94,7 @@ export class Identity {
     if (this.#presented) await this.present();
   }
 
-  /** For when a conversation has ended, and the next may not know the token. */
+  /** For when the engine may no longer know the token: a conversation has ended, or the server has restarted. */
   presentAgain() {
     this.#presented = "";
   }

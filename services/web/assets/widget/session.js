@@ -107,6 +107,7 @@ export class Session {
       };
       const error = await this.#api.follow(key, this.#lastId, signal, receive).catch((reason) => reason);
       if (signal.aborted) return;
+      this.identity.presentAgain();
       // One drop is routine behind a proxy, and not worth a notice.
       if (!connected) this.#listener.connection(statusOf(error) === 403 ? "forbidden" : "reconnecting");
       await backOff(error, failures);
