@@ -1,0 +1,232 @@
+//! Each event in words. Every event is matched by name, so that a new one cannot be forgotten here.
+
+use prusik_conversation::prompt::{Answer, Judgement};
+use prusik_conversation::{
+    Activity, Author, Body, Content, DiscardReason, Ending, Event, Inbound, Reading, SendId, SendOutcome, ToolResult,
+    Trigger,
+};
+
+use crate::printable;
+use crate::terminal::{clipped, count, duration, name_of};
+
+pub(crate) struct Description {
+    pub line: String,
+    /// What the line has no room for, as it was written.
+    pub detail: Option<String>,
+}
+
+fn line(line: impl AsRef<str>) -> Description {
+    Description { line: printable(line.as_ref()), detail: None }
+}
+
+fn detailed(head: impl AsRef<str>, detail: impl Into<String>) -> Description {
+    Description { detail: Some(detail.into()).filter(|detail| !detail.is_empty()), ..line(head) }
+}
+
+/// A short text stands in the line, and any other below it.
+fn saying(head: impl AsRef<str>, text: &str) -> Description {
+    let (head, short) = (head.as_ref(), clipped(text));
+    let whole = short == text;
+    detailed(if text.is_empty() { head.into() } else { format!("{head}: {short}") }, if whole { "" } else { text })
+}
+
+pub(crate) fn describe(event: &Event) -> Description {
+    match event {
+        Event::Opened(opening) => line(format!("opened on {} ({})", opening.channel, name_of(&opening.env))),
+        Event::Configured(settings) => line(format!(
+            "settings: guardrail {}, bursts gather for {}, an unknown send waits {}",
+            if settings.guardrail { "on" } else { "off" },
+            duration(settings.burst_ms),
+            duration(settings.resend_after_ms)
+        )),
+        Event::Closed { reason } => line(format!("closed ({})", name_of(reason))),
+        Event::VisitorSaid { inbound, handled, .. } => visitor_said(inbound, *handled),
+        Event::VisitorActed { activity } => visitor_acted(activity),
+        Event::Skipped { reason } => saying("skipped", reason),
+        Event::AttachmentsRead { readings, .. } => attachments_read(readings),
+        Event::LinksMarked { .. } => line("noted links from the visitor or the model, which no tool can now allow"),
+        Event::QuestionJudged { text, judgement, blocked, .. } => saying(verdict(judgement, *blocked), text),
+        Event::SignedIn(identity) => line(format!("signed in as {}", identity.subject)),
+        Event::TokenRejected { reason } => saying("token rejected", reason),
+        Event::SignedOut => line("signed out"),
+        Event::SignInLinkIssued { .. } => line("sign-in link issued"),
+        Event::SignInCodeIssued { identity, .. } => line(format!("sign-in code issued for {}", identity.subject)),
+        Event::SignInCodeWrong => line("wrong sign-in code"),
+        Event::ModelTold { text, .. } => saying("engine to model", text),
+        Event::Prompted { by, text, .. } => saying(format!("{by} prompted the agent"), text),
+        Event::OutreachRefused { by, reason } => saying(format!("a message from {by} was refused"), reason),
+        Event::TurnStarted { version } => line(format!("turn started under workspace {version}")),
+        Event::ModelAsked { .. } => line("model asked"),
+        Event::ModelAnswered { number, answer } => model_answered(*number, answer),
+        Event::ModelFailed { reason } => saying("model failed", reason),
+        Event::TurnEnded { ending: Ending::Fallback { reason } } => saying("turn ended in a fixed line", reason),
+        Event::TurnEnded { ending } => line(format!("turn ended ({})", name_of(ending))),
+        Event::CallAccepted(call) => saying(format!("{} may run", call.tool), &call.arguments.to_string()),
+        Event::CallRefused { tool, result, .. } => saying(
+            format!("{} not called ({})", clipped(tool), outcome(result)),
+            result.message.as_deref().unwrap_or_default(),
+        ),
+        Event::CallStarted { call, attempt } => line(format!("call {call} started{}", again(*attempt))),
+        Event::CallFinished { tool, answer, .. } => {
+            let status = answer.status.map(|status| format!(", HTTP {status}")).unwrap_or_default();
+            let detail = answer.detail.iter().fold(answer.result.to_json(), |json, detail| format!("{json}\n{detail}"));
+            detailed(format!("{tool} answered ({}{status})", outcome(&answer.result)), detail)
+        }
+        Event::UrlsAllowed { tool, urls, .. } => saying(format!("links allowed by {tool}"), &urls.join("\n")),
+        Event::UrlsWithheld { tool, urls, .. } => saying(format!("links from {tool} withheld"), &urls.join("\n")),
+        Event::AmountsAllowed { amounts } => line(format!("a result backs {}", count(amounts.len() as u64, "amount"))),
+        Event::ApprovalRequested(approval) => detailed(
+            format!("{} awaits approval by {} ({})", approval.call.tool, name_of(&approval.by), approval.id),
+            approval.call.arguments.to_string(),
+        ),
+        Event::ApprovalSettled { approval, settlement, by } => {
+            line(format!("{} by {by}: {approval}", name_of(settlement)))
+        }
+        Event::ConfirmRefused { reason, .. } => saying("confirm refused", reason),
+        Event::DraftPassed { message, stripped: false, .. } => line(format!("draft {message} passed the reply checks")),
+        Event::DraftPassed { message, parts, .. } => {
+            saying(format!("draft {message} passed once stripped"), &parts.join("\n\n"))
+        }
+        Event::DraftRejected { message, violations, .. } => {
+            let found = violations.iter().map(|violation| format!("{}: {}", violation.rule, violation.text));
+            saying(format!("draft {message} failed the reply checks"), &found.collect::<Vec<_>>().join("\n"))
+        }
+        Event::Discarded { message, reason } => line(format!("message {message} discarded: {}", discarded(*reason))),
+        Event::Queued { message, author, body, .. } => {
+            saying(format!("message {message} from {}", writer(author)), &text_of(body))
+        }
+        Event::WindowReopening { template, .. } => {
+            line(format!("the window is closed, so the template {} goes first", template.name))
+        }
+        Event::Claimed { id, .. } => line(format!("{} claimed for sending", part(id))),
+        Event::SendEnded { id, outcome } => send_ended(id, outcome),
+        Event::ResendPostponed { .. } => line("resend put off after a restart, so that queued statuses come first"),
+        Event::SendFailed { message, reason, .. } => saying(format!("message {message} given up"), reason),
+        Event::StatusSeen { message, progress, error, .. } => saying(
+            format!("the channel reports message {message} {}", name_of(progress)),
+            error.as_deref().unwrap_or_default(),
+        ),
+        Event::StatusHeld(_) => line("a status waits for the send under way"),
+        Event::EchoHeld(_) => line("an echo waits for the send under way"),
+        Event::HeldReleased => line("waiting statuses and echoes are taken up"),
+        Event::HandoffRequested { trigger } => saying("handed off", &cause(trigger)),
+        Event::TakenOver { by } => line(format!("taken over by {by}")),
+        Event::Released { by } => line(format!("released to the agent by {by}")),
+        Event::StaffSaidElsewhere { echo, .. } => saying("staff, from the channel's app", &echo.text),
+        Event::StaffNoted { by, text } => saying(format!("note by {by}"), text),
+    }
+}
+
+fn visitor_said(inbound: &Inbound, handled: bool) -> Description {
+    let mut notes: Vec<String> = inbound.attachments.iter().map(|file| name_of(&file.kind)).collect();
+    notes.extend(inbound.choice.iter().map(|_| "button".into()));
+    notes.extend(handled.then(|| "not shown to the model".into()));
+    saying(if notes.is_empty() { "visitor".into() } else { format!("visitor ({})", notes.join(", ")) }, &inbound.text)
+}
+
+fn visitor_acted(activity: &Activity) -> Description {
+    match activity {
+        Activity::Reacted { emoji: Some(emoji), .. } => saying("visitor reacted", emoji),
+        Activity::Reacted { emoji: None, .. } => line("visitor removed a reaction"),
+        Activity::Edited { text, .. } => saying("visitor edited a message", text),
+        Activity::Unsent { .. } => line("visitor unsent a message"),
+        Activity::Moved { .. } => line("visitor's number or id changed"),
+        Activity::Other { what } => saying("visitor activity", what),
+    }
+}
+
+fn attachments_read(readings: &[Reading]) -> Description {
+    let contents: Vec<String> = readings.iter().map(|reading| content(&reading.content)).collect();
+    saying("attachments read", &contents.join("\n"))
+}
+
+pub(crate) fn content(content: &Content) -> String {
+    match content {
+        Content::Image => "shown to the model as an image".into(),
+        Content::Text { text } => text.clone(),
+        Content::Unreadable { reason } => format!("unreadable: {reason}"),
+    }
+}
+
+pub(crate) fn verdict(judgement: &Judgement, blocked: bool) -> String {
+    let why = match judgement {
+        Judgement::Safe => "safe".into(),
+        Judgement::Flagged { categories } => format!("flagged {}", categories.join(", ")).trim_end().into(),
+        Judgement::Failed { reason } => format!("checker failed: {reason}"),
+    };
+    format!("guardrail {} ({why})", if blocked { "blocked" } else { "passed" })
+}
+
+fn model_answered(number: u32, answer: &Answer) -> Description {
+    let cut = if answer.cut_off { " (cut off)" } else { "" };
+    if answer.calls.is_empty() {
+        return saying(format!("model wrote draft {number}{cut}"), &answer.text);
+    }
+    let names: Vec<&str> = answer.calls.iter().map(|call| call.name.as_str()).collect();
+    let calls = answer.calls.iter().zip(u64::from(number)..);
+    let calls = calls.map(|(call, number)| format!("call {number}: {} {}", call.name, call.arguments));
+    let aside = Some(answer.text.clone()).filter(|text| !text.trim().is_empty());
+    let detail: Vec<String> = aside.into_iter().chain(calls).collect();
+    detailed(format!("model called {}{cut}", clipped(&names.join(", "))), detail.join("\n"))
+}
+
+fn send_ended(id: &SendId, outcome: &SendOutcome) -> Description {
+    let (how, reason) = match outcome {
+        SendOutcome::Sent { .. } => ("sent", ""),
+        SendOutcome::Retry { reason, .. } => ("will be tried again", &**reason),
+        SendOutcome::Paused { reason } => ("waits for a paused channel", &**reason),
+        SendOutcome::WindowClosed { reason } => ("met a closed window", &**reason),
+        SendOutcome::Failed { reason } => ("failed", &**reason),
+        SendOutcome::Unknown { reason } => ("may or may not have left", &**reason),
+    };
+    saying(format!("{} {how}", part(id)), reason)
+}
+
+fn part(id: &SendId) -> String {
+    let part = if id.part > 0 { format!(", part {}", u64::from(id.part) + 1) } else { String::new() };
+    format!("message {}{part}{}", id.message, again(id.attempt))
+}
+
+fn again(attempt: u32) -> String {
+    if attempt > 0 { format!(" (try {})", u64::from(attempt) + 1) } else { String::new() }
+}
+
+/// `ok`, `pending`, or an error's key.
+pub(crate) fn outcome(result: &ToolResult) -> String {
+    result.error_key.clone().unwrap_or_else(|| name_of(&result.result))
+}
+
+pub(crate) fn writer(author: &Author) -> String {
+    match author {
+        Author::Staff { name } => format!("staff ({name})"),
+        Author::Agent | Author::Engine | Author::Business => name_of(author),
+    }
+}
+
+pub(crate) fn text_of(body: &Body) -> String {
+    match body {
+        Body::Markdown { text } => text.clone(),
+        Body::Card(card) => card.text(),
+        Body::Template(template) if template.parameters.is_empty() => format!("Template {}", template.name),
+        Body::Template(template) => format!("Template {}: {}", template.name, template.parameters.join(", ")),
+    }
+}
+
+pub(crate) fn cause(trigger: &Trigger) -> String {
+    match trigger {
+        Trigger::VisitorAsked => "the visitor asked for a person".into(),
+        Trigger::AfterTurns { turns } => format!("the visitor had sent {}", count(u64::from(*turns), "message")),
+        Trigger::Model { reason } => format!("the model asked for a person ({reason})"),
+    }
+}
+
+pub(crate) fn discarded(reason: DiscardReason) -> &'static str {
+    match reason {
+        DiscardReason::Overtaken => "the visitor wrote again first",
+        DiscardReason::Takeover => "the conversation went to a person",
+        DiscardReason::Closed => "the conversation closed",
+        DiscardReason::CutOff => "the model's token limit cut it off",
+        DiscardReason::Rejected => "it failed the reply checks",
+        DiscardReason::Settled => "its request was settled first",
+    }
+}
