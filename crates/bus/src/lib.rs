@@ -10,13 +10,13 @@ mod role;
 
 use std::future::Future;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
-use prusik_conversation::Envelope;
+use prusik_conversation::{Envelope, Millis};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -159,6 +159,11 @@ impl Bus {
             Transport::Nats(nats) => nats.updates().await?.boxed(),
         })
     }
+}
+
+/// The clock that claims' deadlines are set and read by.
+pub fn now() -> Millis {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
 }
 
 fn encode(value: &impl Serialize) -> Result<Bytes, String> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Channel, Input, Millis};
+use crate::{Channel, Env, Input, Millis};
 
 /// The longest message that the agent reads. Messengers allow less than this.
 pub const MESSAGE_CHARS_MAX: usize = 8_000;
@@ -20,6 +20,16 @@ pub struct Envelope {
     /// Equal for an item that is delivered again.
     pub dedup_key: Option<String>,
     pub input: Input,
+}
+
+/// Starts the alias of a terminal visitor who talks to the preview version.
+pub const PREVIEW_ALIAS: &str = "preview:";
+
+impl Envelope {
+    pub fn env(&self) -> Env {
+        let preview = self.channel == Channel::Terminal && self.aliases.iter().any(|a| a.starts_with(PREVIEW_ALIAS));
+        if preview { Env::Preview } else { Env::Live }
+    }
 }
 
 /// Where replies go.

@@ -1,6 +1,6 @@
 //! Everything that can happen to a conversation. Whatever is impure has been done before it gets here.
 
-use prusik_checks::Violation;
+use prusik_checks::{Rules, Verdict, Violation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -112,6 +112,20 @@ pub struct Review {
     /// left once links and media are stripped.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub parts: Vec<String>,
+}
+
+impl Review {
+    /// Runs the reply checks. With `last_try`, a draft that fails is stripped and checked again.
+    pub fn of(draft: &str, rules: &Rules, last_try: bool) -> Self {
+        match prusik_checks::check(draft, rules) {
+            Verdict::Passed { parts } if parts == [draft] => Self::default(),
+            Verdict::Passed { parts } => Self { violations: Vec::new(), parts },
+            Verdict::Failed { violations } => {
+                let parts = last_try.then(|| prusik_checks::salvage(draft, rules)).flatten();
+                Self { violations, parts: parts.unwrap_or_default() }
+            }
+        }
+    }
 }
 
 /// Who acted, and through what.

@@ -1,1 +1,28 @@
 //! Checks, paces and sends replies.
+//!
+//! It keeps nothing that matters: the orchestrator asks again for whatever a crash here leaves undone.
+
+mod pacing;
+mod sending;
+
+use std::sync::Arc;
+
+use prusik_bus::messages::{Check, Deliver};
+use prusik_bus::{Bus, Error};
+use prusik_conversation::Review;
+
+use crate::sending::Sender;
+
+/// Longer drafts are checked off the threads that serve requests.
+const INLINE_CHECK_BYTES_MAX: usize = 4096;
+
+pub async fn start(bus: Bus) -> Result<(), Error> {
+    bus.serve(|_, check: Check| async move {
+        let inline = check.draft.len() <= INLINE_CHECK_BYTES_MAX;
+        let review = move || Review::of(&check.draft, &check.rules, check.salvage);
+        if inline { Ok(review()) } else { tokio::task::spawn_blocking(review).await.map_err(|error| error.to_string()) }
+    })
+    .await?;
+    let sender = Arc::new(Sender::new(bus.clone()));
+    bus.serve(move |_, Deliver(parcel)| sender.clone().deliver(parcel)).await
+}

@@ -1,9 +1,13 @@
 //! The requests that services make of each other, and the one broadcast.
 
+mod operating;
 mod sending;
+mod staff;
 mod visitor;
 
+pub use operating::*;
 pub use sending::*;
+pub use staff::*;
 pub use visitor::*;
 
 /// Declares who may ask a request, who answers it, and with what.

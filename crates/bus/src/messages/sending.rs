@@ -18,15 +18,15 @@ pub struct Check {
 }
 request!(Check => Review, "check", [Orchestrator] -> |_| Role::Delivery, 5 s);
 
-/// Paces, claims and sends one part, and reports how it ended.
+/// Paces and claims one part. The send follows the reply, and its outcome comes as a `Report`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Deliver(pub Parcel);
-request!(Deliver => Delivery, "deliver", [Orchestrator] -> |_| Role::Delivery, 30 s);
+request!(Deliver => Delivery, "deliver", [Orchestrator] -> |_| Role::Delivery, 5 s);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Delivery {
-    /// It was tried, or its claim was refused.
+    /// Its claim was granted or refused.
     Done,
     /// Nothing was claimed; ask again after this long.
     Later { after_ms: Millis },

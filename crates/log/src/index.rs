@@ -1,0 +1,151 @@
+//! The indexes. They hold ids, times and keyed hashes, never text.
+
+use prusik_conversation::{Channel, ConversationId, Marks, Millis};
+use serde::{Deserialize, Serialize};
+
+use crate::transaction::{decode, encode};
+use crate::{Error, Log, Transaction};
+
+/// Duplicate keys are filed by period and looked for in two, so each lasts at least this long. Meta retries for a week.
+const DUPLICATE_PERIOD_MS: Millis = 8 * 24 * 60 * 60 * 1000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Contact {
+    pub latest: ConversationId,
+    /// An echo of its last send can arrive after the next one has opened.
+    pub previous: Option<ConversationId>,
+}
+
+/// Why start-up must look at a conversation.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unfinished {
+    pub busy: bool,
+    pub wake_at: Option<Millis>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Listed {
+    pub conversation: ConversationId,
+    pub contact: String,
+    pub marks: Marks,
+}
+
+/// An event whose webhook is still to be delivered.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Alert {
+    pub at: Millis,
+    pub conversation: ConversationId,
+    pub seq: u64,
+}
+
+impl Alert {
+    fn place(&self) -> Vec<u8> {
+        [b"w", &self.at.to_be_bytes()[..], self.conversation.as_str().as_bytes(), &self.seq.to_be_bytes()].concat()
+    }
+}
+
+fn listing_place(active_at: Millis, conversation: &str) -> Vec<u8> {
+    [b"l", &active_at.max(0).to_be_bytes()[..], conversation.as_bytes()].concat()
+}
+
+fn duplicates_prefix(period: Millis) -> Vec<u8> {
+    [b"d", &(period as u32).to_be_bytes()[..]].concat()
+}
+
+fn conversation_in(bytes: &[u8]) -> Result<ConversationId, Error> {
+    str::from_utf8(bytes).ok().and_then(ConversationId::parse).ok_or_else(|| Error::Damaged("an index".into()))
+}
+
+impl Transaction<'_> {
+    fn hashed(&self, prefix: &[u8], channel: Channel, text: &str) -> Vec<u8> {
+        [prefix, &self.log.master.fingerprint(format!("{channel} {text}").as_bytes())].concat()
+    }
+
+    pub fn contact_of(&self, channel: Channel, alias: &str) -> Result<Option<String>, Error> {
+        self.get(&self.hashed(b"a", channel, alias))?.map(|bytes| decode(&bytes)).transpose()
+    }
+
+    pub fn set_alias(&mut self, channel: Channel, alias: &str, contact: &str) -> Result<(), Error> {
+        self.put(self.hashed(b"a", channel, alias), encode(&contact)?);
+        Ok(())
+    }
+
+    pub fn contact(&self, id: &str) -> Result<Option<Contact>, Error> {
+        self.get(&[b"c", id.as_bytes()].concat())?.map(|bytes| decode(&bytes)).transpose()
+    }
+
+    pub fn set_contact(&mut self, id: &str, contact: &Contact) -> Result<(), Error> {
+        self.put([b"c", id.as_bytes()].concat(), encode(contact)?);
+        Ok(())
+    }
+
+    /// Whether the key is new. It is remembered from now on.
+    pub fn first_sight(&mut self, channel: Channel, key: &str, now: Millis) -> Result<bool, Error> {
+        let hash = self.hashed(b"", channel, key);
+        let [current, earlier] = [0, 1].map(|back| [duplicates_prefix(now / DUPLICATE_PERIOD_MS - back), hash.clone()].concat());
+        let new = self.get(&current)?.is_none() && self.get(&earlier)?.is_none();
+        if new {
+            self.put(current, Vec::new());
+        }
+        Ok(new)
+    }
+
+    /// Drops up to `count` duplicate keys that are no longer looked for, and says how many.
+    pub fn forget_old_duplicates(&mut self, now: Millis, count: usize) -> Result<usize, Error> {
+        let old = self.log.db.range(duplicates_prefix(0)..duplicates_prefix(now / DUPLICATE_PERIOD_MS - 1));
+        let old = old.keys().take(count).collect::<Result<Vec<_>, _>>()?;
+        old.iter().for_each(|key| self.delete(key.to_vec()));
+        Ok(old.len())
+    }
+
+    pub fn set_unfinished(&mut self, conversation: &ConversationId, unfinished: Unfinished) -> Result<(), Error> {
+        let place = [b"u", conversation.as_str().as_bytes()].concat();
+        if unfinished == Unfinished::default() {
+            self.delete(place);
+        } else {
+            self.put(place, encode(&unfinished)?);
+        }
+        Ok(())
+    }
+
+    pub fn relist(&mut self, listed: &Listed, before: Option<Marks>) -> Result<(), Error> {
+        let id = listed.conversation.as_str();
+        before.into_iter().for_each(|before| self.delete(listing_place(before.active_at, id)));
+        // Without field names, since a filtered list may read every one.
+        let value = rmp_serde::to_vec(&(&listed.contact, listed.marks)).map_err(std::io::Error::other)?;
+        self.put(listing_place(listed.marks.active_at, id), value);
+        Ok(())
+    }
+
+    pub fn queue_alert(&mut self, alert: &Alert) -> Result<(), Error> {
+        self.put(alert.place(), encode(alert)?);
+        Ok(())
+    }
+
+    pub fn clear_alert(&mut self, alert: &Alert) {
+        self.delete(alert.place());
+    }
+}
+
+impl Log {
+    pub fn unfinished(&self) -> Result<Vec<(ConversationId, Unfinished)>, Error> {
+        let read = |(place, value): (sled::IVec, sled::IVec)| Ok((conversation_in(&place[1..])?, decode(&value)?));
+        self.db.scan_prefix(b"u").map(|entry| read(entry?)).collect()
+    }
+
+    /// Conversations last active at `since` or later, the most recent first, starting below `before`.
+    pub fn listing(&self, since: Millis, before: Option<(Millis, &str)>) -> impl Iterator<Item = Result<Listed, Error>> + use<> {
+        let (start, (at, conversation)) = (listing_place(since, ""), before.unwrap_or((Millis::MAX, "")));
+        let end = listing_place(at, conversation).max(start.clone());
+        self.db.range(start..end).rev().map(|entry| {
+            let (place, value) = entry?;
+            let (contact, marks) = decode(&value)?;
+            Ok(Listed { conversation: conversation_in(&place[9..])?, contact, marks })
+        })
+    }
+
+    /// The oldest first.
+    pub fn alerts(&self) -> impl Iterator<Item = Result<Alert, Error>> + use<> {
+        self.db.scan_prefix(b"w").values().map(|value| decode(&value?))
+    }
+}

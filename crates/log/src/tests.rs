@@ -1,0 +1,114 @@
+use std::path::Path;
+
+use prusik_conversation::{Channel, ConversationId, Event, Input, Record};
+use prusik_identity::SealingKey;
+
+use crate::{Error, FORMAT_KEY, Log, Shelf};
+
+const DAY_MS: i64 = 24 * 60 * 60 * 1000;
+
+fn master() -> SealingKey {
+    SealingKey::from_bytes([7; 32])
+}
+
+fn record(seq: u64, text: &str) -> Record {
+    let (input, events) = (Input::Skipped { reason: text.into() }, vec![Event::Skipped { reason: text.into() }]);
+    Record { seq, at: 1, seed: 5.into(), workspace: "v".into(), rules: 1, input, events, trace: None }
+}
+
+fn write(log: &Log, records: &[Record]) -> ConversationId {
+    let id = ConversationId::new("contact", 1 << 40);
+    let (key, mut transaction) = (log.new_key(&id).unwrap(), log.begin());
+    for record in records {
+        transaction.append(&key, record).unwrap();
+        transaction.commit().unwrap();
+    }
+    id
+}
+
+fn incompressible(bytes: usize) -> String {
+    (0..bytes / 44).map(|_| SealingKey::generate().to_base64()).collect()
+}
+
+fn every_byte(folder: &Path) -> Vec<u8> {
+    let read = |path: std::path::PathBuf| if path.is_dir() { every_byte(&path) } else { std::fs::read(path).unwrap() };
+    std::fs::read_dir(folder).unwrap().flat_map(|entry| read(entry.unwrap().path())).collect()
+}
+
+/// sled lets go of its lock from a background thread.
+fn reopen(folder: &Path, key: SealingKey) -> Result<Log, Error> {
+    while std::fs::File::open(folder.join("log/db")).unwrap().try_lock().is_err() {
+        std::thread::yield_now();
+    }
+    Log::open(folder, key)
+}
+
+#[test]
+fn records_of_any_size_come_back_after_reopening_and_never_reach_sleds_unsynced_blobs() {
+    let folder = tempfile::tempdir().unwrap();
+    let sizes = [100, 3_900, 300_000].into_iter().cycle();
+    let records: Vec<_> = (1..=60).zip(sizes).map(|(seq, size)| record(seq, &incompressible(size))).collect();
+    let id = write(&Log::open(folder.path(), master()).unwrap(), &records);
+
+    assert_eq!(reopen(folder.path(), master()).unwrap().read(&id).unwrap().unwrap().1, records);
+    assert_eq!(std::fs::read_dir(folder.path().join("log/blobs")).unwrap().count(), 0);
+}
+
+#[test]
+fn nothing_on_disk_is_readable() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = Log::open(folder.path(), master()).unwrap();
+    let id = write(&log, &[record(1, "marmalade")]);
+    log.put_media(&log.read(&id).unwrap().unwrap().0, "1-0", b"marmalade").unwrap();
+    let mut transaction = log.begin();
+    transaction.shelve(Shelf::Secrets, "KEY", &"marmalade").unwrap();
+    transaction.set_alias(Channel::Whatsapp, "marmalade", "p1").unwrap();
+    transaction.first_sight(Channel::Whatsapp, "marmalade", 20 * DAY_MS).unwrap();
+    transaction.commit().unwrap();
+
+    assert!(!every_byte(folder.path()).windows(9).any(|window| window == b"marmalade"));
+}
+
+#[test]
+fn a_text_that_input_and_event_share_is_stored_once() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&Log::open(folder.path(), master()).unwrap(), &[record(1, &incompressible(20_000))]);
+    assert!((15_000..21_000).contains(&folder.path().join("large").metadata().unwrap().len()));
+}
+
+#[test]
+fn a_missing_record_is_reported_by_number() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = Log::open(folder.path(), master()).unwrap();
+    let id = write(&log, &[record(1, "a"), record(3, "c")]);
+    assert!(log.read(&id).err().unwrap().to_string().contains("event 2 of conversation"));
+}
+
+#[test]
+fn a_second_process_a_wrong_key_and_a_newer_format_are_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = Log::open(folder.path(), master()).unwrap();
+    assert!(matches!(Log::open(folder.path(), master()), Err(Error::Locked(_))));
+    drop(log);
+    assert!(matches!(reopen(folder.path(), SealingKey::generate()), Err(Error::WrongMasterKey)));
+
+    let log = reopen(folder.path(), master()).unwrap();
+    log.db.insert(FORMAT_KEY, &[2]).unwrap();
+    log.db.flush().unwrap();
+    drop(log);
+    assert!(matches!(reopen(folder.path(), master()), Err(Error::Newer(2))));
+}
+
+#[test]
+fn a_duplicate_is_known_for_eight_days_and_forgotten_later() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = Log::open(folder.path(), master()).unwrap();
+    let (mut transaction, start) = (log.begin(), 80 * DAY_MS - 1);
+    assert!(transaction.first_sight(Channel::Whatsapp, "m", start).unwrap());
+    assert!(!transaction.first_sight(Channel::Whatsapp, "m", start).unwrap());
+    transaction.commit().unwrap();
+
+    assert_eq!(transaction.forget_old_duplicates(start + 8 * DAY_MS, 10).unwrap(), 0);
+    assert!(!transaction.first_sight(Channel::Whatsapp, "m", start + 8 * DAY_MS).unwrap());
+    assert_eq!(transaction.forget_old_duplicates(start + 16 * DAY_MS, 10).unwrap(), 1);
+}
