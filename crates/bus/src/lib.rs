@@ -20,9 +20,9 @@ use prusik_conversation::{Envelope, Millis};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::messages::Update;
 pub use crate::nats::NatsOptions;
 pub use crate::role::Role;
-use crate::messages::Update;
 
 /// How long a webhook waits for its inputs to be durable. Meta gives up after five seconds.
 const PUBLISH_TIMEOUT: Duration = Duration::from_secs(4);
@@ -103,7 +103,10 @@ impl Bus {
     }
 
     /// Hands every published input to `commit`, in order and at least once.
-    pub async fn consume<F>(&self, commit: impl Fn(Vec<(Role, Envelope)>) -> F + Send + Sync + 'static) -> Result<(), Error>
+    pub async fn consume<F>(
+        &self,
+        commit: impl Fn(Vec<(Role, Envelope)>) -> F + Send + Sync + 'static,
+    ) -> Result<(), Error>
     where
         F: Future<Output = Result<(), String>> + Send + 'static,
     {
@@ -134,7 +137,8 @@ impl Bus {
         F: Future<Output = Result<R::Reply, String>> + Send + 'static,
     {
         let handler: Handler = Arc::new(move |from, body| {
-            let allowed = R::FROM.contains(&from).then_some(()).ok_or_else(|| format!("{from} may not ask {}", R::NAME));
+            let allowed =
+                R::FROM.contains(&from).then_some(()).ok_or_else(|| format!("{from} may not ask {}", R::NAME));
             let answering = allowed.and_then(|()| decode(&body)).map(|request| answer(from, request));
             async move { encode(&answering?.await?) }.boxed()
         });

@@ -17,7 +17,9 @@ use crate::{
 pub enum Event {
     Opened(Opening),
     Configured(Settings),
-    Closed { reason: CloseReason },
+    Closed {
+        reason: CloseReason,
+    },
 
     VisitorSaid {
         message: u32,
@@ -26,11 +28,20 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "crate::is_default")]
         handled: bool,
     },
-    VisitorActed { activity: Activity },
-    Skipped { reason: String },
-    AttachmentsRead { message: u32, readings: Vec<Reading> },
+    VisitorActed {
+        activity: Activity,
+    },
+    Skipped {
+        reason: String,
+    },
+    AttachmentsRead {
+        message: u32,
+        readings: Vec<Reading>,
+    },
     /// Fingerprints of links that came from the visitor or the model, which no tool can then allow.
-    LinksMarked { marks: Vec<String> },
+    LinksMarked {
+        marks: Vec<String>,
+    },
     /// The guardrail's verdict on exactly this text.
     QuestionJudged {
         message: u32,
@@ -43,10 +54,18 @@ pub enum Event {
     },
 
     SignedIn(Identity),
-    TokenRejected { reason: String },
+    TokenRejected {
+        reason: String,
+    },
     SignedOut,
-    SignInLinkIssued { link: String, expires_at: Millis },
-    SignInCodeIssued { code: String, identity: Identity },
+    SignInLinkIssued {
+        link: String,
+        expires_at: Millis,
+    },
+    SignInCodeIssued {
+        code: String,
+        identity: Identity,
+    },
     SignInCodeWrong,
 
     /// The engine's word to the model. One that `wakes` calls for an answer.
@@ -56,30 +75,66 @@ pub enum Event {
         wakes: bool,
     },
     /// The business's instruction to write to the visitor. It is judged like a visitor's message.
-    Prompted { message: u32, by: Actor, text: String },
+    Prompted {
+        message: u32,
+        by: Actor,
+        text: String,
+    },
     /// The business's message could not be sent.
-    OutreachRefused { by: Actor, reason: String },
-    TurnStarted { version: String },
+    OutreachRefused {
+        by: Actor,
+        reason: String,
+    },
+    TurnStarted {
+        version: String,
+    },
     /// Whatever was waiting joins the history, and the model is asked.
-    ModelAsked { attempt: u32 },
+    ModelAsked {
+        attempt: u32,
+    },
     /// Its calls are numbered from `number`; without calls, that is the number of its draft.
-    ModelAnswered { number: u32, answer: Answer },
-    ModelFailed { reason: String },
-    TurnEnded { ending: Ending },
+    ModelAnswered {
+        number: u32,
+        answer: Answer,
+    },
+    ModelFailed {
+        reason: String,
+    },
+    TurnEnded {
+        ending: Ending,
+    },
 
     CallAccepted(Call),
     /// The backend was not called.
-    CallRefused { call: u32, tool: String, result: ToolResult },
+    CallRefused {
+        call: u32,
+        tool: String,
+        result: ToolResult,
+    },
     CallStarted {
         call: u32,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         attempt: u32,
     },
-    CallFinished { call: u32, tool: String, answer: ToolAnswer },
-    UrlsAllowed { call: u32, tool: String, urls: Vec<String> },
+    CallFinished {
+        call: u32,
+        tool: String,
+        answer: ToolAnswer,
+    },
+    UrlsAllowed {
+        call: u32,
+        tool: String,
+        urls: Vec<String>,
+    },
     /// A tool repeated these after the visitor or the model, so they stay forbidden.
-    UrlsWithheld { call: u32, tool: String, urls: Vec<String> },
-    AmountsAllowed { amounts: Vec<Amount> },
+    UrlsWithheld {
+        call: u32,
+        tool: String,
+        urls: Vec<String>,
+    },
+    AmountsAllowed {
+        amounts: Vec<Amount>,
+    },
 
     ApprovalRequested(Approval),
     ApprovalSettled {
@@ -104,9 +159,16 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "crate::is_default")]
         stripped: bool,
     },
-    DraftRejected { message: u32, text: String, violations: Vec<Violation> },
+    DraftRejected {
+        message: u32,
+        text: String,
+        violations: Vec<Violation>,
+    },
     /// A message, or what was left of it, will not be sent.
-    Discarded { message: u32, reason: DiscardReason },
+    Discarded {
+        message: u32,
+        reason: DiscardReason,
+    },
     Queued {
         message: u32,
         author: Author,
@@ -116,13 +178,28 @@ pub enum Event {
         line: Option<Line>,
     },
     /// The outbox waits for the visitor to write; this template asks them to.
-    WindowReopening { message: u32, template: crate::Template },
-    Claimed { id: SendId, deadline: Millis },
-    SendEnded { id: SendId, outcome: SendOutcome },
+    WindowReopening {
+        message: u32,
+        template: crate::Template,
+    },
+    Claimed {
+        id: SendId,
+        deadline: Millis,
+    },
+    SendEnded {
+        id: SendId,
+        outcome: SendOutcome,
+    },
     /// After a restart, statuses that queued meanwhile get time to arrive.
-    ResendPostponed { until: Millis },
+    ResendPostponed {
+        until: Millis,
+    },
     /// The part is given up, and with it the rest of its message.
-    SendFailed { message: u32, part: u32, reason: String },
+    SendFailed {
+        message: u32,
+        part: u32,
+        reason: String,
+    },
     StatusSeen {
         message: u32,
         #[serde(default, skip_serializing_if = "crate::is_default")]
@@ -137,12 +214,24 @@ pub enum Event {
     EchoHeld(Echo),
     HeldReleased,
 
-    HandoffRequested { trigger: Trigger },
-    TakenOver { by: Actor },
-    Released { by: Actor },
+    HandoffRequested {
+        trigger: Trigger,
+    },
+    TakenOver {
+        by: Actor,
+    },
+    Released {
+        by: Actor,
+    },
     /// A person wrote this from the channel's own app, so it has been sent already.
-    StaffSaidElsewhere { message: u32, echo: Echo },
-    StaffNoted { by: Actor, text: String },
+    StaffSaidElsewhere {
+        message: u32,
+        echo: Echo,
+    },
+    StaffNoted {
+        by: Actor,
+        text: String,
+    },
 }
 
 /// Who answers the visitor.
@@ -169,7 +258,9 @@ pub enum Trigger {
 pub enum Ending {
     Replied,
     /// The visitor gets a fixed line in place of the agent's words.
-    Fallback { reason: String },
+    Fallback {
+        reason: String,
+    },
     /// A handoff, a takeover or closing.
     Interrupted,
     /// The visitor wrote again before its draft could leave.

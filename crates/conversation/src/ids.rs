@@ -70,7 +70,8 @@ impl ConversationId {
 
     pub fn parse(text: &str) -> Option<Self> {
         let digits = text.strip_prefix('c')?;
-        (digits.len() == 16 && digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))).then(|| Self(text.into()))
+        (digits.len() == 16 && digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f')))
+            .then(|| Self(text.into()))
     }
 
     /// The conversation that an approval id, a call id or a send reference belongs to.

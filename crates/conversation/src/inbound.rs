@@ -121,8 +121,12 @@ pub enum Content {
     /// The model is shown the stored copy.
     Image,
     /// A transcript, or a document's text.
-    Text { text: String },
-    Unreadable { reason: String },
+    Text {
+        text: String,
+    },
+    Unreadable {
+        reason: String,
+    },
 }
 
 /// Something a visitor did that is recorded, and starts no turn.
@@ -130,13 +134,25 @@ pub enum Content {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Activity {
     /// No emoji means that the reaction was removed.
-    Reacted { target: String, emoji: Option<String> },
-    Edited { target: String, text: String },
-    Unsent { target: String },
+    Reacted {
+        target: String,
+        emoji: Option<String>,
+    },
+    Edited {
+        target: String,
+        text: String,
+    },
+    Unsent {
+        target: String,
+    },
     /// The visitor's number or id is now this.
-    Moved { address: Address },
+    Moved {
+        address: Address,
+    },
     /// Anything else, such as opening an ad's link or opting out of marketing.
-    Other { what: String },
+    Other {
+        what: String,
+    },
 }
 
 /// The channel's word on a message that was sent.

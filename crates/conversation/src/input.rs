@@ -18,37 +18,89 @@ pub enum Input {
     Configure(Settings),
 
     Message(Inbound),
-    Activity { activity: Activity },
+    Activity {
+        activity: Activity,
+    },
     Status(Status),
     Echo(Echo),
     /// An item of a signed webhook that is not understood or not ours to answer. The reason holds no visitor's text.
-    Skipped { reason: String },
+    Skipped {
+        reason: String,
+    },
 
     SignedIn(Identity),
-    TokenRejected { reason: String },
+    TokenRejected {
+        reason: String,
+    },
     SignedOut,
     /// The business's site handed back a valid token for the sign-in link with this secret.
-    SignInOffered { link: String, identity: Identity },
+    SignInOffered {
+        link: String,
+        identity: Identity,
+    },
 
     /// One reading for each of the message's attachments.
-    Read { message: u32, readings: Vec<Reading> },
-    Judged { message: u32, judgement: Judgement, elapsed_ms: Millis },
-    ModelAnswered { attempt: u32, answer: Answer },
+    Read {
+        message: u32,
+        readings: Vec<Reading>,
+    },
+    Judged {
+        message: u32,
+        judgement: Judgement,
+        elapsed_ms: Millis,
+    },
+    ModelAnswered {
+        attempt: u32,
+        answer: Answer,
+    },
     /// Retries are spent.
-    ModelFailed { attempt: u32, reason: String },
-    ToolAnswered { call: u32, attempt: u32, answer: ToolAnswer },
-    Checked { message: u32, review: Review },
-    Claim { id: SendId },
-    SendEnded { id: SendId, outcome: SendOutcome },
+    ModelFailed {
+        attempt: u32,
+        reason: String,
+    },
+    ToolAnswered {
+        call: u32,
+        attempt: u32,
+        answer: ToolAnswer,
+    },
+    Checked {
+        message: u32,
+        review: Review,
+    },
+    Claim {
+        id: SendId,
+    },
+    SendEnded {
+        id: SendId,
+        outcome: SendOutcome,
+    },
 
-    Staff { by: Actor, action: StaffAction },
+    Staff {
+        by: Actor,
+        action: StaffAction,
+    },
     /// The business writes first.
-    Outreach { by: Actor, content: Outreach },
-    Close { reason: CloseReason },
+    Outreach {
+        by: Actor,
+        content: Outreach,
+    },
+    Close {
+        reason: CloseReason,
+    },
     /// A time that the state asked to be woken at has come.
     Wake,
     /// The orchestrator has restarted, so nothing that it had started is still running.
     Recovered,
+}
+
+impl Input {
+    /// Whether it starts a conversation for a contact who has no open one.
+    pub fn opens_a_conversation(&self) -> bool {
+        matches!(
+            self,
+            Self::Message(_) | Self::Echo(_) | Self::Outreach { .. } | Self::SignedIn(_) | Self::TokenRejected { .. }
+        )
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -140,22 +192,34 @@ pub struct Actor {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum StaffAction {
     Takeover,
-    Reply { text: String },
+    Reply {
+        text: String,
+    },
     /// Seen by staff alone.
-    Note { text: String },
+    Note {
+        text: String,
+    },
     Release,
     Close,
-    Approve { approval: String },
-    Deny { approval: String },
+    Approve {
+        approval: String,
+    },
+    Deny {
+        approval: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Outreach {
-    Text { text: String },
+    Text {
+        text: String,
+    },
     Template(Template),
     /// An instruction that the agent turns into a message.
-    Prompt { text: String },
+    Prompt {
+        text: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -177,11 +241,17 @@ pub enum Outcome {
     /// A late or repeated input, which changed nothing.
     Stale,
     /// A claim holds until this time.
-    Granted { deadline: Millis },
+    Granted {
+        deadline: Millis,
+    },
     /// The site shows this, for the visitor to type into the chat.
-    SignInCode { code: String },
+    SignInCode {
+        code: String,
+    },
     /// The reason says what to do next.
-    Refused { reason: String },
+    Refused {
+        reason: String,
+    },
 }
 
 impl Actor {

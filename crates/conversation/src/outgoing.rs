@@ -12,7 +12,9 @@ pub enum Author {
     Agent,
     /// A fixed line or a card.
     Engine,
-    Staff { name: String },
+    Staff {
+        name: String,
+    },
     /// Sent through `prusik send` or the API.
     Business,
 }
@@ -92,10 +94,18 @@ pub enum SendOutcome {
         after_ms: Millis,
     },
     /// Nothing can leave until someone fixes the token or the account. The message is kept.
-    Paused { reason: String },
+    Paused {
+        reason: String,
+    },
     /// The channel says that the 24-hour window has closed.
-    WindowClosed { reason: String },
-    Failed { reason: String },
+    WindowClosed {
+        reason: String,
+    },
+    Failed {
+        reason: String,
+    },
     /// It may have left.
-    Unknown { reason: String },
+    Unknown {
+        reason: String,
+    },
 }

@@ -105,7 +105,11 @@ pub struct Usage {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Judgement {
     Safe,
-    Flagged { categories: Vec<String> },
+    Flagged {
+        categories: Vec<String>,
+    },
     /// The checker was slow, down or made no sense.
-    Failed { reason: String },
+    Failed {
+        reason: String,
+    },
 }

@@ -25,12 +25,22 @@ pub struct Item {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Shown {
     /// `id` is the one that the visitor's client gave the message.
-    Visitor { id: Option<String>, text: String, files: Vec<String> },
+    Visitor {
+        id: Option<String>,
+        text: String,
+        files: Vec<String>,
+    },
     /// Markdown.
-    Reply { from: Speaker, text: String },
+    Reply {
+        from: Speaker,
+        text: String,
+    },
     Card(Card),
     /// The card for this approval can no longer be answered.
-    Settled { approval: String, settlement: Settlement },
+    Settled {
+        approval: String,
+        settlement: Settlement,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -82,7 +82,8 @@ impl Transaction<'_> {
     /// Whether the key is new. It is remembered from now on.
     pub fn first_sight(&mut self, channel: Channel, key: &str, now: Millis) -> Result<bool, Error> {
         let hash = self.hashed(b"", channel, key);
-        let [current, earlier] = [0, 1].map(|back| [duplicates_prefix(now / DUPLICATE_PERIOD_MS - back), hash.clone()].concat());
+        let [current, earlier] =
+            [0, 1].map(|back| [duplicates_prefix(now / DUPLICATE_PERIOD_MS - back), hash.clone()].concat());
         let new = self.get(&current)?.is_none() && self.get(&earlier)?.is_none();
         if new {
             self.put(current, Vec::new());
@@ -134,7 +135,11 @@ impl Log {
     }
 
     /// Conversations last active at `since` or later, the most recent first, starting below `before`.
-    pub fn listing(&self, since: Millis, before: Option<(Millis, &str)>) -> impl Iterator<Item = Result<Listed, Error>> + use<> {
+    pub fn listing(
+        &self,
+        since: Millis,
+        before: Option<(Millis, &str)>,
+    ) -> impl Iterator<Item = Result<Listed, Error>> + use<> {
         let (start, (at, conversation)) = (listing_place(since, ""), before.unwrap_or((Millis::MAX, "")));
         let end = listing_place(at, conversation).max(start.clone());
         self.db.range(start..end).rev().map(|entry| {

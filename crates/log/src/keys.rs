@@ -25,7 +25,8 @@ impl Log {
 
     pub(crate) fn key_at(&self, conversation: &ConversationId, offset: u64) -> Result<ConversationKey, Error> {
         let sealed = self.keys.read(offset, SEALED_KEY_BYTES)?;
-        let bytes = sealed.and_then(|sealed| self.master.open(conversation.as_str().as_bytes(), &sealed)?.try_into().ok());
+        let bytes =
+            sealed.and_then(|sealed| self.master.open(conversation.as_str().as_bytes(), &sealed)?.try_into().ok());
         let bytes = bytes.ok_or_else(|| Error::Damaged(format!("the key of conversation {conversation}")))?;
         Ok(ConversationKey { conversation: conversation.clone(), offset, key: SealingKey::from_bytes(bytes) })
     }

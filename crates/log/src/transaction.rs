@@ -75,7 +75,12 @@ impl Log {
     }
 
     /// `None` if it is damaged.
-    pub(crate) fn unpack<T: DeserializeOwned>(&self, key: &SealingKey, place: &[u8], packed: &[u8]) -> Result<Option<T>, Error> {
+    pub(crate) fn unpack<T: DeserializeOwned>(
+        &self,
+        key: &SealingKey,
+        place: &[u8],
+        packed: &[u8],
+    ) -> Result<Option<T>, Error> {
         let compressed = match packed {
             [FORMAT, INLINE, sealed @ ..] => key.open(place, sealed),
             [FORMAT, LARGE, pointer @ ..] => match pointer.as_chunks().0 {

@@ -69,7 +69,9 @@ impl List {
         ];
         marks.env == self.env
             && self.channel.is_none_or(|channel| channel == marks.channel)
-            && self.handoff.is_none_or(|handoff| handoff == marks.handoff && (handoff == Handoff::Agent || !marks.closed))
+            && self
+                .handoff
+                .is_none_or(|handoff| handoff == marks.handoff && (handoff == Handoff::Agent || !marks.closed))
             && !(self.owner.is_some() && marks.closed)
             && wanted.iter().all(|(asked, holds)| *holds || !asked)
     }
@@ -99,8 +101,14 @@ request!(Reach => Reaching, "reach", [Console] -> |_| Role::Orchestrator);
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Recipient {
     /// The contact of this conversation, in whichever is open by then.
-    Conversation { id: ConversationId },
-    Address { channel: Channel, aliases: Vec<String>, address: Address },
+    Conversation {
+        id: ConversationId,
+    },
+    Address {
+        channel: Channel,
+        aliases: Vec<String>,
+        address: Address,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

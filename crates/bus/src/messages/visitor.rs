@@ -22,7 +22,9 @@ request!(Fetch => Fetched, "fetch", [Orchestrator] -> |this| Role::of(this.chann
 pub enum Fetched {
     File(File),
     /// Too large, expired, corrupt or on a foreign host. The agent is told the reason.
-    Unavailable { reason: String },
+    Unavailable {
+        reason: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -96,10 +96,11 @@ impl Nats {
         self.require_connection()?;
         let (headers, body) = self.pack(body).await?;
         let subject = self.subject(&format!("ask.{from}.{to}.{name}"));
-        let reply = self.client.request_with_headers(subject, headers, body).await.map_err(|error| match error.kind() {
-            RequestErrorKind::NoResponders => Error::NoService(to),
-            _ => transport(error),
-        })?;
+        let reply =
+            self.client.request_with_headers(subject, headers, body).await.map_err(|error| match error.kind() {
+                RequestErrorKind::NoResponders => Error::NoService(to),
+                _ => transport(error),
+            })?;
         if reply.headers.as_ref().is_some_and(|headers| headers.get(FAILED).is_some()) {
             return Err(Error::Failed(String::from_utf8_lossy(&reply.payload).into_owned()));
         }

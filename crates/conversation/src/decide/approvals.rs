@@ -62,7 +62,10 @@ impl Decision<'_> {
         let draw = |round: u32| -> String {
             let bytes = self.random(&format!("code {round}")).into_iter().take(CODE_CHARS);
             let alphabets = [CODE_LETTERS, CODE_DIGITS].into_iter().cycle();
-            bytes.zip(alphabets).map(|(byte, alphabet)| char::from(alphabet[usize::from(byte) % alphabet.len()])).collect()
+            bytes
+                .zip(alphabets)
+                .map(|(byte, alphabet)| char::from(alphabet[usize::from(byte) % alphabet.len()]))
+                .collect()
         };
         let unused = |code: &String| self.state.approvals.pending.iter().all(|other| other.card.code != *code);
         (0..).map(draw).find(unused).unwrap_or_default()
@@ -88,12 +91,15 @@ impl Decision<'_> {
             return None;
         }
         let text = inbound.text.to_uppercase();
-        let (approve, code) = match text.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect::<Vec<_>>()[..] {
-            [code] | ["YES" | "OK" | "APPROVE" | "CONFIRM" | "SI" | "SÍ" | "SIM", code] => (true, code),
-            ["NO" | "NÃO" | "NAO" | "DENY" | "DECLINE", code] | [code, "NO" | "NÃO" | "NAO"] => (false, code),
-            _ => return None,
+        let (approve, code) =
+            match text.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty()).collect::<Vec<_>>()[..] {
+                [code] | ["YES" | "OK" | "APPROVE" | "CONFIRM" | "SI" | "SÍ" | "SIM", code] => (true, code),
+                ["NO" | "NÃO" | "NAO" | "DENY" | "DECLINE", code] | [code, "NO" | "NÃO" | "NAO"] => (false, code),
+                _ => return None,
+            };
+        let alternates = |(index, byte): (usize, u8)| {
+            if index % 2 == 0 { byte.is_ascii_alphabetic() } else { byte.is_ascii_digit() }
         };
-        let alternates = |(index, byte): (usize, u8)| if index % 2 == 0 { byte.is_ascii_alphabetic() } else { byte.is_ascii_digit() };
         let shaped = code.len() == CODE_CHARS && code.bytes().enumerate().all(alternates);
         // "K7M2P?" asks about the code, and does not approve.
         (shaped && !text.contains('?')).then(|| Confirm { approve, key: code.into(), typed: true })
@@ -101,7 +107,8 @@ impl Decision<'_> {
 
     pub(super) fn on_confirm(&mut self, Confirm { approve, key, typed }: Confirm) {
         let approvals = &self.state.approvals;
-        let shown = approvals.pending.iter().filter(|a| a.by == Approver::Visitor && !approvals.undrawn.contains(&a.id));
+        let shown =
+            approvals.pending.iter().filter(|a| a.by == Approver::Visitor && !approvals.undrawn.contains(&a.id));
         let Some(approval) = shown.clone().find(|a| key == *if typed { &a.card.code } else { &a.id }).cloned() else {
             return self.no_such_request(typed && shown.count() > 0);
         };

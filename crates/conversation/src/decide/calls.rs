@@ -24,7 +24,10 @@ impl Decision<'_> {
         let mut handoff = None;
         for ((number, requested), index) in (first..).zip(&answer.calls).zip(0..) {
             let verdict = if answer.cut_off {
-                Err(ToolResult::error("cut_off", "Your answer was cut off at the length limit, so nothing ran. Be briefer."))
+                Err(ToolResult::error(
+                    "cut_off",
+                    "Your answer was cut off at the length limit, so nothing ran. Be briefer.",
+                ))
             } else if hands_off && requested.name == HANDOFF {
                 let arguments = parse(&requested.arguments).unwrap_or_default();
                 handoff = Some(arguments["reason"].as_str().unwrap_or_default().to_owned());
@@ -49,7 +52,10 @@ impl Decision<'_> {
         let tool = self.workspace.tool(&requested.name);
         let looks_up = requested.name == KNOWLEDGE_LOOKUP && self.workspace.agent.knowledge_lookup;
         if tool.is_none() && !looks_up {
-            return Err(ToolResult::error("unknown_tool", "There is no such tool. Use one of those that you were given."));
+            return Err(ToolResult::error(
+                "unknown_tool",
+                "There is no such tool. Use one of those that you were given.",
+            ));
         }
         let arguments = parse(&requested.arguments).map_err(invalid)?;
         self.mark_links(strings(&arguments));
@@ -163,7 +169,8 @@ impl Decision<'_> {
             self.allow_amounts(data);
         }
         if call.approval.is_some() {
-            let text = format!("Your {} request was approved. Tell the visitor its result: {}", call.tool, result.to_json());
+            let text =
+                format!("Your {} request was approved. Tell the visitor its result: {}", call.tool, result.to_json());
             self.tell_model(text, true);
         }
     }
@@ -178,7 +185,8 @@ impl Decision<'_> {
         urls.dedup();
         let declared = |url: &String| self.workspace.allowed_urls.iter().any(|allowed| allowed.url == *url);
         urls.retain(|url| !url.contains('{') && !self.state.links.from_tools.contains_key(url) && !declared(url));
-        let (withheld, urls): (Vec<_>, Vec<_>) = urls.into_iter().partition(|url| is_laundered(url, &self.state.links.marks));
+        let (withheld, urls): (Vec<_>, Vec<_>) =
+            urls.into_iter().partition(|url| is_laundered(url, &self.state.links.marks));
         if !urls.is_empty() {
             self.emit(Event::UrlsAllowed { call: call.number, tool: call.tool.clone(), urls });
         }
@@ -211,7 +219,9 @@ fn strings(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],
         Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(fields) => fields.iter().flat_map(|(key, value)| strings(value).into_iter().chain([&**key])).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, value)| strings(value).into_iter().chain([&**key])).collect()
+        }
         Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
     }
 }

@@ -7,13 +7,21 @@ use serde_json::Value;
 
 use crate::{Card, Field, Millis};
 
-pub(super) fn draw(workspace: &Workspace, tool: &Tool, arguments: &Value, id: &str, code: String, expires_at: Millis) -> Card {
+pub(super) fn draw(
+    workspace: &Workspace,
+    tool: &Tool,
+    arguments: &Value,
+    id: &str,
+    code: String,
+    expires_at: Millis,
+) -> Card {
     let schemas = &tool.parameters["properties"];
     let shown = |name: &str| arguments.get(name).map(|value| show(workspace, &schemas[name], value));
     // In the schema's order, which the developer chose, and not the model's.
     let mut names: Vec<&String> = arguments.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
     names.sort_by_key(|name| schemas.as_object().and_then(|all| all.keys().position(|key| key == *name)));
-    let fields = names.into_iter().filter_map(|name| Some(Field { label: label(&schemas[name], name), value: shown(name)? }));
+    let fields =
+        names.into_iter().filter_map(|name| Some(Field { label: label(&schemas[name], name), value: shown(name)? }));
 
     let summary = tool.approval.as_ref().and_then(|rule| rule.summary.as_deref());
     let how = workspace.line(Line::CardCode).replace("{code}", &code);
@@ -54,7 +62,9 @@ fn show(workspace: &Workspace, schema: &Value, value: &Value) -> String {
         Value::Number(number) => number.to_string(),
         Value::String(text) => date(workspace, schema, text).unwrap_or_else(|| one_line(text)),
         Value::Array(items) if items.is_empty() => "–".into(),
-        Value::Array(items) => items.iter().map(|item| show(workspace, &schema["items"], item)).collect::<Vec<_>>().join("; "),
+        Value::Array(items) => {
+            items.iter().map(|item| show(workspace, &schema["items"], item)).collect::<Vec<_>>().join("; ")
+        }
         Value::Object(fields) => {
             let fields = fields.iter().map(|(name, value)| {
                 let schema = &schema["properties"][name];

@@ -23,7 +23,8 @@ impl Decision<'_> {
         match self.workspace.next_opening(self.now) {
             None => self.say(Line::Handoff),
             Some(at) => {
-                let text = self.workspace.line(Line::HandoffClosed).replace("{opening}", &self.workspace.format_time(at));
+                let text =
+                    self.workspace.line(Line::HandoffClosed).replace("{opening}", &self.workspace.format_time(at));
                 self.say_as(Line::HandoffClosed, text);
             }
         }

@@ -57,7 +57,12 @@ impl Decision<'_> {
     }
 
     pub(super) fn on_sign_in_offered(&mut self, link: &str, identity: &Identity) -> Outcome {
-        if !self.state.sign_in.as_ref().is_some_and(|sent| sent.link == link && self.now < sent.expires_at && sent.offer.is_none()) {
+        if !self
+            .state
+            .sign_in
+            .as_ref()
+            .is_some_and(|sent| sent.link == link && self.now < sent.expires_at && sent.offer.is_none())
+        {
             return refused("this sign-in link is unknown, used or expired. Ask in the chat for a new one");
         }
         let number = self.random("sign-in code").iter().take(8).fold(0_u64, |sum, byte| sum << 8 | u64::from(*byte));

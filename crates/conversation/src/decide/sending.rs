@@ -18,7 +18,8 @@ impl Decision<'_> {
         // The window may have closed while the part waited.
         self.advance_outbox();
         let due = |at: Millis| at <= self.now;
-        let head = self.state.outbox.head().filter(|head| head.next_try() == id && head.claimable_at().is_some_and(due));
+        let head =
+            self.state.outbox.head().filter(|head| head.next_try() == id && head.claimable_at().is_some_and(due));
         // A takeover discards the agent's messages. This is the second check.
         if !head.is_some_and(|head| head.author != Author::Agent || self.state.agent_answers()) {
             return refused("this part is not the next to be sent");
@@ -41,12 +42,17 @@ impl Decision<'_> {
         self.emit(Event::SendEnded { id, outcome: outcome.clone() });
         match outcome {
             _ if abandoned => {}
-            SendOutcome::WindowClosed { .. } if !is_template && self.reopen_template().is_some() => self.reopen_window(),
+            SendOutcome::WindowClosed { .. } if !is_template && self.reopen_template().is_some() => {
+                self.reopen_window()
+            }
             SendOutcome::WindowClosed { reason } | SendOutcome::Failed { reason } => self.fail_head(reason.clone()),
             SendOutcome::Retry { reason, .. } if id.attempt + 1 >= ATTEMPTS_MAX => {
                 self.fail_head(format!("given up after {ATTEMPTS_MAX} tries: {reason}"));
             }
-            SendOutcome::Sent { .. } | SendOutcome::Retry { .. } | SendOutcome::Paused { .. } | SendOutcome::Unknown { .. } => {}
+            SendOutcome::Sent { .. }
+            | SendOutcome::Retry { .. }
+            | SendOutcome::Paused { .. }
+            | SendOutcome::Unknown { .. } => {}
         }
         Outcome::Accepted
     }
@@ -66,7 +72,9 @@ impl Decision<'_> {
                     self.emit(Event::SendEnded { id, outcome: SendOutcome::Unknown { reason } });
                 }
                 (Stage::Unknown { .. }, _) if head.resent => {
-                    self.fail_head("the channel confirmed neither of two tries. Check whether the visitor has it".into());
+                    self.fail_head(
+                        "the channel confirmed neither of two tries. Check whether the visitor has it".into(),
+                    );
                 }
                 _ => self.fail_head("the visitor did not answer the reopen template within seven days".into()),
             }
@@ -95,7 +103,9 @@ impl Decision<'_> {
                 return;
             } else {
                 self.fail_head(match self.state.channel {
-                    Channel::Whatsapp => "the 24-hour window has closed. Set whatsapp.reopen_template to ask for a reply".into(),
+                    Channel::Whatsapp => {
+                        "the 24-hour window has closed. Set whatsapp.reopen_template to ask for a reply".into()
+                    }
                     _ => "the window for replies has closed. The visitor must write first".into(),
                 });
             }
@@ -129,7 +139,9 @@ impl Decision<'_> {
         self.accept(match referred.or_else(named) {
             Some((message, part)) => Event::StatusSeen { message, part, external_id, progress, error },
             None if outbox.is_sending() && outbox.held_statuses.len() < HELD_MAX => Event::StatusHeld(status.clone()),
-            None => Event::Skipped { reason: format!("a status for {external_id}, which is none of this conversation's recent sends") },
+            None => Event::Skipped {
+                reason: format!("a status for {external_id}, which is none of this conversation's recent sends"),
+            },
         })
     }
 
@@ -138,7 +150,13 @@ impl Decision<'_> {
         if self.state.channel == Channel::Instagram {
             if let Some(SendId { message, part, .. }) = self.state.outbox.echoed(echo).map(|tried| tried.id) {
                 let external_id = echo.external_id.clone();
-                return self.accept(Event::StatusSeen { message, part, external_id, progress: Progress::Sent, error: None });
+                return self.accept(Event::StatusSeen {
+                    message,
+                    part,
+                    external_id,
+                    progress: Progress::Sent,
+                    error: None,
+                });
             }
             if self.state.outbox.is_sending() && self.state.outbox.held_echoes.len() < HELD_MAX {
                 return self.accept(Event::EchoHeld(echo.clone()));

@@ -48,10 +48,12 @@ impl Decision<'_> {
                 Some("only WhatsApp has templates. Send a text or a prompt".into())
             }
             Outreach::Template(_) => None,
-            Outreach::Text { .. } | Outreach::Prompt { .. } if !self.can_reach(&Author::Business) => Some(String::from(
-                "the visitor has not written in the last 24 hours. On WhatsApp, send a template or set \
+            Outreach::Text { .. } | Outreach::Prompt { .. } if !self.can_reach(&Author::Business) => {
+                Some(String::from(
+                    "the visitor has not written in the last 24 hours. On WhatsApp, send a template or set \
                  whatsapp.reopen_template; on Instagram they must write first",
-            )),
+                ))
+            }
             Outreach::Text { text } | Outreach::Prompt { text } => self.unusable(text),
         };
         if let Some(reason) = problem {
@@ -61,7 +63,9 @@ impl Decision<'_> {
         match content.clone() {
             Outreach::Text { text } => self.queue(Author::Business, Body::Markdown { text }),
             Outreach::Template(template) => self.queue(Author::Business, Body::Template(template)),
-            Outreach::Prompt { text } => self.emit(Event::Prompted { message: self.state.next_number, by: by.clone(), text }),
+            Outreach::Prompt { text } => {
+                self.emit(Event::Prompted { message: self.state.next_number, by: by.clone(), text })
+            }
         }
         Outcome::Accepted
     }

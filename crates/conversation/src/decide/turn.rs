@@ -22,7 +22,8 @@ impl Decision<'_> {
             return self.wind_down();
         }
         self.overtake();
-        if let Some(turn) = self.state.turn.as_ref().filter(|t| t.step == Step::Between && !self.state.round_is_open()) {
+        if let Some(turn) = self.state.turn.as_ref().filter(|t| t.step == Step::Between && !self.state.round_is_open())
+        {
             if turn.rounds > ROUNDS_MAX {
                 self.fall_back(format!("the model was still calling tools after {ROUNDS_MAX} rounds"));
             } else if turn.faults > FAULTS_MAX {
@@ -49,7 +50,8 @@ impl Decision<'_> {
 
     /// Drops everything of the agent's that has not left or started.
     pub(super) fn silence_agent(&mut self, reason: DiscardReason) {
-        let queued = self.state.outbox.queue.iter().filter(|queued| queued.author == Author::Agent && !queued.abandoned);
+        let queued =
+            self.state.outbox.queue.iter().filter(|queued| queued.author == Author::Agent && !queued.abandoned);
         let unsent: Vec<u32> = queued.map(|queued| queued.message).chain(self.draft()).collect();
         unsent.into_iter().for_each(|message| self.emit(Event::Discarded { message, reason }));
         self.cancel_unstarted_calls();
@@ -84,7 +86,10 @@ impl Decision<'_> {
             self.on_calls(number, answer);
         } else if answer.cut_off {
             self.emit(Event::Discarded { message: number, reason: DiscardReason::CutOff });
-            self.tell_model("Your reply was cut off at the length limit and not sent. Write a shorter one.".into(), false);
+            self.tell_model(
+                "Your reply was cut off at the length limit and not sent. Write a shorter one.".into(),
+                false,
+            );
         }
         Outcome::Accepted
     }
@@ -116,7 +121,10 @@ impl Decision<'_> {
             self.fall_back("three drafts failed the reply checks, and nothing useful was left of the last".into());
         } else {
             let reasons: String = review.violations.iter().map(|found| format!("\n- {}", found.reason)).collect();
-            self.tell_model(format!("Your reply was not sent. Write it again, without mentioning this.{reasons}"), false);
+            self.tell_model(
+                format!("Your reply was not sent. Write it again, without mentioning this.{reasons}"),
+                false,
+            );
         }
         Outcome::Accepted
     }

@@ -9,7 +9,11 @@ use crate::{Activity, AttachmentKind, Content, Event, Inbound, Input, MESSAGE_CH
 
 impl Decision<'_> {
     pub(super) fn on_message(&mut self, input: &Input, inbound: &Inbound) -> Outcome {
-        if self.state.closed.is_some() {
+        // WhatsApp can send a placeholder under a message's id, before or after its content.
+        let known =
+            inbound.external_id.as_deref().is_some_and(|id| self.state.tally.last_external_id.as_deref() == Some(id));
+        let late_placeholder = known && inbound.text.is_empty() && inbound.attachments.is_empty();
+        if self.state.closed.is_some() || late_placeholder {
             return Outcome::Stale;
         }
         let too_long = inbound.text.chars().nth(MESSAGE_CHARS_MAX).is_some();
@@ -67,9 +71,12 @@ impl Decision<'_> {
         let blocked = match (judgement, &guardrail.categories) {
             (Judgement::Safe, _) => false,
             (Judgement::Failed { .. }, _) => guardrail.on_failure == OnFailure::Block,
-            (Judgement::Flagged { categories }, Some(chosen)) if !categories.is_empty() => {
+            (Judgement::Flagged { categories }, Some(chosen))
+                if categories.iter().any(|found| found != "unspecified") =>
+            {
                 categories.iter().any(|found| chosen.iter().any(|chosen| covers(chosen, found)))
             }
+            // A flag with no category cannot be shown to be one of those that pass.
             (Judgement::Flagged { .. }, _) => true,
         };
         self.emit(Event::QuestionJudged { message, text, judgement: judgement.clone(), blocked, elapsed_ms });

@@ -52,7 +52,8 @@ impl Conversation {
                 self.identity.iter_mut().for_each(|identity| identity.expires_at = 0);
             }
             Event::SignInLinkIssued { link, expires_at } => {
-                self.sign_in = Some(SignIn { link: link.clone(), expires_at: *expires_at, offer: None, wrong_codes: 0 });
+                self.sign_in =
+                    Some(SignIn { link: link.clone(), expires_at: *expires_at, offer: None, wrong_codes: 0 });
             }
             Event::SignInCodeIssued { code, identity } => {
                 self.sign_in.iter_mut().for_each(|link| link.offer = Some((code.clone(), identity.clone())));

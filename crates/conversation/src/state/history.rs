@@ -98,7 +98,8 @@ impl History {
 
     /// Forgets a draft that the visitor never got.
     pub fn retract(&mut self, message: u32) {
-        self.entries.retain(|e| !matches!(e, Entry::Agent { number, calls, .. } if *number == message && calls.is_empty()));
+        self.entries
+            .retain(|e| !matches!(e, Entry::Agent { number, calls, .. } if *number == message && calls.is_empty()));
     }
 
     pub fn rewrite_last_draft(&mut self, sent: String) {

@@ -49,9 +49,7 @@ fn system(Workspace { agent, business, .. }: &Workspace, channel: Channel) -> St
 }
 
 fn tools(workspace: &Workspace) -> Vec<ToolSpec> {
-    let one_string = |name: &str, description: &str| {
-        json!({"type": "object", "properties": {name: {"type": "string", "description": description}}, "required": [name]})
-    };
+    let one_string = |name: &str, description: &str| json!({"type": "object", "properties": {name: {"type": "string", "description": description}}, "required": [name]});
     let mut specs: Vec<ToolSpec> = Vec::new();
     for tool in &workspace.tools {
         let when = tool.when_to_use.as_ref().map(|when| format!("\nWhen to use: {}", when.trim())).unwrap_or_default();

@@ -27,7 +27,8 @@ pub struct AllowedUrl {
 impl Conversation {
     pub fn allowed_urls(&self, workspace: &Workspace) -> Vec<AllowedUrl> {
         let declared = workspace.allowed_urls.iter().map(|url| (&url.url, url.origin.clone()));
-        let returned = self.links.from_tools.iter().map(|(url, (tool, seq))| (url, format!("tool {tool}, event {seq}")));
+        let returned =
+            self.links.from_tools.iter().map(|(url, (tool, seq))| (url, format!("tool {tool}, event {seq}")));
         declared.chain(returned).map(|(url, origin)| AllowedUrl { url: url.clone(), origin }).collect()
     }
 

@@ -45,13 +45,12 @@ pub struct Conversation {
     pub name: Option<String>,
     /// How many items its visitor can see.
     pub shown: u32,
-    /// Its visitor signed out, so whoever uses that browser next must not read it.
-    pub signed_out: bool,
 
     pub(crate) next_number: u32,
     pub(crate) window: Option<Window>,
     /// Kept after it expires, so that another subject is still told from the same one.
     pub(crate) identity: Option<Identity>,
+    pub(crate) signed_out: bool,
     pub(crate) sign_in: Option<SignIn>,
     pub(crate) control: Control,
     pub(crate) waiting: Waiting,
@@ -96,8 +95,13 @@ pub(crate) struct Turn {
 pub(crate) enum Step {
     /// The model is to be asked, once the round's calls have their results.
     Between,
-    Thinking { attempt: u32 },
-    Checking { message: u32, draft: String },
+    Thinking {
+        attempt: u32,
+    },
+    Checking {
+        message: u32,
+        draft: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -205,6 +209,11 @@ impl Conversation {
         }
     }
 
+    /// Its visitor signed out or started over, so their browser no longer shows it.
+    pub fn is_left_behind(&self) -> bool {
+        self.signed_out || matches!(self.closed, Some(CloseReason::New | CloseReason::OtherSubject))
+    }
+
     pub(crate) fn agent_answers(&self) -> bool {
         self.control.handoff == Handoff::Agent && self.closed.is_none()
     }
@@ -212,9 +221,8 @@ impl Conversation {
     /// Why this conversation cannot take the contact's next input, which then opens another.
     pub fn ends_before(&self, input: &Input, now: Millis) -> Option<CloseReason> {
         let opens = match input {
-            Input::Message(_) | Input::Outreach { .. } | Input::SignedIn(_) | Input::TokenRejected { .. } => true,
             Input::Echo(echo) => !self.may_have_sent(echo),
-            _ => false,
+            other => other.opens_a_conversation(),
         };
         let other_subject = self.identity.as_ref().zip(self.identity_from(input, now));
         let other_subject = other_subject.is_some_and(|(known, new)| known.subject != new.subject);
@@ -254,7 +262,17 @@ impl Conversation {
     /// Whether it has ended by a day of silence. That is recorded only when the contact next writes.
     pub fn is_idle(&self, now: Millis) -> bool {
         let awaited = self.control.handoff != Handoff::Agent || !self.approvals.pending.is_empty();
-        let busy = self.turn.is_some() || self.waiting.wakes() || !self.calls.is_empty() || !self.outbox.queue.is_empty();
-        !awaited && !busy && now - self.active_at >= DAY_MS
+        !awaited && !self.is_busy() && now - self.active_at >= DAY_MS
+    }
+
+    /// Whether a restart must pick something up.
+    pub fn is_busy(&self) -> bool {
+        let sending = !self.outbox.queue.is_empty();
+        sending || self.turn.is_some() || !self.waiting.items.is_empty() || !self.calls.is_empty()
+    }
+
+    /// Whether a write or a send has started, whose outcome a stop would leave unknown.
+    pub fn is_in_flight(&self) -> bool {
+        self.outbox.is_sending() || self.calls.iter().any(|open| open.call.write && open.attempt.is_some())
     }
 }

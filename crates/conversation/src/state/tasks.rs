@@ -64,7 +64,8 @@ impl Conversation {
             }
             Some(Step::Between) | None => {}
         }
-        tasks.extend(self.calls.iter().filter_map(|open| Some(Task::Call { call: &open.call, attempt: open.attempt? })));
+        tasks
+            .extend(self.calls.iter().filter_map(|open| Some(Task::Call { call: &open.call, attempt: open.attempt? })));
         tasks.extend(self.outbox.head().and_then(|head| {
             let not_before = head.claimable_at()?;
             let by_staff = matches!(head.author, Author::Staff { .. });
@@ -74,7 +75,9 @@ impl Conversation {
                 channel: self.channel,
                 to: self.address.clone(),
                 payload: head.payload(),
-                human_agent: self.channel == Channel::Instagram && by_staff && !self.window_is_open(now.max(not_before)),
+                human_agent: self.channel == Channel::Instagram
+                    && by_staff
+                    && !self.window_is_open(now.max(not_before)),
             };
             Some(Task::Deliver { parcel, not_before })
         }));
@@ -121,7 +124,8 @@ impl Conversation {
 
     pub(crate) fn returns_at(&self, workspace: &Workspace) -> Option<Millis> {
         let after = workspace.agent.handoff.as_ref().map_or(RETURN_AFTER_MS_DEFAULT, |handoff| handoff.return_after_ms);
-        (self.control.handoff != Handoff::Agent && self.closed.is_none()).then(|| self.control.since.saturating_add(after))
+        (self.control.handoff != Handoff::Agent && self.closed.is_none())
+            .then(|| self.control.since.saturating_add(after))
     }
 
     /// When the first message in the outbox has waited long enough for an outcome, a status or the window.

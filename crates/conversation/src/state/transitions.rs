@@ -47,6 +47,8 @@ impl Conversation {
         if handled {
             return;
         }
+        // The content replaces a placeholder that has not been answered yet.
+        inbound.external_id.iter().for_each(|id| drop(self.waiting.withdraw(id)));
         self.control.visitor_messages += 1;
         self.doubtful.clear();
         self.links.file_names.extend(inbound.attachments.iter().filter_map(|file| file.name.clone()));
@@ -179,7 +181,8 @@ impl Conversation {
     }
 
     pub(super) fn draft_passed(&mut self, message: u32, parts: &[String], stripped: bool) {
-        let Some(Step::Checking { draft, .. }) = self.turn.as_mut().map(|t| std::mem::replace(&mut t.step, Step::Between))
+        let Some(Step::Checking { draft, .. }) =
+            self.turn.as_mut().map(|t| std::mem::replace(&mut t.step, Step::Between))
         else {
             return;
         };
@@ -189,7 +192,11 @@ impl Conversation {
         if !self.waiting.wakes() {
             self.unreported = None;
         }
-        self.outbox.push(Outgoing::new(message, Author::Agent, if parts.is_empty() { vec![draft] } else { parts.to_vec() }));
+        self.outbox.push(Outgoing::new(
+            message,
+            Author::Agent,
+            if parts.is_empty() { vec![draft] } else { parts.to_vec() },
+        ));
     }
 
     pub(super) fn discarded(&mut self, message: u32, reason: DiscardReason) {
@@ -224,7 +231,8 @@ impl Conversation {
             _ if line == Some(Line::SignInLink) => {}
             (_, Body::Markdown { text }) => self.waiting.note(at, format!("The visitor was sent this: {text}"), false),
             (_, Body::Template(template)) => {
-                let text = format!("The visitor was sent the template {} with {:?}.", template.name, template.parameters);
+                let text =
+                    format!("The visitor was sent the template {} with {:?}.", template.name, template.parameters);
                 self.waiting.note(at, text, false);
             }
         }

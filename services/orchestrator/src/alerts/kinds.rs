@@ -1,0 +1,75 @@
+//! Which events an operator hears of, and what they are told. Visitors' text stays in the log.
+
+use prusik_conversation::prompt::Judgement;
+use prusik_conversation::{ConversationId, Env, Event, Progress, SendOutcome, Trigger};
+use serde_json::{Value, json};
+
+/// The webhook's type and its own data.
+pub(super) fn describe(event: &Event) -> Option<(&'static str, Value)> {
+    let block =
+        |safeguard: &str, rules: Value| Some(("safeguard.blocked", json!({"safeguard": safeguard, "rules": rules})));
+    match event {
+        Event::HandoffRequested { trigger } => {
+            let trigger = match trigger {
+                Trigger::VisitorAsked => "visitor_asked",
+                Trigger::AfterTurns { .. } => "after_turns",
+                Trigger::Model { .. } => "model",
+            };
+            Some(("handoff.requested", json!({"trigger": trigger})))
+        }
+        Event::ApprovalRequested(approval) => Some((
+            "approval.needed",
+            json!({"approval": approval.id, "tool": approval.call.tool, "by": approval.by, "expires_at": approval.expires_at}),
+        )),
+        Event::ApprovalSettled { approval, settlement, by } => {
+            Some(("approval.decided", json!({"approval": approval, "decision": settlement, "by": by})))
+        }
+        Event::QuestionJudged { blocked: true, judgement, .. } => match judgement {
+            Judgement::Flagged { categories } => block("guardrail", json!(categories)),
+            Judgement::Safe | Judgement::Failed { .. } => block("guardrail", json!(["on_failure"])),
+        },
+        Event::DraftRejected { violations, .. } => {
+            block("reply_check", violations.iter().map(|v| json!(v.rule)).collect())
+        }
+        Event::UrlsWithheld { .. } => block("reply_check", json!(["laundered_link"])),
+        Event::CallRefused { result, .. } if event.is_block() => block("approval", json!([result.error_key])),
+        Event::CallFinished { call, tool, answer } if answer.unknown => {
+            Some(("write.unknown", json!({"call": call, "tool": tool, "reason": answer.detail})))
+        }
+        Event::SendFailed { message, reason, .. } => {
+            Some(("send.failed", json!({"message": message, "reason": reason})))
+        }
+        Event::StatusSeen { message, progress: Progress::Failed, error, .. } => {
+            Some(("send.failed", json!({"message": message, "reason": error})))
+        }
+        Event::OutreachRefused { reason, .. } => Some(("send.failed", json!({"reason": reason}))),
+        Event::ModelFailed { reason } => Some(("model.down", json!({"reason": reason}))),
+        // A paused send is tried again every minute; once an hour is enough to hear of it.
+        Event::SendEnded { id, outcome: SendOutcome::Paused { reason } } if id.attempt % 60 == 0 => {
+            Some(("channel.paused", json!({"reason": reason})))
+        }
+        _ => None,
+    }
+}
+
+pub(crate) fn concerns(env: Env, event: &Event) -> bool {
+    env == Env::Live && describe(event).is_some()
+}
+
+/// The process's own log gets the same, with or without a receiver.
+pub(crate) fn log(conversation: &ConversationId, seq: u64, event: &Event) {
+    match (describe(event), event) {
+        (Some((kind @ ("write.unknown" | "send.failed" | "model.down" | "channel.paused"), data)), _) => {
+            tracing::warn!(%conversation, seq, %data, "{kind}");
+        }
+        (Some(("approval.needed" | "approval.decided", _)), _) => {}
+        (Some((kind, data)), _) => tracing::info!(%conversation, seq, %data, "{kind}"),
+        (None, Event::QuestionJudged { judgement: Judgement::Failed { reason }, .. }) => {
+            tracing::warn!(%conversation, seq, reason, "the guardrail failed, and the message passed unjudged");
+        }
+        (None, Event::CallFinished { tool, answer, .. }) if answer.status.is_none() && answer.detail.is_some() => {
+            tracing::warn!(%conversation, seq, tool, detail = answer.detail, "a tool call failed");
+        }
+        (None, _) => {}
+    }
+}

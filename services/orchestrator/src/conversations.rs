@@ -1,0 +1,102 @@
+//! Loading a conversation, deciding on an input, and keeping the indexes in step.
+
+use prusik_bus::now;
+use prusik_conversation::{
+    Conversation, ConversationId, Input, Marks, Millis, Opening, Outcome, RULES_VERSION, Record, Seed,
+};
+use prusik_log::{Alert, ConversationKey, Error, Listed, Unfinished};
+
+use crate::alerts;
+use crate::committer::Committer;
+use crate::engine::random;
+
+pub(crate) struct Live {
+    pub state: Conversation,
+    pub key: ConversationKey,
+    /// What the indexes say of it, where that is known.
+    listed: Option<Marks>,
+    unfinished: Option<Unfinished>,
+    timer: Option<Millis>,
+}
+
+impl Committer<'_> {
+    pub fn load(&mut self, id: &ConversationId) -> Result<Option<&mut Live>, Error> {
+        if !self.cache.contains(id)
+            && let Some((key, records)) = self.engine.log.read(id)?
+        {
+            let state = Conversation::fold(&records).ok_or_else(|| Error::Damaged(format!("conversation {id}")))?;
+            self.cache.put(id.clone(), Live { listed: Some(state.marks()), unfinished: None, timer: None, state, key });
+        }
+        Ok(self.cache.get_mut(id))
+    }
+
+    pub fn open(&mut self, opening: Opening) -> Result<(), Error> {
+        let (id, state) = (opening.id.clone(), Conversation::new(&opening));
+        let key = self.engine.log.new_key(&id)?;
+        self.cache
+            .put(id.clone(), Live { state, key, listed: None, unfinished: Some(Unfinished::default()), timer: None });
+        self.decide(&id, Input::Open(opening)).map(drop)
+    }
+
+    /// Gives nothing if there is no such conversation.
+    pub fn decide(&mut self, id: &ConversationId, input: Input) -> Result<Option<Outcome>, Error> {
+        let settings = self.engine.options.settings;
+        let Some(live) = self.load(id)? else { return Ok(None) };
+        // Recovery goes first, or a step that new settings allow would be taken for one that a crash cut off.
+        if live.state.settings != settings && input != Input::Recovered {
+            self.record(id, Input::Configure(settings))?;
+        }
+        self.record(id, input)
+    }
+
+    fn record(&mut self, id: &ConversationId, input: Input) -> Result<Option<Outcome>, Error> {
+        let Some(Live { state, key, .. }) = self.cache.get_mut(id) else { return Ok(None) };
+        let version = self.engine.versions.for_conversation(state)?;
+        version.keep(&mut self.transaction)?;
+        let (seq, at, seed) = (state.seq + 1, now(), Seed::from(random()));
+        let decided = state.decide(&version.workspace, &input, at, &seed);
+        if decided.events.is_empty() {
+            // A timer that fired for nothing may have to be set again.
+            self.timers
+                .extend(state.wake_at(&version.workspace).filter(|wake| *wake > at).map(|wake| (wake, id.clone())));
+            return Ok(Some(decided.outcome));
+        }
+        for (seq, event) in (seq..).zip(&decided.events) {
+            alerts::log(id, seq, event);
+            if self.engine.options.events.is_some() && alerts::concerns(state.env, event) {
+                self.transaction.queue_alert(&Alert { at, conversation: id.clone(), seq })?;
+                self.alerted = true;
+            }
+        }
+        let (workspace, events) = (version.workspace.version.clone(), decided.events);
+        self.transaction
+            .append(key, &Record { seq, at, seed, workspace, rules: RULES_VERSION, input, events, trace: None })?;
+        self.touched.entry(id.clone()).or_default().extend(decided.items);
+        Ok(Some(decided.outcome))
+    }
+
+    /// Once for each conversation in a group, and only where something changed.
+    pub fn update_indexes(&mut self) -> Result<(), Error> {
+        for id in self.touched.keys() {
+            let Some(live) = self.cache.peek_mut(id) else { continue };
+            let marks = live.state.marks();
+            if live.listed != Some(marks) {
+                let listed = Listed { conversation: id.clone(), contact: live.state.contact.clone(), marks };
+                self.transaction.relist(&listed, live.listed.replace(marks))?;
+            }
+            let version = self.engine.versions.for_conversation(&live.state)?;
+            let wake_at = live.state.wake_at(&version.workspace);
+            // A busy conversation is read at start-up anyway, so its timer need not be written.
+            let busy = live.state.is_busy();
+            let unfinished = Unfinished { busy, wake_at: wake_at.filter(|_| !busy) };
+            if live.unfinished.replace(unfinished) != Some(unfinished) {
+                self.transaction.set_unfinished(id, unfinished)?;
+            }
+            if let Some(earlier) = std::mem::replace(&mut live.timer, wake_at) {
+                self.timers.remove(&(earlier, id.clone()));
+            }
+            self.timers.extend(wake_at.map(|at| (at, id.clone())));
+        }
+        Ok(())
+    }
+}

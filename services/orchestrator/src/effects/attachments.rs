@@ -1,0 +1,127 @@
+//! Fetching a visitor's files, keeping them, and turning them into something that a model can take.
+
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use prusik_bus::messages::{Fetch, Fetched};
+use prusik_conversation::{Attachment, AttachmentKind, Channel, Content, Input, Media, Reading};
+use prusik_log::ConversationKey;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use tokio::sync::Semaphore;
+
+use crate::engine::Engine;
+use crate::versions::Version;
+
+/// What model providers accept, once it is in base64.
+const IMAGE_BYTES_MAX: usize = 3_750_000;
+const TEXT_CHARS_MAX: usize = 20_000;
+const PDF_TIME_MAX: Duration = Duration::from_secs(15);
+const FETCH_TRIES: u32 = 10;
+
+/// Each holds a file in memory, and perhaps a process.
+static READERS: Semaphore = Semaphore::const_new(8);
+
+pub(super) struct Reader {
+    pub engine: Arc<Engine>,
+    pub version: Arc<Version>,
+    pub key: ConversationKey,
+    pub channel: Channel,
+}
+
+impl Reader {
+    pub async fn read_all(self, message: u32, attachments: Vec<Attachment>) -> Input {
+        let _turn = READERS.acquire().await;
+        let mut readings = Vec::new();
+        for (index, attachment) in attachments.iter().enumerate() {
+            readings.push(match self.obtain(attachment, format!("{message}-{index}")).await {
+                Ok((media, bytes)) => {
+                    let content = self.interpret(attachment.kind, &media.mime, bytes).await;
+                    Reading {
+                        media: Some(media),
+                        content: content.unwrap_or_else(|reason| Content::Unreadable { reason }),
+                    }
+                }
+                Err(reason) => Reading { media: None, content: Content::Unreadable { reason } },
+            });
+        }
+        Input::Read { message, readings }
+    }
+
+    async fn obtain(&self, attachment: &Attachment, id: String) -> Result<(Media, Vec<u8>), String> {
+        let source = attachment.source.clone().ok_or("the channel does not pass it on")?;
+        let key = self.key.clone();
+        let (id, bytes) = if attachment.kind == AttachmentKind::Story {
+            return Err("stories may not be copied".into());
+        } else if self.channel.is_messenger() {
+            let bytes = self.fetch(source).await?;
+            self.engine.read(move |engine| engine.log.put_media(&key, &id, &bytes).map(|()| (id, bytes))).await?
+        } else {
+            // An upload was stored when it arrived.
+            let stored =
+                self.engine.read(move |engine| Ok(engine.log.media(&key, &source)?.map(|bytes| (source, bytes))));
+            stored.await?.ok_or("the upload is no longer there")?
+        };
+        // What the sender claims is not trusted.
+        let found = infer::get(&bytes).filter(|kind| kind.matcher_type() != infer::MatcherType::Text);
+        let plain = || if str::from_utf8(&bytes).is_ok() { "text/plain" } else { "application/octet-stream" };
+        let mime = found.map_or_else(plain, |kind| kind.mime_type()).into();
+        Ok((Media { id, mime, bytes: bytes.len() }, bytes))
+    }
+
+    async fn fetch(&self, source: String) -> Result<Vec<u8>, String> {
+        let (request, mut tries) = (Fetch { channel: self.channel, source }, 1);
+        loop {
+            match self.engine.bus.request(&request).await {
+                Ok(Fetched::File(file)) => return Ok(file.bytes),
+                Ok(Fetched::Unavailable { reason }) => return Err(reason),
+                Err(error) if tries == FETCH_TRIES => return Err(error.to_string()),
+                Err(_) => tokio::time::sleep(Duration::from_millis(500) * tries).await,
+            }
+            tries += 1;
+        }
+    }
+
+    async fn interpret(&self, kind: AttachmentKind, mime: &str, bytes: Vec<u8>) -> Result<Content, String> {
+        // Browsers record sound into video containers.
+        let sound = mime.starts_with("audio/") || (kind == AttachmentKind::Audio && mime.starts_with("video/"));
+        let text = match mime {
+            "image/jpeg" | "image/png" | "image/gif" | "image/webp" if bytes.len() <= IMAGE_BYTES_MAX => {
+                return Ok(Content::Image);
+            }
+            _ if mime.starts_with("image/") => return Err("it is too large, or not a JPEG, PNG, GIF or WebP".into()),
+            _ if sound => {
+                let transcriber = self.engine.options.transcriber.as_ref().ok_or("no transcription is set up")?;
+                transcriber.transcribe(bytes, mime, &self.version.workspace.business.language).await?
+            }
+            "application/pdf" => self.pdf_text(bytes).await?,
+            "text/plain" if matches!(kind, AttachmentKind::Document | AttachmentKind::Other) => {
+                String::from_utf8_lossy(&bytes).into_owned()
+            }
+            "text/plain" | "application/octet-stream" => {
+                return Err("it is damaged, or not what it claims to be".into());
+            }
+            _ => return Err(format!("files of type {mime} cannot be read")),
+        };
+        let text = text.trim();
+        match text.char_indices().nth(TEXT_CHARS_MAX) {
+            _ if text.is_empty() => Err("it holds no text; it may be a scan".into()),
+            Some((end, _)) => Ok(Content::Text { text: format!("{}…", &text[..end]) }),
+            None => Ok(Content::Text { text: text.into() }),
+        }
+    }
+
+    /// In a process of its own, so that a hostile file can neither hang nor end this one.
+    async fn pdf_text(&self, bytes: Vec<u8>) -> Result<String, String> {
+        let mut command = Command::new(&self.engine.options.pdf_reader);
+        command.arg("read-pdf").env_clear().kill_on_drop(true);
+        let reading = async {
+            let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+            child.stdin.take()?.write_all(&bytes).await.ok()?;
+            child.wait_with_output().await.ok().filter(|output| output.status.success())
+        };
+        let output = tokio::time::timeout(PDF_TIME_MAX, reading).await.ok().flatten();
+        Ok(String::from_utf8_lossy(&output.ok_or("the PDF is damaged, locked or too complex")?.stdout).into_owned())
+    }
+}

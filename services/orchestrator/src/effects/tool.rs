@@ -1,0 +1,76 @@
+//! Running one attempt at a tool call.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prusik_bus::now;
+use prusik_conversation::{Call, Conversation, ConversationId, Env, Input, ToolAnswer, ToolResult};
+use prusik_tools::Invocation;
+use prusik_workspace::Tool;
+use serde_json::json;
+
+use crate::engine::Engine;
+use crate::secrets;
+use crate::versions::Version;
+
+/// Times the attempt's number, before an idempotent write is repeated.
+const REPEAT_PAUSE: Duration = Duration::from_millis(500);
+
+pub(super) struct Calling {
+    engine: Arc<Engine>,
+    version: Arc<Version>,
+    call: Call,
+    conversation: ConversationId,
+    contact: String,
+    env: Env,
+    phone: Option<String>,
+}
+
+impl Calling {
+    pub fn new(engine: Arc<Engine>, version: Arc<Version>, state: &Conversation, call: &Call) -> Self {
+        let (conversation, contact, phone) = (state.id.clone(), state.contact.clone(), state.address.phone.clone());
+        Self { engine, version, call: call.clone(), conversation, contact, env: state.env, phone }
+    }
+
+    pub async fn run(self, attempt: u32) -> Input {
+        if attempt > 0 {
+            tokio::time::sleep(REPEAT_PAUSE * attempt).await;
+        }
+        let answer = match self.version.workspace.tool(&self.call.tool) {
+            Some(tool) => self.call_backend(tool).await,
+            // The core lets no other name through.
+            None => self.look_up().await,
+        };
+        Input::ToolAnswered { call: self.call.number, attempt, answer }
+    }
+
+    async fn call_backend(&self, tool: &Tool) -> ToolAnswer {
+        let subject = self.call.subject.as_deref();
+        let token = subject.and_then(|subject| secrets::visitor_token(&self.engine.log, &self.contact, subject));
+        let invocation = Invocation {
+            slug: &self.version.workspace.slug,
+            conversation: self.conversation.as_str(),
+            call_id: &self.conversation.call_id(self.call.number),
+            arguments: &self.call.arguments,
+            subject,
+            token: token.as_ref(),
+            phone: self.phone.as_deref(),
+            secrets: &self.engine.secrets.values(self.env),
+            now_s: now() / 1000,
+        };
+        self.engine.caller.call(tool, &invocation).await
+    }
+
+    async fn look_up(&self) -> ToolAnswer {
+        let (started, version) = (now(), self.version.clone());
+        let query = self.call.arguments["query"].as_str().unwrap_or_default().to_owned();
+        let result = match tokio::task::spawn_blocking(move || version.knowledge().search(&query)).await {
+            Ok(passages) => {
+                let message = passages.is_empty().then(|| "Nothing matches. Try other words, or say so.".into());
+                ToolResult::ok(message, Some(json!({"passages": passages})))
+            }
+            Err(_) => ToolResult::error("unavailable", "The documents cannot be searched just now."),
+        };
+        ToolAnswer { result, status: None, unknown: false, detail: None, elapsed_ms: now() - started }
+    }
+}

@@ -1,0 +1,113 @@
+//! What the committer, the effects and the request handlers share.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+
+use prusik_bus::Bus;
+use prusik_conversation::{ConversationId, Input, Outcome};
+use prusik_identity::Signer;
+use prusik_log::{Error, Log, Shelf};
+use prusik_tools::Caller;
+use tokio::sync::{Notify, oneshot};
+
+use crate::Options;
+use crate::committer::{Committer, Job};
+use crate::secrets::Secrets;
+use crate::versions::Versions;
+
+const SIGNING_KEY: &str = "signing-key";
+
+pub(crate) struct Engine {
+    pub options: Options,
+    pub log: Arc<Log>,
+    pub bus: Bus,
+    pub versions: Versions,
+    pub secrets: Secrets,
+    pub signer: Arc<Signer>,
+    pub caller: Caller,
+    /// Set by the first failed write. Memory may then be ahead of the disk, so nothing more is done.
+    pub failure: OnceLock<String>,
+    pub draining: AtomicBool,
+    pub backlog: AtomicUsize,
+    pub alerts_queued: Notify,
+    pub schedule_changed: Notify,
+    jobs: mpsc::Sender<Job>,
+}
+
+impl Engine {
+    pub fn new(options: Options, bus: Bus) -> Result<(Arc<Self>, mpsc::Receiver<Job>), String> {
+        let (log, (jobs, queue)) = (options.log.clone(), mpsc::channel());
+        let signer = Arc::new(signer(&log)?);
+        let engine = Self {
+            versions: Versions::new(log.clone(), options.folder.clone()),
+            secrets: Secrets::load(&log, options.environment_secrets.clone()).map_err(|error| error.to_string())?,
+            caller: Caller::new(signer.clone())?,
+            signer,
+            options,
+            log,
+            bus,
+            failure: OnceLock::new(),
+            draining: AtomicBool::new(false),
+            backlog: AtomicUsize::new(0),
+            alerts_queued: Notify::new(),
+            schedule_changed: Notify::new(),
+            jobs,
+        };
+        Ok((Arc::new(engine), queue))
+    }
+
+    /// Queues `work` for the committer at once, and gives its result when what it wrote is on disk.
+    pub fn commit<T: Send + 'static, F>(&self, work: F) -> impl Future<Output = Result<T, String>> + use<T, F>
+    where
+        F: FnOnce(&mut Committer<'_>) -> Result<T, Error> + Send + 'static,
+    {
+        let (sender, receiver) = oneshot::channel();
+        let job: Job = Box::new(move |committer| {
+            let result = committer.attempt(work);
+            Box::new(move |committed| {
+                // The asker may have stopped waiting.
+                let _ = sender.send(committed.and(result));
+            })
+        });
+        self.backlog.fetch_add(1, Ordering::Relaxed);
+        let queued = self.jobs.send(job).is_ok();
+        async move {
+            let result = if queued { receiver.await.ok() } else { None };
+            result.unwrap_or_else(|| Err("the orchestrator has stopped. See its log, and restart it".into()))
+        }
+    }
+
+    /// Gives nothing if there is no such conversation.
+    pub async fn submit(&self, conversation: ConversationId, input: Input) -> Result<Option<Outcome>, String> {
+        self.commit(move |committer| committer.decide(&conversation, input)).await
+    }
+
+    /// Reads the log off the threads that serve requests.
+    pub async fn read<T: Send + 'static>(
+        self: &Arc<Self>,
+        read: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, String> {
+        let engine = self.clone();
+        let result = tokio::task::spawn_blocking(move || read(&engine)).await.map_err(|error| error.to_string())?;
+        result.map_err(|error| error.to_string())
+    }
+}
+
+/// The key is made on the first start, and kept so that backends can cache it.
+fn signer(log: &Log) -> Result<Signer, String> {
+    let mut transaction = log.begin();
+    if let Some(pkcs8) =
+        transaction.shelved::<Vec<u8>>(Shelf::Engine, SIGNING_KEY).map_err(|error| error.to_string())?
+    {
+        return Signer::from_pkcs8(&pkcs8);
+    }
+    let pkcs8 = Signer::generate_pkcs8()?;
+    let stored = transaction.shelve(Shelf::Engine, SIGNING_KEY, &pkcs8).and_then(|()| transaction.commit());
+    stored.map_err(|error| error.to_string())?;
+    Signer::from_pkcs8(&pkcs8)
+}
+
+pub(crate) fn random() -> u128 {
+    // Two, since six bits of a UUID are fixed.
+    uuid::Uuid::new_v4().as_u128() ^ uuid::Uuid::new_v4().as_u128().rotate_left(32)
+}

@@ -1,0 +1,65 @@
+//! What the orchestrator is started with.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use prusik_conversation::{Millis, Settings};
+use prusik_log::Log;
+use prusik_model::{Guardrail, Model, Transcriber};
+use prusik_workspace::Workspace;
+use secrecy::SecretString;
+use tokio::sync::watch;
+
+use crate::alerts::Receiver;
+
+pub struct Options {
+    pub log: Arc<Log>,
+    /// The workspace folder, as last saved without errors.
+    pub folder: watch::Receiver<Arc<Workspace>>,
+    pub model: Model,
+    pub guardrail: Option<Guardrail>,
+    pub transcriber: Option<Transcriber>,
+    /// From `PRUSIK_SECRET_*`.
+    pub environment_secrets: BTreeMap<String, SecretString>,
+    /// The program whose `read-pdf` command turns a PDF into text, in a process that can be killed.
+    pub pdf_reader: PathBuf,
+    /// Answers reads, and resumes nothing: no model, tool or channel is called.
+    pub passive: bool,
+    pub(crate) settings: Settings,
+    pub(crate) events: Option<Receiver>,
+}
+
+impl Options {
+    pub fn from_settings(
+        get: &dyn Fn(&str) -> Option<String>,
+        log: Arc<Log>,
+        folder: watch::Receiver<Arc<Workspace>>,
+    ) -> Result<Self, String> {
+        let milliseconds = |name: &str, default: u32| -> Result<Millis, String> {
+            let value = get(name).map_or(Ok(default), |text| text.parse());
+            value
+                .map(Millis::from)
+                .map_err(|_| format!("{name} must be a whole number of milliseconds, such as {default}"))
+        };
+        let guardrail = Guardrail::from_settings(get)?;
+        let settings = Settings {
+            guardrail: guardrail.is_some(),
+            burst_ms: milliseconds("PRUSIK_BURST_MS", 1000)?,
+            resend_after_ms: milliseconds("PRUSIK_RESEND_AFTER_MS", 60_000)?,
+        };
+        Ok(Self {
+            log,
+            folder,
+            model: Model::from_settings(get)?,
+            guardrail,
+            transcriber: Transcriber::from_settings(get)?,
+            environment_secrets: BTreeMap::new(),
+            pdf_reader: std::env::current_exe()
+                .map_err(|error| format!("the program's own path is unknown: {error}"))?,
+            passive: false,
+            settings,
+            events: Receiver::from_settings(get)?,
+        })
+    }
+}

@@ -1,0 +1,126 @@
+//! Messages that the business starts. They wait here and not in a conversation, which may close before their time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prusik_bus::messages::{Reach, ReachStatus, Reaching, Recipient};
+use prusik_bus::now;
+use prusik_conversation::{Carried, ConversationId, Envelope, Input, Millis, Opening, Outcome};
+use prusik_log::{Error, Log, Shelf};
+
+use crate::committer::Committer;
+use crate::engine::{Engine, random};
+use crate::routing::Routed;
+
+const DUE: &str = "due/";
+const DUE_AT_ONCE_MAX: usize = 256;
+const WAIT_MS_MAX: Millis = 30_000;
+
+fn name(id: &str) -> String {
+    format!("id/{id}")
+}
+
+fn due_name(reaching: &Reaching) -> String {
+    format!("{DUE}{:016}/{}", reaching.request.at.unwrap_or_default(), reaching.id)
+}
+
+impl Committer<'_> {
+    pub fn reach(&mut self, request: Reach) -> Result<Reaching, Error> {
+        let id = format!("s{}", &self.engine.log.blind(&request.key)[..20]);
+        let mut reaching = Reaching { id, request, status: ReachStatus::Scheduled, conversation: None, reason: None };
+        if let Some(earlier) = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(&reaching.id))? {
+            if (&earlier.request.to, &earlier.request.content) == (&reaching.request.to, &reaching.request.content) {
+                return Ok(earlier);
+            }
+            let reason = Some("this idempotency key was used for another message. Use a new key".into());
+            return Ok(Reaching { status: ReachStatus::Refused, reason, ..reaching });
+        }
+        let findable = match &reaching.request.to {
+            Recipient::Conversation { id } => self.load(id)?.is_some(),
+            Recipient::Address { .. } => true,
+        };
+        if findable && reaching.request.at.is_some_and(|at| at > now()) {
+            self.transaction.shelve(Shelf::Outreach, &due_name(&reaching), &(reaching.request.at, &reaching.id))?;
+        } else {
+            self.send(&mut reaching)?;
+        }
+        // A refusal sent nothing, so its key stays free for another try.
+        if reaching.status != ReachStatus::Refused {
+            self.transaction.shelve(Shelf::Outreach, &name(&reaching.id), &reaching)?;
+        }
+        Ok(reaching)
+    }
+
+    /// Sends or cancels one that is still scheduled.
+    pub fn unschedule(&mut self, id: &str, send: bool) -> Result<Option<Reaching>, Error> {
+        let Some(mut reaching) = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(id))? else {
+            return Ok(None);
+        };
+        if reaching.status == ReachStatus::Scheduled {
+            self.transaction.unshelve(Shelf::Outreach, &due_name(&reaching));
+            reaching.status = ReachStatus::Cancelled;
+            if send {
+                self.send(&mut reaching)?;
+            }
+            self.transaction.shelve(Shelf::Outreach, &name(id), &reaching)?;
+        }
+        Ok(Some(reaching))
+    }
+
+    fn send(&mut self, reaching: &mut Reaching) -> Result<(), Error> {
+        let Reach { to, content, by, .. } = reaching.request.clone();
+        let input = Input::Outreach { by, content };
+        let routed = match to {
+            Recipient::Address { channel, aliases, address } => {
+                self.route(Envelope { channel, aliases, dedup_key: None, input }, address)?
+            }
+            Recipient::Conversation { id } => match self.load(&id)?.map(|live| &live.state) {
+                Some(state) => {
+                    let (contact, channel, env) = (state.contact.clone(), state.channel, state.env);
+                    let (id, settings) = (ConversationId::new(&contact, random() as u64), self.engine.options.settings);
+                    self.route_to_contact(
+                        Opening { id, contact, channel, env, settings, carried: Carried::default() },
+                        input,
+                    )?
+                }
+                None => None,
+            },
+        };
+        (reaching.status, reaching.reason) = match &routed {
+            Some(Routed { outcome: Outcome::Refused { reason }, .. }) => (ReachStatus::Refused, Some(reason.clone())),
+            Some(_) => (ReachStatus::Accepted, None),
+            None => (ReachStatus::Refused, Some("there is no such conversation. See `prusik conversations`".into())),
+        };
+        reaching.conversation = routed.map(|routed| routed.conversation);
+        Ok(())
+    }
+}
+
+/// The times and ids of those that are scheduled, the soonest first.
+fn due(log: &Log) -> impl Iterator<Item = Result<(Millis, String), Error>> {
+    log.shelf(Shelf::Outreach, DUE).map(|entry| entry.map(|(_, due)| due))
+}
+
+pub(crate) fn scheduled(log: &Log) -> Result<Vec<Reaching>, Error> {
+    due(log)
+        .filter_map(|entry| entry.and_then(|(_, id)| log.begin().shelved(Shelf::Outreach, &name(&id))).transpose())
+        .collect()
+}
+
+pub(crate) async fn send_when_due(engine: Arc<Engine>) {
+    loop {
+        let sending = engine.commit(|committer| {
+            for (at, id) in due(&committer.engine.log).take(DUE_AT_ONCE_MAX).collect::<Result<Vec<_>, _>>()? {
+                if at > now() {
+                    return Ok(at - now());
+                }
+                committer.unschedule(&id, true)?;
+            }
+            Ok(if due(&committer.engine.log).next().is_some() { 0 } else { WAIT_MS_MAX })
+        });
+        let wait = sending.await.unwrap_or(WAIT_MS_MAX).clamp(0, WAIT_MS_MAX);
+        // Either way, it is time to look again.
+        let _ =
+            tokio::time::timeout(Duration::from_millis(wait.unsigned_abs()), engine.schedule_changed.notified()).await;
+    }
+}

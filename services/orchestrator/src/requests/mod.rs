@@ -1,0 +1,141 @@
+//! Everything that other services may ask of the orchestrator.
+
+mod listing;
+mod visitor;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use prusik_bus::messages::*;
+use prusik_bus::{Error, Request, Role};
+use prusik_conversation::{ConversationId, Env, Envelope, Input, Outcome, Recording};
+use prusik_log::Shelf;
+use serde_json::Value;
+
+use crate::engine::Engine;
+use crate::{outreach, secrets};
+
+/// With more jobs than this waiting, new inputs are turned away.
+const BACKLOG_MAX: usize = 20_000;
+const SKIPPED_LISTED_MAX: usize = 200;
+
+async fn answer<R: Request, F>(engine: &Arc<Engine>, handler: fn(Arc<Engine>, R) -> F) -> Result<(), Error>
+where
+    F: Future<Output = Result<R::Reply, String>> + Send + 'static,
+{
+    let shared = engine.clone();
+    engine.bus.serve(move |_, request| handler(shared.clone(), request)).await
+}
+
+pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
+    serve_reads(engine).await?;
+    answer(engine, |engine, change: SetSecret| async move {
+        let existed = engine.commit(move |committer| secrets::store(&mut committer.transaction, &change)).await?;
+        engine.read(move |engine| engine.secrets.reload(&engine.log).map(|()| existed)).await
+    })
+    .await?;
+    answer(engine, |engine, SwapKept { name, expected, value }| {
+        engine.commit(move |committer| {
+            let unchanged = committer.transaction.shelved::<Value>(Shelf::Console, &name)? == expected;
+            match value {
+                Some(value) if unchanged => committer.transaction.shelve(Shelf::Console, &name, &value)?,
+                None if unchanged => committer.transaction.unshelve(Shelf::Console, &name),
+                _ => {}
+            }
+            Ok(unchanged)
+        })
+    })
+    .await?;
+    answer(engine, |engine, CancelScheduled(id)| engine.commit(move |committer| committer.unschedule(&id, false)))
+        .await?;
+    if engine.options.passive { Ok(()) } else { serve_decisions(engine).await }
+}
+
+async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
+    answer(engine, |engine, PublicKeys| async move { Ok(engine.signer.jwks()) }).await?;
+    answer(engine, |engine, list: List| async move { engine.read(move |engine| listing::page(engine, &list)).await })
+        .await?;
+    answer(engine, |engine, ReadRecording(id)| async move { engine.read(move |engine| recording(engine, &id)).await })
+        .await?;
+    answer(engine, |engine, ListScheduled| async move { engine.read(|engine| outreach::scheduled(&engine.log)).await })
+        .await?;
+    answer(engine, |engine, ReadMedia { conversation, media }| async move {
+        let read = move |engine: &Engine| match engine.log.read(&conversation)? {
+            Some((key, _)) => Ok(engine.log.media(&key, &media)?.map(|bytes| File { bytes })),
+            None => Ok(None),
+        };
+        engine.read(read).await
+    })
+    .await?;
+    answer(engine, |engine, ListSecrets| async move {
+        Ok(engine.secrets.names(&engine.versions.current(Env::Live).workspace.secret_names()))
+    })
+    .await?;
+    answer(engine, |engine, ListSkipped| async move {
+        let newest = |engine: &Engine| {
+            let entries = engine.log.shelf(Shelf::Skipped, "").rev().take(SKIPPED_LISTED_MAX);
+            entries.map(|entry| entry.map(|(_, skipped)| skipped)).collect()
+        };
+        engine.read(newest).await
+    })
+    .await?;
+    answer(engine, |engine, ReadKept { prefix }| async move {
+        engine.read(move |engine| engine.log.shelf(Shelf::Console, &prefix).collect()).await
+    })
+    .await?;
+    visitor::serve_reads(engine).await
+}
+
+async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
+    answer(engine, |engine, Claim { conversation, id }| async move {
+        Ok(engine.submit(conversation, Input::Claim { id }).await?.unwrap_or(Outcome::Stale))
+    })
+    .await?;
+    answer(engine, |engine, Report { conversation, id, outcome }| async move {
+        Ok(engine.submit(conversation, Input::SendEnded { id, outcome }).await?.unwrap_or(Outcome::Stale))
+    })
+    .await?;
+    answer(engine, |engine, Act { conversation, by, action }| async move {
+        engine.submit(conversation, Input::Staff { by, action }).await
+    })
+    .await?;
+    answer(engine, |engine, request: Reach| async move {
+        let reaching = engine.commit(move |committer| committer.reach(request)).await;
+        engine.schedule_changed.notify_one();
+        reaching
+    })
+    .await?;
+    visitor::serve_decisions(engine).await?;
+    let shared = engine.clone();
+    engine.bus.consume(move |inputs| ingest(shared.clone(), inputs)).await
+}
+
+async fn ingest(engine: Arc<Engine>, inputs: Vec<(Role, Envelope)>) -> Result<(), String> {
+    if engine.backlog.load(Ordering::Relaxed) > BACKLOG_MAX {
+        return Err("the orchestrator is overloaded. Try again shortly".into());
+    }
+    let committed = engine.commit(move |committer| {
+        for (role, envelope) in inputs {
+            if !role.may_publish(&envelope) {
+                tracing::error!(%role, "an input that this role may not publish was dropped");
+            } else if let Err(failure) = committer.attempt(|committer| committer.ingest(envelope)) {
+                // A disk failure fails the commit. Anything else would fail again, and must not block the rest.
+                tracing::error!(failure, "an input could not be taken");
+            }
+        }
+        Ok(())
+    });
+    committed.await
+}
+
+fn recording(engine: &Engine, id: &ConversationId) -> Result<Option<Recording>, prusik_log::Error> {
+    let Some((_, records)) = engine.log.read(id)? else { return Ok(None) };
+    let mut versions = BTreeMap::new();
+    for record in &records {
+        if !versions.contains_key(&record.workspace) {
+            versions.insert(record.workspace.clone(), engine.versions.source(&record.workspace)?.files);
+        }
+    }
+    Ok(Some(Recording { records, versions }))
+}

@@ -1,0 +1,159 @@
+//! What the web and the terminal ask for a visitor: signing in, uploads, and their own transcript.
+
+use std::sync::Arc;
+
+use prusik_bus::messages::{Identify, OfferSignIn, ReadTranscript, StartOver, Upload, Visitor};
+use prusik_bus::{Error, Request, Role, now};
+use prusik_conversation::transcript::Transcript;
+use prusik_conversation::{
+    Address, CloseReason, Conversation, ConversationId, Env, Envelope, Identity, Input, Outcome,
+};
+use prusik_log::Shelf;
+
+use super::answer;
+use crate::committer::Committer;
+use crate::engine::{Engine, random};
+use crate::routing::Routed;
+use crate::secrets::token_name;
+
+/// Serves a request only to the role that speaks for its visitor's channel.
+async fn answer_own<R: Request, F>(
+    engine: &Arc<Engine>,
+    visitor: fn(&R) -> &Visitor,
+    handler: fn(Arc<Engine>, R) -> F,
+) -> Result<(), Error>
+where
+    F: Future<Output = Result<R::Reply, String>> + Send + 'static,
+{
+    let shared = engine.clone();
+    let guarded = move |from: Role, request: R| {
+        let answering = (from == Role::of(visitor(&request).channel)).then(|| handler(shared.clone(), request));
+        async move { answering.ok_or_else(|| format!("{from} does not speak for that channel"))?.await }
+    };
+    engine.bus.serve(guarded).await
+}
+
+pub(super) async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
+    answer_own(engine, |request: &ReadTranscript| &request.visitor, transcript).await
+}
+
+pub(super) async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
+    answer_own(engine, |request: &Identify| &request.visitor, identify).await?;
+    answer_own(
+        engine,
+        |request: &StartOver| &request.0,
+        |engine, StartOver(visitor)| {
+            engine
+                .commit(move |committer| tell(committer, &visitor, Input::Close { reason: CloseReason::New }).map(drop))
+        },
+    )
+    .await?;
+    answer(engine, offer_sign_in).await?;
+    let shared = engine.clone();
+    engine.bus.serve(move |from, request| upload(shared.clone(), from, request)).await
+}
+
+fn envelope(visitor: &Visitor, input: Input) -> Envelope {
+    Envelope { channel: visitor.channel, aliases: vec![visitor.alias.clone()], dedup_key: None, input }
+}
+
+fn tell(committer: &mut Committer<'_>, visitor: &Visitor, input: Input) -> Result<Option<Routed>, prusik_log::Error> {
+    committer.route(envelope(visitor, input), Address { user_id: Some(visitor.alias.clone()), phone: None })
+}
+
+async fn verify(engine: &Engine, env: Env, token: &str) -> Result<Identity, String> {
+    let verified = engine.versions.current(env).verifier()?.verify(token, now() / 1000).await?;
+    Ok(Identity { subject: verified.subject, expires_at: verified.expires_at_s.saturating_mul(1000) })
+}
+
+fn keep_token(
+    committer: &mut Committer<'_>,
+    id: &ConversationId,
+    subject: &str,
+    token: &str,
+) -> Result<(), prusik_log::Error> {
+    let Some(contact) = committer.load(id)?.map(|live| live.state.contact.clone()) else { return Ok(()) };
+    committer.transaction.shelve(Shelf::Tokens, &token_name(&committer.engine.log, &contact, subject), &token)
+}
+
+async fn identify(engine: Arc<Engine>, Identify { visitor, token }: Identify) -> Result<Outcome, String> {
+    let env = envelope(&visitor, Input::Wake).env();
+    let (input, signed_in) = match token {
+        None => (Input::SignedOut, None),
+        Some(token) => match verify(&engine, env, &token).await {
+            Ok(identity) => (Input::SignedIn(identity.clone()), Some((identity.subject, token))),
+            Err(reason) => (Input::TokenRejected { reason }, None),
+        },
+    };
+    let deciding = engine.commit(move |committer| {
+        let Some(Routed { conversation, outcome }) = tell(committer, &visitor, input)? else {
+            return Ok(Outcome::Stale);
+        };
+        if let (Outcome::Accepted, Some((subject, token))) = (&outcome, signed_in) {
+            keep_token(committer, &conversation, &subject, &token)?;
+        }
+        Ok(outcome)
+    });
+    deciding.await
+}
+
+async fn offer_sign_in(engine: Arc<Engine>, OfferSignIn { link, token }: OfferSignIn) -> Result<Outcome, String> {
+    let unknown = || Outcome::Refused { reason: "this sign-in link is unknown. Ask in the chat for a new one".into() };
+    let Some(id) = ConversationId::owning(&link) else { return Ok(unknown()) };
+    let identity = match verify(&engine, Env::Live, &token).await {
+        Ok(identity) => identity,
+        Err(reason) => return Ok(Outcome::Refused { reason }),
+    };
+    let deciding = engine.commit(move |committer| {
+        let subject = identity.subject.clone();
+        let outcome = committer.decide(&id, Input::SignInOffered { link, identity })?;
+        if let Some(Outcome::SignInCode { .. }) = outcome {
+            keep_token(committer, &id, &subject, &token)?;
+        }
+        Ok(outcome.unwrap_or_else(unknown))
+    });
+    deciding.await
+}
+
+async fn upload(engine: Arc<Engine>, from: Role, Upload { mut envelope, file }: Upload) -> Result<(), String> {
+    let (allowed, media) = (from.may_publish(&envelope), format!("u{:016x}", random() as u64));
+    match &mut envelope.input {
+        Input::Message(inbound) if allowed && inbound.attachments.len() == 1 => {
+            inbound.attachments.iter_mut().for_each(|attachment| attachment.source = Some(media.clone()));
+        }
+        _ => return Err("an upload is a message of the sender's channel, with one attachment".into()),
+    }
+    let storing = engine.commit(move |committer| {
+        let Some(routed) = committer.ingest(envelope)? else { return Ok(()) };
+        let Some(key) = committer.load(&routed.conversation)?.map(|live| live.key.clone()) else { return Ok(()) };
+        committer.engine.log.put_media(&key, &media, &file.bytes)
+    });
+    storing.await
+}
+
+async fn transcript(
+    engine: Arc<Engine>,
+    ReadTranscript { visitor, after }: ReadTranscript,
+) -> Result<Transcript, String> {
+    // The state says whether there is anything new, which spares most calls a read of the whole log.
+    let finding = engine.commit(move |committer| {
+        let Some(contact) = committer.transaction.contact_of(visitor.channel, &visitor.alias)? else { return Ok(None) };
+        let Some(contact) = committer.transaction.contact(&contact)? else { return Ok(None) };
+        let state = committer.load(&contact.latest)?.map(|live| &live.state).filter(|state| !state.is_left_behind());
+        Ok(state.map(|state| (state.id.clone(), state.shown, state.presence())))
+    });
+    let Some((id, shown, presence)) = finding.await? else { return Ok(Transcript::default()) };
+    let seen = after.filter(|(conversation, _)| *conversation == id).map_or(0, |(_, index)| index);
+    let mut transcript = Transcript { conversation: Some(id.clone()), items: Vec::new(), presence };
+    if seen >= shown {
+        return Ok(transcript);
+    }
+    let reading = engine.read(move |engine| {
+        let records = engine.log.read(&id)?.map(|(_, records)| records).unwrap_or_default();
+        let state =
+            Conversation::fold_showing(&records, |item| transcript.items.extend((item.index > seen).then_some(item)));
+        transcript.presence = state.map_or(presence, |state| state.presence());
+        Ok(transcript)
+    });
+    reading.await
+}

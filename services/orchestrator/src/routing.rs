@@ -1,0 +1,136 @@
+//! From a channel's names for a person to their contact and conversation.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use prusik_bus::messages::Skipped;
+use prusik_bus::now;
+use prusik_conversation::{Address, Carried, Channel, ConversationId, Envelope, Input, Opening, Outcome};
+use prusik_log::{Contact, Error, Shelf};
+
+use crate::committer::Committer;
+use crate::engine::{Engine, random};
+
+const SKIPPED_KEPT_MAX: usize = 1000;
+const TIDY_STEP: usize = 2000;
+
+pub(crate) struct Routed {
+    pub conversation: ConversationId,
+    pub outcome: Outcome,
+}
+
+impl Committer<'_> {
+    /// Gives nothing for a duplicate, or for an item that concerns no conversation.
+    pub fn ingest(&mut self, envelope: Envelope) -> Result<Option<Routed>, Error> {
+        let channel = envelope.channel;
+        if let Some(key) = &envelope.dedup_key
+            && !self.transaction.first_sight(channel, key, now())?
+        {
+            return Ok(None);
+        }
+        let reason = match &envelope.input {
+            Input::Skipped { reason } => reason.clone(),
+            Input::Status(status) => format!("a status for {}, which no conversation here sent", status.external_id),
+            _ => "an event about someone who has no conversation here".into(),
+        };
+        let routed = self.route(envelope, Address::default())?;
+        if routed.is_none() {
+            let at = now();
+            self.transaction.shelve(
+                Shelf::Skipped,
+                &format!("{at:016}{:08x}", random() as u32),
+                &Skipped { at, channel, reason },
+            )?;
+        }
+        Ok(routed)
+    }
+
+    /// `address` is where to reach a contact that is new, when the input does not say.
+    pub fn route(&mut self, envelope: Envelope, address: Address) -> Result<Option<Routed>, Error> {
+        if let Some(conversation) = self.sender_of_status(&envelope)? {
+            return self.hand_over(conversation, envelope.input);
+        }
+        let opens = envelope.input.opens_a_conversation() && !envelope.aliases.is_empty();
+        let Some(contact) = self.contact(envelope.channel, &envelope.aliases, opens)? else { return Ok(None) };
+        let (channel, env, settings) = (envelope.channel, envelope.env(), self.engine.options.settings);
+        let carried = Carried { address, ..Carried::default() };
+        let opening =
+            Opening { id: ConversationId::new(&contact, random() as u64), contact, channel, env, settings, carried };
+        self.route_to_contact(opening, envelope.input)
+    }
+
+    /// Gives the input to the contact's open conversation, or to `opening` if it needs a new one.
+    pub fn route_to_contact(&mut self, mut opening: Opening, input: Input) -> Result<Option<Routed>, Error> {
+        let known = self.transaction.contact(&opening.contact)?;
+        if let (Some(Contact { previous: Some(previous), .. }), Input::Echo(echo)) = (&known, &input)
+            && matches!(self.load(previous), Ok(Some(live)) if live.state.may_have_sent(echo))
+        {
+            return self.hand_over(previous.clone(), input);
+        }
+        let previous = known.map(|contact| contact.latest);
+        match previous.as_ref().map(|latest| Ok((latest, self.load(latest)?))) {
+            Some(Ok((latest, Some(live)))) => {
+                let now = now();
+                let Some(reason) = live.state.ends_before(&input, now) else {
+                    return self.hand_over(latest.clone(), input);
+                };
+                opening.carried = live.state.carry(reason, &input, now);
+                self.decide(latest, Input::Close { reason })?;
+            }
+            Some(Err(error @ Error::Damaged(_))) => {
+                tracing::error!(%error, "a conversation is set aside, and its contact gets a new one")
+            }
+            Some(Err(error)) => return Err(error),
+            Some(Ok((_, None))) | None => {}
+        }
+        if !input.opens_a_conversation() {
+            return Ok(None);
+        }
+        let latest = opening.id.clone();
+        self.transaction.set_contact(&opening.contact, &Contact { latest: latest.clone(), previous })?;
+        self.open(opening)?;
+        self.hand_over(latest, input)
+    }
+
+    fn hand_over(&mut self, conversation: ConversationId, input: Input) -> Result<Option<Routed>, Error> {
+        Ok(self.decide(&conversation, input)?.map(|outcome| Routed { conversation, outcome }))
+    }
+
+    /// A status names the conversation that sent its message, which may have closed since.
+    fn sender_of_status(&mut self, envelope: &Envelope) -> Result<Option<ConversationId>, Error> {
+        let Input::Status(status) = &envelope.input else { return Ok(None) };
+        let Some(id) = status.reference.as_deref().and_then(ConversationId::owning) else { return Ok(None) };
+        Ok(self.load(&id)?.is_some_and(|live| live.state.channel == envelope.channel).then_some(id))
+    }
+
+    /// The contact of the first alias that is known, to which all of them lead from now on.
+    fn contact(&mut self, channel: Channel, aliases: &[String], create: bool) -> Result<Option<String>, Error> {
+        let found =
+            aliases.iter().map(|alias| self.transaction.contact_of(channel, alias)).collect::<Result<Vec<_>, _>>()?;
+        let known = found.iter().flatten().next().cloned();
+        let Some(contact) = known.or_else(|| create.then(|| format!("p{:016x}", random() as u64))) else {
+            return Ok(None);
+        };
+        for (alias, leads_to) in aliases.iter().zip(found) {
+            if leads_to.as_ref() != Some(&contact) {
+                self.transaction.set_alias(channel, alias, &contact)?;
+            }
+        }
+        Ok(Some(contact))
+    }
+
+    /// Says whether there may be more to drop.
+    fn tidy(&mut self) -> Result<bool, Error> {
+        let old = self.engine.log.shelf::<Skipped>(Shelf::Skipped, "").rev().skip(SKIPPED_KEPT_MAX).take(TIDY_STEP);
+        let old = old.collect::<Result<Vec<_>, _>>()?;
+        old.iter().for_each(|(name, _)| self.transaction.unshelve(Shelf::Skipped, name));
+        Ok(self.transaction.forget_old_duplicates(now(), TIDY_STEP)?.max(old.len()) == TIDY_STEP)
+    }
+}
+
+pub(crate) async fn tidy_hourly(engine: Arc<Engine>) {
+    loop {
+        tokio::time::sleep(Duration::from_secs(3600)).await;
+        while engine.commit(|committer| committer.tidy()).await == Ok(true) {}
+    }
+}

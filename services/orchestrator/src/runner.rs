@@ -1,0 +1,104 @@
+//! After a commit: starts the effects that a conversation now needs, stops those that it no longer does, and
+//! tells whoever is watching.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use prusik_bus::messages::{Update, Visitor};
+use prusik_bus::now;
+use prusik_conversation::transcript::Item;
+use prusik_conversation::{ConversationId, Task, TaskKey};
+use tokio::sync::mpsc;
+use tokio::task::AbortHandle;
+
+use crate::conversations::Live;
+use crate::effects;
+use crate::engine::Engine;
+
+const UPDATES_QUEUED_MAX: usize = 8192;
+
+pub(crate) struct Runner {
+    engine: Arc<Engine>,
+    running: HashMap<ConversationId, Vec<(Key, Running)>>,
+    in_flight: HashSet<ConversationId>,
+    updates: mpsc::Sender<Update>,
+}
+
+#[derive(PartialEq)]
+enum Key {
+    Task(TaskKey),
+    Typing(String),
+}
+
+struct Running(AbortHandle);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+impl Runner {
+    pub fn new(engine: Arc<Engine>) -> Self {
+        let ((updates, mut queue), bus) = (mpsc::channel(UPDATES_QUEUED_MAX), engine.bus.clone());
+        tokio::spawn(async move {
+            while let Some(update) = queue.recv().await {
+                bus.broadcast(update).await;
+            }
+        });
+        Self { engine, running: HashMap::new(), in_flight: HashSet::new(), updates }
+    }
+
+    pub fn act(&mut self, live: &Live, items: Vec<Item>) {
+        let state = &live.state;
+        let alias = state.address.user_id.clone().filter(|_| !state.channel.is_messenger());
+        let visitor = alias.map(|alias| Visitor { channel: state.channel, alias });
+        // A reader that misses one catches up from the log.
+        let _ = self.updates.try_send(Update {
+            conversation: state.id.clone(),
+            visitor,
+            items,
+            presence: state.presence(),
+        });
+
+        let mut earlier = self.running.remove(&state.id).unwrap_or_default();
+        let mut running = Vec::new();
+        let mut keep_or_start = |key: Key, start: &mut dyn FnMut() -> Option<AbortHandle>| match earlier
+            .iter()
+            .position(|(other, _)| *other == key)
+        {
+            Some(index) => running.push(earlier.swap_remove(index)),
+            None => running.extend(start().map(|handle| (key, Running(handle)))),
+        };
+        let draining = self.engine.draining.load(Ordering::Relaxed);
+        for task in state.tasks(now()) {
+            // A call is recorded as started, so it runs even now.
+            let may_start = !draining || matches!(task, Task::Call { .. });
+            keep_or_start(Key::Task(task.key()), &mut || {
+                may_start.then(|| effects::start(&self.engine, live, &task)).flatten()
+            });
+        }
+        if let Some(message) = state.answering().filter(|_| state.channel.is_messenger()) {
+            keep_or_start(Key::Typing(message.into()), &mut || {
+                Some(effects::show_typing(&self.engine, state, message))
+            });
+        }
+        if !running.is_empty() {
+            self.running.insert(state.id.clone(), running);
+        }
+        if state.is_in_flight() {
+            self.in_flight.insert(state.id.clone());
+        } else {
+            self.in_flight.remove(&state.id);
+        }
+    }
+
+    pub fn in_flight(&self) -> bool {
+        !self.in_flight.is_empty()
+    }
+
+    pub fn stop_all(&mut self) {
+        self.running.clear();
+    }
+}

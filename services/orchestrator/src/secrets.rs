@@ -1,0 +1,102 @@
+//! Tools' secrets and visitors' tokens: sealed at rest, outside every event, and never given back out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+
+use prusik_bus::messages::{SecretName, SecretSource, SetSecret};
+use prusik_conversation::Env;
+use prusik_log::{Error, Log, Shelf, Transaction};
+use secrecy::SecretString;
+
+type Values = BTreeMap<String, SecretString>;
+
+const LIVE: &str = "live/";
+const TESTS: &str = "tests/";
+
+pub(crate) struct Secrets {
+    environment: Values,
+    merged: RwLock<Merged>,
+}
+
+#[derive(Default)]
+struct Merged {
+    stored: BTreeSet<String>,
+    with_test_value: BTreeSet<String>,
+    live: Arc<Values>,
+    preview: Arc<Values>,
+}
+
+impl Secrets {
+    pub fn load(log: &Log, environment: Values) -> Result<Self, Error> {
+        let secrets = Self { environment, merged: RwLock::default() };
+        secrets.reload(log).map(|()| secrets)
+    }
+
+    pub fn reload(&self, log: &Log) -> Result<(), Error> {
+        let mut merged = self.merged.write().unwrap_or_else(PoisonError::into_inner);
+        let read = |prefix: &str| -> Result<Values, Error> {
+            let named = |(name, value): (String, String)| (name[prefix.len()..].to_owned(), value.into());
+            log.shelf(Shelf::Secrets, prefix).map(|entry| entry.map(named)).collect()
+        };
+        let (stored, tests) = (read(LIVE)?, read(TESTS)?);
+        let live: Values = self.environment.clone().into_iter().chain(stored.clone()).collect();
+        *merged = Merged {
+            stored: stored.into_keys().collect(),
+            with_test_value: tests.keys().cloned().collect(),
+            preview: Arc::new(live.clone().into_iter().chain(tests).collect()),
+            live: Arc::new(live),
+        };
+        Ok(())
+    }
+
+    fn merged(&self) -> RwLockReadGuard<'_, Merged> {
+        self.merged.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn values(&self, env: Env) -> Arc<Values> {
+        match env {
+            Env::Live => self.merged().live.clone(),
+            Env::Preview => self.merged().preview.clone(),
+        }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.merged().live.contains_key(name)
+    }
+
+    pub fn names(&self, used: &BTreeSet<String>) -> Vec<SecretName> {
+        let merged = self.merged();
+        let names: BTreeSet<&String> = merged.preview.keys().chain(used).collect();
+        let describe = |name: &String| SecretName {
+            name: name.clone(),
+            source: match (merged.stored.contains(name), self.environment.contains_key(name)) {
+                (true, _) => SecretSource::Stored,
+                (false, true) => SecretSource::Environment,
+                (false, false) => SecretSource::Missing,
+            },
+            tests: merged.with_test_value.contains(name),
+            used: used.contains(name),
+        };
+        names.into_iter().map(describe).collect()
+    }
+}
+
+/// Says whether it had a value before.
+pub(crate) fn store(transaction: &mut Transaction<'_>, change: &SetSecret) -> Result<bool, Error> {
+    let name = format!("{}{}", if change.tests { TESTS } else { LIVE }, change.name);
+    let existed = transaction.shelved::<String>(Shelf::Secrets, &name)?.is_some();
+    match &change.value {
+        Some(value) => transaction.shelve(Shelf::Secrets, &name, value)?,
+        None => transaction.unshelve(Shelf::Secrets, &name),
+    }
+    Ok(existed)
+}
+
+/// By subject too, so that a token which was only offered can never stand in for that of whoever is signed in.
+pub(crate) fn token_name(log: &Log, contact: &str, subject: &str) -> String {
+    format!("{contact}/{}", log.blind(subject))
+}
+
+pub(crate) fn visitor_token(log: &Log, contact: &str, subject: &str) -> Option<SecretString> {
+    log.begin().shelved::<String>(Shelf::Tokens, &token_name(log, contact, subject)).ok()?.map(SecretString::from)
+}
