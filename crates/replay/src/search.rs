@@ -47,6 +47,10 @@ impl Needle {
         Some(fold(text.trim())).filter(|folded| !folded.is_empty()).map(Self)
     }
 
+    pub fn is(&self, text: &str) -> bool {
+        fold(text) == self.0
+    }
+
     pub fn is_in(&self, text: &str) -> bool {
         fold(text).contains(&self.0)
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 use prusik_conversation::Millis;
 use serde::Serialize;
 
@@ -64,7 +64,7 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub fn new(zone: &str) -> Self {
-        Self { zone: TimeZone::get(zone).unwrap_or(TimeZone::UTC), day: String::new() }
+        Self { zone: TimeZoneDatabase::bundled().get(zone).unwrap_or(TimeZone::UTC), day: String::new() }
     }
 
     pub fn format(&self, at: Millis, pattern: &str) -> String {

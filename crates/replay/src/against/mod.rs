@@ -1,0 +1,197 @@
+//! What another workspace would have changed.
+//!
+//! The recorded inputs are decided again under it. Changes of wording leave the later inputs usable, so the comparison
+//! goes on. The first other change ends it, since the model and the visitor then answered something that did not happen.
+
+mod fork;
+mod wording;
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use prusik_conversation::{Conversation, ConversationId, Event, Millis, Record};
+use prusik_workspace::Workspace;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::moments::without_unsent;
+use crate::terminal::{block, count};
+use crate::verify::Rerun;
+use crate::{Replay, printable};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Comparison {
+    pub conversation: ConversationId,
+    /// The version that was tried.
+    pub workspace: String,
+    /// How many events the conversation has.
+    pub events: u64,
+    pub changes: Vec<Change>,
+    /// The event at which the recording stops being valid, which is that of the last change. Absent when it holds to
+    /// the end.
+    pub stops_at: Option<u64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Change {
+    pub seq: u64,
+    pub at: Millis,
+    pub kind: ChangeKind,
+    pub summary: String,
+    pub recorded: Option<String>,
+    /// Under the other workspace.
+    pub now: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    LinkRefused,
+    LinkAllowed,
+    /// A draft fails or passes on another rule than the one for links.
+    DraftRefused,
+    DraftAllowed,
+    WriteWaits,
+    WriteRuns,
+    /// Who approves, or when a request expires.
+    Approval,
+    CallRefused,
+    CallAllowed,
+    HandoffEarlier,
+    HandoffLater,
+    MessageBlocked,
+    MessageAllowed,
+    Reworded,
+    /// The model is asked something else, and might have answered otherwise.
+    Prompt,
+    /// A tool, the knowledge, the guardrail's policy or `auth` changed, so a recorded answer might differ.
+    Assumed,
+    /// This release decides the recording otherwise even under its own workspace.
+    Unverified,
+    Other,
+}
+
+/// A change, before it has its place.
+struct Found {
+    kind: ChangeKind,
+    summary: String,
+    recorded: Option<String>,
+    now: Option<String>,
+}
+
+impl Found {
+    fn new(kind: ChangeKind, summary: impl Into<String>) -> Self {
+        Self { kind, summary: summary.into(), recorded: None, now: None }
+    }
+
+    fn between(self, recorded: impl Into<String>, now: impl Into<String>) -> Self {
+        Self { recorded: Some(recorded.into()), now: Some(now.into()), ..self }
+    }
+
+    fn at(self, seq: u64, record: &Record) -> Change {
+        let Self { kind, summary, recorded, now } = self;
+        Change { seq, at: record.at, kind, summary, recorded, now }
+    }
+}
+
+/// The conversation and its workspace, as recorded or under the other one.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    state: &'a Conversation,
+    workspace: &'a Workspace,
+}
+
+impl Replay {
+    pub fn against(&self, other: &Workspace) -> Comparison {
+        let (mut rerun, mut recorded) = (Rerun::new(self), self.start.clone());
+        let (mut changes, mut said, mut stops_at) = (Vec::new(), BTreeSet::new(), None);
+        let unverified = self.verify().difference.map(|difference| difference.seq);
+        for (record, shown) in self.records().iter().zip(without_unsent(self.records()).iter()) {
+            let end = record.seq + record.events.len() as u64;
+            if let Some(seq) = unverified.filter(|seq| *seq < end) {
+                let summary = "The recording does not verify under its own workspace. See `prusik replay --verify`.";
+                changes.push(Found::new(ChangeKind::Unverified, summary).at(seq, record));
+                stops_at = Some(seq);
+                break;
+            }
+            let decided = rerun.decide(record, other);
+            rerun.note_rules(other);
+            record.events.iter().for_each(|event| drop(recorded.apply(record.at, event)));
+            let old = Side { state: &recorded, workspace: self.workspace_of(record) };
+            let (mut found, fork) =
+                compare(shown, &record.events, &decided, old, Side { state: &rerun.state, workspace: other });
+            found.retain(|change| said.insert(once_key(change)));
+            changes.append(&mut found);
+            if let Some(fork) = fork {
+                stops_at = Some(fork.seq);
+                changes.push(fork);
+                break;
+            }
+        }
+        Comparison {
+            conversation: self.id().clone(),
+            workspace: other.version.clone(),
+            events: self.last_seq,
+            changes,
+            stops_at,
+        }
+    }
+}
+
+fn once_key(change: &Change) -> String {
+    if change.kind == ChangeKind::Prompt { String::new() } else { change.summary.clone() }
+}
+
+/// The changes in one decision that leave the recording valid, and the one that does not.
+fn compare(
+    shown: &Record,
+    recorded: &[Event],
+    decided: &[Event],
+    old: Side<'_>,
+    new: Side<'_>,
+) -> (Vec<Change>, Option<Change>) {
+    let mut changes: Vec<Change> =
+        wording::tool_links(recorded, decided, old, new).map(|found| found.at(shown.seq, shown)).collect();
+    let mut recorded =
+        recorded.iter().zip(&shown.events).zip(shown.seq..).filter(|((event, _), _)| wording::matters(event));
+    let mut decided = decided.iter().filter(|event| wording::matters(event));
+    loop {
+        match (recorded.next(), decided.next()) {
+            (None, None) => return (changes, None),
+            (Some(((was, _), seq)), Some(now)) if wording::bare(was) == wording::bare(now) => {
+                changes.extend(wording::differences(was, now, old, new).into_iter().map(|found| found.at(seq, shown)));
+            }
+            (was, now) => {
+                let seq = was.map_or((shown.seq + shown.events.len() as u64).saturating_sub(1), |(_, seq)| seq);
+                let was = was.map(|((_, shown), _)| shown);
+                let line = |event: Option<&Event>| event.map_or_else(|| "nothing".into(), fork::line);
+                let found = fork::classify(was, now).between(line(was), line(now));
+                return (changes, Some(found.at(seq, shown)));
+            }
+        }
+    }
+}
+
+impl fmt::Display for Comparison {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (id, workspace) = (printable(self.conversation.as_str()), printable(&self.workspace));
+        if self.changes.is_empty() {
+            return writeln!(f, "{id}: workspace {workspace} changes nothing in {}", count(self.events, "event"));
+        }
+        writeln!(f, "{id}: {} under workspace {workspace}", count(self.changes.len() as u64, "change"))?;
+        for change in &self.changes {
+            writeln!(f, "{:>4}  {}", change.seq, printable(&change.summary))?;
+            for (name, text) in [("recorded", &change.recorded), ("now", &change.now)] {
+                text.iter().try_for_each(|text| block(f, 6, &format!("{name:<8}  {text}")))?;
+            }
+        }
+        match self.stops_at {
+            Some(seq) => writeln!(
+                f,
+                "The recording stops being valid at event {seq} of {}. What would follow is not known.",
+                self.events
+            ),
+            None => writeln!(f, "With the recorded answers, the recording holds to its end."),
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! From events to entries.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use prusik_conversation::prompt::RequestedCall;
+use prusik_conversation::{
+    Activity, Author, Body, Call, ConversationId, DiscardReason, Event, Handoff, Inbound, Record, ResultKind,
+    SendOutcome, Settlement,
+};
+use prusik_workspace::Line;
+use serde_json::Value;
+
+use super::delivery::Parts;
+use super::{Delivery, DeliveryStatus, Entry, File, Item};
+use crate::describe::{describe, text_of};
+use crate::moments::{Moment, moments};
+use crate::ruling::label;
+
+struct Builder<'a> {
+    id: &'a ConversationId,
+    unsent: BTreeSet<&'a str>,
+    entries: Vec<Entry>,
+    /// Places in `entries`: by the number of a message or call, by the channel's id, and by approval id.
+    numbered: BTreeMap<u32, usize>,
+    external: BTreeMap<&'a str, usize>,
+    cards: BTreeMap<&'a str, (usize, &'a Call)>,
+    parts: BTreeMap<u32, Parts>,
+    requested: BTreeMap<u32, &'a RequestedCall>,
+    /// The model's latest words, which have no entry until their fate is known.
+    draft: Option<(u32, &'a str)>,
+}
+
+pub(super) fn entries<'a>(id: &'a ConversationId, records: &'a [Record], unsent: BTreeSet<&'a str>) -> Vec<Entry> {
+    let (entries, numbered, external, cards, parts, requested, draft) = Default::default();
+    let mut builder = Builder { id, unsent, entries, numbered, external, cards, parts, requested, draft };
+    for moment in moments(records) {
+        builder.of_visitor(moment);
+        builder.of_replies(moment);
+        builder.of_sending(moment);
+        builder.of_calls(moment);
+        builder.of_the_rest(moment);
+    }
+    for (number, parts) in std::mem::take(&mut builder.parts) {
+        match builder.item(number) {
+            Some(Item::Reply { delivery, .. }) => *delivery = parts.delivery(),
+            Some(Item::Card { delivery, .. }) => *delivery = Some(parts.delivery()),
+            _ => {}
+        }
+    }
+    builder.entries
+}
+
+impl<'a> Builder<'a> {
+    fn push(&mut self, Moment { seq, record, event }: Moment<'_>, item: Item) -> usize {
+        self.entries.push(Entry { seq, at: record.at, safeguard: label(event), item });
+        self.entries.len() - 1
+    }
+
+    fn push_numbered(&mut self, moment: Moment<'_>, number: u32, item: Item) -> usize {
+        let place = self.push(moment, item);
+        self.numbered.insert(number, place);
+        place
+    }
+
+    fn notice(&mut self, moment: Moment<'_>) {
+        self.push(moment, Item::Notice { text: describe(moment.event).line });
+    }
+
+    fn item(&mut self, number: u32) -> Option<&mut Item> {
+        Some(&mut self.entries.get_mut(*self.numbered.get(&number)?)?.item)
+    }
+
+    /// Gives an earlier entry the label of this event, if it has one.
+    fn relabel(&mut self, place: Option<usize>, event: &Event) {
+        if let Some((entry, label)) = place.and_then(|place| self.entries.get_mut(place)).zip(label(event)) {
+            entry.safeguard = Some(label);
+        }
+    }
+
+    fn of_visitor(&mut self, moment: Moment<'a>) {
+        match moment.event {
+            Event::VisitorSaid { message, inbound, .. } => {
+                let place = self.push_numbered(moment, *message, self.said(inbound));
+                self.external.extend(inbound.external_id.as_deref().map(|id| (id, place)));
+            }
+            Event::AttachmentsRead { message, readings } => {
+                let Some(Item::Visitor { attachments, .. }) = self.item(*message) else { return };
+                for (file, reading) in attachments.iter_mut().zip(readings) {
+                    (file.media, file.content) = (reading.media.clone(), Some(reading.content.clone()));
+                }
+            }
+            Event::VisitorActed { activity } => self.acted(moment, activity),
+            Event::QuestionJudged { text, judgement, blocked, elapsed_ms, .. } => {
+                let (text, judgement) = (text.clone(), judgement.clone());
+                self.push(moment, Item::Verdict { text, judgement, blocked: *blocked, elapsed_ms: *elapsed_ms });
+            }
+            _ => {}
+        }
+    }
+
+    fn said(&self, inbound: &Inbound) -> Item {
+        let unsent = inbound.external_id.as_deref().is_some_and(|id| self.unsent.contains(id));
+        let quoted = inbound.quoted.as_deref().and_then(|id| self.entries.get(*self.external.get(id)?));
+        let files = inbound.attachments.iter();
+        Item::Visitor {
+            text: if unsent { String::new() } else { inbound.text.clone() },
+            earlier: Vec::new(),
+            unsent,
+            context: inbound.context.clone(),
+            quotes: quoted.map(|entry| entry.seq),
+            attachments: files
+                .map(|f| File { kind: f.kind, name: f.name.clone(), media: None, content: None })
+                .collect(),
+            reaction: None,
+        }
+    }
+
+    fn acted(&mut self, moment: Moment<'_>, activity: &Activity) {
+        let target = match activity {
+            Activity::Reacted { target, .. } | Activity::Edited { target, .. } | Activity::Unsent { target } => target,
+            Activity::Moved { .. } | Activity::Other { .. } => return self.notice(moment),
+        };
+        let entry = self.external.get(target.as_str()).and_then(|place| self.entries.get_mut(*place));
+        match (activity, entry.map(|entry| &mut entry.item)) {
+            (Activity::Reacted { emoji, .. }, Some(Item::Visitor { reaction, .. } | Item::Reply { reaction, .. })) => {
+                reaction.clone_from(emoji);
+            }
+            (_, Some(Item::Visitor { unsent: true, .. })) => {}
+            (Activity::Edited { text: new, .. }, Some(Item::Visitor { text, earlier, .. })) => {
+                earlier.push(std::mem::replace(text, new.clone()));
+            }
+            _ => self.notice(moment),
+        }
+    }
+
+    fn of_replies(&mut self, moment: Moment<'a>) {
+        let draft = self.draft.map_or("", |(_, text)| text);
+        match moment.event {
+            Event::ModelAnswered { number, answer } if answer.calls.is_empty() => {
+                self.draft = Some((*number, &answer.text))
+            }
+            Event::DraftRejected { message, text, violations } => {
+                let (text, violations) = (text.clone(), violations.clone());
+                self.push_numbered(moment, *message, Item::Draft { text, reason: DiscardReason::Rejected, violations });
+            }
+            Event::DraftPassed { message, parts, .. } => {
+                let text = if parts.is_empty() { draft.into() } else { parts.join("\n\n") };
+                self.push_numbered(moment, *message, reply(Author::Agent, text, None));
+                self.parts.insert(*message, Parts::expecting(parts.len()));
+            }
+            Event::Discarded { message, reason } if self.numbered.contains_key(message) => {
+                self.relabel(self.numbered.get(message).copied(), moment.event);
+                self.withdraw(*message, *reason);
+            }
+            Event::Discarded { reason, .. } => {
+                self.push(moment, Item::Draft { text: draft.into(), reason: *reason, violations: Vec::new() });
+            }
+            Event::Queued { message, body: Body::Card(card), .. } => {
+                self.numbered.extend(self.cards.get(card.approval.as_str()).map(|(place, _)| (*message, *place)));
+                self.parts.insert(*message, Parts::default());
+            }
+            Event::Queued { message, author, body, line } => {
+                self.push_numbered(moment, *message, reply(author.clone(), text_of(body), *line));
+            }
+            Event::WindowReopening { message, template } => {
+                self.push_numbered(
+                    moment,
+                    *message,
+                    reply(Author::Engine, text_of(&Body::Template(template.clone())), None),
+                );
+            }
+            Event::StaffSaidElsewhere { message, echo } => {
+                let author = Author::Staff { name: "the channel's app".into() };
+                let (text, delivery) = (echo.text.clone(), Delivery { status: DeliveryStatus::Sent, reason: None });
+                let place = self.push_numbered(
+                    moment,
+                    *message,
+                    Item::Reply { author, text, line: None, delivery, reaction: None },
+                );
+                self.external.insert(&echo.external_id, place);
+            }
+            _ => {}
+        }
+    }
+
+    /// A reply of the agent's that was never tried becomes a draft again.
+    fn withdraw(&mut self, message: u32, reason: DiscardReason) {
+        let parts = self.parts.entry(message).or_default();
+        parts.discard(reason);
+        if parts.is_untouched()
+            && let Some(item) = self.item(message)
+            && let Item::Reply { author: Author::Agent, text, .. } = item
+        {
+            *item = Item::Draft { text: std::mem::take(text), reason, violations: Vec::new() };
+        }
+    }
+
+    fn of_sending(&mut self, moment: Moment<'a>) {
+        let (message, external_id) = match moment.event {
+            Event::Claimed { id, .. } => return self.parts.entry(id.message).or_default().claimed(id.part),
+            Event::SendEnded { id, outcome } => {
+                self.parts.entry(id.message).or_default().ended(id.part, outcome);
+                (
+                    id.message,
+                    if let SendOutcome::Sent { external_id } = outcome { external_id.as_deref() } else { None },
+                )
+            }
+            Event::SendFailed { message, part, reason } => {
+                self.parts.entry(*message).or_default().given_up(*part, reason);
+                (*message, None)
+            }
+            Event::StatusSeen { message, part, external_id, progress, error } => {
+                self.parts.entry(*message).or_default().reached(*part, *progress, error.clone());
+                (*message, Some(external_id.as_str()))
+            }
+            _ => return,
+        };
+        let place = self.numbered.get(&message).copied();
+        self.external.extend(external_id.zip(place));
+        self.relabel(place, moment.event);
+    }
+
+    fn of_calls(&mut self, moment: Moment<'a>) {
+        match moment.event {
+            Event::ModelAnswered { number, answer } => {
+                self.requested = (*number..=u32::MAX).zip(&answer.calls).collect()
+            }
+            Event::CallAccepted(call) => self.call(moment, call.number, &call.tool, call.arguments.clone()),
+            // Its card stands for it.
+            Event::CallRefused { result, .. } if result.result == ResultKind::Pending => {}
+            Event::CallRefused { call, tool, result } => {
+                if !self.numbered.contains_key(call) {
+                    let written = self.requested.get(call).map_or("", |requested| &requested.arguments);
+                    self.call(moment, *call, tool, serde_json::from_str(written).unwrap_or_else(|_| written.into()));
+                }
+                self.relabel(self.numbered.get(call).copied(), moment.event);
+                if let Some(Item::Tool { refusal, .. }) = self.item(*call) {
+                    *refusal = Some(result.clone());
+                }
+            }
+            Event::CallFinished { call, answer: given, .. } => {
+                self.relabel(self.numbered.get(call).copied(), moment.event);
+                if let Some(Item::Tool { answer, .. }) = self.item(*call) {
+                    *answer = Some(given.clone());
+                }
+            }
+            Event::UrlsWithheld { call, .. } => self.relabel(self.numbered.get(call).copied(), moment.event),
+            Event::ApprovalRequested(approval) => {
+                let item = Item::Card {
+                    tool: approval.call.tool.clone(),
+                    arguments: approval.call.arguments.clone(),
+                    by: approval.by,
+                    expires_at: approval.expires_at,
+                    card: Box::new(approval.card.clone()),
+                    delivery: None,
+                    settlement: None,
+                    decided_by: None,
+                    decided_at: None,
+                };
+                let place = self.push(moment, item);
+                self.cards.insert(&approval.id, (place, &approval.call));
+            }
+            Event::ApprovalSettled { approval, settlement: fate, by } => {
+                let Some((place, call)) = self.cards.get(approval.as_str()).copied() else { return };
+                self.relabel(Some(place), moment.event);
+                if let Item::Card { settlement, decided_by, decided_at, .. } = &mut self.entries[place].item {
+                    (*settlement, *decided_by, *decided_at) = (Some(*fate), Some(by.clone()), Some(moment.record.at));
+                }
+                if *fate == Settlement::Approved {
+                    self.call(moment, call.number, &call.tool, call.arguments.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn call(&mut self, moment: Moment<'_>, number: u32, tool: &str, arguments: Value) {
+        let item =
+            Item::Tool { id: self.id.call_id(number), tool: tool.into(), arguments, refusal: None, answer: None };
+        self.push_numbered(moment, number, item);
+    }
+
+    fn of_the_rest(&mut self, moment: Moment<'_>) {
+        let handoff = |state| Item::Handoff { state, text: describe(moment.event).line };
+        let item = match moment.event {
+            Event::HandoffRequested { .. } => handoff(Handoff::Waiting),
+            Event::TakenOver { .. } => handoff(Handoff::Human),
+            Event::Released { .. } => handoff(Handoff::Agent),
+            Event::StaffNoted { by, text } => Item::Note { by: by.clone(), text: text.clone() },
+            Event::TurnEnded { .. } if label(moment.event).is_none() => return,
+            Event::TurnEnded { .. }
+            | Event::Closed { .. }
+            | Event::SignedIn(_)
+            | Event::SignedOut
+            | Event::TokenRejected { .. }
+            | Event::SignInCodeWrong
+            | Event::ConfirmRefused { .. }
+            | Event::Prompted { .. }
+            | Event::OutreachRefused { .. }
+            | Event::ModelFailed { .. } => return self.notice(moment),
+            _ => return,
+        };
+        self.push(moment, item);
+    }
+}
+
+fn reply(author: Author, text: String, line: Option<Line>) -> Item {
+    Item::Reply { author, text, line, delivery: Delivery::default(), reaction: None }
+}

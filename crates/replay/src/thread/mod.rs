@@ -1,0 +1,116 @@
+//! The conversation as people read it: what later events say of a message is gathered on that message.
+
+mod build;
+mod delivery;
+mod display;
+
+pub use delivery::{Delivery, DeliveryStatus};
+use prusik_checks::Violation;
+use prusik_conversation::prompt::Judgement;
+use prusik_conversation::{
+    Actor, AttachmentKind, Author, Card, Channel, Content, ConversationId, DiscardReason, Handoff, Media, Millis,
+    Settlement, ToolAnswer, ToolResult,
+};
+use prusik_workspace::{Approver, Line};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::moments::{unsent, without_unsent};
+use crate::{Label, Replay};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Thread {
+    pub conversation: ConversationId,
+    pub channel: Channel,
+    /// The business's, by its IANA name.
+    pub timezone: String,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Entry {
+    /// The event that began it. No two entries share one.
+    pub seq: u64,
+    pub at: Millis,
+    pub safeguard: Option<Label>,
+    #[serde(flatten)]
+    pub item: Item,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Item {
+    Visitor {
+        /// As last edited. Empty once unsent.
+        text: String,
+        /// What it said before each edit, oldest first.
+        earlier: Vec<String>,
+        unsent: bool,
+        /// What the channel says about it, such as the ad that it answers.
+        context: Option<String>,
+        /// The `seq` of the entry that it quotes.
+        quotes: Option<u64>,
+        attachments: Vec<File>,
+        reaction: Option<String>,
+    },
+    Reply {
+        author: Author,
+        /// Markdown.
+        text: String,
+        /// The fixed line that this is, if it is one.
+        line: Option<Line>,
+        delivery: Delivery,
+        reaction: Option<String>,
+    },
+    /// Words of the model that never left.
+    Draft { text: String, reason: DiscardReason, violations: Vec<Violation> },
+    /// The guardrail's word on a message.
+    Verdict { text: String, judgement: Judgement, blocked: bool, elapsed_ms: Millis },
+    Tool {
+        /// The backend gets it as `Idempotency-Key`.
+        id: String,
+        tool: String,
+        /// A string when the model's arguments are not JSON.
+        arguments: Value,
+        /// What the model was told when the backend was not called.
+        refusal: Option<ToolResult>,
+        /// Absent, with no refusal, while the call is under way.
+        answer: Option<ToolAnswer>,
+    },
+    Card {
+        tool: String,
+        arguments: Value,
+        by: Approver,
+        expires_at: Millis,
+        card: Box<Card>,
+        /// Absent until a visitor's card is queued, and always for staff.
+        delivery: Option<Delivery>,
+        settlement: Option<Settlement>,
+        decided_by: Option<Actor>,
+        decided_at: Option<Millis>,
+    },
+    /// `state` says who answers from here on.
+    Handoff { state: Handoff, text: String },
+    /// Seen by staff alone.
+    Note { by: Actor, text: String },
+    /// Anything else that a reader should know, such as a sign-in.
+    Notice { text: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct File {
+    pub kind: AttachmentKind,
+    pub name: Option<String>,
+    /// The stored copy, if one was made.
+    pub media: Option<Media>,
+    /// Absent until it has been read.
+    pub content: Option<Content>,
+}
+
+impl Replay {
+    pub fn thread(&self) -> Thread {
+        let entries = build::entries(self.id(), &without_unsent(self.records()), unsent(self.records()));
+        Thread { conversation: self.id().clone(), channel: self.start.channel, timezone: self.timezone(), entries }
+    }
+}
