@@ -1,8 +1,10 @@
 //! What the console asks on behalf of staff: reading conversations, and acting on them.
 
+use std::collections::BTreeMap;
+
 use prusik_conversation::{
-    Actor, Address, Channel, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Recording, Snapshot,
-    StaffAction,
+    Actor, Address, Channel, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Record, Recording,
+    Snapshot, StaffAction,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +24,16 @@ request!(Act => Option<Outcome>, "act", [Console] -> |_| Role::Orchestrator);
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadRecording(pub ConversationId);
 request!(ReadRecording => Option<Recording>, "recording", [Console] -> |_| Role::Orchestrator, 60 s);
+
+/// A recording without its workspace versions, which are large and shared by many conversations.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadRecords(pub ConversationId);
+request!(ReadRecords => Option<Vec<Record>>, "records", [Console] -> |_| Role::Orchestrator, 60 s);
+
+/// The files of a workspace version that a record names, by path.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadVersion(pub String);
+request!(ReadVersion => BTreeMap<String, String>, "version", [Console] -> |_| Role::Orchestrator, 60 s);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadMedia {

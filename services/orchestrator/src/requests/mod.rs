@@ -58,6 +58,14 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
         .await?;
     answer(engine, |engine, ReadRecording(id)| async move { engine.read(move |engine| recording(engine, &id)).await })
         .await?;
+    answer(engine, |engine, ReadRecords(id)| async move {
+        engine.read(move |engine| Ok(engine.log.read(&id)?.map(|(_, records)| records))).await
+    })
+    .await?;
+    answer(engine, |engine, ReadVersion(version)| async move {
+        engine.read(move |engine| Ok(engine.versions.source(&version)?.files)).await
+    })
+    .await?;
     answer(engine, |engine, ListScheduled| async move { engine.read(|engine| outreach::scheduled(&engine.log)).await })
         .await?;
     answer(engine, |engine, ReadMedia { conversation, media }| async move {

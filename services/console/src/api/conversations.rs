@@ -1,0 +1,154 @@
+//! Reading conversations.
+
+use axum::Json;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use prusik_bus::messages::{List, Page, ReadMedia};
+use prusik_conversation::prompt::Prompt;
+use prusik_conversation::{Channel, ConversationId, Env, Handoff, Millis, Recording, Snapshot};
+use prusik_replay::Report;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{contact_names, flag};
+use crate::error::{Error, Result};
+use crate::route::{Call, Query};
+
+const LIMIT_DEFAULT: usize = 50;
+const LIMIT_MAX: usize = 500;
+const TEXT_CHARS_MAX: usize = 1000;
+const MEDIA_ID_BYTES_MAX: usize = 100;
+/// Types that a browser shows without running anything. Any other file is a download.
+const SHOWN_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filter {
+    env: Env,
+    channel: Option<Channel>,
+    /// A contact's id, a phone number or an Instagram id.
+    contact: Option<String>,
+    handoff: Option<Handoff>,
+    /// A person was asked for and none has come.
+    #[serde(deserialize_with = "flag")]
+    unanswered: bool,
+    #[serde(deserialize_with = "flag")]
+    approvals: bool,
+    #[serde(deserialize_with = "flag")]
+    blocked: bool,
+    #[serde(deserialize_with = "flag")]
+    error: bool,
+    /// Who has taken it over.
+    owner: Option<String>,
+    /// Active at this time or later.
+    since: Option<Millis>,
+    /// Opened at this time or earlier.
+    until: Option<Millis>,
+    /// Words that were written. A page then ends after a bounded search, with or without matches.
+    text: Option<String>,
+    /// The `next` of the page before.
+    after: Option<String>,
+    /// 50 by default, and at most 500.
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct At {
+    /// An event's number; the last by default.
+    at: Option<u64>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Asked {
+    /// The event at which the model was asked.
+    seq: u64,
+    prompt: Prompt,
+}
+
+pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>> {
+    let Filter { env, channel, handoff, unanswered, approvals, blocked, error, owner, since, until, after, .. } =
+        filter;
+    let limit = filter.limit.unwrap_or(LIMIT_DEFAULT).min(LIMIT_MAX);
+    if limit == 0 {
+        return Err(Error::bad_request(format!("`limit` is 0. Give 1 to {LIMIT_MAX}")));
+    }
+    let is_cursor = |after: &str| {
+        after
+            .split_once('-')
+            .is_some_and(|(at, id)| at.parse::<Millis>().is_ok() && ConversationId::parse(id).is_some())
+    };
+    if !after.as_deref().is_none_or(is_cursor) {
+        return Err(Error::bad_request("`after` is not a place in a list. Give the `next` of the page before"));
+    }
+    let (contact, text) = (contact_names(filter.contact.as_deref()), searched(filter.text)?);
+    let list = List {
+        env,
+        channel,
+        contact,
+        handoff,
+        unanswered,
+        approvals,
+        blocked,
+        error,
+        owner,
+        since,
+        until,
+        text,
+        after,
+        limit,
+    };
+    call.ask(list).await.map(Json)
+}
+
+pub(super) fn searched(text: Option<String>) -> Result<Option<String>> {
+    if text.as_ref().is_some_and(|text| text.chars().nth(TEXT_CHARS_MAX).is_some()) {
+        return Err(Error::bad_request(format!("`text` is over {TEXT_CHARS_MAX} characters. Search for a part of it")));
+    }
+    Ok(text.filter(|text| !text.trim().is_empty()))
+}
+
+pub async fn snapshot(call: Call, (): ()) -> Result<Json<Snapshot>> {
+    state(&call, &call.conversation()?).await
+}
+
+pub(super) async fn state(call: &Call, id: &ConversationId) -> Result<Json<Snapshot>> {
+    call.console.replayed(id, |replay| Ok(Json(replay.report(None)?.state))).await
+}
+
+pub async fn recording(call: Call, (): ()) -> Result<Json<Recording>> {
+    let records = call.console.records(&call.conversation()?).await?;
+    call.console.recording(records).await.map(Json)
+}
+
+pub async fn replay(call: Call, Query(At { at }): Query<At>) -> Result<Json<Report>> {
+    call.console.replayed(&call.conversation()?, move |replay| replay.report(at)).await.map(Json)
+}
+
+pub async fn prompt(call: Call, Query(At { at }): Query<At>) -> Result<Json<Asked>> {
+    let (seq, prompt) = call.console.replayed(&call.conversation()?, move |replay| replay.prompt(at)).await?;
+    Ok(Json(Asked { seq, prompt }))
+}
+
+pub async fn export(call: Call, (): ()) -> Result<Response> {
+    let id = call.conversation()?;
+    let lines = call.console.replayed(&id, |replay| Ok(replay.export())).await?;
+    let download = format!("attachment; filename=\"{id}.jsonl\"");
+    Ok(([(header::CONTENT_TYPE, "application/jsonl"), (header::CONTENT_DISPOSITION, &download)], lines).into_response())
+}
+
+/// The type comes from the bytes, never from the sender.
+pub async fn media(call: Call, (): ()) -> Result<Response> {
+    let (conversation, media) = (call.conversation()?, call.parameter("media").to_owned());
+    let missing = || Error::unknown("this conversation has no such file. Take its id from the thread");
+    if media.len() > MEDIA_ID_BYTES_MAX
+        || !media.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    {
+        return Err(missing());
+    }
+    let file = call.ask(ReadMedia { conversation, media }).await?.ok_or_else(missing)?;
+    let found = infer::get(&file.bytes).map_or("", |found| found.mime_type());
+    let shown = SHOWN_TYPES.contains(&found) || found.starts_with("audio/") || found.starts_with("video/");
+    let (mime, disposition) = if shown { (found, "inline") } else { ("application/octet-stream", "attachment") };
+    Ok(([(header::CONTENT_TYPE, mime), (header::CONTENT_DISPOSITION, disposition)], file.bytes).into_response())
+}

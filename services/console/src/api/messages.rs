@@ -1,0 +1,126 @@
+//! The business writes first.
+
+use axum::Json;
+use jiff::Timestamp;
+use prusik_bus::messages::{CancelScheduled, ListScheduled, Reach, ReachStatus, Reaching, Recipient};
+use prusik_conversation::{Address, Channel, MESSAGE_CHARS_MAX, Outreach, Template};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::required_phone;
+use crate::access::header;
+use crate::error::{Error, Result, check_line};
+use crate::route::{Body, Call, conversation_id};
+
+/// For an idempotency key, a user id, and a template's name and language.
+const LABEL_CHARS_MAX: usize = 512;
+const PARAMETERS_MAX: usize = 100;
+const PARAMETER_CHARS_MAX: usize = 1024;
+
+/// Takes exactly one of `text`, `prompt` and `template`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewMessage {
+    to: To,
+    /// Markdown, sent as it is.
+    text: Option<String>,
+    /// An instruction that the agent turns into a message.
+    prompt: Option<String>,
+    template: Option<Template>,
+    /// An RFC 3339 time. Without one, or if it has passed, the message goes now.
+    at: Option<String>,
+    /// A message that is sent again under the same key counts once. The `Idempotency-Key` header does the same.
+    idempotency_key: Option<String>,
+}
+
+/// Either `conversation`, or `channel` with `phone` or `user_id`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct To {
+    conversation: Option<String>,
+    channel: Option<Channel>,
+    phone: Option<String>,
+    user_id: Option<String>,
+}
+
+pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Reaching>> {
+    let key = match (message.idempotency_key.as_deref(), header(&call.headers, "idempotency-key")) {
+        (Some(body), Some(header)) if body != header => {
+            return Err(Error::bad_request("`idempotency_key` and the Idempotency-Key header differ. Give only one"));
+        }
+        (body, header) => body.or(header).map_or_else(|| uuid::Uuid::new_v4().to_string(), String::from),
+    };
+    check_line("the idempotency key", &key, LABEL_CHARS_MAX)?;
+    let at = message.at.map(|at| at.parse().map(Timestamp::as_millisecond)).transpose();
+    let at = at.map_err(|_| Error::bad_request("`at` is not a time. Write it like 2031-05-04T09:30:00+01:00"))?;
+    let content = content(message.text, message.prompt, message.template)?;
+    let to = recipient(message.to)?;
+    if let Recipient::Conversation { id } = &to {
+        call.console.records(id).await?;
+    }
+    let reaching = call.ask(Reach { key, to, content, at, by: call.actor()? }).await?;
+    match reaching.status {
+        ReachStatus::Refused => Err(Error::refused(reaching.reason.unwrap_or_default())),
+        _ => Ok(Json(reaching)),
+    }
+}
+
+pub async fn scheduled(call: Call, (): ()) -> Result<Json<Vec<Reaching>>> {
+    call.ask(ListScheduled).await.map(Json)
+}
+
+pub async fn cancel(call: Call, (): ()) -> Result<Json<Reaching>> {
+    let id = call.parameter("id");
+    let unknown = || Error::unknown(format!("there is no scheduled message {id:.40}. Take the id from their list"));
+    let reaching = call.ask(CancelScheduled(id.into())).await?.ok_or_else(unknown)?;
+    match reaching.status {
+        ReachStatus::Cancelled => Ok(Json(reaching)),
+        _ => Err(Error::refused("its time has come, so it can no longer be cancelled. See its conversation")),
+    }
+}
+
+/// Checked here as well as in the conversation, so that a scheduled message is refused now and not when it is due.
+fn content(text: Option<String>, prompt: Option<String>, template: Option<Template>) -> Result<Outreach> {
+    let usable = |text: String| match text.trim().is_empty() || text.chars().nth(MESSAGE_CHARS_MAX).is_some() {
+        true => Err(Error::bad_request(format!("the text cannot be sent. Write 1 to {MESSAGE_CHARS_MAX} characters"))),
+        false => Ok(text),
+    };
+    match (text, prompt, template) {
+        (Some(text), None, None) => Ok(Outreach::Text { text: usable(text)? }),
+        (None, Some(text), None) => Ok(Outreach::Prompt { text: usable(text)? }),
+        (None, None, Some(template)) => {
+            check_line("the template's name", &template.name, LABEL_CHARS_MAX)?;
+            check_line("the template's language", &template.language, LABEL_CHARS_MAX)?;
+            if template.parameters.len() > PARAMETERS_MAX {
+                return Err(Error::bad_request(format!("a template takes {PARAMETERS_MAX} parameters. Give fewer")));
+            }
+            for parameter in &template.parameters {
+                check_line("a template's parameter", parameter, PARAMETER_CHARS_MAX)?;
+            }
+            Ok(Outreach::Template(template))
+        }
+        _ => Err(Error::bad_request("a message has one content. Give exactly one of `text`, `prompt` and `template`")),
+    }
+}
+
+fn recipient(To { conversation, channel, phone, user_id }: To) -> Result<Recipient> {
+    if let Some(user_id) = &user_id {
+        check_line("`user_id`", user_id, LABEL_CHARS_MAX)?;
+    }
+    let address = match (conversation, channel, phone, user_id) {
+        (Some(id), None, None, None) => return Ok(Recipient::Conversation { id: conversation_id(&id)? }),
+        (None, Some(Channel::Whatsapp), Some(phone), user_id) => Address { user_id, ..required_phone(&phone)? },
+        (None, Some(Channel::Whatsapp | Channel::Instagram), None, user_id @ Some(_)) => {
+            Address { user_id, phone: None }
+        }
+        _ => {
+            return Err(Error::bad_request(
+                "`to` names no one. Give a `conversation`, or `channel` whatsapp with a `phone` or `user_id`, \
+                 or `channel` instagram with a `user_id`",
+            ));
+        }
+    };
+    // With no phone, this is the bare id, which is also Instagram's alias.
+    let aliases = prusik_meta::whatsapp_aliases(&address);
+    Ok(Recipient::Address { channel: channel.unwrap_or(Channel::Whatsapp), aliases, address })
+}

@@ -1,0 +1,58 @@
+//! Conversations read from the orchestrator. Each workspace version crosses the bus once.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use lru::LruCache;
+use prusik_bus::messages::{ReadRecords, ReadVersion};
+use prusik_conversation::{ConversationId, Record, Recording};
+use prusik_replay::{Replay, Workspaces};
+use tokio::sync::Mutex;
+
+use crate::Console;
+use crate::error::{Error, Result};
+
+const VERSIONS_MAX: NonZeroUsize = NonZeroUsize::new(32).expect("it is not zero");
+
+pub(crate) struct Versions {
+    files: Mutex<LruCache<String, BTreeMap<String, String>>>,
+    loaded: Workspaces,
+}
+
+impl Default for Versions {
+    fn default() -> Self {
+        Self { files: Mutex::new(LruCache::new(VERSIONS_MAX)), loaded: Workspaces::default() }
+    }
+}
+
+impl Console {
+    pub async fn records(&self, id: &ConversationId) -> Result<Vec<Record>> {
+        self.bus.request(&ReadRecords(id.clone())).await?.ok_or_else(|| Error::no_conversation(id.as_str()))
+    }
+
+    pub async fn recording(&self, records: Vec<Record>) -> Result<Recording> {
+        let mut versions = BTreeMap::new();
+        let mut known = self.versions.files.lock().await;
+        for Record { workspace, .. } in &records {
+            if !known.contains(workspace) {
+                known.put(workspace.clone(), self.bus.request(&ReadVersion(workspace.clone())).await?);
+            }
+            if !versions.contains_key(workspace) {
+                versions.extend(known.get(workspace).map(|files| (workspace.clone(), files.clone())));
+            }
+        }
+        Ok(Recording { records, versions })
+    }
+
+    /// Runs `read` on the conversation's replay, off the threads that answer requests.
+    pub async fn replayed<T: Send + 'static>(
+        self: &Arc<Self>,
+        id: &ConversationId,
+        read: impl FnOnce(Replay) -> std::result::Result<T, prusik_replay::Error> + Send + 'static,
+    ) -> Result<T> {
+        let (recording, console) = (self.recording(self.records(id).await?).await?, self.clone());
+        let reading = tokio::task::spawn_blocking(move || read(Replay::new(recording, &console.versions.loaded)?));
+        Ok(reading.await.map_err(Error::internal)??)
+    }
+}

@@ -1,0 +1,62 @@
+//! Every route of the console.
+
+use crate::access::Role;
+use crate::api::{actions, conversations, events, messages, operating, terminal};
+use crate::openapi;
+use crate::route::Route;
+use crate::staff::{accounts, sessions};
+
+const ANYONE: Option<Role> = None;
+const STAFF: Option<Role> = Some(Role::Supervisor);
+const DEVELOPER: Option<Role> = Some(Role::Developer);
+
+#[rustfmt::skip]
+pub(crate) fn table() -> Vec<Route> {
+    use conversations as read;
+    vec![
+        Route::new("GET /openapi.json", ANYONE, "This API's description", openapi::serve),
+
+        Route::new("POST /api/v1/session", ANYONE, "Sign in with a password or a link", sessions::sign_in),
+        Route::new("GET /api/v1/session", STAFF, "Who is signed in", sessions::current),
+        Route::new("DELETE /api/v1/session", STAFF, "Sign out", sessions::sign_out),
+        Route::new("GET /api/v1/events", STAFF, "Follow changes, as server-sent events", events::follow),
+
+        Route::new("GET /api/v1/conversations", STAFF, "List and search conversations", read::list),
+        Route::new("GET /api/v1/conversations/{id}", STAFF, "A conversation's state", read::snapshot),
+        Route::new("GET /api/v1/conversations/{id}/replay", STAFF, "Its events, and the state after them", read::replay),
+        Route::new("GET /api/v1/conversations/{id}/media/{media}", STAFF, "A file that the visitor sent", read::media),
+        // These three are exact, so they hold what a visitor has unsent.
+        Route::new("GET /api/v1/conversations/{id}/prompt", DEVELOPER, "What the model was given", read::prompt),
+        Route::new("GET /api/v1/conversations/{id}/recording", DEVELOPER, "Its records and versions", read::recording),
+        Route::new("GET /api/v1/conversations/{id}/export", DEVELOPER, "Its recording as JSON Lines", read::export),
+
+        Route::new("POST /api/v1/conversations/{id}/takeover", STAFF, "Take over from the agent", actions::takeover),
+        Route::new("POST /api/v1/conversations/{id}/reply", STAFF, "Reply, which takes over", actions::reply),
+        Route::new("POST /api/v1/conversations/{id}/notes", STAFF, "Add a note for staff", actions::note),
+        Route::new("POST /api/v1/conversations/{id}/release", STAFF, "Hand back to the agent", actions::release),
+        Route::new("POST /api/v1/conversations/{id}/close", STAFF, "Close the conversation", actions::close),
+        Route::new("GET /api/v1/approvals", STAFF, "Writes that wait for approval", actions::approvals),
+        Route::new("POST /api/v1/approvals/{id}/approve", STAFF, "Approve a write", actions::approve),
+        Route::new("POST /api/v1/approvals/{id}/deny", STAFF, "Deny a write", actions::deny),
+
+        Route::new("POST /api/v1/messages", STAFF, "Write first, now or at a time", messages::send),
+        Route::new("GET /api/v1/messages/scheduled", STAFF, "Messages that wait for their time", messages::scheduled),
+        Route::new("DELETE /api/v1/messages/scheduled/{id}", STAFF, "Cancel a scheduled message", messages::cancel),
+
+        Route::new("GET /api/v1/skipped", STAFF, "Webhook items that belong to no conversation", operating::skipped),
+
+        Route::new("GET /api/v1/secrets", DEVELOPER, "The names of the tools' secrets", operating::secrets),
+        Route::new("PUT /api/v1/secrets/{name}", DEVELOPER, "Set a secret", operating::set_secret),
+        Route::new("DELETE /api/v1/secrets/{name}", DEVELOPER, "Remove a secret", operating::remove_secret),
+
+        Route::new("POST /api/v1/terminal/{visitor}/messages", DEVELOPER, "Write as a visitor", terminal::send),
+        Route::new("GET /api/v1/terminal/{visitor}/transcript", DEVELOPER, "Read as a visitor", terminal::transcript),
+        Route::new("PUT /api/v1/terminal/{visitor}/identity", DEVELOPER, "Sign a visitor in or out", terminal::identify),
+        Route::new("POST /api/v1/terminal/{visitor}/new", DEVELOPER, "Start a visitor over", terminal::start_over),
+
+        Route::new("GET /api/v1/staff", DEVELOPER, "Staff accounts", accounts::list),
+        Route::new("POST /api/v1/staff", DEVELOPER, "Create or replace an account", accounts::put),
+        Route::new("DELETE /api/v1/staff/{name}", DEVELOPER, "Remove an account", accounts::remove),
+        Route::new("POST /api/v1/staff/links", DEVELOPER, "Make a link that signs in once", sessions::link),
+    ]
+}

@@ -1,0 +1,88 @@
+//! Making, listing and removing accounts.
+
+use axum::Json;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::kept::{self, Kept};
+use super::{Member, NAME_CHARS_MAX, folded, sessions};
+use crate::Console;
+use crate::access::{Role, hash};
+use crate::error::{Error, Result, check_line};
+use crate::route::{Body, Call, Done};
+
+const ACCOUNTS: &str = "account/";
+const PASSWORD_CHARS_MIN: usize = 10;
+const PASSWORD_CHARS_MAX: usize = 256;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Account {
+    pub member: Member,
+    /// Argon2id, as a PHC string.
+    pub password_hash: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewAccount {
+    #[schemars(length(min = 1, max = NAME_CHARS_MAX))]
+    name: String,
+    role: Role,
+    #[schemars(length(min = PASSWORD_CHARS_MIN, max = PASSWORD_CHARS_MAX))]
+    password: String,
+}
+
+pub async fn list(call: Call, (): ()) -> Result<Json<Vec<Member>>> {
+    let accounts = Kept::<Account>::all(&call.console, ACCOUNTS).await?;
+    let mut members: Vec<Member> = accounts.into_iter().map(|account| account.value.member).collect();
+    members.sort_by_key(|member| folded(&member.name));
+    Ok(Json(members))
+}
+
+pub async fn put(call: Call, Body(NewAccount { name, role, password }): Body<NewAccount>) -> Result<Json<Member>> {
+    check_line("the name", &name, NAME_CHARS_MAX)?;
+    // Such a name could not be written in the path that removes an account.
+    if matches!(name.trim(), "links" | "." | "..") {
+        return Err(Error::bad_request("that name is reserved. Choose another"));
+    }
+    if !(PASSWORD_CHARS_MIN..=PASSWORD_CHARS_MAX).contains(&password.chars().count()) {
+        let remedy = format!("Use {PASSWORD_CHARS_MIN} to {PASSWORD_CHARS_MAX} characters");
+        return Err(Error::bad_request(format!("the password is too short or too long. {remedy}")));
+    }
+    let (console, member) = (&call.console, Member { name: name.trim().into(), role });
+    let account = Account { member: member.clone(), password_hash: console.gate.hash(password).await? };
+    let before = find(console, &name).await?;
+    let replaced = before.is_some();
+    kept::put(console, place(&name), before, &account).await?;
+    if replaced {
+        sessions::end_all(console, &name).await?;
+    }
+    console.gate.forgive(&name);
+    tracing::info!(account = member.name, ?role, by = %call.actor()?, "a staff account was saved");
+    Ok(Json(member))
+}
+
+/// Also ends what a link gave to someone with no account.
+pub async fn remove(call: Call, (): ()) -> Result<Json<Done>> {
+    let (console, name) = (&call.console, call.parameter("name"));
+    let account = find(console, name).await?;
+    if let Some(account) = &account
+        && !account.remove(console).await?
+    {
+        return Err(Error::refused("someone else changed this account at the same moment. Try again"));
+    }
+    if !sessions::end_all(console, name).await? && account.is_none() {
+        return Err(Error::unknown(format!("there is no account named {name:.64}. Take the name from their list")));
+    }
+    tracing::info!(account = name, by = %call.actor()?, "a staff account was removed");
+    Ok(Json(Done {}))
+}
+
+pub(super) async fn find(console: &Console, name: &str) -> Result<Option<Kept<Account>>> {
+    Kept::get(console, &place(name)).await
+}
+
+/// The shelf's names are not sealed.
+fn place(name: &str) -> String {
+    format!("{ACCOUNTS}{}", hash(&folded(name)))
+}
