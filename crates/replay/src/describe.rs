@@ -2,8 +2,8 @@
 
 use prusik_conversation::prompt::{Answer, Judgement};
 use prusik_conversation::{
-    Activity, Author, Body, Content, DiscardReason, Ending, Event, Inbound, Reading, SendId, SendOutcome, ToolResult,
-    Trigger,
+    Activity, Author, Body, Content, DiscardReason, Ending, Event, Inbound, Reading, ResultKind, SendId, SendOutcome,
+    ToolResult, Trigger,
 };
 
 use crate::printable;
@@ -62,6 +62,9 @@ pub(crate) fn describe(event: &Event) -> Description {
         Event::TurnEnded { ending: Ending::Fallback { reason } } => saying("turn ended in a fixed line", reason),
         Event::TurnEnded { ending } => line(format!("turn ended ({})", name_of(ending))),
         Event::CallAccepted(call) => saying(format!("{} may run", call.tool), &call.arguments.to_string()),
+        Event::CallRefused { tool, result, .. } if result.result == ResultKind::Pending => {
+            line(format!("the model is told that {tool} is pending"))
+        }
         Event::CallRefused { tool, result, .. } => saying(
             format!("{} not called ({})", clipped(tool), outcome(result)),
             result.message.as_deref().unwrap_or_default(),

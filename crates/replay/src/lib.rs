@@ -14,6 +14,8 @@ mod replay;
 mod ruling;
 mod search;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod thread;
 mod time;
 mod timeline;

@@ -190,7 +190,7 @@ fn of_consent(event: &Event) -> Option<Ruling> {
         }
         Event::ApprovalSettled { settlement, by, .. } => {
             let remedy = match settlement {
-                Settlement::Approved => "Nothing: the write ran with exactly the arguments on its card.",
+                Settlement::Approved => "Nothing: it runs with exactly the arguments on its card.",
                 Settlement::Denied | Settlement::Voided => "Nothing ran. The visitor can ask again.",
                 Settlement::Expired => "Nothing ran. For more time, raise approval.expires_in in the tool's file.",
             };

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::describe::{Description, describe};
 use crate::moments::{Moment, UNSENT, moments, without_unsent};
 use crate::ruling::label;
-use crate::terminal::{Clock, block, duration, name_of};
+use crate::terminal::{Clock, block, clipped, duration, name_of};
 use crate::{Error, Label, Replay, printable};
 
 /// Where a step's line starts, after its number and time.
@@ -102,7 +102,10 @@ impl fmt::Display for Report {
         writeln!(f, "Conversation {} on {}", printable(self.conversation.as_str()), self.state.channel)?;
         for step in &self.timeline {
             clock.head_day(f, step.at)?;
-            let (time, line) = (clock.format(step.at, "%H:%M:%S%.3f"), printable(&step.line));
+            // The detail follows in full, so the line need not end with its start.
+            let head = step.detail.as_ref().and_then(|detail| step.line.strip_suffix(&clipped(detail)));
+            let (time, line) =
+                (clock.format(step.at, "%H:%M:%S%.3f"), printable(head.unwrap_or(&step.line).trim_end()));
             let mut costs: Vec<String> = step.duration_ms.map(duration).into_iter().collect();
             costs.extend(step.tokens.filter(|tokens| *tokens != Usage::default()).map(token_counts));
             if step.trace.is_some() && step.trace != trace {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use prusik_checks::{Rules, Verdict, check, salvage};
+use prusik_checks::Rules;
 use prusik_conversation::{Conversation, ConversationId, Event, Input, Millis, RULES_VERSION, Record, Review, Task};
 use prusik_workspace::Workspace;
 use schemars::JsonSchema;
@@ -121,21 +121,10 @@ impl Rerun {
     fn check_again(&self, input: &Input) -> Option<Input> {
         let Input::Checked { message, review: recorded } = input else { return None };
         let (message, draft, last_try) = self.draft().filter(|(waiting, ..)| waiting == message)?;
-        let mut reviews = self.rules.iter().map(|rules| review(draft, rules, last_try));
+        let mut reviews = self.rules.iter().map(|rules| Review::of(draft, rules, last_try));
         let first = reviews.next()?;
         let review = if first == *recorded { first } else { reviews.find(|later| later == recorded).unwrap_or(first) };
         Some(Input::Checked { message, review })
-    }
-}
-
-/// What delivery answers for a draft.
-pub(crate) fn review(draft: &str, rules: &Rules, last_try: bool) -> Review {
-    match check(draft, rules) {
-        Verdict::Passed { parts } if parts == [draft] => Review::default(),
-        Verdict::Passed { parts } => Review { violations: Vec::new(), parts },
-        Verdict::Failed { violations } => {
-            Review { violations, parts: last_try.then(|| salvage(draft, rules)).flatten().unwrap_or_default() }
-        }
     }
 }
 

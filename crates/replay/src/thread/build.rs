@@ -241,7 +241,7 @@ impl<'a> Builder<'a> {
             Event::CallFinished { call, answer: given, .. } => {
                 self.relabel(self.numbered.get(call).copied(), moment.event);
                 if let Some(Item::Tool { answer, .. }) = self.item(*call) {
-                    *answer = Some(given.clone());
+                    *answer = Some(Box::new(given.clone()));
                 }
             }
             Event::UrlsWithheld { call, .. } => self.relabel(self.numbered.get(call).copied(), moment.event),

@@ -41,7 +41,9 @@ fn heading(item: &Item, clock: &Clock) -> String {
         Item::Verdict { judgement, blocked, elapsed_ms, .. } => {
             noted(&verdict(judgement, *blocked), [Some(duration(*elapsed_ms))])
         }
-        Item::Tool { tool, refusal, answer, .. } => noted(&format!("tool {tool}"), [Some(fate(refusal, answer))]),
+        Item::Tool { tool, refusal, answer, .. } => {
+            noted(&format!("tool {tool}"), [Some(fate(refusal.as_ref(), answer.as_deref()))])
+        }
         Item::Card { tool, by, expires_at, delivery, settlement, decided_by, .. } => {
             let fate = match settlement.zip(decided_by.as_ref()) {
                 Some((settlement, decider)) => format!("{} by {decider}", name_of(&settlement)),
@@ -92,7 +94,7 @@ fn status(Delivery { status, reason }: &Delivery) -> String {
     reason.iter().fold(name_of(status), |status, reason| format!("{status}: {reason}"))
 }
 
-fn fate(refusal: &Option<ToolResult>, answer: &Option<ToolAnswer>) -> String {
+fn fate(refusal: Option<&ToolResult>, answer: Option<&ToolAnswer>) -> String {
     match (refusal, answer) {
         (_, Some(answer)) => format!("{}, {}", outcome(&answer.result), duration(answer.elapsed_ms)),
         (Some(result), None) => format!("no call made, {}", outcome(result)),

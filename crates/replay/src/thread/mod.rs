@@ -76,7 +76,7 @@ pub enum Item {
         /// What the model was told when the backend was not called.
         refusal: Option<ToolResult>,
         /// Absent, with no refusal, while the call is under way.
-        answer: Option<ToolAnswer>,
+        answer: Option<Box<ToolAnswer>>,
     },
     Card {
         tool: String,
