@@ -1,1 +1,46 @@
-fn main() {}
+//! The `prusik` command. It parses, wires and prints; the work is done by the crates and services.
+
+mod cli;
+mod client;
+mod commands;
+mod engine;
+mod output;
+mod place;
+mod settings;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::{Cli, Command};
+use crate::output::Usage;
+use crate::place::Place;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let json = cli.json;
+    match run(cli) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(error) => {
+            output::error(&error, json);
+            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+        }
+    }
+}
+
+/// Gives whether the command's check, if it makes one, passed.
+fn run(cli: Cli) -> anyhow::Result<bool> {
+    if matches!(cli.command, Command::ReadPdf) {
+        return commands::read_pdf::run();
+    }
+    // Before any thread exists, since it loads `.env` into the environment.
+    let place = Place::find(&cli)?;
+    let serves = matches!(cli.command, Command::Serve(_) | Command::Demo(_));
+    prusik_telemetry::init(if serves { "info,async_nats=warn" } else { "warn" });
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(commands::run(cli.command, place));
+    // A prompt may still be waiting for a line.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,115 @@
+//! The commands and the flags that they share.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{
+    accounts, auth, chat, conversations, demo, doctor, explain, init, replay, secrets, send, serve, staff,
+};
+
+/// Runs a business's AI agent on WhatsApp, Instagram and the web.
+#[derive(Parser)]
+#[command(
+    name = "prusik",
+    version,
+    after_help = "Start with:\n  prusik demo\n  prusik init my-shop && cd my-shop && prusik chat"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The workspace folder [default: the one at or above the current folder]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Common")]
+    pub workspace: Option<PathBuf>,
+    /// The data folder [default: PRUSIK_DATA, or .prusik in the workspace]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Common")]
+    pub data: Option<PathBuf>,
+    /// A running console [default: PRUSIK_URL, or the one that uses the data folder]
+    #[arg(long, global = true, value_name = "URL", help_heading = "Common")]
+    pub url: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true, help_heading = "Common")]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve the bundled example with its sample backend
+    #[command(after_help = "Example:\n  prusik demo --listen 127.0.0.1:8000")]
+    Demo(demo::Args),
+    /// Write a starter workspace
+    #[command(after_help = "Example:\n  prusik init my-shop")]
+    Init(init::Args),
+    /// Validate the workspace, offline
+    #[command(after_help = "Example:\n  prusik check --workspace my-shop")]
+    Check,
+    /// Run every service in one process, or some of them over NATS
+    #[command(
+        after_help = "Examples:\n  prusik serve\n  prusik serve whatsapp --nats nats://127.0.0.1:4222 --listen 127.0.0.1:7701"
+    )]
+    Serve(serve::Args),
+    /// Talk to the agent as a visitor
+    #[command(
+        after_help = "Examples:\n  prusik chat\n  prusik chat --new --as-subject customer-17 \"Where is my order?\"\n  prusik chat show"
+    )]
+    Chat(chat::Args),
+    /// List conversations, the most recent first
+    #[command(
+        after_help = "Examples:\n  prusik conversations --handoff waiting\n  prusik conversations --since 2h --text refund"
+    )]
+    Conversations(conversations::Args),
+    /// Show a conversation's timeline and state, from the log alone
+    #[command(
+        after_help = "Examples:\n  prusik replay ID --at 12 --prompt\n  prusik replay --verify\n  prusik replay ID --against ../fixed"
+    )]
+    Replay(replay::Args),
+    /// Say why something was blocked, or why the agent did not reply
+    #[command(
+        after_help = "Examples:\n  prusik explain 14:02 --contact +447700900123\n  prusik explain https://shop.example/reset"
+    )]
+    Explain(explain::Args),
+    /// Print a conversation as JSON Lines, for `replay --file`
+    #[command(after_help = "Example:\n  prusik export ID > incident.jsonl")]
+    Export { id: String },
+    /// Show each tool's calls, errors and latency
+    #[command(after_help = "Example:\n  prusik tools --since 24h")]
+    Tools(explain::ToolsArgs),
+    /// List webhook items that belong to no conversation
+    #[command(after_help = "Example:\n  prusik skipped")]
+    Skipped,
+    /// Take a conversation from the agent
+    #[command(after_help = "Example:\n  prusik takeover ID")]
+    Takeover { id: String },
+    /// Write to the visitor as staff, which takes the conversation over
+    #[command(after_help = "Example:\n  prusik reply ID \"I am looking into it.\"")]
+    Reply { id: String, text: String },
+    /// Give a conversation back to the agent
+    #[command(after_help = "Example:\n  prusik release ID")]
+    Release { id: String },
+    /// End a conversation
+    #[command(after_help = "Example:\n  prusik close ID")]
+    Close { id: String },
+    /// List the writes that await approval, or decide one
+    #[command(after_help = "Examples:\n  prusik approvals\n  prusik approvals approve ID")]
+    Approvals(staff::ApprovalsArgs),
+    /// Write to a visitor first, now or at a time
+    #[command(
+        after_help = "Examples:\n  prusik send --to +447700900123 --template class_reminder --param Tuesday\n  prusik send --conversation ID --prompt \"Ask how the class went\" --at 2h\n  prusik send list"
+    )]
+    Send(send::Args),
+    /// Set, list or remove the secrets that tools read as $env.NAME
+    #[command(subcommand, after_help = "Example:\n  prusik secrets set SHOP_KEY")]
+    Secrets(secrets::Command),
+    /// Make a key pair for visitor tokens
+    #[command(after_help = "Example:\n  prusik auth --new-key")]
+    Auth(auth::Args),
+    /// Manage who can sign in to the inbox
+    #[command(subcommand, after_help = "Example:\n  prusik staff add sam --role supervisor")]
+    Staff(accounts::Command),
+    /// Try the model, the guardrail, the channels, the keys and NATS
+    #[command(after_help = "Example:\n  prusik doctor --nats nats://127.0.0.1:4222")]
+    Doctor(doctor::Args),
+    /// The engine runs this itself: a PDF on standard input, its text on standard output
+    #[command(hide = true)]
+    ReadPdf,
+}

@@ -1,0 +1,158 @@
+//! How commands reach the console: a running one, or one that they start for as long as they need it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use prusik_bus::Role;
+use prusik_conversation::{ConversationId, Snapshot};
+use prusik_log::Log;
+use prusik_workspace::Workspace;
+use reqwest::{Method, RequestBuilder};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::net::TcpListener;
+
+use crate::engine::{self, Engine, Plan, data};
+use crate::place::Place;
+
+/// Another command may hold the data folder for a moment.
+const LOCK_TRIES: u32 = 50;
+pub const POLL: Duration = Duration::from_millis(20);
+const SETTLE_MAX: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// Reading or keeping data: no model, tool or channel is called.
+    Data,
+    Turns,
+}
+
+pub struct Client {
+    url: String,
+    token: SecretString,
+    http: reqwest::Client,
+    own: Option<Engine>,
+}
+
+pub fn segment(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+impl Client {
+    pub async fn connect(place: &Place, need: Need) -> Result<Self> {
+        let stopped_data = need == Need::Data && place.named_data.as_deref().is_some_and(Log::exists);
+        let mut tries = 0;
+        let (url, own) = loop {
+            let named = place.url.clone().filter(|_| !stopped_data || tries > 0);
+            if let Some(url) = named.or_else(|| data::advertised(&place.data().ok()?)) {
+                break (url, None);
+            }
+            match start_own(place, need).await {
+                Ok(engine) => break (engine.url.clone(), Some(engine)),
+                Err(error) if matches!(error.downcast_ref(), Some(prusik_log::Error::Locked(_))) => {
+                    if tries == LOCK_TRIES {
+                        bail!("{error}. If that one is an orchestrator, set PRUSIK_URL to its console");
+                    }
+                    tries += 1;
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+                Err(error) => return Err(error),
+            }
+        };
+        let local = reqwest::Url::parse(&url)
+            .is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")));
+        let http = reqwest::Client::builder().connect_timeout(Duration::from_secs(5));
+        let http =
+            if local { http.no_proxy().tls_built_in_root_certs(url.starts_with("https")) } else { http }.build()?;
+        Ok(Self { url: url.trim_end_matches('/').into(), token: data::admin_token(place, false)?, http, own })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.own.is_some()
+    }
+
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let user = std::env::var("USER").unwrap_or_else(|_| "developer".into());
+        let request =
+            self.http.request(method, format!("{}/api/v1{path}", self.url)).bearer_auth(self.token.expose_secret());
+        request.header("Prusik-Actor", segment(&user)).header("Prusik-Via", "cli")
+    }
+
+    pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        let unreachable =
+            || format!("the console at {} does not answer. Start `prusik serve`, or correct PRUSIK_URL", self.url);
+        let response = request.send().await.map_err(|_| anyhow!(unreachable()))?;
+        let (status, body) = (response.status(), response.bytes().await.with_context(unreachable)?);
+        let strange =
+            || format!("{} answered {status}, and not as a console does. Check PRUSIK_URL and the versions", self.url);
+        if !status.is_success() {
+            let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+            bail!(body["error"].as_str().map_or_else(strange, String::from));
+        }
+        serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).with_context(strange)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, Option<String>)]) -> Result<T> {
+        let query: Vec<_> = query.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).collect();
+        self.send(self.request(Method::GET, path).query(&query)).await
+    }
+
+    pub async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
+        self.send(self.request(method, path).json(body)).await
+    }
+
+    /// An engine of the command's own ends with it, so what the command set going is seen through first.
+    pub async fn see_through(&self, id: &ConversationId) -> Result<()> {
+        let started = std::time::Instant::now();
+        while self.is_own() {
+            let snapshot: Snapshot = self.get(&format!("/conversations/{id}"), &[]).await?;
+            let Some(doing) = snapshot.doing else { break };
+            let thinking = !snapshot.channel.is_messenger() || doing.contains("model") || doing.contains("tool");
+            if started.elapsed() > if thinking { SETTLE_MAX } else { Duration::from_secs(5) } {
+                eprintln!("No engine is running, and this is still {doing}. It goes on when `prusik serve` starts.");
+                break;
+            }
+            tokio::time::sleep(POLL).await;
+        }
+        Ok(())
+    }
+
+    pub async fn finish(self) {
+        if let Some(engine) = self.own {
+            engine.stop().await;
+        }
+    }
+}
+
+async fn start_own(place: &Place, need: Need) -> Result<Engine> {
+    let any_port = || TcpListener::bind("127.0.0.1:0");
+    let plan = match need {
+        Need::Data => {
+            // Each conversation is read under its own stored version, so a broken or missing folder is no obstacle.
+            let placeholder =
+                || Workspace::load(prusik_workspace::starter("unnamed")).map_err(|_| anyhow!("the starter is invalid"));
+            let (workspace, roles) =
+                (place.workspace().or_else(|_| placeholder())?, vec![Role::Orchestrator, Role::Console]);
+            Plan { roles, workspace, listener: any_port().await?, passive: true }
+        }
+        Need::Turns if place.settings.get("PRUSIK_NATS").is_some() => {
+            bail!("over NATS, commands use the running console. Set PRUSIK_URL and PRUSIK_ADMIN_TOKEN")
+        }
+        Need::Turns => {
+            // The usual address if it is free, since that is where a backend looks for the signing keys.
+            let listener = match engine::listen(&place.settings).await {
+                Ok(listener) => listener,
+                Err(_) => any_port().await?,
+            };
+            Plan { roles: Vec::new(), workspace: place.workspace()?, listener, passive: false }
+        }
+    };
+    Engine::start(place, plan).await
+}

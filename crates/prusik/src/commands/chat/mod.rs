@@ -1,0 +1,177 @@
+//! `prusik chat`
+
+mod visitor;
+
+use std::io::{IsTerminal, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use prusik_conversation::transcript::{Item, Shown, Speaker};
+use prusik_conversation::{Card, Handoff, Outcome, PREVIEW_ALIAS};
+use prusik_replay::Workspaces;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+
+use self::visitor::Visitor;
+use super::{auth, reading, replay, with_client};
+use crate::client::Need;
+use crate::output::{self, Usage};
+use crate::place::Place;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    show: Option<Show>,
+    /// One message. Without it, a prompt loop
+    text: Option<String>,
+    /// Start a new conversation
+    #[arg(long)]
+    new: bool,
+    #[arg(long, global = true, default_value = "live", value_parser = ["live", "preview"])]
+    env: String,
+    /// Be signed in as this subject, with a token signed by your own key
+    #[arg(long, value_name = "ID", conflicts_with = "visitor_token")]
+    as_subject: Option<String>,
+    /// Be signed in with this token
+    #[arg(long, value_name = "JWT")]
+    visitor_token: Option<String>,
+    /// In preview, the value of $contact.phone_number
+    #[arg(long, value_name = "N")]
+    as_phone: Option<String>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(clap::Subcommand)]
+enum Show {
+    /// Show messages, tool calls, discarded drafts and verdicts
+    #[command(after_help = "Example:\n  prusik chat show")]
+    Show {
+        /// The conversation [default: your current one]
+        id: Option<String>,
+    },
+}
+
+pub async fn run(args: Args, place: Place) -> Result<()> {
+    let place = place.with(args.settings);
+    let alias = format!("{}developer", if args.env == "preview" { PREVIEW_ALIAS } else { "" });
+    if let Some(Show::Show { id }) = args.show {
+        return show(id, &alias, &place).await;
+    }
+    if args.as_phone.is_some() && args.env != "preview" {
+        bail!(Usage("--as-phone works only with --env preview, so that nobody can pose as a live customer".into()));
+    }
+    let token = args.as_subject.map(|subject| auth::token_for(&place, &subject)).transpose()?.or(args.visitor_token);
+    with_client(&place, Need::Turns, async |client| {
+        let mut visitor = Visitor::new(client, &alias, args.as_phone);
+        if args.new {
+            visitor.start_over().await?;
+        }
+        if let Outcome::Refused { reason } = visitor.identify(token).await? {
+            eprintln!("warning: the token was rejected, so you are anonymous: {}", output::lines(&reason));
+        }
+        visitor.catch_up().await?;
+        match args.text {
+            Some(text) => {
+                let items = visitor.say(&text, None).await?;
+                print(&visitor, &items, place.json);
+                Ok(())
+            }
+            None => converse(visitor, place.json).await,
+        }
+    })
+    .await
+}
+
+async fn show(id: Option<String>, alias: &str, place: &Place) -> Result<()> {
+    reading(place, async |client| {
+        let mut visitor = Visitor::new(client, alias, None);
+        if id.is_none() {
+            visitor.catch_up().await?;
+        }
+        let id = id.or(visitor.conversation.map(|id| id.to_string()));
+        let id =
+            id.context("you have no conversation yet. Run `prusik chat`, or name one from `prusik conversations`")?;
+        let thread = replay::fetch(client, &id, &Workspaces::default()).await?.thread();
+        output::report(place.json, &thread, &thread);
+        Ok(())
+    })
+    .await
+}
+
+async fn converse(mut visitor: Visitor<'_>, json: bool) -> Result<()> {
+    let (mut lines, typed) = (BufReader::new(tokio::io::stdin()).lines(), std::io::stdin().is_terminal());
+    if typed {
+        eprintln!("Type a message. /new starts over, and Ctrl-D leaves.");
+    }
+    let mut card: Option<Card> = None;
+    loop {
+        if typed {
+            eprint!(
+                "{}",
+                card.as_ref()
+                    .map_or("> ".into(), |card| format!("[1] {}  [2] {}  or a message > ", card.approve, card.deny))
+            );
+            std::io::stderr().flush()?;
+        }
+        // Staff can write at any time, so the conversation is watched while the prompt waits.
+        let items = loop {
+            let Ok(line) = tokio::time::timeout(Duration::from_millis(400), lines.next_line()).await else {
+                let items = visitor.catch_up().await?;
+                if items.is_empty() {
+                    continue;
+                }
+                eprintln!();
+                break items;
+            };
+            let Some(line) = line.context("the input is not UTF-8 text. Save it as UTF-8")? else { return Ok(()) };
+            break match (line.trim_start_matches('\u{feff}').trim(), card.as_ref().filter(|_| typed)) {
+                ("", _) => Vec::new(),
+                ("/new", _) => visitor.start_over().await.map(|()| Vec::new())?,
+                ("1", Some(card)) => visitor.say(&card.approve, Some(card.approve_choice())).await?,
+                ("2", Some(card)) => visitor.say(&card.deny, Some(card.deny_choice())).await?,
+                (text, _) => visitor.say(text, None).await?,
+            };
+        };
+        for item in &items {
+            card = match &item.shown {
+                Shown::Card(drawn) => Some(drawn.clone()),
+                // Once the talk has moved on, "1" may be an answer to something else.
+                Shown::Settled { .. } | Shown::Visitor { .. } => None,
+                _ => card,
+            };
+        }
+        if !items.is_empty() {
+            print(&visitor, &items, json);
+        }
+    }
+}
+
+fn print(visitor: &Visitor<'_>, items: &[Item], json: bool) {
+    let reply = |item: &Item| match &item.shown {
+        Shown::Reply { from, text } => Some(json!({"text": text, "from": from})),
+        Shown::Card(card) => Some(json!({"text": card.text(), "from": Speaker::Engine, "card": card})),
+        _ => None,
+    };
+    let replies: Vec<Value> = items.iter().filter_map(reply).collect();
+    if json {
+        return output::line(
+            json!({"conversation": visitor.conversation, "replies": replies, "handoff": visitor.presence.handoff}),
+        );
+    }
+    for reply in &replies {
+        let text = output::lines(reply["text"].as_str().unwrap_or_default());
+        output::line(match (reply.get("card"), reply["from"].as_str()) {
+            (Some(_), _) => text.lines().map(|line| format!("│ {line}\n")).collect(),
+            (None, Some("staff")) => format!("[staff] {text}"),
+            (None, _) => text,
+        });
+    }
+    let answered = items.iter().any(|item| matches!(item.shown, Shown::Visitor { .. }));
+    if let (Some(id), Handoff::Waiting | Handoff::Human, true) =
+        (&visitor.conversation, visitor.presence.handoff, answered)
+    {
+        eprintln!("(The agent is silent. Answer with `prusik reply {id} TEXT`, or `prusik release {id}`.)");
+    }
+}

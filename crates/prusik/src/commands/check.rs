@@ -1,0 +1,35 @@
+//! `prusik check`
+
+use anyhow::Result;
+use prusik_workspace::{Severity, Workspace};
+use serde_json::json;
+
+use crate::output;
+use crate::place::Place;
+
+pub fn run(place: &Place) -> Result<bool> {
+    let loaded = Workspace::read(place.folder()?);
+    let problems = loaded.as_ref().map_or_else(|problems| problems, |workspace| &workspace.warnings);
+    let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
+    let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
+    let verdict = match &loaded {
+        Ok(workspace) => format!(
+            "{} is valid: {}, {}, {}, {}.",
+            workspace.slug,
+            count(workspace.tools.len(), "tool"),
+            count(workspace.knowledge.len(), "document"),
+            count(workspace.allowed_urls.len(), "allowed URL"),
+            count(problems.len(), "warning"),
+        ),
+        Err(_) => format!("{} and {}.", count(errors, "error"), count(problems.len() - errors, "warning")),
+    };
+    let listed: String =
+        problems.iter().map(|problem| format!("{}\n\n", output::lines(&problem.to_string()))).collect();
+    let version = loaded.as_ref().ok().map(|workspace| &workspace.version);
+    output::report(
+        place.json,
+        &json!({"ok": loaded.is_ok(), "version": version, "problems": problems}),
+        listed + &verdict,
+    );
+    Ok(loaded.is_ok())
+}

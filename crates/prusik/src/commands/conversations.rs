@@ -1,0 +1,131 @@
+//! `prusik conversations` and `skipped`
+
+use anyhow::Result;
+use prusik_bus::messages::{Page, Skipped};
+use prusik_conversation::{Handoff, Snapshot};
+
+use super::{read_time, reading};
+use crate::client::Client;
+use crate::output;
+use crate::place::Place;
+
+const PREVIEW_CHARS_MAX: usize = 60;
+const PAGE: usize = 200;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, value_parser = ["whatsapp", "instagram", "web", "terminal"])]
+    channel: Option<String>,
+    /// A contact's id, phone number or Instagram id
+    #[arg(long)]
+    contact: Option<String>,
+    #[arg(long, value_parser = ["agent", "waiting", "human"])]
+    handoff: Option<String>,
+    /// Active since this time: 14:02, 2026-12-24, or 2h for two hours ago
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Opened by this time
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// A safeguard acted
+    #[arg(long)]
+    blocked: bool,
+    /// A tool, the model or a send failed
+    #[arg(long)]
+    error: bool,
+    /// Someone wrote this. Matches print as they are found; Ctrl-C stops the search
+    #[arg(long, visible_alias = "search")]
+    text: Option<String>,
+    #[arg(long, default_value = "live", value_parser = ["live", "preview"])]
+    env: String,
+    /// At most this many [default: 50, or all with --json]
+    #[arg(long)]
+    limit: Option<usize>,
+}
+
+/// Hands each page's conversations to `take`, up to `limit` in all, and says whether more are left.
+pub(super) async fn each_page(
+    client: &Client,
+    filter: &[(&str, Option<String>)],
+    mut limit: usize,
+    mut take: impl FnMut(Vec<Snapshot>),
+) -> Result<bool> {
+    let mut after = None;
+    while limit > 0 {
+        let paging = [("after", after), ("limit", Some(limit.min(PAGE).to_string()))];
+        let page: Page = client.get("/conversations", &[filter, &paging].concat()).await?;
+        page.damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
+        limit = limit.saturating_sub(page.conversations.len());
+        take(page.conversations);
+        after = page.next;
+        if after.is_none() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+pub async fn run(args: Args, place: &Place) -> Result<()> {
+    let time = |text: &Option<String>| read_time(text.as_deref(), place).map(|at| at.map(|at| at.to_string()));
+    let filter = [
+        ("env", Some(args.env)),
+        ("channel", args.channel),
+        ("contact", args.contact),
+        ("handoff", args.handoff),
+        ("since", time(&args.since)?),
+        ("until", time(&args.until)?),
+        ("blocked", args.blocked.then(|| "true".into())),
+        ("error", args.error.then(|| "true".into())),
+        ("text", args.text),
+    ];
+    let (limit, zone, mut all) =
+        (args.limit.unwrap_or(if place.json { usize::MAX } else { 50 }), place.zone(), Vec::new());
+    let take = |page: Vec<Snapshot>| {
+        for snapshot in page {
+            if !place.json {
+                if all.is_empty() {
+                    output::line(format!(
+                        "{:17}  {:16}  {:9}  {:17}  {:16}  LAST MESSAGE",
+                        "ID", "ACTIVE", "CHANNEL", "CONTACT", "STATE"
+                    ));
+                }
+                output::line(row(&snapshot, &zone));
+            }
+            all.push(snapshot);
+        }
+    };
+    let more = reading(place, async |client| each_page(client, &filter, limit, take).await).await?;
+    if place.json || all.is_empty() {
+        output::report(place.json, &all, "No conversations match.");
+    } else if more {
+        eprintln!("There may be more. Raise --limit, or narrow the filter.");
+    }
+    Ok(())
+}
+
+fn row(snapshot: &Snapshot, zone: &jiff::tz::TimeZone) -> String {
+    let mut state = match snapshot.handoff {
+        _ if snapshot.closed.is_some() => "closed".into(),
+        Handoff::Agent if snapshot.unanswered => "unanswered".into(),
+        handoff => output::word(handoff),
+    };
+    for (count, word) in [
+        (snapshot.approvals.len(), ",approval"),
+        (snapshot.blocks as usize, ",blocked"),
+        (snapshot.errors as usize, ",error"),
+    ] {
+        state.push_str(if count > 0 { word } else { "" });
+    }
+    let who = snapshot.phone.as_ref().unwrap_or(&snapshot.contact);
+    let preview = prusik_replay::printable(&snapshot.preview.chars().take(PREVIEW_CHARS_MAX).collect::<String>());
+    let (id, active, channel) = (&snapshot.id, output::time(snapshot.active_at, zone), snapshot.channel);
+    format!("{id}  {active}  {channel:9}  {:17}  {state:16}  {preview}", prusik_replay::printable(who))
+}
+
+pub async fn skipped(place: &Place) -> Result<()> {
+    let skipped: Vec<Skipped> = reading(place, async |client| client.get("/skipped", &[]).await).await?;
+    let zone = place.zone();
+    let rows = skipped.iter().map(|item| [output::time(item.at, &zone), item.channel.to_string(), item.reason.clone()]);
+    output::report(place.json, &skipped, output::table(["TIME", "CHANNEL", "REASON"], rows, "Nothing was skipped."));
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! `prusik doctor`: tries each thing that the settings name, and says how to fix what fails.
+
+use anyhow::Result;
+use prusik_bus::messages::{PublicKeys, SecretName, SecretSource};
+use prusik_bus::{Bus, Role};
+use prusik_conversation::prompt::{Judgement, Message, Prompt, ToolSpec};
+use prusik_identity::{Keys, Verifier};
+use prusik_meta::Finding;
+use prusik_model::{Guardrail, Model};
+use prusik_workspace::{AuthKeys, Workspace};
+use serde_json::{Value, json};
+
+use super::with_client;
+use crate::client::Need;
+use crate::place::Place;
+use crate::settings::Settings;
+use crate::{engine, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub async fn run(args: Args, place: Place) -> Result<bool> {
+    let place = place.with(args.settings);
+    let mut findings = Vec::new();
+    let mut found = |finding: Finding| {
+        if !place.json {
+            output::line(format!(
+                "{}  {}: {}",
+                if finding.ok { "ok  " } else { "FAIL" },
+                finding.check,
+                output::lines(&finding.detail)
+            ));
+        }
+        findings.push(finding);
+    };
+    let workspace = place.workspace().map_err(|error| error.to_string());
+    found(Finding::new(
+        "workspace",
+        workspace.as_ref().map(|w| format!("{}, version {}", w.slug, w.version)).map_err(String::clone),
+    ));
+    found(Finding::new("data and secrets", data(&place).await.unwrap_or_else(|error| Err(format!("{error:#}")))));
+    found(Finding::new("model", model(&place.settings).await));
+    if let Ok(workspace) = &workspace {
+        found(Finding::new("guardrail", guardrail(&place.settings, workspace).await));
+        found(Finding::new("visitor keys", visitor_keys(workspace).await));
+        found(Finding::new("nats", nats(&place.settings, workspace).await));
+    }
+    channels(&place).await.into_iter().for_each(&mut found);
+    let ok = findings.iter().all(|finding| finding.ok);
+    if place.json {
+        output::report(true, &json!({"ok": ok, "findings": findings}), "");
+    }
+    Ok(ok)
+}
+
+async fn data(place: &Place) -> Result<Result<String, String>> {
+    let secrets: Vec<SecretName> =
+        with_client(place, Need::Data, async |client| client.get("/secrets", &[]).await).await?;
+    let missing = secrets.iter().filter(|secret| secret.used && secret.source == SecretSource::Missing);
+    let remedies: Vec<String> =
+        missing.map(|SecretName { name, .. }| format!("{name} is not set. Run `prusik secrets set {name}`")).collect();
+    Ok(if remedies.is_empty() {
+        Ok("the master key opens the store, and no secret is missing".into())
+    } else {
+        Err(remedies.join("\n      "))
+    })
+}
+
+async fn model(settings: &Settings) -> Result<String, String> {
+    let model = Model::from_settings(&|name| settings.get(name))?;
+    if model.is_built_in() {
+        return Ok(model.describe());
+    }
+    // With a tool, since some servers answer plain chat and refuse those.
+    let tool = ToolSpec {
+        name: "ping".into(),
+        description: "Not needed here.".into(),
+        parameters: json!({"type": "object", "properties": {}}),
+    };
+    let messages = vec![Message::Note { text: "This is a connection test. Answer with one word.".into() }];
+    let answer = model
+        .ask(&Prompt { system: "Be brief.".into(), tools: vec![tool], messages })
+        .await
+        .map_err(|failure| failure.reason)?;
+    Ok(format!("{} answered in {} ms", model.describe(), answer.elapsed_ms))
+}
+
+async fn guardrail(settings: &Settings, workspace: &Workspace) -> Result<String, String> {
+    let Some(guardrail) = Guardrail::from_settings(&|name| settings.get(name))? else { return Ok("off".into()) };
+    let rules = &workspace.guardrail;
+    match guardrail.judge("Hello, when are you open?", rules.policy.as_deref(), rules.categories.as_deref()).await {
+        Judgement::Safe => Ok(format!("{} passes a greeting", guardrail.describe())),
+        Judgement::Flagged { categories } => {
+            Err(format!("it flags a greeting as {categories:?}. Check guardrail.policy and the checker's model"))
+        }
+        Judgement::Failed { reason } => Err(reason),
+    }
+}
+
+async fn visitor_keys(workspace: &Workspace) -> Result<String, String> {
+    let Some(auth) = workspace.auth.clone() else { return Ok("off".into()) };
+    match auth.keys {
+        AuthKeys::Pem { pem, algorithm } => {
+            Verifier::new(Keys::Pem { pem, algorithm: algorithm.clone() }, auth.audience, auth.issuer)?;
+            Ok(format!("the public key suits {algorithm}"))
+        }
+        AuthKeys::Jwks { url, .. } => {
+            let fetching = async {
+                reqwest::Client::new()
+                    .get(&url)
+                    .timeout(std::time::Duration::from_secs(10))
+                    .send()
+                    .await?
+                    .json::<Value>()
+                    .await
+            };
+            match fetching.await.ok().and_then(|set| set["keys"].as_array().map(Vec::len)) {
+                Some(count @ 1..) => Ok(format!("{url} lists {count}")),
+                _ => Err(format!(
+                    "{url} lists no keys. Check the address; Supabase needs asymmetric signing keys turned on"
+                )),
+            }
+        }
+    }
+}
+
+async fn nats(settings: &Settings, workspace: &Workspace) -> Result<String, String> {
+    let Some(options) = engine::nats_options(settings, &workspace.slug).map_err(|error| error.to_string())? else {
+        return Ok("off: everything runs in one process".into());
+    };
+    let bus = Bus::over_nats(Role::Console, &options).await.map_err(|error| error.to_string())?;
+    let orchestrator = if bus.request(&PublicKeys).await.is_ok() { "an" } else { "no" };
+    Ok(format!("JetStream works, and {orchestrator} orchestrator answers"))
+}
+
+async fn channels(place: &Place) -> Vec<Finding> {
+    let get = |name: &str| place.settings.get(name);
+    let mut findings = match prusik_whatsapp::Options::from_settings(&get) {
+        Ok(Some(options)) => prusik_whatsapp::diagnose(&options).await,
+        other => vec![Finding::new("whatsapp", other.map(|_| "off".into()))],
+    };
+    findings.extend(match prusik_instagram::Options::from_settings(&get) {
+        Ok(Some(options)) => {
+            prusik_instagram::diagnose(&options.with_refreshed_token(&place.data().unwrap_or_default())).await
+        }
+        other => vec![Finding::new("instagram", other.map(|_| "off".into()))],
+    });
+    findings
+}

@@ -1,0 +1,80 @@
+//! `prusik explain` and `tools`
+
+use anyhow::{Result, bail};
+use prusik_conversation::ConversationId;
+use prusik_replay::{Finding, ToolsReport};
+
+use super::{read_time, reading};
+use crate::output::{self, Usage};
+use crate::place::Place;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What was reported: a time, a phone number, an id, a URL or some of the text
+    report: Vec<String>,
+    /// Around this time: 14:02, "2026-12-24 14:02", or 2h for two hours ago
+    #[arg(long, visible_alias = "time", value_name = "TIME")]
+    at: Option<String>,
+    /// A contact's id, phone number or Instagram id
+    #[arg(long)]
+    contact: Option<String>,
+    /// Text to look for, when it could be taken for a time or a number
+    #[arg(long)]
+    text: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct ToolsArgs {
+    /// From this time on: 14:02, 2026-12-24, or 24h for a day ago
+    #[arg(long, value_name = "TIME", default_value = "7d")]
+    since: String,
+}
+
+pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) -> Result<()> {
+    let (mut around, mut conversation, mut words) = (read_time(at.as_deref(), place)?, None, Vec::from_iter(text));
+    for piece in report {
+        let time = read_time(Some(&piece), place).ok().flatten().filter(|_| piece.contains([':', '-']));
+        if ConversationId::parse(&piece).is_some() {
+            conversation = Some(piece);
+        } else if time.is_some() {
+            around = time;
+        } else if is_contact(&piece) {
+            contact = Some(piece);
+        } else {
+            conversation = ConversationId::owning(&piece).map(|id| id.to_string()).or(conversation);
+            words.push(piece);
+        }
+    }
+    let text = Some(words.join(" ")).filter(|text| !text.is_empty());
+    let query = [
+        ("conversation", conversation),
+        ("contact", contact),
+        ("around", around.map(|at| at.to_string())),
+        ("text", text),
+    ];
+    if query.iter().all(|(_, value)| value.is_none()) {
+        bail!(Usage("say what to explain: a time, a phone number, an id, a URL or some text".into()));
+    }
+    let findings: Vec<Finding> = reading(place, async |client| client.get("/explain", &query).await).await?;
+    let mut text = findings.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    if findings.is_empty() {
+        text =
+            "Nothing matches. Try fewer words or another time, or look in `prusik conversations` and `prusik skipped`."
+                .into();
+    }
+    output::report(place.json, &findings, text);
+    Ok(())
+}
+
+fn is_contact(text: &str) -> bool {
+    let phone = text.chars().all(|c| c.is_ascii_digit() || "+-() ".contains(c))
+        && text.chars().filter(char::is_ascii_digit).count() >= 10;
+    phone || text.strip_prefix('p').is_some_and(|id| id.len() == 16 && id.chars().all(|c| c.is_ascii_hexdigit()))
+}
+
+pub async fn tools(args: ToolsArgs, place: &Place) -> Result<()> {
+    let query = [("since", read_time(Some(&args.since), place)?.map(|at| at.to_string()))];
+    let report: ToolsReport = reading(place, async |client| client.get("/tools", &query).await).await?;
+    output::report(place.json, &report, &report);
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! `prusik replay` and `export`
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, bail};
+use prusik_conversation::prompt::Message;
+use prusik_model::Model;
+use prusik_replay::{EXPORT_BYTES_MAX, Replay, Workspaces};
+use reqwest::Method;
+use serde_json::json;
+
+use super::conversations::each_page;
+use super::reading;
+use crate::client::{Client, segment};
+use crate::output::{self, Usage};
+use crate::place::{Place, read_workspace};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The conversation. --verify and --against take all if none is named
+    id: Option<String>,
+    /// Read a file from `prusik export`
+    #[arg(long, conflicts_with = "id")]
+    file: Option<PathBuf>,
+    /// Stop at this event
+    #[arg(long, value_name = "SEQ", conflicts_with_all = ["verify", "against"])]
+    at: Option<u64>,
+    /// Print the request that the model got, at --at or last
+    #[arg(long, group = "mode")]
+    prompt: bool,
+    /// Decide again from the recorded inputs, and name the first event that differs
+    #[arg(long, group = "mode")]
+    verify: bool,
+    /// Show what the workspace in this folder would have changed
+    #[arg(long, group = "mode", value_name = "DIR")]
+    against: Option<PathBuf>,
+}
+
+pub(super) async fn fetch(client: &Client, id: &str, cache: &Workspaces) -> Result<Replay> {
+    Ok(Replay::new(client.get(&format!("/conversations/{}/recording", segment(id)), &[]).await?, cache)?)
+}
+
+fn import(path: &Path, cache: &Workspaces) -> Result<Replay> {
+    let mut text = String::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(EXPORT_BYTES_MAX as u64 + 1).read_to_string(&mut text))
+        .with_context(|| {
+            format!("{} cannot be read. Give --file what `prusik export` wrote, in UTF-8", path.display())
+        })?;
+    Replay::import(&text, cache).with_context(|| path.display().to_string())
+}
+
+pub async fn export(id: &str, place: &Place) -> Result<()> {
+    output::line(reading(place, async |client| fetch(client, id, &Workspaces::default()).await).await?.export());
+    Ok(())
+}
+
+pub async fn run(args: Args, place: &Place) -> Result<bool> {
+    if args.verify {
+        let mut verifications = Vec::new();
+        each(&args, place, |replay| verifications.push(replay.verify())).await?;
+        let failed: Vec<_> = verifications.iter().filter(|verification| !verification.passed()).collect();
+        let details: String = failed.iter().map(|verification| format!("{verification}\n")).collect();
+        let text = format!(
+            "{details}{} of {} conversations replay to the same events.",
+            verifications.len() - failed.len(),
+            verifications.len()
+        );
+        output::report(
+            place.json,
+            &json!({"ok": failed.is_empty(), "verified": verifications.len(), "differences": failed}),
+            text,
+        );
+        return Ok(failed.is_empty());
+    }
+    if let Some(folder) = &args.against {
+        let (other, mut comparisons) = (read_workspace(folder)?, Vec::new());
+        each(&args, place, |replay| comparisons.push(replay.against(&other))).await?;
+        let text: String = comparisons.iter().map(|comparison| format!("{comparison}\n")).collect();
+        match &comparisons[..] {
+            [one] if args.id.is_some() || args.file.is_some() => output::report(place.json, one, text),
+            _ => {
+                output::report(place.json, &comparisons, format!("{text}{} conversations compared.", comparisons.len()))
+            }
+        }
+        return Ok(true);
+    }
+    let cache = Workspaces::default();
+    match (&args.file, &args.id) {
+        (Some(path), _) => show(&args, place, &import(path, &cache)?, None).await?,
+        (None, Some(id)) => {
+            reading(place, async |client| show(&args, place, &fetch(client, id, &cache).await?, Some(client)).await)
+                .await?;
+        }
+        (None, None) => bail!(Usage("name a conversation from `prusik conversations`, or pass --file".into())),
+    }
+    Ok(true)
+}
+
+/// The conversation that is named, or else all.
+async fn each(args: &Args, place: &Place, mut take: impl FnMut(&Replay)) -> Result<()> {
+    let cache = Workspaces::default();
+    if let Some(path) = &args.file {
+        take(&import(path, &cache)?);
+        return Ok(());
+    }
+    reading(place, async |client| {
+        let mut ids = Vec::from_iter(args.id.clone());
+        for env in ["live", "preview"].into_iter().filter(|_| args.id.is_none()) {
+            let listed =
+                |page: Vec<prusik_conversation::Snapshot>| ids.extend(page.iter().map(|one| one.id.to_string()));
+            each_page(client, &[("env", Some(env.into()))], usize::MAX, listed).await?;
+        }
+        for id in ids {
+            take(&fetch(client, &id, &cache).await?);
+        }
+        Ok(())
+    })
+    .await
+}
+
+async fn show(args: &Args, place: &Place, replay: &Replay, client: Option<&Client>) -> Result<()> {
+    if !args.prompt {
+        let report = replay.report(args.at)?;
+        output::report(place.json, &report, &report);
+        return Ok(());
+    }
+    let (seq, mut prompt) = replay.prompt(args.at)?;
+    for message in &mut prompt.messages {
+        let (Message::Visitor { images, .. }, Some(client)) = (message, client) else { continue };
+        for image in images {
+            let request =
+                client.request(Method::GET, &format!("/conversations/{}/media/{}", replay.id(), segment(&image.media)));
+            image.bytes = request.send().await?.error_for_status()?.bytes().await?.into();
+        }
+    }
+    // The wire format is that of the model which the settings name. Nothing is sent to it.
+    let model = Model::from_settings(&|name| place.settings.get(name)).map_err(Error::msg)?;
+    eprintln!("The request at event {seq}, for {}:", model.describe());
+    output::line(serde_json::to_string_pretty(&model.request_body(&prompt))?);
+    Ok(())
+}

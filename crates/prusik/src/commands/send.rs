@@ -1,0 +1,151 @@
+//! `prusik send`
+
+use anyhow::{Result, bail};
+use jiff::{SignedDuration, Timestamp};
+use prusik_bus::messages::{ReachStatus, Reaching, Recipient};
+use prusik_conversation::{ConversationId, Outreach};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::{read_time, reading, with_client};
+use crate::client::{Need, segment};
+use crate::output::{self, Usage};
+use crate::place::Place;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(group = clap::ArgGroup::new("content").required(true), group = clap::ArgGroup::new("recipient").required(true))]
+pub struct Args {
+    #[command(subcommand)]
+    scheduled: Option<Scheduled>,
+    /// A phone number, or the channel's id for the person
+    #[arg(long, group = "recipient")]
+    to: Option<String>,
+    #[arg(long, default_value = "whatsapp", value_parser = ["whatsapp", "instagram"])]
+    channel: String,
+    /// Write to the contact of this conversation
+    #[arg(long, group = "recipient", value_name = "ID")]
+    conversation: Option<String>,
+    /// Send this text
+    #[arg(long, group = "content")]
+    text: Option<String>,
+    /// Have the agent write from this instruction
+    #[arg(long, group = "content")]
+    prompt: Option<String>,
+    /// Send this approved WhatsApp template
+    #[arg(long, group = "content", value_name = "NAME")]
+    template: Option<String>,
+    /// The template's language [default: the business's]
+    #[arg(long, requires = "template")]
+    language: Option<String>,
+    /// The template's next variable
+    #[arg(long, requires = "template", value_name = "VALUE")]
+    param: Vec<String>,
+    /// When: "2026-12-28 09:00" in the business's zone, 09:00 for the next such, or 2h from now
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// Sending again under the same key sends nothing more
+    #[arg(long, visible_alias = "idempotency-key")]
+    key: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+enum Scheduled {
+    /// List what is scheduled
+    #[command(after_help = "Example:\n  prusik send list")]
+    List,
+    /// Cancel a scheduled message
+    #[command(after_help = "Example:\n  prusik send cancel ID")]
+    Cancel { id: String },
+}
+
+pub async fn run(args: Args, place: &Place) -> Result<()> {
+    let reaching: Reaching = match &args.scheduled {
+        Some(Scheduled::List) => return list(place).await,
+        Some(Scheduled::Cancel { id }) => {
+            let path = format!("/messages/scheduled/{}", segment(id));
+            reading(place, async |client| client.send(client.request(Method::DELETE, &path)).await).await?
+        }
+        None => {
+            let body = body(args, place)?;
+            with_client(place, Need::Turns, async |client| {
+                let reaching: Reaching = client.call(Method::POST, "/messages", &body).await?;
+                match &reaching.conversation {
+                    Some(id) => client.see_through(id).await?,
+                    None if client.is_own() => {
+                        eprintln!("No engine is running. It is sent only while `prusik serve` runs.")
+                    }
+                    None => {}
+                }
+                Ok(reaching)
+            })
+            .await?
+        }
+    };
+    let conversation = reaching.conversation.as_ref().map_or("", ConversationId::as_str);
+    let text = match reaching.status {
+        ReachStatus::Scheduled => format!("{} is scheduled for {}.", reaching.id, when(&reaching, place)),
+        ReachStatus::Accepted => format!("Accepted. `prusik chat show {conversation}` shows how the sending went."),
+        ReachStatus::Cancelled => format!("{} is cancelled.", reaching.id),
+        ReachStatus::Refused => bail!(reaching.reason.unwrap_or_default()),
+    };
+    output::report(place.json, &reaching, text);
+    Ok(())
+}
+
+fn body(args: Args, place: &Place) -> Result<Value> {
+    let to = match (args.conversation, args.to) {
+        (Some(id), _) => json!({"conversation": id}),
+        (None, Some(to)) if args.channel == "whatsapp" && !to.contains(char::is_alphabetic) => {
+            json!({"channel": args.channel, "phone": to})
+        }
+        (None, to) => json!({"channel": args.channel, "user_id": to}),
+    };
+    let language = args
+        .language
+        .unwrap_or_else(|| place.workspace().map_or("en".into(), |w| w.business.language.replace('-', "_")));
+    let template = args.template.map(|name| json!({"name": name, "language": language, "parameters": args.param}));
+    let at = args.at.map(|text| future_time(&text, place)).transpose()?;
+    let mut body = json!({"to": to, "text": args.text, "prompt": args.prompt, "template": template, "at": at, "idempotency_key": args.key});
+    body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    Ok(body)
+}
+
+fn future_time(text: &str, place: &Place) -> Result<Timestamp> {
+    let now = jiff::Zoned::new(Timestamp::now(), place.zone());
+    let at = if let (Ok(time), true) = (text.parse::<jiff::civil::Time>(), text.len() <= 8 && text.contains(':')) {
+        let today = now.with().time(time).build()?;
+        if today > now { today } else { today.tomorrow()? }.timestamp()
+    } else if let Ok(span) = text.parse::<jiff::Span>() {
+        now.checked_add(span)?.timestamp()
+    } else {
+        Timestamp::from_millisecond(read_time(Some(text), place)?.unwrap_or_default())?
+    };
+    if at < now.timestamp() - SignedDuration::from_mins(1) {
+        bail!(Usage(format!("{text} is in the past. Give a later time, or leave --at out to send now")));
+    }
+    Ok(at)
+}
+
+fn when(reaching: &Reaching, place: &Place) -> String {
+    output::time(reaching.request.at.unwrap_or_default(), &place.zone())
+}
+
+async fn list(place: &Place) -> Result<()> {
+    let scheduled: Vec<Reaching> = reading(place, async |client| client.get("/messages/scheduled", &[]).await).await?;
+    let zone = place.zone();
+    let rows = scheduled.iter().map(|Reaching { id, request, .. }| {
+        let to = match &request.to {
+            Recipient::Conversation { id } => id.to_string(),
+            Recipient::Address { address, .. } => address.phone.clone().or(address.user_id.clone()).unwrap_or_default(),
+        };
+        let what = match &request.content {
+            Outreach::Text { text } => text.clone(),
+            Outreach::Prompt { text } => format!("prompt: {text}"),
+            Outreach::Template(template) => format!("template: {}", template.name),
+        };
+        [id.clone(), output::time(request.at.unwrap_or_default(), &zone), to, what.chars().take(80).collect()]
+    });
+    output::report(place.json, &scheduled, output::table(["ID", "AT", "TO", "MESSAGE"], rows, "Nothing is scheduled."));
+    Ok(())
+}

@@ -1,0 +1,42 @@
+//! `prusik serve`
+
+use anyhow::{Result, bail};
+use prusik_bus::Role;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::engine::{self, Engine, Plan};
+use crate::output::Usage;
+use crate::place::Place;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// whatsapp, instagram, web, orchestrator, delivery or console [default: all]
+    #[arg(value_name = "ROLE")]
+    roles: Vec<Role>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub async fn run(Args { roles, settings }: Args, place: Place) -> Result<()> {
+    let place = place.with(settings);
+    let whole = roles.is_empty() || [Role::Orchestrator, Role::Delivery].iter().all(|role| roles.contains(role));
+    if !whole && place.settings.get("PRUSIK_NATS").is_none() {
+        bail!(Usage("these roles need the others. Add --nats URL to reach them, or name no role to run all".into()));
+    }
+    let workspace = place.workspace()?;
+    workspace.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    let (slug, listener) = (workspace.slug.clone(), engine::listen(&place.settings).await?);
+    let engine = Engine::start(&place, Plan { roles, workspace, listener, passive: false }).await?;
+    engine.notes.iter().for_each(|note| tracing::info!("{note}"));
+    tracing::info!("{slug} is listening on {}", engine.url);
+    until_stopped(engine).await
+}
+
+pub(super) async fn until_stopped(engine: Engine) -> Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    tracing::info!("stopping once the writes and sends under way have ended");
+    tokio::select! { () = engine.stop() => {}, _ = interrupt.recv() => {} }
+    Ok(())
+}

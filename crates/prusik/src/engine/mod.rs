@@ -1,0 +1,175 @@
+//! Wiring: starts the chosen services on one bus and one listener.
+
+pub mod data;
+mod folder;
+mod health;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Error, Result, bail};
+use axum::Router;
+use axum::serve::ListenerExt;
+use prusik_bus::{Bus, NatsOptions, Role};
+use prusik_log::Log;
+use prusik_workspace::Workspace;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+
+use crate::place::Place;
+use crate::settings::Settings;
+
+const LISTEN_DEFAULT: &str = "127.0.0.1:7700";
+
+pub struct Plan {
+    /// None means all whose settings are there.
+    pub roles: Vec<Role>,
+    pub workspace: Workspace,
+    pub listener: TcpListener,
+    /// Only answers reads.
+    pub passive: bool,
+}
+
+pub struct Engine {
+    pub url: String,
+    /// One line for each thing that an operator would want to know at start-up.
+    pub notes: Vec<String>,
+    orchestrator: Option<prusik_orchestrator::Handle>,
+    _advertised: Option<data::Advertised>,
+}
+
+pub async fn listen(settings: &Settings) -> Result<TcpListener> {
+    let address = settings.get("PRUSIK_LISTEN").unwrap_or_else(|| LISTEN_DEFAULT.into());
+    TcpListener::bind(&address).await.map_err(|error| match error.kind() {
+        std::io::ErrorKind::AddrInUse => {
+            Error::msg(format!("{address} is in use. Stop what listens there, or choose another port with --listen"))
+        }
+        _ => Error::msg(format!(
+            "cannot listen on {address}: {error}. Give --listen an address such as {LISTEN_DEFAULT}"
+        )),
+    })
+}
+
+pub fn nats_options(settings: &Settings, slug: &str) -> Result<Option<NatsOptions>> {
+    let Some(url) = settings.get("PRUSIK_NATS") else { return Ok(None) };
+    let replicas = settings.get("PRUSIK_NATS_REPLICAS").map_or(Ok(1), |text| text.parse());
+    Ok(Some(NatsOptions {
+        url,
+        slug: slug.into(),
+        credentials_file: settings.get("PRUSIK_NATS_CREDENTIALS").map(Into::into),
+        ca_file: settings.get("PRUSIK_NATS_CA").map(Into::into),
+        replicas: replicas.context("PRUSIK_NATS_REPLICAS must be a number, such as 3")?,
+    }))
+}
+
+struct Wiring<'a> {
+    place: &'a Place,
+    bus: Bus,
+    workspace: watch::Receiver<Arc<Workspace>>,
+    over_nats: bool,
+    notes: Vec<String>,
+}
+
+impl Engine {
+    pub async fn start(place: &Place, Plan { roles, workspace, listener, passive }: Plan) -> Result<Self> {
+        let nats = nats_options(&place.settings, &workspace.slug)?.filter(|_| !passive);
+        let bus = match &nats {
+            Some(options) => Bus::over_nats(Role::Console, options).await?,
+            None => Bus::in_process(Role::Console),
+        };
+        let workspace = folder::follow(place.folder.clone().filter(|_| !passive), workspace);
+        let mut wiring = Wiring { place, bus, workspace, over_nats: nats.is_some(), notes: Vec::new() };
+        let runs = |role: Role| roles.is_empty() || roles.contains(&role);
+
+        // The data folder's lock comes first, so that a second engine starts nothing.
+        let log = runs(Role::Orchestrator).then(|| data::open_log(place, wiring.over_nats)).transpose()?;
+        let mut router = Router::new();
+        for role in Role::ALL.into_iter().filter(|role| runs(*role)) {
+            router = router.merge(wiring.start(role, !roles.is_empty()).await?);
+        }
+        let orchestrator = match log {
+            Some(log) => Some(wiring.start_orchestrator(log, passive).await?),
+            None => None,
+        };
+        let role = roles.first().copied().unwrap_or(Role::Console);
+        let app = router.merge(health::router(wiring.bus.as_role(role), orchestrator.clone()));
+
+        let mut address = listener.local_addr()?;
+        if address.ip().is_unspecified() {
+            address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
+        }
+        let url = format!("http://{address}");
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        tokio::spawn(axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).into_future());
+        let advertised =
+            (runs(Role::Console) && !passive).then(|| data::advertise(&place.data()?, &url)).transpose()?;
+        Ok(Self { url, notes: wiring.notes, orchestrator, _advertised: advertised.flatten() })
+    }
+
+    pub async fn stop(self) {
+        if let Some(orchestrator) = &self.orchestrator {
+            orchestrator.drain().await;
+        }
+    }
+}
+
+impl Wiring<'_> {
+    async fn start(&mut self, role: Role, named: bool) -> Result<Router> {
+        let (bus, workspace, place) = (self.bus.as_role(role), self.workspace.clone(), self.place);
+        let get = |name: &str| place.settings.get(name);
+        let started = match role {
+            Role::Whatsapp => {
+                let options = prusik_whatsapp::Options::from_settings(&get).map_err(Error::msg)?;
+                let Some(options) = options else { return self.unconfigured(role, named) };
+                prusik_whatsapp::start(options, bus).await
+            }
+            Role::Instagram => {
+                let options = prusik_instagram::Options::from_settings(&get).map_err(Error::msg)?;
+                let Some(options) = options else { return self.unconfigured(role, named) };
+                prusik_instagram::start(options, bus, place.data()?).await
+            }
+            Role::Web => {
+                let options = prusik_web::Options::from_settings(&get, workspace).map_err(Error::msg)?;
+                prusik_web::start(options, bus).await
+            }
+            Role::Console => {
+                let (admin_token, other_paths) = (data::admin_token(place, true)?, prusik_web::openapi_paths());
+                prusik_console::start(prusik_console::Options { admin_token, workspace, other_paths }, bus).await
+            }
+            Role::Delivery => {
+                prusik_delivery::start(bus).await.map(|()| Router::new()).map_err(|error| error.to_string())
+            }
+            // It starts last, so that the work it resumes finds the others there.
+            Role::Orchestrator => Ok(Router::new()),
+        };
+        started.map_err(Error::msg)
+    }
+
+    fn unconfigured(&mut self, role: Role, named: bool) -> Result<Router> {
+        let prefix = format!("PRUSIK_{}", role.name().to_uppercase());
+        let remedy = format!(
+            "{role} is off. Set {prefix}_APP_SECRET, _VERIFY_TOKEN, _TOKEN and its id, as docs/{role}.md shows"
+        );
+        if named {
+            bail!(remedy);
+        }
+        self.notes.push(format!("{role}: off"));
+        Ok(health::switched_off(&format!("/webhooks/{role}"), remedy))
+    }
+
+    async fn start_orchestrator(&mut self, log: Log, passive: bool) -> Result<prusik_orchestrator::Handle> {
+        // Reading a log must not depend on settings that only a turn needs.
+        let get = |name: &str| self.place.settings.get(name).filter(|_| !passive);
+        let options = prusik_orchestrator::Options::from_settings(&get, Arc::new(log), self.workspace.clone());
+        let mut options = options.map_err(Error::msg)?;
+        (options.passive, options.environment_secrets) = (passive, self.place.settings.tool_secrets());
+        self.notes.push(format!("model: {}", options.model.describe()));
+        self.notes.push(format!("guardrail: {}", options.guardrail.as_ref().map_or("off".into(), |g| g.describe())));
+        let handle =
+            prusik_orchestrator::start(options, self.bus.as_role(Role::Orchestrator)).await.map_err(Error::msg)?;
+        for name in handle.missing_secrets().into_iter().filter(|_| !passive) {
+            tracing::warn!("the secret {name} is not set, so its tools will fail. Run `prusik secrets set {name}`");
+        }
+        Ok(handle)
+    }
+}
