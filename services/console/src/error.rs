@@ -37,6 +37,11 @@ impl Error {
         Self::unknown(format!("there is no conversation {id:.40}. Find its id with `prusik conversations`"))
     }
 
+    /// The cause lies in one conversation, and not in the machinery.
+    pub fn is_refusal(&self) -> bool {
+        self.status.is_client_error()
+    }
+
     pub fn internal(cause: impl std::fmt::Display) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, format!("the console failed: {cause}. Try again, and see its log"))
     }

@@ -45,13 +45,21 @@ impl Console {
         Ok(Recording { records, versions })
     }
 
-    /// Runs `read` on the conversation's replay, off the threads that answer requests.
+    /// Runs `read` on a conversation's replay, off the threads that answer requests.
     pub async fn replayed<T: Send + 'static>(
         self: &Arc<Self>,
         id: &ConversationId,
         read: impl FnOnce(Replay) -> std::result::Result<T, prusik_replay::Error> + Send + 'static,
     ) -> Result<T> {
-        let (recording, console) = (self.recording(self.records(id).await?).await?, self.clone());
+        self.replayed_from(self.records(id).await?, read).await
+    }
+
+    pub async fn replayed_from<T: Send + 'static>(
+        self: &Arc<Self>,
+        records: Vec<Record>,
+        read: impl FnOnce(Replay) -> std::result::Result<T, prusik_replay::Error> + Send + 'static,
+    ) -> Result<T> {
+        let (recording, console) = (self.recording(records).await?, self.clone());
         let reading = tokio::task::spawn_blocking(move || read(Replay::new(recording, &console.versions.loaded)?));
         Ok(reading.await.map_err(Error::internal)??)
     }

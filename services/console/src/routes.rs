@@ -1,7 +1,7 @@
 //! Every route of the console.
 
 use crate::access::Role;
-use crate::api::{actions, conversations, events, messages, operating, terminal};
+use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
 use crate::openapi;
 use crate::route::Route;
 use crate::staff::{accounts, sessions};
@@ -23,6 +23,7 @@ pub(crate) fn table() -> Vec<Route> {
 
         Route::new("GET /api/v1/conversations", STAFF, "List and search conversations", read::list),
         Route::new("GET /api/v1/conversations/{id}", STAFF, "A conversation's state", read::snapshot),
+        Route::new("GET /api/v1/conversations/{id}/thread", STAFF, "It as people read it", read::thread),
         Route::new("GET /api/v1/conversations/{id}/replay", STAFF, "Its events, and the state after them", read::replay),
         Route::new("GET /api/v1/conversations/{id}/media/{media}", STAFF, "A file that the visitor sent", read::media),
         // These three are exact, so they hold what a visitor has unsent.
@@ -43,6 +44,9 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("GET /api/v1/messages/scheduled", STAFF, "Messages that wait for their time", messages::scheduled),
         Route::new("DELETE /api/v1/messages/scheduled/{id}", STAFF, "Cancel a scheduled message", messages::cancel),
 
+        Route::new("GET /api/v1/explain", STAFF, "From a complaint to the decisions behind it", reports::explain),
+        Route::new("GET /api/v1/overview", STAFF, "Volume, blocks, latency and tokens over time", reports::overview),
+        Route::new("GET /api/v1/tools", STAFF, "Each tool's calls, errors and latency", reports::tools),
         Route::new("GET /api/v1/skipped", STAFF, "Webhook items that belong to no conversation", operating::skipped),
 
         Route::new("GET /api/v1/secrets", DEVELOPER, "The names of the tools' secrets", operating::secrets),

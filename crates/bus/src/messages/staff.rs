@@ -98,6 +98,18 @@ pub struct Page {
     pub next: Option<String>,
 }
 
+/// The records of one page of conversations, for reports over many. Of the list, `text`, `owner` and `limit` do not apply.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Scan(pub List);
+request!(Scan => Scanned, "scan", [Console] -> |_| Role::Orchestrator, 60 s);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Scanned {
+    /// Damaged ones are left out: `List` names them.
+    pub conversations: Vec<Vec<Record>>,
+    pub next: Option<String>,
+}
+
 /// The business writes first, now or at a time. A key that was used before gives the earlier one back.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reach {

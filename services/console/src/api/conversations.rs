@@ -1,12 +1,14 @@
 //! Reading conversations.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use prusik_bus::messages::{List, Page, ReadMedia};
 use prusik_conversation::prompt::Prompt;
 use prusik_conversation::{Channel, ConversationId, Env, Handoff, Millis, Recording, Snapshot};
-use prusik_replay::Report;
+use prusik_replay::{Item, Report, Thread};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +68,15 @@ pub struct Asked {
     prompt: Prompt,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct ShownThread {
+    #[serde(flatten)]
+    thread: Thread,
+    state: Snapshot,
+    /// Each reply as HTML that is safe to put in a page, by its entry's `seq`.
+    html: BTreeMap<u64, String>,
+}
+
 pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>> {
     let Filter { env, channel, handoff, unanswered, approvals, blocked, error, owner, since, until, after, .. } =
         filter;
@@ -114,6 +125,18 @@ pub async fn snapshot(call: Call, (): ()) -> Result<Json<Snapshot>> {
 
 pub(super) async fn state(call: &Call, id: &ConversationId) -> Result<Json<Snapshot>> {
     call.console.replayed(id, |replay| Ok(Json(replay.report(None)?.state))).await
+}
+
+pub async fn thread(call: Call, (): ()) -> Result<Json<ShownThread>> {
+    let show = |replay: prusik_replay::Replay| {
+        let thread = replay.thread();
+        let html = thread.entries.iter().filter_map(|entry| match &entry.item {
+            Item::Reply { text, .. } => Some((entry.seq, prusik_checks::to_html(text))),
+            _ => None,
+        });
+        Ok(Json(ShownThread { html: html.collect(), state: replay.report(None)?.state, thread }))
+    };
+    call.console.replayed(&call.conversation()?, show).await
 }
 
 pub async fn recording(call: Call, (): ()) -> Result<Json<Recording>> {

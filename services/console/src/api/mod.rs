@@ -5,6 +5,7 @@ pub mod conversations;
 pub mod events;
 pub mod messages;
 pub mod operating;
+pub mod reports;
 pub mod terminal;
 
 use prusik_conversation::Address;

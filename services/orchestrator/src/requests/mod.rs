@@ -56,6 +56,8 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
     answer(engine, |engine, PublicKeys| async move { Ok(engine.signer.jwks()) }).await?;
     answer(engine, |engine, list: List| async move { engine.read(move |engine| listing::page(engine, &list)).await })
         .await?;
+    answer(engine, |engine, Scan(list)| async move { engine.read(move |engine| listing::scan(engine, &list)).await })
+        .await?;
     answer(engine, |engine, ReadRecording(id)| async move { engine.read(move |engine| recording(engine, &id)).await })
         .await?;
     answer(engine, |engine, ReadRecords(id)| async move {
