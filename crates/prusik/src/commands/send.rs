@@ -112,7 +112,7 @@ fn body(args: Args, place: &Place) -> Result<Value> {
 }
 
 fn future_time(text: &str, place: &Place) -> Result<Timestamp> {
-    let now = jiff::Zoned::new(Timestamp::now(), place.zone());
+    let now = Timestamp::now().to_zoned_datetime(place.zone());
     let at = if let (Ok(time), true) = (text.parse::<jiff::civil::Time>(), text.len() <= 8 && text.contains(':')) {
         let today = now.with().time(time).build()?;
         if today > now { today } else { today.tomorrow()? }.timestamp()
