@@ -110,6 +110,8 @@ pub enum Fault {
 struct World {
     origin: String,
     tokens: HashSet<(Channel, String)>,
+    other_accounts: HashSet<(Channel, String)>,
+    next_id: Option<String>,
     faults: VecDeque<Fault>,
     refused_recipients: HashMap<String, Fault>,
     closed_windows: HashSet<(Channel, String)>,
@@ -212,6 +214,16 @@ impl MetaStandIn {
         let mut changes = self.shared.changed.subscribe();
         let held = tokio::time::timeout(WAIT_MAX, changes.wait_for(|()| holds(self))).await.is_ok();
         assert!(held, "Meta waited in vain. Sent: {:#?}; refused: {:?}", self.sent(), self.refusals());
+    }
+
+    /// Lets the channel's token send for this account too.
+    pub fn add_account(&self, channel: Channel, id: &str) {
+        self.shared.change(|world| world.other_accounts.insert((channel, id.into())));
+    }
+
+    /// The id that the next send gets, for a webhook body that was written beforehand.
+    pub fn name_next_send(&self, id: &str) {
+        self.shared.change(|world| world.next_id = Some(id.into()));
     }
 
     /// Each call scripts one further send, on either channel.

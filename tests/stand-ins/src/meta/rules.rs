@@ -30,7 +30,7 @@ pub(super) fn admit(world: &mut World, channel: Channel, body: Value) -> Result<
     if let Some(rates) = &mut world.rates {
         rates.admit(channel, &to)?;
     }
-    Ok(Sent { channel, to, text, buttons, id, body })
+    Ok(Sent { channel, to, text, buttons, id: world.next_id.take().unwrap_or(id), body })
 }
 
 fn whatsapp(body: &Value) -> Result<Message, Refusal> {

@@ -63,6 +63,7 @@ pub(super) async fn receive(
 fn sender(world: &World, node: &str, headers: &HeaderMap) -> Result<Channel, Refusal> {
     let channel = world.authorise(headers)?;
     let own = node == channel.account_id() || (channel == Channel::Instagram && node == "me");
+    let own = own || world.other_accounts.contains(&(channel, node.into()));
     own.then_some(channel).ok_or_else(|| Refusal::new(100, Some(33), "No such object"))
 }
 
