@@ -10,6 +10,8 @@ use crate::{
 const CLAIM_MS: Millis = 10_000;
 /// About an hour of backing off. A paused channel is waited for without limit.
 const ATTEMPTS_MAX: u32 = 64;
+/// Starts the error of a status by which WhatsApp reports a closed window after it has accepted the send.
+const WINDOW_CLOSED: &str = "whatsapp error 131047:";
 const HELD_MAX: usize = 32;
 const HUMAN_AGENT_WINDOW_MS: Millis = 7 * DAY_MS;
 
@@ -38,15 +40,14 @@ impl Decision<'_> {
                 _ => Outcome::Stale,
             };
         };
-        let (abandoned, is_template) = (head.abandoned, head.template.is_some());
+        let (abandoned, is_template, retries) = (head.abandoned, head.template.is_some(), head.retries);
         self.emit(Event::SendEnded { id, outcome: outcome.clone() });
         match outcome {
             _ if abandoned => {}
-            SendOutcome::WindowClosed { .. } if !is_template && self.reopen_template().is_some() => {
-                self.reopen_window()
-            }
+            // The part stays, and the template goes ahead of it.
+            SendOutcome::WindowClosed { .. } if !is_template && self.reopen_template().is_some() => {}
             SendOutcome::WindowClosed { reason } | SendOutcome::Failed { reason } => self.fail_head(reason.clone()),
-            SendOutcome::Retry { reason, .. } if id.attempt + 1 >= ATTEMPTS_MAX => {
+            SendOutcome::Retry { reason, .. } if retries + 1 >= ATTEMPTS_MAX => {
                 self.fail_head(format!("given up after {ATTEMPTS_MAX} tries: {reason}"));
             }
             SendOutcome::Sent { .. }
@@ -97,8 +98,8 @@ impl Decision<'_> {
                 self.emit(Event::SendEnded { id, outcome: SendOutcome::Sent { external_id: None } });
             } else if head.template.is_some() || self.state.window_is_open(self.now) {
                 return;
-            } else if self.reopen_template().is_some() {
-                self.reopen_window();
+            } else if let Some(template) = self.reopen_template() {
+                self.emit(Event::WindowReopening { message: self.state.next_number, template });
             } else if self.can_reach(&head.author) {
                 return;
             } else {
@@ -125,24 +126,36 @@ impl Decision<'_> {
         Some(Template { name: template.name.clone(), language: template.language.clone(), parameters: Vec::new() })
     }
 
-    fn reopen_window(&mut self) {
-        if let Some(template) = self.reopen_template() {
-            self.emit(Event::WindowReopening { message: self.state.next_number, template });
-        }
-    }
-
     pub(super) fn on_status(&mut self, status: &Status) -> Outcome {
         let outbox = &self.state.outbox;
+        if outbox.by_external_id(&status.external_id).is_some_and(|tried| tried.bounced) {
+            return Outcome::Stale;
+        }
         let referred = status.reference.as_deref().and_then(|reference| self.state.id.read_send_reference(reference));
         let named = || outbox.by_external_id(&status.external_id).map(|tried| (tried.id.message, tried.id.part));
         let Status { external_id, progress, error, .. } = status.clone();
-        self.accept(match referred.or_else(named) {
+        self.emit(match referred.or_else(named) {
             Some((message, part)) => Event::StatusSeen { message, part, external_id, progress, error },
             None if outbox.is_sending() && outbox.held_statuses.len() < HELD_MAX => Event::StatusHeld(status.clone()),
             None => Event::Skipped {
                 reason: format!("a status for {external_id}, which is none of this conversation's recent sends"),
             },
-        })
+        });
+        self.keep_if_bounced(status);
+        Outcome::Accepted
+    }
+
+    /// A part that WhatsApp accepted and then dropped for a closed window goes back into the outbox.
+    fn keep_if_bounced(&mut self, status: &Status) {
+        let closed = |error: &&String| status.progress == Progress::Failed && error.starts_with(WINDOW_CLOSED);
+        let Some(reason) = status.error.as_ref().filter(closed) else { return };
+        let Some(tried) = self.state.outbox.by_external_id(&status.external_id) else { return };
+        let pending = &self.state.approvals.pending;
+        let settled = tried.of.card.as_ref().is_some_and(|card| pending.iter().all(|open| open.id != card.approval));
+        let wanted = !settled && !tried.of.abandoned && tried.of.template.is_none() && self.state.closed.is_none();
+        if wanted && self.reopen_template().is_some() {
+            self.emit(Event::SendEnded { id: tried.id, outcome: SendOutcome::WindowClosed { reason: reason.clone() } });
+        }
     }
 
     pub(super) fn on_echo(&mut self, echo: &Echo) -> Outcome {

@@ -32,6 +32,13 @@ impl Decision<'_> {
                 return refused("the agent has this conversation already, so there is nothing to release");
             }
             StaffAction::Release => self.emit(Event::Released { by: by.clone() }),
+            // The visitor's answer would open another conversation, and never release what waits in this one.
+            StaffAction::Close if self.state.outbox.awaiting_window.is_some() && self.holds_a_persons_message() => {
+                return refused(
+                    "a message waits for the visitor to answer the reopen template, and closing would lose it. Close \
+                     once they have answered, or after seven days",
+                );
+            }
             StaffAction::Close => return self.close(CloseReason::Staff),
             StaffAction::Approve { approval } => return self.staff_settle(by, approval, Settlement::Approved),
             StaffAction::Deny { approval } => return self.staff_settle(by, approval, Settlement::Denied),
@@ -68,6 +75,11 @@ impl Decision<'_> {
             }
         }
         Outcome::Accepted
+    }
+
+    fn holds_a_persons_message(&self) -> bool {
+        let mut texts = self.state.outbox.queue.iter().filter(|queued| queued.template.is_none());
+        texts.any(|queued| matches!(queued.author, Author::Staff { .. } | Author::Business))
     }
 
     fn unusable(&self, text: &str) -> Option<String> {

@@ -22,6 +22,10 @@ impl Decision<'_> {
             return self.wind_down();
         }
         self.overtake();
+        // What overtook the draft has since been unsent or blocked, and the earlier question still stands.
+        if self.state.owes_reply && !self.state.waiting.wakes() {
+            self.tell_model("Carry on with what the visitor asked for. They have had no reply yet.".into(), true);
+        }
         if let Some(turn) = self.state.turn.as_ref().filter(|t| t.step == Step::Between && !self.state.round_is_open())
         {
             if turn.rounds > ROUNDS_MAX {

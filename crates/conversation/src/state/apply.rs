@@ -3,7 +3,7 @@
 use prusik_workspace::Approver;
 
 use super::outbox::Outgoing;
-use super::{Conversation, OpenCall, SignIn, Stage, Step};
+use super::{Conversation, OpenCall, SignIn, Stage, Step, WINDOW_WAIT_MS};
 use crate::transcript::{Item, Shown, Speaker};
 use crate::{Author, Body, Event, Handoff, Millis};
 
@@ -13,7 +13,10 @@ impl Conversation {
         let shown = if self.channel.is_messenger() { None } else { self.shows(event) };
         self.seq += 1;
         self.tally.count(event);
+        // A wait that has run out is not held against the next message.
+        self.outbox.awaiting_window.take_if(|since| self.outbox.queue.is_empty() && at - *since >= WINDOW_WAIT_MS);
         self.change(at, event);
+        self.outbox.sort();
         // What calls for no answer joins the history at once, so a long takeover does not pile it up.
         if self.turn.is_none() && !self.waiting.items.is_empty() && !self.waiting.wakes() {
             self.admit();
@@ -65,6 +68,7 @@ impl Conversation {
             Event::TurnStarted { version } => self.turn_started(version),
             Event::ModelAsked { attempt } => {
                 self.take_number(*attempt);
+                self.owes_reply = false;
                 self.admit();
                 self.step(Step::Thinking { attempt: *attempt });
             }
@@ -109,7 +113,7 @@ impl Conversation {
                 }
                 self.outbox.claim(*id, *deadline);
             }
-            Event::SendEnded { id, outcome } => self.outbox.end(*id, outcome, at, self.settings.resend_after_ms),
+            Event::SendEnded { id, outcome } => self.send_ended(at, *id, outcome),
             Event::ResendPostponed { until } => {
                 self.outbox.queue.iter_mut().take(1).for_each(|head| head.stage = Stage::Unknown { until: *until });
             }

@@ -27,6 +27,8 @@ use crate::{
 };
 
 pub(crate) const DAY_MS: Millis = 24 * 60 * 60 * 1000;
+/// How long messages wait for the visitor to answer the reopen template.
+const WINDOW_WAIT_MS: Millis = 7 * DAY_MS;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Conversation {
@@ -58,6 +60,8 @@ pub struct Conversation {
     pub(crate) turn: Option<Turn>,
     /// How many drafts in a row newer input has overtaken.
     pub(crate) overtaken: u32,
+    /// A draft was overtaken, and the model has not been asked since.
+    pub(crate) owes_reply: bool,
     pub(crate) calls: Vec<OpenCall>,
     /// Writes of unknown outcome, which the model may not repeat before the visitor has spoken.
     pub(crate) doubtful: Vec<(String, Value)>,
@@ -157,6 +161,7 @@ impl Conversation {
             history: History::default(),
             turn: None,
             overtaken: 0,
+            owes_reply: false,
             calls: Vec::new(),
             doubtful: Vec::new(),
             unreported: None,

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use prusik_checks::{Surface, render, split_plain};
 
+use super::DAY_MS;
 use crate::{Author, Body, Button, Card, Echo, Millis, Payload, SendId, SendOutcome, Status, Template};
 
 const RECENT_MAX: usize = 64;
@@ -18,6 +19,7 @@ pub(crate) struct Outbox {
     pub awaiting_window: Option<Millis>,
     pub held_statuses: Vec<Status>,
     pub held_echoes: Vec<Echo>,
+    pushed: u32,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -27,9 +29,17 @@ pub(crate) struct Outgoing {
     pub parts: Vec<String>,
     pub card: Option<Card>,
     pub template: Option<Template>,
+    /// It holds a card's code or a sign-in link, which must not reach the model by being quoted.
+    pub secret: bool,
+    /// Its place in the order of sending. Numbers do not give that, since a draft has its own before it is checked.
+    place: u32,
     pub part: u32,
+    /// The part to stop before.
+    end: u32,
     /// How many tries at this part have been claimed.
     pub attempts: u32,
+    /// How many of them the channel turned away for the moment. A paused channel does not count.
+    pub retries: u32,
     pub stage: Stage,
     pub resent: bool,
     /// It was discarded while a try was under way, and gets no other.
@@ -47,16 +57,32 @@ pub(crate) enum Stage {
 pub(crate) struct Tried {
     pub id: SendId,
     pub external_id: Option<String>,
-    pub text: String,
-    /// A card's code must not reach the model by being quoted.
-    pub quotable: bool,
+    /// The message as it stood at the claim.
+    pub of: Outgoing,
+    /// The visitor has written since, so a word that the window had closed is out of date.
+    pub answered: bool,
+    /// The channel took it and then gave it back, so nothing more that is said of this try counts.
+    pub bounced: bool,
 }
 
 impl Outgoing {
     pub fn new(message: u32, author: Author, parts: Vec<String>) -> Self {
-        let stage = Stage::Ready { not_before: 0 };
-        let (card, template) = (None, None);
-        Self { message, author, parts, card, template, part: 0, attempts: 0, stage, resent: false, abandoned: false }
+        Self {
+            message,
+            author,
+            end: parts.len() as u32,
+            parts,
+            card: None,
+            template: None,
+            secret: false,
+            place: 0,
+            part: 0,
+            attempts: 0,
+            retries: 0,
+            stage: Stage::Ready { not_before: 0 },
+            resent: false,
+            abandoned: false,
+        }
     }
 
     pub fn of(message: u32, author: Author, body: &Body, surface: Surface) -> Self {
@@ -64,7 +90,7 @@ impl Outgoing {
             Body::Markdown { text } => Self::new(message, author, render(text, surface)),
             Body::Card(card) => {
                 let parts = split_plain(&card.text(), surface, true);
-                Self { card: Some(card.clone()), ..Self::new(message, author, parts) }
+                Self { card: Some(card.clone()), secret: true, ..Self::new(message, author, parts) }
             }
             Body::Template(template) => {
                 Self { template: Some(template.clone()), ..Self::new(message, author, vec![template.name.clone()]) }
@@ -114,13 +140,18 @@ impl Outgoing {
 
 impl Outbox {
     pub fn push(&mut self, outgoing: Outgoing) {
+        self.pushed += 1;
         // A template needs no window, so it does not wait behind what does.
-        if outgoing.template.is_some() && self.awaiting_window.is_some() {
-            let place = self.queue.iter().take_while(|queued| queued.template.is_some()).count();
-            self.queue.insert(place, outgoing);
-        } else if !outgoing.parts.is_empty() {
-            self.queue.push_back(outgoing);
+        let place = if outgoing.template.is_some() && self.awaiting_window.is_some() { 0 } else { self.pushed };
+        if !outgoing.parts.is_empty() {
+            self.queue.push_back(Outgoing { place, ..outgoing });
         }
+    }
+
+    /// Moves templates and parts that came back to their places, but never past a try whose outcome is open.
+    pub fn sort(&mut self) {
+        let fixed = usize::from(self.queue.front().is_some_and(|head| head.open_try().is_some()));
+        self.queue.make_contiguous()[fixed..].sort_by_key(|queued| (queued.place, queued.part));
     }
 
     /// The message whose turn it is.
@@ -136,31 +167,47 @@ impl Outbox {
         let Some(head) = self.queue.front_mut() else { return };
         head.resent |= matches!(head.stage, Stage::Unknown { .. });
         (head.attempts, head.stage) = (head.attempts + 1, Stage::Claimed { deadline });
-        self.recent.push_back(Tried { id, external_id: None, text: head.text().into(), quotable: head.card.is_none() });
+        self.recent.push_back(Tried { id, external_id: None, of: head.clone(), answered: false, bounced: false });
         if self.recent.len() > RECENT_MAX {
             self.recent.pop_front();
         }
     }
 
     pub fn end(&mut self, id: SendId, outcome: &SendOutcome, at: Millis, resend_after_ms: Millis) {
+        let open = self.queue.front().is_some_and(|head| head.open_try() == Some(id));
         match outcome {
+            SendOutcome::WindowClosed { .. } if !open => return self.put_back(id),
             SendOutcome::Sent { external_id } => {
                 let tried = self.recent.iter_mut().find(|tried| tried.id == id && external_id.is_some());
                 tried.into_iter().for_each(|tried| tried.external_id.clone_from(external_id));
+                // However late the answer is, the part needs no further try.
+                if let Some(external_id) = external_id.as_deref().filter(|_| !open) {
+                    return self.confirm(id.message, id.part, external_id);
+                }
             }
             SendOutcome::Unknown { .. } => {}
             _ => self.recent.retain(|tried| tried.id != id),
         }
-        let Some(head) = self.queue.front_mut().filter(|head| head.open_try() == Some(id)) else { return };
+        let Some(head) = self.queue.front_mut().filter(|_| open) else { return };
+        head.retries += u32::from(matches!(outcome, SendOutcome::Retry { .. }));
         let backoff = (500 << head.attempts.min(8)).min(BACKOFF_MS_MAX);
         head.stage = match outcome {
             _ if head.abandoned => return self.remove(id.message),
-            SendOutcome::Sent { .. } => return self.advance(),
+            SendOutcome::Sent { .. } => return self.advance(0),
             SendOutcome::Unknown { .. } => Stage::Unknown { until: at + resend_after_ms },
-            SendOutcome::Retry { after_ms, .. } => Stage::Ready { not_before: at + backoff.max(*after_ms) },
+            SendOutcome::Retry { after_ms, .. } => Stage::Ready { not_before: at + backoff.max(*after_ms).min(DAY_MS) },
             SendOutcome::Paused { .. } => Stage::Ready { not_before: at + backoff },
             SendOutcome::WindowClosed { .. } | SendOutcome::Failed { .. } => Stage::Ready { not_before: at },
         };
+    }
+
+    fn put_back(&mut self, id: SendId) {
+        let same_part = self.recent.iter().filter(|tried| (tried.id.message, tried.id.part) == (id.message, id.part));
+        let attempts = same_part.map(|tried| tried.id.attempt + 1).max().unwrap_or_default();
+        let Some(tried) = self.recent.iter_mut().find(|tried| tried.id == id) else { return };
+        tried.bounced = true;
+        let (stage, end) = (Stage::Ready { not_before: 0 }, id.part + 1);
+        self.queue.push_back(Outgoing { attempts, stage, end, resent: false, ..tried.of.clone() });
     }
 
     /// The channel has shown that it has this part.
@@ -169,18 +216,23 @@ impl Outbox {
             let unnamed = |t: &&mut Tried| (t.id.message, t.id.part) == (message, part) && t.external_id.is_none();
             self.recent.iter_mut().find(unnamed).into_iter().for_each(|t| t.external_id = Some(external_id.into()));
         }
-        match self.queue.front().filter(|head| (head.message, head.part) == (message, part) && head.attempts > 0) {
-            Some(head) if head.abandoned => self.remove(message),
-            Some(_) => self.advance(),
+        match self
+            .queue
+            .iter()
+            .position(|queued| (queued.message, queued.part) == (message, part) && queued.attempts > 0)
+        {
+            Some(index) if self.queue[index].abandoned => self.remove(message),
+            Some(index) => self.advance(index),
             None => {}
         }
     }
 
-    fn advance(&mut self) {
-        let Some(head) = self.queue.front_mut() else { return };
-        (head.part, head.attempts, head.resent, head.stage) = (head.part + 1, 0, false, Stage::Ready { not_before: 0 });
-        if head.part as usize >= head.parts.len() {
-            self.queue.pop_front();
+    fn advance(&mut self, index: usize) {
+        let Some(sent) = self.queue.get_mut(index) else { return };
+        (sent.part, sent.stage) = (sent.part + 1, Stage::Ready { not_before: 0 });
+        (sent.attempts, sent.retries, sent.resent) = (0, 0, false);
+        if sent.part >= sent.end {
+            self.queue.remove(index);
         }
     }
 
@@ -200,13 +252,17 @@ impl Outbox {
         untouched
     }
 
+    pub fn tried(&self, id: SendId) -> Option<&Tried> {
+        self.recent.iter().find(|tried| tried.id == id)
+    }
+
     pub fn by_external_id(&self, external_id: &str) -> Option<&Tried> {
         self.recent.iter().find(|tried| tried.external_id.as_deref() == Some(external_id))
     }
 
     /// By id or, for a try whose answer never came, by text.
     pub fn echoed(&self, echo: &Echo) -> Option<&Tried> {
-        let same_text = |tried: &&Tried| tried.external_id.is_none() && tried.text.trim() == echo.text.trim();
+        let same_text = |tried: &&Tried| tried.external_id.is_none() && tried.of.text().trim() == echo.text.trim();
         self.by_external_id(&echo.external_id).or_else(|| self.recent.iter().find(same_text))
     }
 }

@@ -2,7 +2,7 @@
 
 use prusik_workspace::Workspace;
 
-use super::{Conversation, DAY_MS, Stage, Step};
+use super::{Conversation, DAY_MS, Stage, Step, WINDOW_WAIT_MS};
 use crate::{Attachment, Author, Call, Channel, Echo, Handoff, Millis, Parcel, SendId};
 
 /// How often a draft that fails the checks is written again.
@@ -10,8 +10,6 @@ const REWRITES_MAX: u32 = 2;
 /// Time for an outcome to travel after its claim's deadline.
 const REPORT_GRACE_MS: Millis = 1_000;
 const RETURN_AFTER_MS_DEFAULT: Millis = DAY_MS / 2;
-/// How long messages wait for the visitor to answer the reopen template.
-const WINDOW_WAIT_MS: Millis = 7 * DAY_MS;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Task<'a> {

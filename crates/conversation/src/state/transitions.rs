@@ -1,14 +1,14 @@
 //! The steps of the fold that take more than a line.
 
-use prusik_workspace::Line;
+use prusik_workspace::{Approver, Line};
 
 use super::outbox::Outgoing;
 use super::waiting::Arrival;
 use super::{Conversation, OpenCall, Step, Turn};
 use crate::prompt::Answer;
 use crate::{
-    Activity, Address, Author, Body, DiscardReason, Handoff, Identity, Inbound, Millis, ResultKind, Settlement,
-    ToolAnswer, ToolResult, Window,
+    Activity, Address, Author, Body, DiscardReason, Handoff, Identity, Inbound, Millis, ResultKind, SendId,
+    SendOutcome, Settlement, ToolAnswer, ToolResult, Window,
 };
 
 const QUOTE_CHARS_MAX: usize = 300;
@@ -44,6 +44,7 @@ impl Conversation {
         let sent_at = inbound.sent_at.unwrap_or(at).min(at).max(self.window.map_or(0, |window| window.sent_at));
         (self.active_at, self.window) = (at, Some(Window { sent_at, received_at: at }));
         self.outbox.awaiting_window = None;
+        self.outbox.recent.iter_mut().for_each(|tried| tried.answered = true);
         if handled {
             return;
         }
@@ -70,10 +71,10 @@ impl Conversation {
         });
     }
 
-    /// Only what the model may see anyway: not a blocked message, and not a card.
+    /// Only what the model may see anyway: not a blocked message, a card or a sign-in link.
     fn text_of(&self, external_id: &str) -> Option<&str> {
-        let ours = self.outbox.by_external_id(external_id).filter(|tried| tried.quotable);
-        ours.map(|tried| tried.text.as_str()).or_else(|| self.history.visitor_text(external_id))
+        let ours = self.outbox.by_external_id(external_id).filter(|tried| !tried.of.secret);
+        ours.map(|tried| tried.of.text()).or_else(|| self.history.visitor_text(external_id))
     }
 
     pub(super) fn visitor_acted(&mut self, at: Millis, activity: &Activity) {
@@ -163,7 +164,8 @@ impl Conversation {
         } else {
             self.history.resolve(number, &answer.result);
         }
-        if answer.unknown && !call.repeatable {
+        // Even an idempotent write, since the model's repeat would run under a new key.
+        if answer.unknown {
             self.doubtful.push((call.tool, call.arguments));
         }
     }
@@ -172,7 +174,7 @@ impl Conversation {
         let Some(index) = self.approvals.pending.iter().position(|approval| approval.id == id) else { return };
         let call = self.approvals.pending.remove(index).call;
         self.approvals.undrawn.retain(|undrawn| undrawn != id);
-        if self.approvals.pending.is_empty() {
+        if self.approvals.pending.iter().all(|approval| approval.by != Approver::Visitor) {
             self.approvals.wrong_guesses = 0;
         }
         if settlement == Settlement::Approved {
@@ -189,7 +191,8 @@ impl Conversation {
         if stripped {
             self.history.rewrite_last_draft(parts.join("\n\n"));
         }
-        if !self.waiting.wakes() {
+        // Unless the result came after the model was asked, this draft reports it.
+        if !self.waiting.items.iter().any(|arrival| arrival.wakes && !arrival.from_visitor) {
             self.unreported = None;
         }
         self.outbox.push(Outgoing::new(
@@ -208,7 +211,7 @@ impl Conversation {
             self.history.retract(message);
         }
         match reason {
-            DiscardReason::Overtaken => self.overtaken += 1,
+            DiscardReason::Overtaken => (self.overtaken, self.owes_reply) = (self.overtaken + 1, true),
             DiscardReason::CutOff => self.fault(),
             DiscardReason::Rejected | DiscardReason::Takeover | DiscardReason::Closed | DiscardReason::Settled => {}
         }
@@ -216,7 +219,9 @@ impl Conversation {
 
     pub(super) fn queued(&mut self, at: Millis, message: u32, author: &Author, body: &Body, line: Option<Line>) {
         self.take_number(message);
-        self.outbox.push(Outgoing::of(message, author.clone(), body, self.channel.surface()));
+        let mut outgoing = Outgoing::of(message, author.clone(), body, self.channel.surface());
+        outgoing.secret |= line == Some(Line::SignInLink);
+        self.outbox.push(outgoing);
         self.unreported.take_if(|unreported| Some(*unreported) == line);
         if *author == Author::Business {
             self.active_at = at;
@@ -238,6 +243,14 @@ impl Conversation {
         }
     }
 
+    pub(super) fn send_ended(&mut self, at: Millis, id: SendId, outcome: &SendOutcome) {
+        // The channel's word on the window outranks our own count.
+        if matches!(outcome, SendOutcome::WindowClosed { .. }) && self.outbox.tried(id).is_some_and(|t| !t.answered) {
+            self.window.iter_mut().for_each(|window| window.sent_at = 0);
+        }
+        self.outbox.end(id, outcome, at, self.settings.resend_after_ms);
+    }
+
     pub(super) fn staff_said(&mut self, at: Millis, text: &str) {
         (self.control.since, self.active_at) = (at, at);
         self.waiting.note(at, format!("A member of staff wrote to the visitor: {text}"), false);
@@ -246,6 +259,9 @@ impl Conversation {
     pub(super) fn hand_to(&mut self, at: Millis, handoff: Handoff, owner: Option<String>) {
         (self.control.handoff, self.control.owner, self.control.since) = (handoff, owner, at);
         (self.control.unanswered, self.overtaken) = (handoff == Handoff::Waiting, 0);
+        self.owes_reply = false;
         self.waiting.silence();
+        let agents = self.outbox.recent.iter_mut().filter(|tried| tried.of.author == Author::Agent);
+        agents.for_each(|tried| tried.of.abandoned = true);
     }
 }

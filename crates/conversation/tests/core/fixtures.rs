@@ -1,0 +1,154 @@
+//! A small bicycle shop, and the inputs that tests are written in.
+
+use std::sync::LazyLock;
+
+use prusik_conversation::prompt::{Answer, Message, Prompt, RequestedCall};
+use prusik_conversation::*;
+use prusik_workspace::{Source, Workspace};
+use serde_json::Value;
+
+pub const SECOND: Millis = 1000;
+pub const MINUTE: Millis = 60 * SECOND;
+pub const HOUR: Millis = 60 * MINUTE;
+pub const DAY: Millis = 24 * HOUR;
+/// Monday 2 March 2026, 10:00 in London.
+pub const MONDAY_MORNING: Millis = 1_772_445_600_000;
+pub const WINDOW_ERROR: &str = "whatsapp error 131047: the window has closed";
+
+const MANIFEST: &str = r#"workspace: spokes
+business: {name: Spokes, timezone: Europe/London, hours: {mon-fri: "09:00-18:00"}}
+agent:
+  instructions: Help with orders.
+  tools: [find_order, reviews, my_orders, cancel_order, refund, save_note]
+  links: {warranty: "https://spokes.example/warranty"}
+  handoff: {when: [complaints]}
+auth: {jwks_url: "https://spokes.example/keys", sign_in_url: "https://spokes.example/sign-in"}
+backend: {base_url: "https://backend.spokes.example"}
+"#;
+const ORDER: &str = "parameters:
+  type: object
+  properties: {order: {type: string, title: Order}, amount: {type: number, title: Amount}}
+  required: [order]
+";
+const READ: &str = "request: {method: GET, path: /orders, query: {order: null, amount: null}}\n";
+const WRITE: &str = "effect: write\nrequest: {method: POST, path: /orders, body: {order: null, amount: null}}\n";
+const TOOLS: [(&str, &str, &str); 6] = [
+    ("find_order", READ, "respond: {data: {status: $.status}}"),
+    ("reviews", READ, "respond: {data: {page: $.page, text: $.text}, links: [page]}"),
+    ("my_orders", READ, "access: private"),
+    ("cancel_order", WRITE, "approval: {by: visitor, summary: 'Cancel order {order}'}"),
+    ("refund", WRITE, "access: private\nidempotent: true\napproval: {by: staff, limits: {amount: {max: 200}}}"),
+    ("save_note", WRITE, "approval: none"),
+];
+
+pub static SHOP: LazyLock<Workspace> = LazyLock::new(|| shop(|manifest| manifest.into()));
+/// It has a reopen template, and refuses a question that could not be judged.
+pub static CAREFUL_SHOP: LazyLock<Workspace> = LazyLock::new(|| {
+    shop_with("whatsapp: {reopen_template: {name: reopen, language: en}}\nguardrail: {on_failure: block}")
+});
+
+pub fn shop_with(more: &str) -> Workspace {
+    shop(|manifest| format!("{manifest}{more}\n"))
+}
+
+pub fn shop(edit: impl Fn(&str) -> String) -> Workspace {
+    let tools = TOOLS.map(|(name, request, rest)| {
+        (format!("tools/{name}.yml"), format!("description: Works on an order.\n{ORDER}{request}{rest}\n"))
+    });
+    let files = tools.into_iter().chain([("prusik.yml".into(), edit(MANIFEST))]).collect();
+    Workspace::load(Source { files }).expect("the shop's workspace loads")
+}
+
+pub fn text(words: &str) -> Inbound {
+    Inbound { text: words.into(), ..Inbound::default() }
+}
+
+pub fn with_id(id: &str, words: &str) -> Inbound {
+    Inbound { external_id: Some(id.into()), ..text(words) }
+}
+
+pub fn tap(choice: String) -> Inbound {
+    Inbound { choice: Some(choice), ..text("(button)") }
+}
+
+pub fn voice_note() -> Inbound {
+    let attachment = Attachment { kind: AttachmentKind::Audio, mime: None, name: None, source: Some("1".into()) };
+    Inbound { attachments: vec![attachment], ..Inbound::default() }
+}
+
+pub fn transcript(words: &str) -> Vec<Reading> {
+    vec![Reading { media: None, content: Content::Text { text: words.into() } }]
+}
+
+pub fn draft(text: &str) -> Answer {
+    Answer { text: text.into(), ..Answer::default() }
+}
+
+pub fn calls(calls: &[(&str, &str)]) -> Answer {
+    let request = |(name, arguments): &(&str, &str)| RequestedCall {
+        wire_id: "same".into(),
+        name: name.to_string(),
+        arguments: arguments.to_string(),
+    };
+    Answer { calls: calls.iter().map(request).collect(), ..Answer::default() }
+}
+
+pub fn ok(data: Value) -> ToolAnswer {
+    let result = ToolResult::ok(None, Some(data));
+    ToolAnswer { result, status: Some(200), unknown: false, detail: None, elapsed_ms: 1 }
+}
+
+pub fn timed_out() -> ToolAnswer {
+    let result = ToolResult::error("timeout", "No answer came.");
+    ToolAnswer { result, status: None, unknown: true, detail: None, elapsed_ms: 1 }
+}
+
+pub fn sent(id: &str) -> SendOutcome {
+    SendOutcome::Sent { external_id: Some(id.into()) }
+}
+
+pub fn unknown() -> SendOutcome {
+    SendOutcome::Unknown { reason: "timed out".into() }
+}
+
+pub fn retry(after_ms: Millis) -> SendOutcome {
+    SendOutcome::Retry { reason: "busy".into(), after_ms }
+}
+
+pub fn echo(id: &str, text: &str) -> Input {
+    Input::Echo(Echo { external_id: id.into(), address: Address::default(), text: text.into() })
+}
+
+pub fn ana() -> Actor {
+    Actor { name: "Ana".into(), via: "inbox".into() }
+}
+
+pub fn staff(action: StaffAction) -> Input {
+    Input::Staff { by: ana(), action }
+}
+
+pub fn words_of(parcel: &Parcel) -> String {
+    match &parcel.payload {
+        Payload::Text { text, .. } => text.clone(),
+        Payload::Template(template) => format!("template {}", template.name),
+    }
+}
+
+/// What every provider demands: each call is followed by its result, and the agent speaks neither first nor last.
+pub fn assert_well_formed(prompt: &Prompt) {
+    let mut due: Vec<&str> = Vec::new();
+    for message in &prompt.messages {
+        if let Message::Result { call_id, .. } = message {
+            assert_eq!(due.pop(), Some(call_id.as_str()), "prompt: a result without its call");
+            continue;
+        }
+        assert!(due.is_empty(), "prompt: a call without its result");
+        if let Message::Agent { calls, .. } = message {
+            due.extend(calls.iter().rev().map(|call| call.id.as_str()));
+        }
+    }
+    assert!(due.is_empty(), "prompt: a call without its result");
+    for end in [prompt.messages.first(), prompt.messages.last()] {
+        assert!(!matches!(end, None | Some(Message::Agent { .. })), "prompt: it starts or ends with {end:?}");
+    }
+}

@@ -1,0 +1,15 @@
+//! The core, driven through its public interface: stories first, then the seeded simulation.
+
+mod approvals;
+mod bursts;
+mod chat;
+mod echoes;
+mod fixtures;
+mod guardrail;
+mod handoff;
+mod links;
+mod sending;
+mod sign_in;
+mod simulation;
+mod turns;
+mod window;
