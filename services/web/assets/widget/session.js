@@ -17,6 +17,8 @@ export class Session {
   /** @type {AbortController | undefined} */
   #following;
   #watched = false;
+  /** False while history arrives. */
+  #live = false;
   #api;
   #listener;
 
@@ -94,13 +96,13 @@ export class Session {
     // Before any history is shown, since somebody else may be at this browser now.
     await this.identity.check();
     for (let failures = 0; !signal.aborted; failures++) {
-      let live = this.#lastId !== "";
+      this.#live = this.#lastId !== "";
       let connected = false;
       const receive = (/** @type {Record<string, string>} */ fields) => {
-        this.#receive(fields, live);
+        this.#receive(fields);
         // The first presence marks the end of what was missed.
         if (fields.event !== "presence" || connected) return;
-        live = connected = true;
+        this.#live = connected = true;
         failures = 0;
         this.#listener.connection("connected");
         this.outbox.retry();
@@ -114,19 +116,20 @@ export class Session {
     }
   }
 
-  /**
-   * @param {Record<string, string>} fields
-   * @param {boolean} live
-   */
-  #receive({ event, data, id }, live) {
+  /** @param {Record<string, string>} fields */
+  #receive({ event, data, id }) {
     if (event === "reset") {
       if (this.#lastId) this.identity.presentAgain();
       this.#listener.reset();
     } else if (event === "item") {
       /** @type {Item} */
       const item = JSON.parse(data);
-      this.#listener.item(item, live);
-      if (item.type === "visitor") this.outbox.remove((message) => message.id === item.id);
+      this.#listener.item(item, this.#live);
+      if (item.type === "visitor" && this.outbox.messages.some((message) => message.id === item.id)) {
+        // What follows a message from this page is news, even if the reply was quicker than the stream.
+        this.#live = true;
+        this.outbox.remove((message) => message.id === item.id);
+      }
     } else if (event === "presence") {
       /** @type {Presence} */
       const presence = JSON.parse(data);
