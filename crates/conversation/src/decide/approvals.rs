@@ -24,21 +24,23 @@ pub(super) struct Confirm {
 
 impl Decision<'_> {
     /// Passes a call that may run now. Otherwise gives what the model is told in place of a result.
-    pub(super) fn require_approval(&mut self, mut call: Call) -> Result<Call, ToolResult> {
+    pub(super) fn require_approval(&mut self, mut call: Call) -> Result<Call, Box<ToolResult>> {
         let Some((tool, rule)) = self.workspace.tool(&call.tool).and_then(|tool| Some((tool, tool.approval.as_ref()?)))
         else {
             return Ok(call);
         };
         if let Some(problem) = tool.exceeded_limit(&call.arguments) {
-            return Err(ToolResult::error("over_limit", format!("This request is not allowed: {problem}.")));
+            return Err(ToolResult::error("over_limit", format!("This request is not allowed: {problem}.")).into());
         }
         let asked = self.state.approvals.pending.iter().map(|approval| &approval.call);
         let running = self.state.calls.iter().map(|open| &open.call);
         if asked.chain(running).any(|other| other.tool == call.tool && other.arguments == call.arguments) {
-            return Err(pending(rule.by));
+            return Err(pending(rule.by).into());
         }
         if self.state.approvals.pending.len() >= PENDING_MAX {
-            return Err(ToolResult::error("too_many_pending", "Too many requests await approval. Wait for an answer."));
+            return Err(
+                ToolResult::error("too_many_pending", "Too many requests await approval. Wait for an answer.").into()
+            );
         }
 
         let (id, expires_at) = (self.secret_id("approval"), self.now.saturating_add(rule.expires_in_ms));
@@ -49,13 +51,13 @@ impl Decision<'_> {
             let own = bad_links(rule.summary.as_ref().unwrap_or(&tool.description), &allowed);
             allowed.extend(own.into_iter().map(|violation| violation.text));
             if let Some(bad) = bad_links(&card.text(), &allowed).first() {
-                return Err(ToolResult::error("bad_link", format!("This request was refused. {}", bad.reason)));
+                return Err(ToolResult::error("bad_link", format!("This request was refused. {}", bad.reason)).into());
             }
         }
         call.approval = Some(id.clone());
         let (by, needs_token) = (rule.by, tool.uses_token());
         self.emit(Event::ApprovalRequested(Approval { id, call, by, expires_at, needs_token, card }));
-        Err(pending(by))
+        Err(pending(by).into())
     }
 
     fn new_code(&self) -> String {

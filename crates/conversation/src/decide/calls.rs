@@ -27,19 +27,22 @@ impl Decision<'_> {
                 Err(ToolResult::error(
                     "cut_off",
                     "Your answer was cut off at the length limit, so nothing ran. Be briefer.",
-                ))
+                )
+                .into())
             } else if hands_off && requested.name == HANDOFF {
                 let arguments = parse(&requested.arguments).unwrap_or_default();
                 handoff = Some(arguments["reason"].as_str().unwrap_or_default().to_owned());
-                Err(ToolResult::ok(Some("A person was asked to take over.".into()), None))
+                Err(ToolResult::ok(Some("A person was asked to take over.".into()), None).into())
             } else if rounds_spent || index >= CALLS_PER_ANSWER_MAX {
-                Err(ToolResult::error("too_many_calls", "Too many tool calls. Answer with what you have."))
+                Err(ToolResult::error("too_many_calls", "Too many tool calls. Answer with what you have.").into())
             } else {
                 self.validate(number, requested)
             };
             match verdict.and_then(|call| self.require_approval(call)) {
                 Ok(call) => self.emit(Event::CallAccepted(call)),
-                Err(result) => self.emit(Event::CallRefused { call: number, tool: requested.name.clone(), result }),
+                Err(result) => {
+                    self.emit(Event::CallRefused { call: number, tool: requested.name.clone(), result: *result })
+                }
             }
         }
         if let Some(reason) = handoff {
@@ -47,7 +50,7 @@ impl Decision<'_> {
         }
     }
 
-    fn validate(&mut self, number: u32, requested: &RequestedCall) -> Result<Call, ToolResult> {
+    fn validate(&mut self, number: u32, requested: &RequestedCall) -> Result<Call, Box<ToolResult>> {
         let invalid = |problem: String| ToolResult::error("invalid_arguments", format!("Nothing ran: {problem}."));
         let tool = self.workspace.tool(&requested.name);
         let looks_up = requested.name == KNOWLEDGE_LOOKUP && self.workspace.agent.knowledge_lookup;
@@ -55,7 +58,8 @@ impl Decision<'_> {
             return Err(ToolResult::error(
                 "unknown_tool",
                 "There is no such tool. Use one of those that you were given.",
-            ));
+            )
+            .into());
         }
         let arguments = parse(&requested.arguments).map_err(invalid)?;
         self.mark_links(strings(&arguments));
@@ -64,14 +68,14 @@ impl Decision<'_> {
         match tool {
             Some(tool) => tool.check_arguments(&arguments).map_err(invalid)?,
             None if arguments["query"].is_string() => {}
-            None => return Err(invalid("query must be a string".into())),
+            None => return Err(invalid("query must be a string".into()).into()),
         }
         let subject = self.state.subject(self.now).map(str::to_owned);
         if subject.is_none() && tool.is_some_and(|tool| tool.access == Access::Private) {
-            return Err(self.not_signed_in());
+            return Err(self.not_signed_in().into());
         }
         if self.state.doubtful.iter().any(|(tool, earlier)| *tool == requested.name && *earlier == arguments) {
-            return Err(ToolResult::error("outcome_unknown", UNKNOWN));
+            return Err(ToolResult::error("outcome_unknown", UNKNOWN).into());
         }
         Ok(Call {
             number,
