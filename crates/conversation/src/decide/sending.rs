@@ -36,6 +36,7 @@ impl Decision<'_> {
             // Its message has moved on, but an echo may still need the id that the channel gave it.
             let unnamed = self.state.outbox.recent.iter().any(|tried| tried.id == id && tried.external_id.is_none());
             return match outcome {
+                SendOutcome::Sent { external_id: Some(id) } if self.state.outbox.has_bounced(id) => Outcome::Stale,
                 SendOutcome::Sent { .. } if unnamed => self.accept(Event::SendEnded { id, outcome: outcome.clone() }),
                 _ => Outcome::Stale,
             };
@@ -128,7 +129,7 @@ impl Decision<'_> {
 
     pub(super) fn on_status(&mut self, status: &Status) -> Outcome {
         let outbox = &self.state.outbox;
-        if outbox.by_external_id(&status.external_id).is_some_and(|tried| tried.bounced) {
+        if outbox.has_bounced(&status.external_id) {
             return Outcome::Stale;
         }
         let referred = status.reference.as_deref().and_then(|reference| self.state.id.read_send_reference(reference));

@@ -177,15 +177,14 @@ impl Outbox {
         let open = self.queue.front().is_some_and(|head| head.open_try() == Some(id));
         match outcome {
             SendOutcome::WindowClosed { .. } if !open => return self.put_back(id),
-            SendOutcome::Sent { external_id } => {
-                let tried = self.recent.iter_mut().find(|tried| tried.id == id && external_id.is_some());
-                tried.into_iter().for_each(|tried| tried.external_id.clone_from(external_id));
+            SendOutcome::Sent { external_id: Some(external_id) } => {
+                self.name(id, external_id);
                 // However late the answer is, the part needs no further try.
-                if let Some(external_id) = external_id.as_deref().filter(|_| !open) {
+                if !open {
                     return self.confirm(id.message, id.part, external_id);
                 }
             }
-            SendOutcome::Unknown { .. } => {}
+            SendOutcome::Sent { external_id: None } | SendOutcome::Unknown { .. } => {}
             _ => self.recent.retain(|tried| tried.id != id),
         }
         let Some(head) = self.queue.front_mut().filter(|_| open) else { return };
@@ -199,6 +198,16 @@ impl Outbox {
             SendOutcome::Paused { .. } => Stage::Ready { not_before: at + backoff },
             SendOutcome::WindowClosed { .. } | SendOutcome::Failed { .. } => Stage::Ready { not_before: at },
         };
+    }
+
+    /// An early echo may have given this id to another try with the same text, whose own echo is then still to come.
+    fn name(&mut self, id: SendId, external_id: &str) {
+        let Some(tried) = self.recent.iter_mut().find(|tried| tried.id == id) else { return };
+        let guessed = tried.external_id.replace(external_id.into());
+        let mistaken = |other: &&mut Tried| other.id != id && other.external_id.as_deref() == Some(external_id);
+        if let Some(other) = self.recent.iter_mut().find(mistaken) {
+            other.external_id = guessed;
+        }
     }
 
     fn put_back(&mut self, id: SendId) {
@@ -250,6 +259,10 @@ impl Outbox {
             self.remove(message);
         }
         untouched
+    }
+
+    pub fn has_bounced(&self, external_id: &str) -> bool {
+        self.by_external_id(external_id).is_some_and(|tried| tried.bounced)
     }
 
     pub fn tried(&self, id: SendId) -> Option<&Tried> {

@@ -54,3 +54,14 @@ fn on_whatsapp_every_echo_is_a_person_and_the_agent_later_sees_it() {
     chat.says("Thanks");
     assert!(chat.model_sees("Ana here.") && !chat.model_sees("Hi."));
 }
+
+#[test]
+fn the_late_echo_of_a_first_copy_is_ours_too() {
+    let (mut chat, first) = sending_hi();
+    chat.take(Input::SendEnded { id: first.id, outcome: unknown() });
+    let second = chat.claim();
+    chat.take(echo("out-2", "Hi."));
+    chat.take(Input::SendEnded { id: second.id, outcome: sent("out-2") });
+    chat.take(echo("out-1", "Hi."));
+    assert_eq!(chat.state.handoff(), Handoff::Agent);
+}

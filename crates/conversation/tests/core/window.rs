@@ -123,3 +123,17 @@ fn a_late_failure_revives_nothing_after_a_takeover_without_a_template_or_for_ano
         assert!(!chat.state.is_busy() && chat.snapshot().errors == 1);
     }
 }
+
+#[test]
+fn the_late_answer_to_a_resend_that_has_failed_does_not_count_as_arrival() {
+    let mut chat = careful();
+    chat.says("Hello");
+    chat.staff_says("One");
+    chat.send(unknown());
+    let resend = chat.claim();
+    bounce(&mut chat, &resend, "out-2");
+    chat.take(Input::SendEnded { id: resend.id, outcome: sent("out-2") });
+    assert_eq!(chat.received(), [TEMPLATE]);
+    chat.says("Yes?");
+    assert_eq!(chat.received(), ["One"]);
+}

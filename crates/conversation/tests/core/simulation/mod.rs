@@ -15,6 +15,8 @@ use std::collections::BTreeSet;
 use std::panic::catch_unwind;
 
 const QUICK_SEEDS: u64 = 100;
+/// Seeds past the quick set that have found a bug.
+const KEPT_SEEDS: [u64; 4] = [2373, 4948, 7680, 8572];
 const FAILURES_MAX: usize = 10;
 
 fn setting(name: &str) -> Option<u64> {
@@ -26,7 +28,7 @@ fn the_promises_hold_under_faults() {
     let only = setting("PRUSIK_SIMULATION_SEED");
     let seeds = only.map_or(0..setting("PRUSIK_SIMULATION_SEEDS").unwrap_or(QUICK_SEEDS), |seed| seed..seed + 1);
     let (mut reached, mut failed) = (BTreeSet::new(), Vec::new());
-    for seed in seeds.clone() {
+    for seed in seeds.clone().chain(KEPT_SEEDS.into_iter().filter(|seed| only.is_none() && !seeds.contains(seed))) {
         match catch_unwind(|| world::World::new(seed, only.is_some()).run()) {
             Ok(marks) => reached.extend(marks),
             Err(_) => failed.push(seed),

@@ -49,6 +49,8 @@ struct Watched {
     human_until: Millis,
     /// A person has it or was asked for, so the agent owes nothing.
     handed_off: bool,
+    /// A person's echo may be waiting for a send to settle, and then takes over even after a release.
+    echo_may_be_held: bool,
     closed: bool,
     /// Questions without an answer yet, by the channel's id.
     owed: BTreeMap<String, String>,
@@ -251,6 +253,7 @@ impl Watched {
             replica: Conversation::new(opening),
             human_until: 0,
             handed_off: false,
+            echo_may_be_held: false,
             closed: false,
             owed: BTreeMap::new(),
             seen: BTreeMap::new(),
@@ -279,8 +282,17 @@ impl Watched {
                 self.taken_over(at);
             }
             Input::Staff { action: StaffAction::Takeover, .. } => self.taken_over(at),
-            Input::Echo(echo) if echo.external_id.starts_with("app") => self.taken_over(at),
-            Input::Staff { action: StaffAction::Release, .. } => (self.human_until, self.handed_off) = (0, false),
+            Input::Echo(echo) if echo.external_id.starts_with("app") => {
+                self.echo_may_be_held = self.replica.channel == Channel::Instagram;
+                self.taken_over(at);
+            }
+            // Routing asks only a contact's last two conversations, so an older one's echo counts as a person's.
+            Input::Echo(echo) if self.parts.values().all(|part| !part.copies.contains(&echo.external_id)) => {
+                self.hand_off();
+            }
+            Input::Staff { action: StaffAction::Release, .. } => {
+                (self.human_until, self.handed_off) = (0, self.echo_may_be_held)
+            }
             Input::Staff { action: StaffAction::Close, .. } | Input::Close { .. } | Input::SignedOut => {
                 self.closed = true;
                 self.owed.clear();
@@ -321,6 +333,7 @@ impl Watched {
     fn granted(&mut self, id: SendId, text: &str, at: Millis) {
         let draft = draft_mark(text).map(|(draft, _)| draft);
         assert!(draft.is_none() || at >= self.human_until, "P5: {text:?} was granted after a takeover");
+        self.echo_may_be_held = false;
         let handed_off = self.handed_off;
         let part = self.part(id);
         assert!(!part.confirmed || part.bounced, "P6: {text:?} was granted again after the channel had shown it");
