@@ -6,6 +6,7 @@
 mod access;
 mod api;
 mod error;
+mod inbox;
 mod openapi;
 mod recordings;
 mod route;

@@ -2,7 +2,7 @@
 
 use crate::access::Role;
 use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
-use crate::openapi;
+use crate::{inbox, openapi};
 use crate::route::Route;
 use crate::staff::{accounts, sessions};
 
@@ -15,6 +15,9 @@ pub(crate) fn table() -> Vec<Route> {
     use conversations as read;
     vec![
         Route::new("GET /openapi.json", ANYONE, "This API's description", openapi::serve),
+        Route::new("GET /inbox", ANYONE, "The inbox", inbox::page),
+        Route::new("GET /inbox/", ANYONE, "The inbox", inbox::page),
+        Route::new("GET /inbox/assets/{*file}", ANYONE, "Its scripts and styles", inbox::asset),
 
         Route::new("POST /api/v1/session", ANYONE, "Sign in with a password or a link", sessions::sign_in),
         Route::new("GET /api/v1/session", STAFF, "Who is signed in", sessions::current),
