@@ -1,0 +1,97 @@
+//! `find`, which deletes, runs commands and lists paths for others to delete.
+
+use crate::judge::Judge;
+use crate::options::is_one_of;
+use crate::places::{Harm, is_everything};
+use crate::state::State;
+use crate::value::{SOME, STAR, UNKNOWN, unknown, wildcards};
+
+/// Tests that pick some files by something other than their name.
+const NARROWING: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -empty -perm -regex -iregex \
+    -path -ipath -wholename -samefile -lname -inum";
+
+/// How much of a folder the tests so far let through.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Named,
+    Much,
+    All,
+}
+
+impl Judge {
+    /// Returns what it prints.
+    pub(crate) fn find(&mut self, arguments: &[String], state: &State) -> String {
+        let mut rest =
+            arguments.iter().map(String::as_str).skip_while(|word| is_one_of(word, "-H -L -P --")).peekable();
+        let mut starts = Vec::new();
+        while let Some(start) = rest.next_if(|word| !word.starts_with('-') && !matches!(*word, "(" | "!")) {
+            starts.push(start);
+        }
+        if starts.is_empty() {
+            starts.push(".");
+        }
+        // For each open bracket: the reach at its start, and the widest reach of its finished alternatives.
+        let mut outer = vec![(Reach::All, Reach::Named)];
+        let (mut reach, mut negated, mut lists) = (Reach::All, false, true);
+        while let Some(word) = rest.next().filter(|_| self.spend(starts.len() * 8)) {
+            let narrowed = |to: Reach| reach.min(if negated { Reach::Much } else { to });
+            match (word, outer.last().copied()) {
+                ("(", _) => outer.push((reach, if negated { Reach::Much } else { Reach::Named })),
+                (")", Some((_, widest))) if outer.len() > 1 => {
+                    reach = reach.max(outer.pop().map_or(widest, |top| top.1))
+                }
+                ("-o" | "-or" | ",", Some((start, widest))) => {
+                    outer.pop();
+                    outer.push((start, widest.max(reach)));
+                    reach = start;
+                }
+                ("-name" | "-iname", _) => {
+                    let pattern = wildcards(rest.next().unwrap_or_default());
+                    if !is_everything(&pattern) {
+                        let specific = pattern.contains(char::is_alphanumeric) && !pattern.contains(UNKNOWN);
+                        reach = narrowed(if specific { Reach::Named } else { Reach::Much });
+                    }
+                }
+                ("-delete", _) => starts.iter().for_each(|start| self.delete_found(start, reach, state)),
+                ("-exec" | "-execdir" | "-ok" | "-okdir", _) => {
+                    let command: Vec<_> = rest.by_ref().take_while(|word| !matches!(*word, ";" | "+")).collect();
+                    for start in &starts {
+                        let words: Vec<_> =
+                            command.iter().map(|word| self.filled(word, "{}", &found(start, reach))).collect();
+                        let folder =
+                            if word.ends_with("dir") { self.resolve(start, state, true) } else { state.folder.clone() };
+                        self.program(&words, State { folder, ..state.clone() });
+                    }
+                    lists = false;
+                }
+                ("-printf" | "-ls", _) => lists = false,
+                _ if is_one_of(word, NARROWING) => {
+                    reach = narrowed(if word == "-empty" { Reach::Named } else { Reach::Much })
+                }
+                _ => {}
+            }
+            negated = matches!(word, "!" | "-not") && !negated;
+        }
+        let reach = outer.iter().fold(reach, |reach, (_, widest)| reach.max(*widest));
+        if lists { starts.iter().map(|start| found(start, reach) + "\n").collect() } else { unknown() }
+    }
+
+    fn delete_found(&mut self, start: &str, reach: Reach, state: &State) {
+        match reach {
+            Reach::All => self.harm(Harm::Wipe, start, state),
+            _ if start.contains(UNKNOWN) => self.harm(Harm::Wipe, start, state),
+            Reach::Much => self.harm(Harm::Thin, start, state),
+            Reach::Named => self.harm(Harm::Delete, &found(start, reach), state),
+        }
+    }
+}
+
+/// A pattern that stands for the paths found.
+fn found(start: &str, reach: Reach) -> String {
+    match reach {
+        Reach::All => format!("{start}/{STAR}"),
+        Reach::Much => format!("{start}/{STAR}/{STAR}"),
+        Reach::Named if start.trim_matches('/').is_empty() => format!("/{STAR}/{SOME}"),
+        Reach::Named => format!("{start}/{SOME}"),
+    }
+}
