@@ -12,6 +12,8 @@ mod recordings;
 mod route;
 mod routes;
 mod staff;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -2,9 +2,10 @@
 
 use crate::access::Role;
 use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
-use crate::{inbox, openapi};
+use crate::api::{evals, preview, versions};
 use crate::route::Route;
 use crate::staff::{accounts, sessions};
+use crate::{inbox, openapi};
 
 const ANYONE: Option<Role> = None;
 const STAFF: Option<Role> = Some(Role::Supervisor);
@@ -51,6 +52,23 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("GET /api/v1/overview", STAFF, "Volume, blocks, latency and tokens over time", reports::overview),
         Route::new("GET /api/v1/tools", STAFF, "Each tool's calls, errors and latency", reports::tools),
         Route::new("GET /api/v1/skipped", STAFF, "Webhook items that belong to no conversation", operating::skipped),
+
+        Route::new("GET /api/v1/versions", STAFF, "What is live and preview, and the history", versions::status),
+        Route::new("GET /api/v1/versions/{version}/files", DEVELOPER, "The files of live, preview or a version", versions::files),
+        Route::new("POST /api/v1/versions/push", DEVELOPER, "Make a workspace the preview", versions::push),
+        Route::new("POST /api/v1/versions/publish", DEVELOPER, "Run the gate, and make the preview live", versions::publish),
+        Route::new("POST /api/v1/versions/rollback", DEVELOPER, "Restore the version before", versions::rollback),
+        Route::new("PUT /api/v1/description", STAFF, "Edit the business description, through the gate", versions::describe),
+        Route::new("POST /api/v1/preview/messages", STAFF, "Write to the preview version", preview::send),
+        Route::new("GET /api/v1/preview/transcript", STAFF, "Your conversation with it", preview::transcript),
+        Route::new("POST /api/v1/preview/new", STAFF, "Start that conversation over", preview::start_over),
+
+        Route::new("POST /api/v1/conversations/{id}/flags", STAFF, "Flag a reply", evals::add_flag),
+        Route::new("GET /api/v1/flags", STAFF, "Flagged replies", evals::flags),
+        Route::new("DELETE /api/v1/flags/{id}", STAFF, "Remove a flag", evals::remove_flag),
+        Route::new("GET /api/v1/flags/{id}/case", DEVELOPER, "A flag as a file for evals/", evals::export_flag),
+        Route::new("GET /api/v1/cases", STAFF, "Cases and flags, with their latest results", evals::cases),
+        Route::new("POST /api/v1/cases/run", STAFF, "Run one case once", evals::run),
 
         Route::new("GET /api/v1/secrets", DEVELOPER, "The names of the tools' secrets", operating::secrets),
         Route::new("PUT /api/v1/secrets/{name}", DEVELOPER, "Set a secret", operating::set_secret),

@@ -20,6 +20,7 @@ export const time = clock({ timeStyle: "short" });
 export const seconds = clock({ timeStyle: "medium" });
 export const day = clock({ weekday: "long", day: "numeric", month: "long", year: "numeric" });
 export const date = clock({ day: "numeric", month: "short" });
+export const weekTime = clock({ weekday: "short", hour: "2-digit", minute: "2-digit" });
 export const moment = (/** @type {number} */ at) => `${date(at)}, ${time(at)}`;
 // Swedish writes dates as ISO 8601 does.
 const wall = clock({ dateStyle: "short", timeStyle: "medium" }, "sv-SE");

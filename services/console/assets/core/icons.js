@@ -24,6 +24,9 @@ const PATHS = {
   file: "M6 3h8l5 5v13H6zM14 3v5h5",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   note: "M4 20l1-5L16 4l4 4L9 19zM14 6l4 4",
+  flag: "M5 21V4h13l-3 4.5 3 4.5H5",
+  eye: "M2 12c5-9 15-9 20 0-5 9-15 9-20 0M12 9a3 3 0 1 0 0 6 3 3 0 0 0 0-6",
+  layers: "M12 3l9 5-9 5-9-5zM3 12l9 5 9-5M3 16l9 5 9-5",
   menu: "M4 7h16M4 12h16M4 17h16",
 };
 

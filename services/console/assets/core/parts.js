@@ -83,7 +83,9 @@ export function table(label, heads, rows) {
 
 /** The red mark of a safeguard that acted. @param {Label} label @param {Child} [link] */
 export function safeguardLabel({ safeguard, reason }, link) {
-  return h("p", "safeguard", icon("shield"), h("span", {}, h("strong", {}, words(safeguard)), " ", reason, " ", link));
+  // A failed check goes on to tell the model what to do about it.
+  const why = safeguard === "reply_checks" ? reason.replace(/\. [A-Z][^"]*?( \(and \d+ more\))?$/, ".$1") : reason;
+  return h("p", "safeguard", icon("shield"), h("span", {}, h("strong", {}, words(safeguard)), " ", why, " ", link));
 }
 
 /** A draft, with what each check objected to marked. @param {string} text @param {Violation[]} violations */

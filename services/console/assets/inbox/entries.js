@@ -1,6 +1,7 @@
 // How each kind of entry looks in a thread.
 /** @import { Child } from "../core/dom.js" */
 /** @import { Attachment, Delivery, Entry, EntryOf } from "../core/types" */
+import { flagButton } from "../agent/flag.js";
 import { API, conversationPath, session } from "../core/api.js";
 import { h, rendered } from "../core/dom.js";
 import { duration, json, moment, number, time, words } from "../core/format.js";
@@ -37,7 +38,8 @@ function content(entry, context) {
       /** @type {Record<string, string>} */
       const names = { agent: session.agent, engine: "Automatic", business: session.business };
       const name = entry.author.name ?? names[entry.author.type];
-      const foot = meta(h("strong", {}, name), time(entry.at), delivery(entry.delivery), entry.reaction);
+      const flag = flagButton(entry, context.id);
+      const foot = meta(h("strong", {}, name), time(entry.at), delivery(entry.delivery), entry.reaction, flag);
       return [h("div", "bubble", rendered(context.html ?? "")), foot];
     }
     case "draft":

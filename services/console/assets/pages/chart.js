@@ -3,7 +3,7 @@ import { fill, h, svg } from "../core/dom.js";
 import { fold, table } from "../core/parts.js";
 
 const PLOT_PX = 150;
-const LABELS_MAX = 5;
+const LABELS_MAX = 4;
 /** The share of its period's width that the bars take. */
 const BARS_SHARE = 0.72;
 

@@ -1,7 +1,19 @@
 /** @import { Overview, Period, Skipped, Tally, ToolFigures, View } from "../core/types" */
 import { get, latestOnly, session } from "../core/api.js";
 import { fill, h, markCurrent } from "../core/dom.js";
-import { compact, DAY_MS, date, duration, HOUR_MS, moment, number, time, tokens, words } from "../core/format.js";
+import {
+  compact,
+  DAY_MS,
+  date,
+  duration,
+  HOUR_MS,
+  moment,
+  number,
+  time,
+  tokens,
+  weekTime,
+  words,
+} from "../core/format.js";
 import { cause, empty, table } from "../core/parts.js";
 import { drawChart, drawRanking } from "./chart.js";
 
@@ -86,7 +98,7 @@ function charts({ period, periods: busy }) {
   const first = busy[0].start + (period === "day" ? DAY_MS / 2 : 0);
   for (let back = 1; periods.length < PERIODS_MIN[period]; back += 1) periods.unshift({ start: first - back * length });
   const isToday = date(periods[0].start) === date(Date.now());
-  const labels = periods.map(({ start }) => (period === "day" ? date(start) : isToday ? time(start) : moment(start)));
+  const labels = periods.map(({ start }) => (period === "day" ? date(start) : isToday ? time(start) : weekTime(start)));
   const of = (
     /** @type {string} */ name,
     /** @type {string} */ tone,

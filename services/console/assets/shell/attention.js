@@ -46,9 +46,12 @@ function announce(id, text, state, href) {
   toast(h("a", { href }, h("bdi", {}, visitorName(state)), ` ${text}`));
   if (document.hasFocus() || !("Notification" in window) || Notification.permission !== "granted") return;
   // It can show on a locked screen, so it names nobody. The tag keeps several tabs from showing it twice.
-  const notification = new Notification(`A visitor ${text}`, { body: session.business, tag: id });
-  notification.onclick = () => {
-    window.focus();
-    location.hash = href;
-  };
+  try {
+    new Notification(`A visitor ${text}`, { body: session.business, tag: id }).onclick = () => {
+      window.focus();
+      location.hash = href;
+    };
+  } catch {
+    // Android lets only a service worker notify.
+  }
 }

@@ -8,7 +8,14 @@ use serde::Deserialize;
 
 use super::conversations::state;
 use crate::error::{Error, Result};
-use crate::route::{Body, Call};
+use crate::route::{Body, Call, Query};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Awaiting {
+    #[serde(default)]
+    env: Env,
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -47,17 +54,14 @@ pub async fn deny(call: Call, (): ()) -> Result<Json<Snapshot>> {
 }
 
 /// The soonest to expire comes first.
-pub async fn approvals(call: Call, (): ()) -> Result<Json<Vec<PendingApproval>>> {
-    let mut pending = Vec::new();
-    for env in [Env::Live, Env::Preview] {
-        let mut after = None;
-        loop {
-            let page = call.ask(List { env, approvals: true, after, limit: usize::MAX, ..List::default() }).await?;
-            pending.extend(page.conversations.into_iter().flat_map(|conversation| conversation.approvals));
-            after = page.next;
-            if after.is_none() {
-                break;
-            }
+pub async fn approvals(call: Call, Query(Awaiting { env }): Query<Awaiting>) -> Result<Json<Vec<PendingApproval>>> {
+    let (mut pending, mut after) = (Vec::new(), None);
+    loop {
+        let page = call.ask(List { env, approvals: true, after, limit: usize::MAX, ..List::default() }).await?;
+        pending.extend(page.conversations.into_iter().flat_map(|conversation| conversation.approvals));
+        after = page.next;
+        if after.is_none() {
+            break;
         }
     }
     pending.sort_by_key(|approval| approval.expires_at);

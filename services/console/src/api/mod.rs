@@ -2,11 +2,14 @@
 
 pub mod actions;
 pub mod conversations;
+pub mod evals;
 pub mod events;
 pub mod messages;
 pub mod operating;
+pub mod preview;
 pub mod reports;
 pub mod terminal;
+pub mod versions;
 
 use prusik_conversation::Address;
 use serde::de::Error;

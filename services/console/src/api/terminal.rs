@@ -23,7 +23,7 @@ pub struct TerminalMessage {
     /// Answers a card: `approve:` or `deny:`, then the card's `approval`.
     choice: Option<String>,
     /// The number that tools get as `$contact.phone_number`. Only in preview.
-    phone: Option<String>,
+    pub(super) phone: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,7 +43,11 @@ pub struct VisitorToken {
 }
 
 pub async fn send(call: Call, Body(message): Body<TerminalMessage>) -> Result<Json<Done>> {
-    let (TerminalMessage { id, text, choice, phone }, Visitor { channel, alias }) = (message, visitor(&call)?);
+    send_as(&call, visitor(&call)?, message).await
+}
+
+pub(super) async fn send_as(call: &Call, visitor: Visitor, message: TerminalMessage) -> Result<Json<Done>> {
+    let (TerminalMessage { id, text, choice, phone }, Visitor { channel, alias }) = (message, visitor);
     check_line("`id`", &id, LABEL_CHARS_MAX)?;
     choice.iter().try_for_each(|choice| check_line("`choice`", choice, LABEL_CHARS_MAX))?;
     if (text.trim().is_empty() && choice.is_none()) || text.chars().nth(MESSAGE_CHARS_MAX).is_some() {
