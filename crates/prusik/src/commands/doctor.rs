@@ -6,7 +6,7 @@ use prusik_bus::{Bus, Role};
 use prusik_conversation::prompt::{Judgement, Message, Prompt, ToolSpec};
 use prusik_identity::{Keys, Verifier};
 use prusik_meta::Finding;
-use prusik_model::{Guardrail, Model};
+use prusik_model::{Guardrail, Model, Transcriber};
 use prusik_workspace::{AuthKeys, Workspace};
 use serde_json::{Value, json};
 
@@ -43,6 +43,7 @@ pub async fn run(args: Args, place: Place) -> Result<bool> {
     ));
     found(Finding::new("data and secrets", data(&place).await.unwrap_or_else(|error| Err(format!("{error:#}")))));
     found(Finding::new("model", model(&place.settings).await));
+    found(Finding::new("transcription", transcription(&place.settings)));
     if let Ok(workspace) = &workspace {
         found(Finding::new("guardrail", guardrail(&place.settings, workspace).await));
         found(Finding::new("visitor keys", visitor_keys(workspace).await));
@@ -86,6 +87,13 @@ async fn model(settings: &Settings) -> Result<String, String> {
         .await
         .map_err(|failure| failure.reason)?;
     Ok(format!("{} answered in {} ms", model.describe(), answer.elapsed_ms))
+}
+
+fn transcription(settings: &Settings) -> Result<String, String> {
+    Ok(match Transcriber::from_settings(&|name| settings.get(name))? {
+        Some(transcriber) => format!("{} (not tried; send a voice note)", transcriber.describe()),
+        None => "off: the agent is told only that a voice note came".into(),
+    })
 }
 
 async fn guardrail(settings: &Settings, workspace: &Workspace) -> Result<String, String> {

@@ -113,13 +113,17 @@ fn body(args: Args, place: &Place) -> Result<Value> {
 
 fn future_time(text: &str, place: &Place) -> Result<Timestamp> {
     let now = Timestamp::now().to_zoned_datetime(place.zone());
-    let at = if let (Ok(time), true) = (text.parse::<jiff::civil::Time>(), text.len() <= 8 && text.contains(':')) {
+    let time_of_day = ["%H:%M", "%H:%M:%S"].iter().find_map(|form| jiff::civil::Time::strptime(form, text).ok());
+    let at = if let Some(time) = time_of_day {
         let today = now.with().time(time).build()?;
         if today > now { today } else { today.tomorrow()? }.timestamp()
     } else if let Ok(span) = text.parse::<jiff::Span>() {
-        now.checked_add(span)?.timestamp()
+        let too_far = |_| Usage(format!("{text} is too far ahead. Give a nearer time"));
+        now.checked_add(span).map_err(too_far)?.timestamp()
     } else {
-        Timestamp::from_millisecond(read_time(Some(text), place)?.unwrap_or_default())?
+        // The reader's own advice is about the past.
+        let unreadable = |_| Usage(format!("{text:?} is not a time. Write it as 09:00, \"2031-05-04 09:00\" or 2h"));
+        Timestamp::from_millisecond(read_time(Some(text), place).map_err(unreadable)?.unwrap_or_default())?
     };
     if at < now.timestamp() - SignedDuration::from_mins(1) {
         bail!(Usage(format!("{text} is in the past. Give a later time, or leave --at out to send now")));
