@@ -9,17 +9,14 @@ mod setup;
 pub mod shop;
 mod system;
 mod visitor;
-
-use std::time::{Duration, Instant};
+mod wait;
 
 pub use folder::{Folder, Ran};
 pub use nats::Nats;
 pub use setup::{ADMIN_TOKEN, Layout, MASTER_KEY, MODEL_KEY, Setup};
 pub use system::{ROLES, System};
 pub use visitor::{Card, Heard, Via, Visitor};
-
-/// Only a failing test waits this long.
-const WAIT_MAX: Duration = Duration::from_secs(90);
+pub use wait::{WAIT_MAX, eventually, until};
 
 /// Makes two tests of each `async fn(Layout)`.
 #[macro_export]
@@ -37,22 +34,6 @@ macro_rules! on_both_buses {
             }
         }
     )+};
-}
-
-/// Looks until there is something to give.
-pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
-    let started = Instant::now();
-    loop {
-        if let Some(found) = look().await {
-            return found;
-        }
-        assert!(started.elapsed() < WAIT_MAX, "waited in vain for {what}");
-        tokio::time::sleep((started.elapsed() / 8).clamp(Duration::from_millis(10), Duration::from_millis(250))).await;
-    }
-}
-
-pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    eventually(what, async || holds().await.then_some(())).await;
 }
 
 /// With no pool, because a connection dies with the process that a test kills.

@@ -177,8 +177,8 @@ impl<'a> Visitor<'a> {
         eventually("a conversation", async || {
             let id = match self.via.messenger() {
                 Some(_) => {
-                    self.system.get(&format!("/conversations?contact={}", self.id)).await["conversations"][0]["id"]
-                        .take()
+                    let page = self.system.get(&format!("/conversations?contact={}", self.id)).await;
+                    page["conversations"][0]["id"].clone()
                 }
                 None => self.transcript().await["conversation"].take(),
             };
