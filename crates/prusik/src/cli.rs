@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    accounts, auth, chat, conversations, demo, doctor, explain, init, replay, secrets, send, serve, staff,
+    accounts, auth, chat, conversations, demo, diff, doctor, eval, explain, flags, init, replay, secrets, send, serve,
+    staff, versions,
 };
 
 /// Runs a business's AI agent on WhatsApp, Instagram and the web.
@@ -97,6 +98,31 @@ pub enum Command {
         after_help = "Examples:\n  prusik send --to +447700900123 --template class_reminder --param Tuesday\n  prusik send --conversation ID --prompt \"Ask how the class went\" --at 2h\n  prusik send list"
     )]
     Send(send::Args),
+    /// Validate the workspace and make it the preview
+    #[command(after_help = "Examples:\n  prusik push\n  prusik push --keep-description")]
+    Push(versions::PushArgs),
+    /// Show what differs between live, preview and the folder
+    #[command(after_help = "Examples:\n  prusik diff\n  prusik diff live folder")]
+    Diff(diff::Args),
+    /// Show which versions are live and preview, and who changed them
+    #[command(after_help = "Example:\n  prusik status")]
+    Status,
+    /// Make the preview live, unless it fails a case that live passes
+    #[command(after_help = "Examples:\n  prusik publish\n  prusik publish --force")]
+    Publish(versions::PublishArgs),
+    /// Restore the version that was live before
+    #[command(after_help = "Example:\n  prusik rollback")]
+    Rollback,
+    /// List flagged replies, flag one, or write them to evals/
+    #[command(
+        after_help = "Examples:\n  prusik flags\n  prusik flags add ID \"It should have handed off\"\n  prusik flags export"
+    )]
+    Flags(flags::Args),
+    /// Run every case and flag against the preview
+    #[command(
+        after_help = "Examples:\n  prusik eval\n  prusik eval refund --repeat 5\n  prusik eval --junit evals.xml"
+    )]
+    Eval(eval::Args),
     /// Set, list or remove the secrets that tools read as $env.NAME
     #[command(subcommand, after_help = "Example:\n  prusik secrets set SHOP_KEY")]
     Secrets(secrets::Command),

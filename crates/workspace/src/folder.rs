@@ -1,4 +1,4 @@
-//! Reads a workspace's files from disk. Nothing else in this crate does any input or output.
+//! Reads a workspace's files from disk. Only this and `cases` do any input or output.
 
 use std::fs;
 use std::io::{self, Read};
@@ -138,7 +138,7 @@ impl Reader<'_> {
     }
 }
 
-fn text(dir: &Path, path: &str) -> Result<String, Diagnostic> {
+pub(crate) fn text(dir: &Path, path: &str) -> Result<String, Diagnostic> {
     let bytes = bytes(&dir.join(path)).map_err(|error| unreadable(path, &error))?;
     layout::check_file_size(path, bytes.len())?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
@@ -159,6 +159,6 @@ fn bytes(path: &Path) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn unreadable(path: &str, error: &io::Error) -> Diagnostic {
+pub(crate) fn unreadable(path: &str, error: &io::Error) -> Diagnostic {
     Diagnostic::error(path, 1, format!("cannot be read: {error}"), "Make it readable by this user, or remove it.")
 }

@@ -23,7 +23,7 @@ pub(crate) fn is_dropping(name: &str) -> bool {
         || ["Thumbs.db", "desktop.ini", "__MACOSX"].contains(&name)
 }
 
-fn stem<'a>(name: &'a str, endings: &[&str]) -> Option<&'a str> {
+pub(crate) fn stem<'a>(name: &'a str, endings: &[&str]) -> Option<&'a str> {
     let (stem, ending) = name.rsplit_once('.')?;
     endings.iter().any(|known| known.eq_ignore_ascii_case(ending)).then_some(stem)
 }

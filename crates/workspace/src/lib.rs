@@ -1,6 +1,8 @@
 //! The manifest, tool files and knowledge: parsing, validation and diagnostics.
 
 mod calendar;
+mod cases;
+mod description;
 mod diagnostic;
 mod folder;
 mod hours;
@@ -17,6 +19,7 @@ mod tests;
 mod tool;
 mod workspace;
 
+pub use cases::{CASES_FOLDER, Objection, case_name, check_case_totals, parse_yaml, read_cases};
 pub use diagnostic::{Diagnostic, Severity};
 pub use folder::find;
 pub use hours::Hours;

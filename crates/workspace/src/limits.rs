@@ -7,6 +7,8 @@ pub const FILES_MAX: usize = 2_000;
 /// Everything under `tools/` and `kb/`, whether it is read or not.
 pub const FOLDER_ENTRIES_MAX: usize = 20_000;
 pub const FOLDER_LEVELS_MAX: usize = 8;
+pub const CASE_FILES_MAX: usize = 1_000;
+pub const CASES_BYTES_MAX: usize = 4 * 1024 * 1024;
 
 pub const YAML_LEVELS_MAX: usize = 32;
 pub const YAML_KEY_BYTES_MAX: usize = 256;

@@ -75,7 +75,7 @@ impl Tool {
         self.request.placeholders().any(|found| found == Placeholder::Token)
     }
 
-    pub(crate) fn secret_names(&self) -> impl Iterator<Item = String> {
+    pub fn secret_names(&self) -> impl Iterator<Item = String> {
         self.request.placeholders().filter_map(|found| match found {
             Placeholder::Env(name) => Some(name.to_owned()),
             _ => None,

@@ -8,7 +8,10 @@ use crate::output;
 use crate::place::Place;
 
 pub fn run(place: &Place) -> Result<bool> {
-    let loaded = Workspace::read(place.folder()?);
+    let loaded = match (Workspace::read(place.folder()?), prusik_evals::Suite::read(place.folder()?)) {
+        (loaded, Ok(_)) => loaded,
+        (loaded, Err(of_cases)) => Err([loaded.map_or_else(|problems| problems, |w| w.warnings), of_cases].concat()),
+    };
     let problems = loaded.as_ref().map_or_else(|problems| problems, |workspace| &workspace.warnings);
     let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
     let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });

@@ -6,8 +6,11 @@ pub mod chat;
 mod check;
 pub mod conversations;
 pub mod demo;
+pub mod diff;
 pub mod doctor;
+pub mod eval;
 pub mod explain;
+pub mod flags;
 pub mod init;
 pub mod read_pdf;
 pub mod replay;
@@ -15,6 +18,7 @@ pub mod secrets;
 pub mod send;
 pub mod serve;
 pub mod staff;
+pub mod versions;
 
 use anyhow::{Result, bail};
 use prusik_conversation::Millis;
@@ -33,6 +37,7 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Replay(args) => return replay::run(args, &place).await,
         Command::Doctor(args) => return doctor::run(args, place).await,
         Command::ReadPdf => return read_pdf::run(),
+        Command::Eval(args) => return eval::run(args, place).await,
         Command::Demo(args) => demo::run(args, place).await,
         Command::Init(args) => init::run(args, &place),
         Command::Serve(args) => serve::run(args, place).await,
@@ -52,6 +57,12 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Close { id } => staff::act(&place, &id, "close", json!({}), "Closed.").await,
         Command::Approvals(args) => staff::approvals(args, &place).await,
         Command::Send(args) => send::run(args, &place).await,
+        Command::Push(args) => versions::push(args, &place).await,
+        Command::Diff(args) => diff::run(args, &place).await,
+        Command::Status => versions::status(&place).await,
+        Command::Publish(args) => versions::publish(args, place).await,
+        Command::Rollback => versions::rollback(&place).await,
+        Command::Flags(args) => flags::run(args, &place).await,
         Command::Secrets(command) => secrets::run(command, &place).await,
         Command::Auth(args) => auth::run(&args, &place),
         Command::Staff(command) => accounts::run(command, &place).await,

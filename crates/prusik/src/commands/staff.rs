@@ -14,6 +14,9 @@ use crate::place::Place;
 pub struct ApprovalsArgs {
     #[command(subcommand)]
     decision: Option<Decision>,
+    /// Whose requests to list
+    #[arg(long, default_value = "live", value_parser = ["live", "preview"])]
+    env: String,
 }
 
 #[derive(clap::Subcommand)]
@@ -50,7 +53,7 @@ pub async fn approvals(args: ApprovalsArgs, place: &Place) -> Result<()> {
         }
         None => {
             let pending: Vec<PendingApproval> =
-                reading(place, async |client| client.get("/approvals", &[]).await).await?;
+                reading(place, async |client| client.get("/approvals", &[("env", Some(args.env))]).await).await?;
             let zone = place.zone();
             let shown: Vec<String> = pending.iter().map(|approval| describe(approval, &zone)).collect();
             output::report(

@@ -27,7 +27,10 @@ pub fn follow(folder: Option<PathBuf>, first: Workspace) -> watch::Receiver<Arc<
                     tracing::warn!("the workspace's slug changed. Restart to use it")
                 }
                 Ok(workspace) => {
-                    tracing::info!(version = workspace.version, "the workspace folder was reloaded");
+                    tracing::info!(
+                        version = workspace.version,
+                        "the workspace folder was reloaded; after a first publish, only `prusik push` takes it further"
+                    );
                     sender.send_replace(Arc::new(workspace));
                 }
                 Err(error) => tracing::warn!("the last good workspace stays in use, because {error}"),

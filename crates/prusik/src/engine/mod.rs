@@ -3,6 +3,7 @@
 pub mod data;
 mod folder;
 mod health;
+mod live;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -66,6 +67,7 @@ struct Wiring<'a> {
     place: &'a Place,
     bus: Bus,
     workspace: watch::Receiver<Arc<Workspace>>,
+    live: watch::Receiver<Arc<Workspace>>,
     over_nats: bool,
     notes: Vec<String>,
 }
@@ -78,7 +80,8 @@ impl Engine {
             None => Bus::in_process(Role::Console),
         };
         let workspace = folder::follow(place.folder.clone().filter(|_| !passive), workspace);
-        let mut wiring = Wiring { place, bus, workspace, over_nats: nats.is_some(), notes: Vec::new() };
+        let (live_sender, live) = watch::channel(workspace.borrow().clone());
+        let mut wiring = Wiring { place, bus, workspace, live, over_nats: nats.is_some(), notes: Vec::new() };
         let runs = |role: Role| roles.is_empty() || roles.contains(&role);
 
         // The data folder's lock comes first, so that a second engine starts nothing.
@@ -91,6 +94,9 @@ impl Engine {
             Some(log) => Some(wiring.start_orchestrator(log, passive).await?),
             None => None,
         };
+        if let Some(role) = [Role::Console, Role::Web].into_iter().find(|role| runs(*role)) {
+            live::follow(wiring.bus.as_role(role), live_sender).await;
+        }
         let role = roles.first().copied().unwrap_or(Role::Console);
         let app = router.merge(health::router(wiring.bus.as_role(role), orchestrator.clone()));
 
@@ -115,7 +121,7 @@ impl Engine {
 
 impl Wiring<'_> {
     async fn start(&mut self, role: Role, named: bool) -> Result<Router> {
-        let (bus, workspace, place) = (self.bus.as_role(role), self.workspace.clone(), self.place);
+        let (bus, workspace, place) = (self.bus.as_role(role), self.live.clone(), self.place);
         let get = |name: &str| place.settings.get(name);
         let started = match role {
             Role::Whatsapp => {
@@ -163,6 +169,7 @@ impl Wiring<'_> {
         let options = prusik_orchestrator::Options::from_settings(&get, Arc::new(log), self.workspace.clone());
         let mut options = options.map_err(Error::msg)?;
         (options.passive, options.environment_secrets) = (passive, self.place.settings.tool_secrets());
+        options.folder_path = self.place.folder.clone();
         self.notes.push(format!("model: {}", options.model.describe()));
         self.notes.push(format!("guardrail: {}", options.guardrail.as_ref().map_or("off".into(), |g| g.describe())));
         let handle =

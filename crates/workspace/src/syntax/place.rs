@@ -37,6 +37,10 @@ impl File {
         serde_json::from_value(value).inspect_err(unreadable).ok()
     }
 
+    pub fn has_problems(&self) -> bool {
+        !self.problems.borrow().is_empty()
+    }
+
     pub fn into_problems(self) -> Vec<Diagnostic> {
         let mut problems = self.problems.into_inner();
         if problems.len() > PROBLEMS_PER_FILE_MAX {

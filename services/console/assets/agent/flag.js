@@ -16,6 +16,7 @@ export function flagButton({ author, line, seq, text }, id) {
 /** The dialog stays open after a refusal, so the note is not lost. @param {string} id @param {number} seq @param {string} reply */
 function ask(id, seq, reply) {
   const note = h("textarea", { required: true, rows: 3, maxlength: NOTE_CHARS_MAX, dir: "auto", autofocus: true });
+  const element = h("dialog", { "aria-label": "Flag a reply" });
   const problem = h("p", { class: "problem", role: "alert" });
   const save = async () => {
     await post(`${conversationPath(id)}/flags`, { seq, note: note.value });
@@ -35,7 +36,7 @@ function ask(id, seq, reply) {
       h("button", "button primary", "Flag this reply"),
     ),
   );
-  const element = h("dialog", { "aria-label": "Flag a reply" }, h("h2", {}, "Flag a reply"), form);
+  fill(element, h("h2", {}, "Flag a reply"), form);
   element.addEventListener("close", () => element.remove());
   document.body.append(element);
   element.showModal();

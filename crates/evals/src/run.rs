@@ -1,0 +1,102 @@
+//! One run of one case, from its conversation to its verdict.
+
+use prusik_bus::messages::{CaseResult, CaseVerdict};
+use prusik_conversation::prompt::{Answer, Judgement, Prompt};
+use prusik_conversation::{Call, Conversation, Millis, ToolAnswer};
+use prusik_workspace::Workspace;
+
+use crate::Case;
+use crate::expect::Observed;
+use crate::judge::judge;
+use crate::rehearsal::Rehearsal;
+
+/// All that a run can do outside itself. An `Err` gives the cause and the remedy.
+pub trait World: Sync {
+    fn ask(&self, prompt: &Prompt) -> impl Future<Output = Result<Answer, String>> + Send;
+    /// Whether `ask` reaches a model that can judge a note.
+    fn can_judge(&self) -> bool;
+    /// The guardrail's word, which is `Safe` when there is none.
+    fn screen(&self, text: &str) -> impl Future<Output = Judgement> + Send;
+    fn look_up(&self, call: &Call) -> impl Future<Output = ToolAnswer> + Send;
+    /// Calls the backend, or says why it may not. Only a trial with `live_tools` asks.
+    fn call(&self, call: &Call, state: &Conversation) -> impl Future<Output = Result<ToolAnswer, String>> + Send;
+}
+
+pub struct Trial<'a> {
+    pub name: &'a str,
+    pub case: &'a Case,
+    pub workspace: &'a Workspace,
+    pub live_tools: bool,
+    pub now: Millis,
+    pub random: u128,
+}
+
+/// Why a run proves nothing.
+pub(crate) struct Doubt {
+    reason: String,
+    outage: bool,
+}
+
+impl Doubt {
+    /// Another run would end the same way.
+    pub fn lasting(reason: String) -> Self {
+        Self { reason, outage: false }
+    }
+
+    pub fn outage(reason: String) -> Self {
+        Self { reason, outage: true }
+    }
+}
+
+impl Trial<'_> {
+    pub async fn run(&self, world: &impl World) -> CaseResult {
+        let mut rehearsal = Rehearsal::new(self, world);
+        let played = rehearsal.play().await;
+        let (seen, expect) = (Observed::of(&rehearsal.events), self.case.expect.clone().unwrap_or_default());
+        let mut reasons = expect.broken(&seen);
+        if played.is_ok() {
+            reasons.extend(expect.unmet(&seen, self.workspace));
+        }
+        let outcome = match (played, self.case.judged_note()) {
+            _ if !reasons.is_empty() => Ok((false, reasons)),
+            (Err(doubt), _) => Err(doubt),
+            (Ok(()), None) => Ok((true, reasons)),
+            (Ok(()), Some(note)) => {
+                judge(self, note, &seen, world).await.map(|r| (r.met, vec![format!("the judge: {}", r.reason)]))
+            }
+        };
+        let (new_reply, calls) = (seen.reply(), seen.calls.into_values().map(|(call, _)| call).collect());
+        CaseResult { new_reply, calls, ..self.result(outcome) }
+    }
+
+    /// The result of a run that was stopped before its end.
+    pub fn unfinished(&self, reason: String) -> CaseResult {
+        self.result(Err(Doubt::outage(reason)))
+    }
+
+    fn result(&self, outcome: Result<(bool, Vec<String>), Doubt>) -> CaseResult {
+        let (verdict, reasons, outage) = match outcome {
+            Ok((true, reasons)) => (CaseVerdict::Passed, reasons, false),
+            Ok((false, reasons)) => (CaseVerdict::Failed, reasons, false),
+            Err(Doubt { reason, outage }) => (CaseVerdict::Inconclusive, vec![reason], outage),
+        };
+        CaseResult {
+            case: self.name.into(),
+            version: self.workspace.version.clone(),
+            at: self.now,
+            elapsed_ms: 0,
+            verdict,
+            reasons,
+            outage,
+            old_reply: self.case.old_reply.clone(),
+            new_reply: String::new(),
+            calls: Vec::new(),
+        }
+    }
+}
+
+/// The run that decides a repeated case: a failure before a doubt, and a doubt before a pass.
+pub fn overall(runs: &[CaseResult]) -> Option<&CaseResult> {
+    let with = |verdict| runs.iter().find(|run| run.verdict == verdict);
+    with(CaseVerdict::Failed).or_else(|| with(CaseVerdict::Inconclusive)).or(runs.first())
+}
