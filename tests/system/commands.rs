@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Layout, Ran, Setup, assert_has, items, shop, text};
+use crate::support::{Folder, Layout, Process, Ran, Setup, assert_has, items, shop, text};
 
 fn replies(answer: &Value) -> Vec<&str> {
     items(&answer["replies"]).iter().map(|reply| text(&reply["text"])).collect()
@@ -142,4 +142,20 @@ async fn an_export_replays_with_no_workspace_data_or_network() {
     assert_eq!(elsewhere.json(&["replay", "--file", "incident.jsonl", "--verify"]).await["ok"], true);
     elsewhere.write("edited.jsonl", export.replace("shipped", "lost"));
     assert_has(&elsewhere.run(&["replay", "--file", "edited.jsonl"]).await.refused(), "line");
+}
+
+#[tokio::test]
+async fn the_demo_calls_its_backend_with_no_setting_at_all() {
+    let mut folder = Folder::default();
+    let mut demo = Process::spawn(folder.command(&["demo", "--dir", "studio"]), folder.path("demo.log")).unwrap();
+    demo.announced("Ctrl-C").await.unwrap();
+
+    folder.env.insert("PRUSIK_WORKSPACE".into(), "studio".into());
+    folder.json(&["chat", prusik_example::SUGGESTIONS[0]]).await;
+    let tools = folder.run(&["chat", "show"]).await.ok();
+    assert_has(&tools, "list_classes");
+    let conversations = folder.json(&["conversations"]).await;
+    assert_eq!(conversations[0]["errors"], 0, "{tools}");
+    assert_eq!(folder.json(&["replay", "--verify"]).await["verified"], 1);
+    assert!(demo.terminate().await.success());
 }

@@ -4,4 +4,20 @@
 #[macro_use]
 pub mod support;
 
+mod approvals;
+mod attacks;
+mod commands;
+mod events;
+mod guardrail;
+mod handoff;
+mod identity;
+mod inputs;
+mod models;
+mod races;
+mod recovery;
+mod start_up;
+mod steps;
+mod stock_libraries;
+mod channels;
 mod turns;
+mod versions;

@@ -13,6 +13,7 @@ mod wait;
 
 pub use folder::{Folder, Ran};
 pub use nats::Nats;
+pub use process::Process;
 pub use setup::{ADMIN_TOKEN, Layout, MASTER_KEY, MODEL_KEY, Setup};
 pub use system::{ROLES, System};
 pub use visitor::{Card, Heard, Via, Visitor};
