@@ -1,0 +1,128 @@
+//! Channel inputs arrive in their visitor's order, at least once.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use futures::future::try_join_all;
+use prusik_bus::{Bus, Held, Role};
+use prusik_conversation::{Channel, Envelope, Inbound, Input, PARTITIONS};
+
+use crate::Network;
+use crate::wait::until;
+
+on_both_transports!(
+    inputs_arrive_in_order_with_their_senders_role,
+    a_failed_commit_loses_nothing_and_keeps_the_order,
+    an_input_is_acknowledged_only_if_it_will_arrive,
+    a_batch_of_over_a_mebibyte_arrives,
+    each_of_many_visitors_keeps_their_order,
+);
+
+pub fn input(number: usize) -> Envelope {
+    let message = Inbound { text: number.to_string(), ..Inbound::default() };
+    let aliases = vec!["visitor".into()];
+    Envelope { channel: Channel::Web, aliases, dedup_key: Some(number.to_string()), input: Input::Message(message) }
+}
+
+fn number(envelope: &Envelope) -> usize {
+    envelope.dedup_key.as_ref().unwrap().parse().unwrap()
+}
+
+/// What a consumer has committed.
+pub struct Committed {
+    inputs: Arc<Mutex<Vec<(Role, Envelope)>>>,
+    _partitions: Vec<Held>,
+}
+
+impl Committed {
+    pub async fn by(bus: &Bus) -> Self {
+        Self::unless(bus, |_| false).await
+    }
+
+    async fn unless(bus: &Bus, fails: impl Fn(&Envelope) -> bool + Send + Sync + 'static) -> Self {
+        let inputs = Arc::new(Mutex::new(Vec::new()));
+        let kept = inputs.clone();
+        let commit = move |inputs: Vec<(Role, Envelope)>| {
+            if inputs.iter().any(|(_, envelope)| fails(envelope)) {
+                return std::future::ready(Err("the disk is full".into()));
+            }
+            kept.lock().unwrap().extend(inputs);
+            std::future::ready(Ok(()))
+        };
+        bus.consume(commit).await.unwrap();
+        let partitions = try_join_all((0..PARTITIONS).map(|partition| bus.hold(partition))).await.unwrap();
+        Self { inputs, _partitions: partitions }
+    }
+
+    /// In order of first arrival, once `last` is among them.
+    pub async fn up_to(&self, last: usize) -> Vec<usize> {
+        let all = || self.inputs.lock().unwrap().iter().map(|(_, envelope)| number(envelope)).collect::<Vec<_>>();
+        until(&format!("input {last}"), async || all().contains(&last)).await;
+        let mut seen = std::collections::HashSet::new();
+        all().into_iter().filter(|number| seen.insert(*number)).collect()
+    }
+}
+
+/// As Meta does: again after an error.
+pub async fn publish(bus: &Bus, number: usize) {
+    until("a publish to succeed", async || bus.publish(vec![input(number)]).await.is_ok()).await;
+}
+
+async fn inputs_arrive_in_order_with_their_senders_role(network: Network) {
+    let committed = Committed::by(&network.join(Role::Orchestrator).await).await;
+    let (web, whatsapp) = (network.join(Role::Web).await, network.join(Role::Whatsapp).await);
+    web.publish((0..600).map(input).collect()).await.unwrap();
+    // It claims to come from the web. The orchestrator can refuse it, because it is told who sent it.
+    whatsapp.publish(vec![input(600)]).await.unwrap();
+
+    assert_eq!(committed.up_to(600).await, Vec::from_iter(0..=600));
+    let committed = committed.inputs.lock().unwrap();
+    assert_eq!([&committed[0], committed.last().unwrap()], [&(Role::Web, input(0)), &(Role::Whatsapp, input(600))]);
+    assert!(Role::Web.may_publish(&input(0)) && !Role::Whatsapp.may_publish(&input(600)));
+}
+
+async fn a_failed_commit_loses_nothing_and_keeps_the_order(network: Network) {
+    let failed = Arc::new(AtomicBool::new(false));
+    let once = failed.clone();
+    let fails = move |envelope: &Envelope| number(envelope) == 5 && !once.swap(true, Ordering::SeqCst);
+    let committed = Committed::unless(&network.join(Role::Orchestrator).await, fails).await;
+    let web = network.join(Role::Web).await;
+    for number in 0..=20 {
+        publish(&web, number).await;
+    }
+    assert_eq!(committed.up_to(20).await, Vec::from_iter(0..=20));
+    assert!(failed.load(Ordering::SeqCst));
+}
+
+async fn an_input_is_acknowledged_only_if_it_will_arrive(network: Network) {
+    let web = network.join(Role::Web).await;
+    let acknowledged = web.publish(vec![input(0)]).await.is_ok();
+    let committed = Committed::by(&network.join(Role::Orchestrator).await).await;
+    publish(&web, 1).await;
+
+    assert_eq!(acknowledged, matches!(network, Network::OverNats { .. }), "only NATS has a queue");
+    assert_eq!(committed.up_to(1).await.contains(&0), acknowledged);
+}
+
+async fn a_batch_of_over_a_mebibyte_arrives(network: Network) {
+    let committed = Committed::by(&network.join(Role::Orchestrator).await).await;
+    let long = Input::Message(Inbound { text: "é".repeat(32_000), ..Inbound::default() });
+    let batch: Vec<_> = (0..40).map(|number| Envelope { input: long.clone(), ..input(number) }).collect();
+    network.join(Role::Web).await.publish(batch).await.unwrap();
+
+    assert_eq!(committed.up_to(39).await, Vec::from_iter(0..40));
+    assert!(committed.inputs.lock().unwrap().iter().all(|(_, envelope)| envelope.input == long));
+}
+
+async fn each_of_many_visitors_keeps_their_order(network: Network) {
+    const VISITORS: usize = 50;
+    let committed = Committed::by(&network.join(Role::Orchestrator).await).await;
+    let mixed = (0..10 * VISITORS).map(|n| Envelope { aliases: vec![(n % VISITORS).to_string()], ..input(n) });
+    network.join(Role::Web).await.publish(mixed.collect()).await.unwrap();
+
+    for visitor in 0..VISITORS {
+        let mut theirs = committed.up_to(9 * VISITORS + visitor).await;
+        theirs.retain(|number| number % VISITORS == visitor);
+        assert_eq!(theirs, Vec::from_iter((0..10).map(|round| round * VISITORS + visitor)));
+    }
+}
