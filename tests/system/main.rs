@@ -6,6 +6,7 @@ pub mod support;
 
 mod approvals;
 mod attacks;
+mod channels;
 mod commands;
 mod events;
 mod guardrail;
@@ -18,6 +19,5 @@ mod recovery;
 mod start_up;
 mod steps;
 mod stock_libraries;
-mod channels;
 mod turns;
 mod versions;

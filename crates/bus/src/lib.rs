@@ -16,12 +16,13 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
-use prusik_conversation::{Envelope, Millis};
+use prusik_conversation::{Envelope, Millis, SHARED_PARTITION};
+use prusik_telemetry::{Kind, Span};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::messages::Update;
-pub use crate::nats::NatsOptions;
+pub use crate::nats::{Appended, Held, Journal, JournalEntry, NatsOptions};
 pub use crate::role::Role;
 
 /// How long a webhook waits for its inputs to be durable. Meta gives up after five seconds.
@@ -36,6 +37,11 @@ pub trait Request: Serialize + DeserializeOwned + Send + Sync + 'static {
     const TIMEOUT: Duration = Duration::from_secs(10);
 
     fn to(&self) -> Role;
+
+    /// Over NATS, the orchestrator that owns this partition is asked first. It may point to another with `elsewhere`.
+    fn partition(&self) -> u8 {
+        SHARED_PARTITION
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +56,13 @@ pub enum Error {
     Failed(String),
     #[error("{0}")]
     Transport(String),
+}
+
+const ELSEWHERE: &str = "this belongs to the orchestrator of partition ";
+
+/// The error with which a handler that has done nothing passes a request on to a partition's owner.
+pub fn elsewhere(partition: u8) -> String {
+    format!("{ELSEWHERE}{partition}")
 }
 
 type Answer = Result<Bytes, String>;
@@ -96,13 +109,39 @@ impl Bus {
         let publishing = async {
             match &self.transport {
                 Transport::Local(local) => local.publish(self.role, envelopes).await,
-                Transport::Nats(nats) => nats.publish(self.role, envelopes).await,
+                Transport::Nats(nats) => nats.publish(envelopes.iter().map(|e| (self.role, e.partition(), e))).await,
             }
         };
         tokio::time::timeout(PUBLISH_TIMEOUT, publishing).await.unwrap_or(Err(Error::TimedOut(Role::Orchestrator)))
     }
 
-    /// Hands every published input to `commit`, in order and at least once.
+    /// Queues inputs again, under the partition of the contact that they turned out to be from.
+    pub async fn forward(&self, inputs: &[(Role, u8, Envelope)]) -> Result<(), Error> {
+        match &self.transport {
+            Transport::Nats(nats) if !inputs.is_empty() => {
+                nats.publish(inputs.iter().map(|(role, p, e)| (*role, *p, e))).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// There is none in one process, where the log itself is the truth.
+    pub async fn journal(&self) -> Result<Option<Journal>, Error> {
+        match &self.transport {
+            Transport::Local(_) => Ok(None),
+            Transport::Nats(nats) => Journal::open(nats.clone()).await.map(Some),
+        }
+    }
+
+    /// Over NATS, an orchestrator gets a partition's requests and inputs only for as long as it keeps this.
+    pub async fn hold(&self, partition: u8) -> Result<Held, Error> {
+        match &self.transport {
+            Transport::Local(_) => Ok(Held::default()),
+            Transport::Nats(nats) => nats.clone().hold(partition).await,
+        }
+    }
+
+    /// Hands every published input to `commit`, in its partition's order and at least once.
     pub async fn consume<F>(
         &self,
         commit: impl Fn(Vec<(Role, Envelope)>) -> F + Send + Sync + 'static,
@@ -113,18 +152,18 @@ impl Bus {
         let consumer: Consumer = Arc::new(move |inputs| commit(inputs).boxed());
         match &self.transport {
             Transport::Local(local) => local.consume(consumer),
-            Transport::Nats(nats) => nats.clone().consume(consumer).await?,
+            Transport::Nats(nats) => nats.consume(consumer),
         }
         Ok(())
     }
 
     /// The handler runs to its end even if the caller stops waiting.
     pub async fn request<R: Request>(&self, request: &R) -> Result<R::Reply, Error> {
-        let (to, body) = (request.to(), encode(request).map_err(Error::Transport)?);
+        let (to, body) = (request.to(), encode(&(Span::current().traceparent(), request)).map_err(Error::Transport)?);
         let asking = async {
             match &self.transport {
                 Transport::Local(local) => local.request(self.role, to, R::NAME, body).await,
-                Transport::Nats(nats) => nats.request(self.role, to, R::NAME, body).await,
+                Transport::Nats(nats) => nats.request(self.role, to, request.partition(), R::NAME, body).await,
             }
         };
         let reply = tokio::time::timeout(R::TIMEOUT, asking).await.map_err(|_| Error::TimedOut(to))??;
@@ -136,10 +175,14 @@ impl Bus {
     where
         F: Future<Output = Result<R::Reply, String>> + Send + 'static,
     {
+        let role = self.role;
         let handler: Handler = Arc::new(move |from, body| {
             let allowed =
                 R::FROM.contains(&from).then_some(()).ok_or_else(|| format!("{from} may not ask {}", R::NAME));
-            let answering = allowed.and_then(|()| decode(&body)).map(|request| answer(from, request));
+            let answering = allowed.and_then(|()| decode(&body)).map(|(traceparent, request)| {
+                let span = Span::remote(traceparent).child(Kind::Server, || format!("{role} {}", R::NAME));
+                span.around(answer(from, request))
+            });
             async move { encode(&answering?.await?) }.boxed()
         });
         match &self.transport {

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 /// Fixed for the life of a store, since ids encode it.
 pub const PARTITIONS: u8 = 16;
+/// Holds what belongs to no contact, such as secrets and versions.
+pub const SHARED_PARTITION: u8 = PARTITIONS;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -77,6 +79,10 @@ impl ConversationId {
     /// The conversation that an approval id, a call id or a send reference belongs to.
     pub fn owning(id: &str) -> Option<Self> {
         Self::parse(id.split('-').next()?)
+    }
+
+    pub fn partition(&self) -> u8 {
+        self.0.get(1..2).and_then(|digit| u8::from_str_radix(digit, 16).ok()).unwrap_or(0)
     }
 
     pub fn as_str(&self) -> &str {

@@ -26,6 +26,11 @@ pub struct Envelope {
 pub const PREVIEW_ALIAS: &str = "preview:";
 
 impl Envelope {
+    /// Where it is queued. A contact lives in the partition of the alias that they first came with.
+    pub fn partition(&self) -> u8 {
+        self.aliases.first().map_or(0, |alias| crate::partition_of(alias))
+    }
+
     pub fn env(&self) -> Env {
         let preview = self.channel == Channel::Terminal && self.aliases.iter().any(|a| a.starts_with(PREVIEW_ALIAS));
         if preview { Env::Preview } else { Env::Live }

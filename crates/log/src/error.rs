@@ -12,6 +12,12 @@ pub enum Error {
     Newer(u8),
     #[error("the master key does not open this data folder. Set PRUSIK_MASTER_KEY to the key that it was made with")]
     WrongMasterKey,
+    #[error(
+        "this data folder follows a journal in NATS. Use it with --nats, or copy it with `prusik backup` and `restore`"
+    )]
+    Joined,
+    #[error("partition {0} belongs to another orchestrator just now. Try again")]
+    Elsewhere(u8),
     #[error("{0} is damaged and cannot be read. Restore it from a backup")]
     Damaged(String),
     #[error("the data folder cannot be read or written: {0}. Check its permissions and the disk's free space")]

@@ -66,7 +66,10 @@ impl Transaction<'_> {
     }
 
     pub fn set_alias(&mut self, channel: Channel, alias: &str, contact: &str) -> Result<(), Error> {
-        self.put(self.hashed(b"a", channel, alias), encode(&contact)?);
+        let place = self.hashed(b"a", channel, alias);
+        // The way back, so that erasing a contact finds their aliases.
+        self.put([b"b", contact.as_bytes(), &place].concat(), Vec::new());
+        self.put(place, encode(&contact)?);
         Ok(())
     }
 

@@ -3,12 +3,14 @@
 //! A data folder holds `log/` (sled: records and indexes), `keys` (each conversation's key, sealed under the master
 //! key), `large` (values too big for sled) and `media/`. The format is described in `docs/storage.md`.
 
+mod change;
 mod error;
 mod files;
 mod index;
 mod keys;
 mod media;
 mod records;
+mod replica;
 mod shelf;
 #[cfg(test)]
 mod tests;
@@ -18,13 +20,16 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::RwLock;
 
+pub use change::Change;
 pub use error::Error;
 pub use files::write_private;
 pub use index::{Alert, Contact, Listed, Unfinished};
 pub use keys::ConversationKey;
+pub use media::SealedMedia;
 use prusik_identity::SealingKey;
+pub use replica::Membership;
 pub use shelf::Shelf;
-pub use transaction::Transaction;
+pub use transaction::{Transaction, decode, encode};
 
 use crate::files::AppendFile;
 

@@ -4,7 +4,8 @@ use std::sync::PoisonError;
 
 use prusik_conversation::{ConversationId, Record};
 
-use crate::{ConversationKey, Error, Log, Transaction};
+use crate::transaction::pack;
+use crate::{Change, ConversationKey, Error, Log, Transaction};
 
 fn prefix(conversation: &ConversationId) -> Vec<u8> {
     [b"r", conversation.as_str().as_bytes()].concat()
@@ -13,10 +14,16 @@ fn prefix(conversation: &ConversationId) -> Vec<u8> {
 impl Transaction<'_> {
     pub fn append(&mut self, key: &ConversationKey, record: &Record) -> Result<(), Error> {
         let place = [&prefix(&key.conversation)[..], &record.seq.to_be_bytes()].concat();
-        let packed = self.log.pack(&key.key, &place, record)?;
-        // The first record says where the key is.
-        let value = if record.seq == 1 { [&key.offset.to_be_bytes()[..], &packed].concat() } else { packed };
-        self.put(place, value);
+        let packed = pack(&key.key, &place, record)?;
+        self.put(place, packed);
+        Ok(())
+    }
+
+    /// Destroying the key is what erases; deleting the rest frees the space.
+    pub fn destroy_records(&mut self, conversation: &ConversationId) -> Result<(), Error> {
+        self.add(Change::DestroyKey(conversation.to_string()));
+        self.add(Change::DeleteMedia(conversation.clone()));
+        self.places(&prefix(conversation))?.into_iter().for_each(|place| self.delete(place));
         Ok(())
     }
 }
@@ -28,18 +35,18 @@ impl Log {
             let _durable = self.durable.read().unwrap_or_else(PoisonError::into_inner);
             self.db.scan_prefix(prefix(conversation)).collect::<Result<Vec<_>, _>>()?
         };
-        let Some((_, first)) = stored.first() else { return Ok(None) };
-        let damaged = |seq: u64| Error::Damaged(format!("event {seq} of conversation {conversation}"));
-        let (offset, first) = first.split_first_chunk().ok_or_else(|| damaged(1))?;
-        let key = self.key_at(conversation, u64::from_be_bytes(*offset))?;
-
+        if stored.is_empty() {
+            return Ok(None);
+        }
+        let key = self.begin().key(conversation.as_str())?;
+        let key = key.ok_or_else(|| Error::Damaged(format!("the key of conversation {conversation}")))?;
         let (mut records, mut seq) = (Vec::with_capacity(stored.len()), 1);
         for (place, packed) in &stored {
-            let record: Option<Record> = self.unpack(&key.key, place, if seq == 1 { first } else { packed })?;
-            let record = record.filter(|record| record.seq == seq).ok_or_else(|| damaged(seq))?;
+            let record = self.unpack::<Record>(&key, place, packed)?.filter(|record| record.seq == seq);
+            let record = record.ok_or_else(|| Error::Damaged(format!("event {seq} of conversation {conversation}")))?;
             seq += record.events.len() as u64;
             records.push(record);
         }
-        Ok(Some((key, records)))
+        Ok(Some((ConversationKey { conversation: conversation.clone(), key }, records)))
     }
 }

@@ -1,9 +1,12 @@
 //! What belongs to no one conversation, sealed under the master key.
 
-use serde::Serialize;
+use prusik_identity::SealingKey;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
-use crate::{Error, Log, Transaction};
+use crate::transaction::pack;
+use crate::{Change, Error, Log, Transaction};
 
 /// The values are part of the format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,11 +23,29 @@ pub enum Shelf {
     Outreach = b'o',
     /// Webhook items that belong to no conversation.
     Skipped = b'k',
+    /// Inputs that could not be decided.
+    Parked = b'x',
     /// Whatever the console keeps, such as staff accounts.
     Console = b'c',
+    /// Which versions are live and preview, their history, and the pushed cases with their results.
+    Releases = b'r',
+    /// Flagged replies with their results. Each name is the contact's id, a slash and a hash.
+    Flags = b'f',
+}
+
+/// A value under a key of its own, which goes when the value does.
+#[derive(Serialize, Deserialize)]
+struct Erasable {
+    key: String,
+    packed: ByteBuf,
 }
 
 impl Shelf {
+    /// Whether its values can hold something of a visitor's.
+    fn is_erasable(self) -> bool {
+        !matches!(self, Self::Versions | Self::Secrets | Self::Engine | Self::Skipped | Self::Console)
+    }
+
     /// Names are not sealed, so they hold no visitor's text.
     fn place(self, name: &str) -> Vec<u8> {
         [&[b's', self as u8], name.as_bytes()].concat()
@@ -34,18 +55,51 @@ impl Shelf {
 impl Transaction<'_> {
     pub fn shelve(&mut self, shelf: Shelf, name: &str, value: &impl Serialize) -> Result<(), Error> {
         let place = shelf.place(name);
-        let packed = self.log.pack(&self.log.master, &place, value)?;
+        let packed = if shelf.is_erasable() {
+            self.unshelve(shelf, name);
+            let key = format!("v{}", self.log.blind(&SealingKey::generate().to_base64()));
+            let packed = pack(&self.new_named_key(&key), &place, value)?.into();
+            pack(&self.log.master, &place, &Erasable { key, packed })?
+        } else {
+            pack(&self.log.master, &place, value)?
+        };
         self.put(place, packed);
         Ok(())
     }
 
     pub fn unshelve(&mut self, shelf: Shelf, name: &str) {
-        self.delete(shelf.place(name));
+        let place = shelf.place(name);
+        // A value that cannot be read names no key, and is deleted all the same.
+        let stored = shelf.is_erasable().then(|| self.get(&place).ok().flatten()).flatten();
+        if let Some(Ok(Some(Erasable { key, .. }))) =
+            stored.map(|stored| self.log.unpack(&self.log.master, &place, &stored))
+        {
+            self.add(Change::DestroyKey(key));
+        }
+        self.delete(place);
     }
 
     pub fn shelved<T: DeserializeOwned>(&self, shelf: Shelf, name: &str) -> Result<Option<T>, Error> {
         let place = shelf.place(name);
-        self.get(&place)?.map(|packed| self.log.open_shelved(&place, &packed)).transpose()
+        self.get(&place)?.map(|stored| self.open_shelved(shelf, &place, &stored)).transpose()
+    }
+
+    /// The names that start with `prefix`, with nothing opened.
+    pub fn shelved_names(&self, shelf: Shelf, prefix: &str) -> Result<Vec<String>, Error> {
+        Ok(self
+            .places(&shelf.place(prefix))?
+            .iter()
+            .map(|place| String::from_utf8_lossy(&place[2..]).into_owned())
+            .collect())
+    }
+
+    fn open_shelved<T: DeserializeOwned>(&self, shelf: Shelf, place: &[u8], stored: &[u8]) -> Result<T, Error> {
+        let damaged = || Error::Damaged(format!("the stored value {}", String::from_utf8_lossy(place)));
+        if !shelf.is_erasable() {
+            return self.log.unpack(&self.log.master, place, stored)?.ok_or_else(damaged);
+        }
+        let Erasable { key, packed } = self.log.unpack(&self.log.master, place, stored)?.ok_or_else(damaged)?;
+        self.log.unpack(&self.key(&key)?.ok_or_else(damaged)?, place, &packed)?.ok_or_else(damaged)
     }
 }
 
@@ -56,19 +110,14 @@ impl Log {
         shelf: Shelf,
         prefix: &str,
     ) -> impl DoubleEndedIterator<Item = Result<(String, T), Error>> {
-        self.db.scan_prefix(shelf.place(prefix)).map(|entry| {
+        self.db.scan_prefix(shelf.place(prefix)).map(move |entry| {
             let (place, packed) = entry?;
-            Ok((String::from_utf8_lossy(&place[2..]).into_owned(), self.open_shelved(&place, &packed)?))
+            Ok((String::from_utf8_lossy(&place[2..]).into_owned(), self.begin().open_shelved(shelf, &place, &packed)?))
         })
     }
 
     /// A name for a shelf that says nothing of the text that it stands for.
     pub fn blind(&self, text: &str) -> String {
         format!("{:032x}", u128::from_be_bytes(self.master.fingerprint(text.as_bytes())))
-    }
-
-    fn open_shelved<T: DeserializeOwned>(&self, place: &[u8], packed: &[u8]) -> Result<T, Error> {
-        let damaged = || Error::Damaged(format!("the stored value {}", String::from_utf8_lossy(place)));
-        self.unpack(&self.master, place, packed)?.ok_or_else(damaged)
     }
 }

@@ -18,7 +18,8 @@ fn record(seq: u64, text: &str) -> Record {
 
 fn write(log: &Log, records: &[Record]) -> ConversationId {
     let id = ConversationId::new("contact", 1 << 40);
-    let (key, mut transaction) = (log.new_key(&id).unwrap(), log.begin());
+    let mut transaction = log.begin();
+    let key = transaction.new_key(&id);
     for record in records {
         transaction.append(&key, record).unwrap();
         transaction.commit().unwrap();
@@ -59,8 +60,9 @@ fn nothing_on_disk_is_readable() {
     let folder = tempfile::tempdir().unwrap();
     let log = Log::open(folder.path(), master()).unwrap();
     let id = write(&log, &[record(1, "marmalade")]);
-    log.put_media(&log.read(&id).unwrap().unwrap().0, "1-0", b"marmalade").unwrap();
     let mut transaction = log.begin();
+    transaction.put_media(log.read(&id).unwrap().unwrap().0.seal_media("1-0", b"marmalade"));
+    transaction.shelve(Shelf::Tokens, "p1/x", &"marmalade").unwrap();
     transaction.shelve(Shelf::Secrets, "KEY", &"marmalade").unwrap();
     transaction.set_alias(Channel::Whatsapp, "marmalade", "p1").unwrap();
     transaction.first_sight(Channel::Whatsapp, "marmalade", 20 * DAY_MS).unwrap();

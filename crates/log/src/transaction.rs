@@ -1,106 +1,105 @@
-//! A group of writes that reach the disk together.
+//! A group of changes that reach the disk together.
 
 use std::collections::BTreeMap;
-use std::sync::PoisonError;
 
+use prusik_conversation::SHARED_PARTITION;
 use prusik_identity::SealingKey;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, FORMAT, Log};
-
-/// A sled page holds 16 values. Pages over 128 KiB go to files that sled never syncs, so values stay well under that.
-const INLINE_BYTES_MAX: usize = 4096;
-const INLINE: u8 = 0;
-const LARGE: u8 = 1;
+use crate::change::INLINE;
+use crate::{Change, Error, FORMAT, Log};
 
 /// Its point reads see its own writes.
 pub struct Transaction<'a> {
     pub(crate) log: &'a Log,
-    writes: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
+    /// The partition whose journal takes the changes from here on.
+    pub partition: u8,
+    writes: BTreeMap<Vec<u8>, (u8, Option<Vec<u8>>)>,
+    pub(crate) others: Vec<(u8, Change)>,
 }
 
 impl<'a> Transaction<'a> {
     pub(crate) fn new(log: &'a Log) -> Self {
-        Self { log, writes: BTreeMap::new() }
+        Self { log, partition: SHARED_PARTITION, writes: BTreeMap::new(), others: Vec::new() }
     }
 
-    pub(crate) fn put(&mut self, key: Vec<u8>, value: Vec<u8>) {
-        self.writes.insert(key, Some(value));
+    pub(crate) fn put(&mut self, place: Vec<u8>, value: Vec<u8>) {
+        self.writes.insert(place, (self.partition, Some(value)));
     }
 
-    pub(crate) fn delete(&mut self, key: Vec<u8>) {
-        self.writes.insert(key, None);
+    pub(crate) fn delete(&mut self, place: Vec<u8>) {
+        self.writes.insert(place, (self.partition, None));
     }
 
-    pub(crate) fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, Error> {
-        match self.writes.get(key) {
-            Some(written) => Ok(written.clone()),
-            None => Ok(self.log.db.get(key)?.map(|value| value.to_vec())),
+    pub(crate) fn add(&mut self, change: Change) {
+        self.others.push((self.partition, change));
+    }
+
+    pub(crate) fn get(&self, place: &[u8]) -> Result<Option<Vec<u8>>, Error> {
+        match self.writes.get(place) {
+            Some((_, written)) => Ok(written.clone()),
+            None => Ok(self.log.db.get(place)?.map(|value| value.to_vec())),
         }
     }
 
-    /// Returns once all of it would survive a power cut. After an error, nothing more may be written or acknowledged.
+    /// The places under a prefix, committed or not.
+    pub(crate) fn places(&self, prefix: &[u8]) -> Result<Vec<Vec<u8>>, Error> {
+        let written =
+            self.writes.range(prefix.to_vec()..).map(|(place, _)| place).take_while(|place| place.starts_with(prefix));
+        let stored = self.log.db.scan_prefix(prefix).keys().map(|place| Ok(place?.to_vec()));
+        stored.chain(written.cloned().map(Ok)).collect()
+    }
+
+    /// Empties it, for a caller that has the changes journalled before it applies them.
+    pub fn take(&mut self) -> BTreeMap<u8, Vec<Change>> {
+        let writes = std::mem::take(&mut self.writes).into_iter().map(|(place, (partition, value))| match value {
+            Some(value) => (partition, Change::put(place, value)),
+            None => (partition, Change::Delete(place.into())),
+        });
+        let mut changes = BTreeMap::<u8, Vec<Change>>::new();
+        self.others
+            .drain(..)
+            .chain(writes)
+            .for_each(|(partition, change)| changes.entry(partition).or_default().push(change));
+        changes
+    }
+
     pub fn commit(&mut self) -> Result<(), Error> {
-        // First, so that sled never refers to bytes that are not on disk.
-        self.log.keys.sync()?;
-        self.log.large.sync()?;
-        if self.writes.is_empty() {
-            return Ok(());
-        }
-        let mut batch = sled::Batch::default();
-        for (key, value) in std::mem::take(&mut self.writes) {
-            match value {
-                Some(value) => batch.insert(key, value),
-                None => batch.remove(key),
-            }
-        }
-        let _hidden = self.log.durable.write().unwrap_or_else(PoisonError::into_inner);
-        self.log.db.apply_batch(batch)?;
-        self.log.db.flush()?;
-        Ok(self.log.db_file.sync_data()?)
+        let changes = self.take().into_values().flatten().collect();
+        self.log.apply(changes)
     }
 }
 
-impl Log {
-    /// Encodes, compresses and seals a value that will be stored under `place`, and can be opened nowhere else.
-    /// Compression is what stores a text once when an input and its event both hold it.
-    pub(crate) fn pack(&self, key: &SealingKey, place: &[u8], value: &impl Serialize) -> Result<Vec<u8>, Error> {
-        let sealed = key.seal(place, &lz4_flex::compress_prepend_size(&encode(value)?));
-        if sealed.len() <= INLINE_BYTES_MAX {
-            return Ok([&[FORMAT, INLINE], &sealed[..]].concat());
-        }
-        let offset = self.large.append(&sealed)?;
-        Ok([&[FORMAT, LARGE][..], &offset.to_be_bytes(), &(sealed.len() as u64).to_be_bytes()].concat())
-    }
+/// Encodes, compresses and seals a value that will be stored under `place`, and can be opened nowhere else.
+/// Compression is what stores a text once when an input and its event both hold it.
+pub(crate) fn pack(key: &SealingKey, place: &[u8], value: &impl Serialize) -> Result<Vec<u8>, Error> {
+    Ok([&[FORMAT, INLINE], &key.seal(place, &lz4_flex::compress_prepend_size(&encode(value)?))[..]].concat())
+}
 
+impl Log {
     /// `None` if it is damaged.
     pub(crate) fn unpack<T: DeserializeOwned>(
         &self,
         key: &SealingKey,
         place: &[u8],
-        packed: &[u8],
+        stored: &[u8],
     ) -> Result<Option<T>, Error> {
-        let compressed = match packed {
-            [FORMAT, INLINE, sealed @ ..] => key.open(place, sealed),
-            [FORMAT, LARGE, pointer @ ..] => match pointer.as_chunks().0 {
-                [offset, length] => {
-                    let sealed = self.large.read(u64::from_be_bytes(*offset), u64::from_be_bytes(*length) as usize)?;
-                    sealed.and_then(|sealed| key.open(place, &sealed))
-                }
-                _ => None,
-            },
-            _ => None,
-        };
+        let large = self.fetch_large(stored)?;
+        let compressed = large
+            .as_deref()
+            .unwrap_or(stored)
+            .strip_prefix(&[FORMAT, INLINE])
+            .and_then(|sealed| key.open(place, sealed));
         let plain = compressed.and_then(|compressed| lz4_flex::decompress_size_prepended(&compressed).ok());
         Ok(plain.and_then(|plain| rmp_serde::from_slice(&plain).ok()))
     }
 }
 
-pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>, Error> {
+pub fn encode(value: &impl Serialize) -> Result<Vec<u8>, Error> {
     rmp_serde::to_vec_named(value).map_err(|error| Error::Disk(std::io::Error::other(error)))
 }
 
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
-    rmp_serde::from_slice(bytes).map_err(|_| Error::Damaged("an index".into()))
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    rmp_serde::from_slice(bytes).map_err(|_| Error::Damaged("an index or a journal entry".into()))
 }

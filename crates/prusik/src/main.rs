@@ -37,7 +37,8 @@ fn run(cli: Cli) -> anyhow::Result<bool> {
     // Before any thread exists, since it loads `.env` into the environment.
     let place = Place::find(&cli)?;
     let serves = matches!(cli.command, Command::Serve(_) | Command::Demo(_));
-    prusik_telemetry::init(if serves { "info,async_nats=warn" } else { "warn" });
+    let _telemetry =
+        prusik_telemetry::init(if serves { "info,async_nats=warn" } else { "warn" }).map_err(anyhow::Error::msg)?;
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(commands::run(cli.command, place));
     // A prompt may still be waiting for a line.

@@ -1,12 +1,54 @@
-//! Logs, traces and metrics.
+//! Logs, traces and metrics. Traces and metrics hold ids, counts and times, never a visitor's text.
+
+pub mod metrics;
+mod spans;
 
 use std::io::IsTerminal;
 
+use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
+use opentelemetry_sdk::Resource;
+use opentelemetry_sdk::trace::SdkTracerProvider;
+pub use spans::{Kind, Span};
 use tracing_subscriber::EnvFilter;
 
-/// Logs go to standard error, at `default` unless `RUST_LOG` says otherwise.
-pub fn init(default: &str) {
+/// Exports the spans that are still queued when it is dropped.
+pub struct Telemetry(Option<SdkTracerProvider>);
+
+/// Logs go to standard error, at `default` unless `RUST_LOG` says otherwise. Traces go out if an OTLP endpoint is set.
+pub fn init(default: &str) -> Result<Telemetry, String> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
     logs.with_ansi(std::io::stderr().is_terminal()).init();
+
+    let get = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let otlp =
+        |name: &str| get(&format!("OTEL_EXPORTER_OTLP_TRACES_{name}")).or(get(&format!("OTEL_EXPORTER_OTLP_{name}")));
+    let off =
+        get("OTEL_SDK_DISABLED").as_deref() == Some("true") || get("OTEL_TRACES_EXPORTER").as_deref() == Some("none");
+    if off || otlp("ENDPOINT").is_none() {
+        return Ok(Telemetry(None));
+    }
+    let protocol = match otlp("PROTOCOL").as_deref() {
+        None | Some("http/protobuf") => Protocol::HttpBinary,
+        Some("http/json") => Protocol::HttpJson,
+        Some(_) => {
+            return Err(
+                "traces go over HTTP. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, usually with port 4318".into()
+            );
+        }
+    };
+    let exporter = SpanExporter::builder().with_http().with_protocol(protocol).build();
+    let exporter = exporter.map_err(|error| format!("traces cannot be exported: {error}. Check the OTEL_ settings"))?;
+    let resource = Resource::builder().with_service_name(get("OTEL_SERVICE_NAME").unwrap_or("prusik".into())).build();
+    let provider = SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build();
+    spans::start_with(&provider);
+    Ok(Telemetry(Some(provider)))
+}
+
+impl Drop for Telemetry {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.0.as_ref().map(SdkTracerProvider::shutdown) {
+            tracing::warn!(%error, "the last spans could not be exported");
+        }
+    }
 }

@@ -45,7 +45,7 @@ impl Sender {
         }
         let claim = Claim { conversation: parcel.conversation.clone(), id: parcel.id };
         if let Outcome::Granted { deadline } = self.bus.request(&claim).await.map_err(|error| error.to_string())? {
-            tokio::spawn(self.transmit(parcel, deadline));
+            tokio::spawn(prusik_telemetry::Span::current().around(self.transmit(parcel, deadline)));
         }
         Ok(Delivery::Done)
     }

@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lru::LruCache;
 use prusik_bus::now;
 use prusik_conversation::transcript::Item;
 use prusik_conversation::{ConversationId, Input, Millis};
 use prusik_log::{Error, Transaction};
+use prusik_telemetry::metrics::METRICS;
 
 use crate::conversations::Live;
 use crate::engine::Engine;
+use crate::partitions::Partitions;
 use crate::runner::Runner;
 
 const GROUP_JOBS_MAX: usize = 512;
@@ -20,9 +22,14 @@ const CACHED_CONVERSATIONS_MAX: usize = 20_000;
 /// The system clock can be stepped, so no wait trusts it for long.
 const WAIT_MS_MAX: Millis = 1000;
 
-/// Runs in a group, and returns what tells its asker whether the group was committed.
-pub(crate) type Job = Box<dyn FnOnce(&mut Committer<'_>) -> Finish + Send>;
-type Finish = Box<dyn FnOnce(Result<(), String>)>;
+pub(crate) struct Job {
+    /// Returns what tells the asker whether its work was committed.
+    pub run: Box<dyn FnOnce(&mut Committer<'_>) -> Finish + Send>,
+    /// It starts a group of its own.
+    pub alone: bool,
+}
+
+pub(crate) type Finish = Box<dyn FnOnce(Result<(), String>)>;
 
 pub(crate) struct Committer<'a> {
     pub engine: &'a Arc<Engine>,
@@ -33,7 +40,9 @@ pub(crate) struct Committer<'a> {
     pub touched: BTreeMap<ConversationId, Vec<Item>>,
     pub timers: BTreeSet<(Millis, ConversationId)>,
     pub alerted: bool,
-    runner: Runner,
+    /// The partitions that the running job has entered.
+    pub entered: Partitions,
+    pub runner: Runner,
 }
 
 pub(crate) fn spawn(engine: Arc<Engine>, jobs: mpsc::Receiver<Job>) -> Result<(), String> {
@@ -48,11 +57,10 @@ pub(crate) fn spawn(engine: Arc<Engine>, jobs: mpsc::Receiver<Job>) -> Result<()
             touched: BTreeMap::new(),
             timers: BTreeSet::new(),
             alerted: false,
+            entered: Partitions::default(),
             runner: Runner::new(engine.clone()),
         };
-        if !engine.options.passive {
-            committer.recover();
-        }
+
         committer.run(&jobs);
     });
     thread.map(drop).map_err(|error| format!("the orchestrator's thread cannot start: {error}"))
@@ -68,17 +76,6 @@ impl Drop for Alarm<'_> {
 }
 
 impl Committer<'_> {
-    /// Reads only the conversations that had work under way.
-    fn recover(&mut self) {
-        for (id, unfinished) in self.attempt(|committer| committer.engine.log.unfinished()).unwrap_or_default() {
-            self.timers.extend(unfinished.wake_at.map(|at| (at, id.clone())));
-            if unfinished.busy && self.attempt(|committer| committer.decide(&id, Input::Recovered)).is_ok() {
-                self.touched.entry(id).or_default();
-            }
-        }
-        self.finish_group(Vec::new());
-    }
-
     fn run(&mut self, jobs: &mpsc::Receiver<Job>) {
         loop {
             let wait = self.timers.first().map_or(WAIT_MS_MAX, |(at, _)| (at - now()).clamp(0, WAIT_MS_MAX));
@@ -87,9 +84,16 @@ impl Committer<'_> {
                 Err(mpsc::RecvTimeoutError::Timeout) => None,
                 Err(mpsc::RecvTimeoutError::Disconnected) => return,
             };
-            let group = first.into_iter().chain(jobs.try_iter()).take(GROUP_JOBS_MAX);
-            let finishes: Vec<Finish> = group.map(|job| job(self)).collect();
-            self.engine.backlog.fetch_sub(finishes.len(), Ordering::Relaxed);
+            let mut finishes = Vec::new();
+            for job in first.into_iter().chain(jobs.try_iter()).take(GROUP_JOBS_MAX) {
+                if job.alone {
+                    self.finish_group(std::mem::take(&mut finishes));
+                }
+                self.entered = Partitions::default();
+                let finish = (job.run)(self);
+                finishes.push((finish, self.entered));
+                METRICS.backlog.set(self.engine.backlog.fetch_sub(1, Ordering::Relaxed) as i64 - 1);
+            }
             self.wake_due();
             self.finish_group(finishes);
         }
@@ -113,22 +117,42 @@ impl Committer<'_> {
         if let Some(failure) = self.engine.failure.get() {
             return Err(failure.clone());
         }
-        work(self).map_err(|error| {
-            if matches!(error, Error::Disk(_)) {
+        work(self).map_err(|error| match error {
+            Error::Elsewhere(_) if self.engine.cluster.is_none() => Error::Joined.to_string(),
+            Error::Elsewhere(partition) => prusik_bus::elsewhere(partition),
+            Error::Disk(_) => {
                 tracing::error!(%error, "the log cannot be written, so nothing more is acknowledged; restart once it is fixed");
                 self.engine.failure.get_or_init(|| error.to_string());
-                self.runner.stop_all();
-            } else {
-                tracing::error!(%error, "stored data cannot be used");
+                self.resign(Partitions::ALL, "the log cannot be written");
+                error.to_string()
             }
-            error.to_string()
+            _ => {
+                tracing::error!(%error, "stored data cannot be used");
+                error.to_string()
+            }
         })
     }
 
-    fn finish_group(&mut self, finishes: Vec<Finish>) {
+    /// Gives the partitions whose changes the journal did not take.
+    fn make_durable(&mut self) -> Result<Partitions, Error> {
+        self.update_indexes()?;
+        let (changes, started) = (self.transaction.take(), Instant::now());
+        let lost = match &self.engine.cluster {
+            _ if changes.is_empty() => return Ok(Partitions::default()),
+            Some(cluster) => self.replicate(cluster, changes)?,
+            None => self.engine.log.apply(changes.into_values().flatten().collect()).map(|()| Partitions::default())?,
+        };
+        METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
+        Ok(lost)
+    }
+
+    fn finish_group(&mut self, finishes: Vec<(Finish, Partitions)>) {
+        // Whatever goes wrong here, memory is ahead of the disk.
         let committed = self.attempt(|committer| {
-            committer.update_indexes()?;
-            committer.transaction.commit().map_err(|error| Error::Disk(std::io::Error::other(error)))
+            committer.make_durable().map_err(|error| match error {
+                Error::Disk(_) => error,
+                other => Error::Disk(std::io::Error::other(other)),
+            })
         });
         let touched = std::mem::take(&mut self.touched);
         if committed.is_ok() {
@@ -139,13 +163,20 @@ impl Committer<'_> {
                 self.engine.alerts_queued.notify_one();
             }
         }
-        finishes.into_iter().for_each(|finish| finish(committed.clone()));
+        for (finish, entered) in finishes {
+            let unsure = || "the journal did not confirm this. Check whether it happened, and try again".into();
+            finish(
+                committed.clone().and_then(|lost| (entered.without(lost) == entered).then_some(()).ok_or_else(unsure)),
+            );
+        }
         while self.cache.len() > CACHED_CONVERSATIONS_MAX {
             self.cache.pop_lru();
         }
     }
 
-    pub fn has_work_in_flight(&self) -> bool {
-        !self.touched.is_empty() || self.runner.in_flight()
+    /// Whether stopping now would cut off a write or a send, or leave a partition that is not handed over.
+    pub fn has_work_to_end(&self) -> bool {
+        self.runner.in_flight(Partitions::ALL)
+            || (self.engine.cluster.is_some() && !self.engine.owned.borrow().is_empty())
     }
 }

@@ -9,10 +9,12 @@ use prusik_log::{Alert, ConversationKey, Error, Listed, Unfinished};
 use crate::alerts;
 use crate::committer::Committer;
 use crate::engine::random;
+use crate::observe::Observer;
 
 pub(crate) struct Live {
     pub state: Conversation,
     pub key: ConversationKey,
+    pub observer: Observer,
     /// What the indexes say of it, where that is known.
     listed: Option<Marks>,
     unfinished: Option<Unfinished>,
@@ -21,20 +23,34 @@ pub(crate) struct Live {
 
 impl Committer<'_> {
     pub fn load(&mut self, id: &ConversationId) -> Result<Option<&mut Live>, Error> {
+        self.enter(id.partition())?;
         if !self.cache.contains(id)
             && let Some((key, records)) = self.engine.log.read(id)?
         {
             let state = Conversation::fold(&records).ok_or_else(|| Error::Damaged(format!("conversation {id}")))?;
-            self.cache.put(id.clone(), Live { listed: Some(state.marks()), unfinished: None, timer: None, state, key });
+            self.cache.put(
+                id.clone(),
+                Live {
+                    listed: Some(state.marks()),
+                    unfinished: None,
+                    timer: None,
+                    observer: Observer::default(),
+                    state,
+                    key,
+                },
+            );
         }
         Ok(self.cache.get_mut(id))
     }
 
     pub fn open(&mut self, opening: Opening) -> Result<(), Error> {
         let (id, state) = (opening.id.clone(), Conversation::new(&opening));
-        let key = self.engine.log.new_key(&id)?;
-        self.cache
-            .put(id.clone(), Live { state, key, listed: None, unfinished: Some(Unfinished::default()), timer: None });
+        self.enter(id.partition())?;
+        let (key, observer) = (self.transaction.new_key(&id), Observer::default());
+        self.cache.put(
+            id.clone(),
+            Live { state, key, observer, listed: None, unfinished: Some(Unfinished::default()), timer: None },
+        );
         self.decide(&id, Input::Open(opening)).map(drop)
     }
 
@@ -50,7 +66,7 @@ impl Committer<'_> {
     }
 
     fn record(&mut self, id: &ConversationId, input: Input) -> Result<Option<Outcome>, Error> {
-        let Some(Live { state, key, .. }) = self.cache.get_mut(id) else { return Ok(None) };
+        let Some(Live { state, key, observer, .. }) = self.cache.get_mut(id) else { return Ok(None) };
         let version = self.engine.versions.for_conversation(state)?;
         version.keep(&mut self.transaction)?;
         let (seq, at, seed) = (state.seq + 1, now(), Seed::from(random()));
@@ -68,9 +84,10 @@ impl Committer<'_> {
                 self.alerted = true;
             }
         }
+        let trace = observer.observe(state, &version.workspace.agent.name, at, &decided.events);
         let (workspace, events) = (version.workspace.version.clone(), decided.events);
         self.transaction
-            .append(key, &Record { seq, at, seed, workspace, rules: RULES_VERSION, input, events, trace: None })?;
+            .append(key, &Record { seq, at, seed, workspace, rules: RULES_VERSION, input, events, trace })?;
         self.touched.entry(id.clone()).or_default().extend(decided.items);
         Ok(Some(decided.outcome))
     }
@@ -79,6 +96,7 @@ impl Committer<'_> {
     pub fn update_indexes(&mut self) -> Result<(), Error> {
         for id in self.touched.keys() {
             let Some(live) = self.cache.peek_mut(id) else { continue };
+            self.transaction.partition = id.partition();
             let marks = live.state.marks();
             if live.listed != Some(marks) {
                 let listed = Listed { conversation: id.clone(), contact: live.state.contact.clone(), marks };

@@ -4,14 +4,16 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 
 use prusik_bus::Bus;
-use prusik_conversation::{ConversationId, Input, Outcome};
+use prusik_conversation::{ConversationId, Input, Outcome, SHARED_PARTITION};
 use prusik_identity::Signer;
 use prusik_log::{Error, Log, Shelf};
 use prusik_tools::Caller;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, oneshot, watch};
 
 use crate::Options;
+use crate::cluster::Cluster;
 use crate::committer::{Committer, Job};
+use crate::partitions::Partitions;
 use crate::secrets::Secrets;
 use crate::versions::Versions;
 
@@ -25,6 +27,9 @@ pub(crate) struct Engine {
     pub secrets: Secrets,
     pub signer: Arc<Signer>,
     pub caller: Caller,
+    /// Present over NATS.
+    pub cluster: Option<Cluster>,
+    pub owned: watch::Sender<Partitions>,
     /// Set by the first failed write. Memory may then be ahead of the disk, so nothing more is done.
     pub failure: OnceLock<String>,
     pub draining: AtomicBool,
@@ -35,17 +40,23 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub fn new(options: Options, bus: Bus) -> Result<(Arc<Self>, mpsc::Receiver<Job>), String> {
+    pub fn new(
+        options: Options,
+        bus: Bus,
+        cluster: Option<Cluster>,
+    ) -> Result<(Arc<Self>, mpsc::Receiver<Job>), String> {
         let (log, (jobs, queue)) = (options.log.clone(), mpsc::channel());
         let signer = Arc::new(signer(&log)?);
         let engine = Self {
-            versions: Versions::new(log.clone(), options.folder.clone()),
+            versions: Versions::load(log.clone(), options.folder.clone()).map_err(|error| error.to_string())?,
             secrets: Secrets::load(&log, options.environment_secrets.clone()).map_err(|error| error.to_string())?,
             caller: Caller::new(signer.clone())?,
             signer,
             options,
             log,
             bus,
+            cluster,
+            owned: watch::Sender::default(),
             failure: OnceLock::new(),
             draining: AtomicBool::new(false),
             backlog: AtomicUsize::new(0),
@@ -56,19 +67,52 @@ impl Engine {
         Ok((Arc::new(engine), queue))
     }
 
-    /// Queues `work` for the committer at once, and gives its result when what it wrote is on disk.
+    /// Queues `work` on what belongs to no contact, and gives its result when what it wrote is durable.
     pub fn commit<T: Send + 'static, F>(&self, work: F) -> impl Future<Output = Result<T, String>> + use<T, F>
     where
         F: FnOnce(&mut Committer<'_>) -> Result<T, Error> + Send + 'static,
     {
+        self.queue(false, |committer| committer.enter(SHARED_PARTITION).and_then(|()| work(committer)))
+    }
+
+    /// Likewise, for work that enters a contact's partition before it writes, as loading a conversation does.
+    pub fn commit_for_contact<T: Send + 'static, F>(
+        &self,
+        work: F,
+    ) -> impl Future<Output = Result<T, String>> + use<T, F>
+    where
+        F: FnOnce(&mut Committer<'_>) -> Result<T, Error> + Send + 'static,
+    {
+        self.queue(false, work)
+    }
+
+    /// For work that needs everything before it committed, and nothing else committed meanwhile.
+    pub fn between_groups<T: Send + 'static, F>(&self, work: F) -> impl Future<Output = Result<T, String>> + use<T, F>
+    where
+        F: FnOnce(&mut Committer<'_>) -> Result<T, Error> + Send + 'static,
+    {
+        self.queue(true, work)
+    }
+
+    /// Rebuilds what is cached of the shelves, after another orchestrator has changed them.
+    pub fn reload(&self) -> Result<(), Error> {
+        self.versions.reload()?;
+        self.secrets.reload(&self.log)
+    }
+
+    fn queue<T: Send + 'static, F>(&self, alone: bool, work: F) -> impl Future<Output = Result<T, String>> + use<T, F>
+    where
+        F: FnOnce(&mut Committer<'_>) -> Result<T, Error> + Send + 'static,
+    {
         let (sender, receiver) = oneshot::channel();
-        let job: Job = Box::new(move |committer| {
+        let run = Box::new(move |committer: &mut Committer<'_>| -> crate::committer::Finish {
             let result = committer.attempt(work);
             Box::new(move |committed| {
                 // The asker may have stopped waiting.
                 let _ = sender.send(committed.and(result));
             })
         });
+        let job = Job { run, alone };
         self.backlog.fetch_add(1, Ordering::Relaxed);
         let queued = self.jobs.send(job).is_ok();
         async move {
@@ -79,7 +123,7 @@ impl Engine {
 
     /// Gives nothing if there is no such conversation.
     pub async fn submit(&self, conversation: ConversationId, input: Input) -> Result<Option<Outcome>, String> {
-        self.commit(move |committer| committer.decide(&conversation, input)).await
+        self.commit_for_contact(move |committer| committer.decide(&conversation, input)).await
     }
 
     /// Reads the log off the threads that serve requests.
@@ -87,6 +131,9 @@ impl Engine {
         self: &Arc<Self>,
         read: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, String> {
+        if let Some(cluster) = self.cluster.as_ref().filter(|_| *self.owned.borrow() != Partitions::ALL) {
+            cluster.catch_up().await;
+        }
         let engine = self.clone();
         let result = tokio::task::spawn_blocking(move || read(&engine)).await.map_err(|error| error.to_string())?;
         result.map_err(|error| error.to_string())
@@ -94,7 +141,7 @@ impl Engine {
 }
 
 /// The key is made on the first start, and kept so that backends can cache it.
-fn signer(log: &Log) -> Result<Signer, String> {
+pub(crate) fn signer(log: &Log) -> Result<Signer, String> {
     let mut transaction = log.begin();
     if let Some(pkcs8) =
         transaction.shelved::<Vec<u8>>(Shelf::Engine, SIGNING_KEY).map_err(|error| error.to_string())?

@@ -4,12 +4,16 @@
 //! answer, broadcast, or start the effects that the new state calls for. Their results come back as inputs.
 
 mod alerts;
+mod cluster;
 mod committer;
 mod conversations;
 mod effects;
 mod engine;
+mod evals;
+mod observe;
 mod options;
 mod outreach;
+mod partitions;
 mod requests;
 mod routing;
 mod runner;
@@ -24,6 +28,7 @@ use prusik_bus::Bus;
 
 use crate::engine::Engine;
 pub use crate::options::Options;
+use crate::partitions::Partitions;
 
 /// A tool's longest time-out, and a little more.
 const DRAIN_MAX: Duration = Duration::from_secs(35);
@@ -32,11 +37,23 @@ const DRAIN_MAX: Duration = Duration::from_secs(35);
 pub struct Handle(Arc<Engine>);
 
 pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
-    let (engine, jobs) = Engine::new(options, bus)?;
+    let cluster = match bus.journal().await.map_err(|error| error.to_string())? {
+        Some(journal) => Some(cluster::join(journal, &options.log).await?),
+        None => None,
+    };
+    let joined =
+        options.log.membership().map_err(|error| error.to_string())?.is_some_and(|membership| membership.seeded);
+    if joined && cluster.is_none() && !options.passive {
+        return Err(prusik_log::Error::Joined.to_string());
+    }
+    let (engine, jobs) = Engine::new(options, bus, cluster)?;
     committer::spawn(engine.clone(), jobs)?;
-    // Recovery comes before the first job, so once this returns it is done.
-    engine.commit(|_| Ok(())).await?;
+    if !joined {
+        engine.between_groups(|committer| committer.take_up(Partitions::ALL)).await?;
+    }
     requests::serve(&engine).await.map_err(|error| error.to_string())?;
+    tokio::spawn(cluster::follow(engine.clone()));
+    cluster::keep_leases(engine.clone()).await?;
     if !engine.options.passive {
         tokio::spawn(alerts::deliver(engine.clone()));
         tokio::spawn(outreach::send_when_due(engine.clone()));
@@ -62,8 +79,12 @@ impl Handle {
     pub async fn drain(&self) {
         self.0.draining.store(true, Ordering::Relaxed);
         let settled = async {
-            while self.0.commit(|committer| Ok(committer.has_work_in_flight())).await == Ok(true) {
+            while self.0.between_groups(|committer| Ok(committer.has_work_to_end())).await == Ok(true) {
                 tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+            if self.0.cluster.is_some() {
+                // Time to announce that nothing is owned, so that the others need not wait for the lease to run out.
+                tokio::time::sleep(Duration::from_millis(250)).await;
             }
         };
         if tokio::time::timeout(DRAIN_MAX, settled).await.is_err() {

@@ -17,6 +17,8 @@ pub struct Options {
     pub log: Arc<Log>,
     /// The workspace folder, as last saved without errors.
     pub folder: watch::Receiver<Arc<Workspace>>,
+    /// Where that folder is. Its `evals/` holds the cases until the first push.
+    pub folder_path: Option<PathBuf>,
     pub model: Model,
     pub guardrail: Option<Guardrail>,
     pub transcriber: Option<Transcriber>,
@@ -51,6 +53,7 @@ impl Options {
         Ok(Self {
             log,
             folder,
+            folder_path: None,
             model: Model::from_settings(get)?,
             guardrail,
             transcriber: Transcriber::from_settings(get)?,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use prusik_bus::messages::{Reach, ReachStatus, Reaching, Recipient};
 use prusik_bus::now;
-use prusik_conversation::{Carried, ConversationId, Envelope, Input, Millis, Opening, Outcome};
+use prusik_conversation::{Carried, Channel, ConversationId, Envelope, Input, Millis, Opening, Outcome, Outreach};
 use prusik_log::{Error, Log, Shelf};
 
 use crate::committer::Committer;
@@ -25,7 +25,18 @@ fn due_name(reaching: &Reaching) -> String {
 }
 
 impl Committer<'_> {
+    /// The partition of the contact that a message is for.
+    fn home_of(&self, to: &Recipient) -> Result<u8, Error> {
+        match to.clone() {
+            Recipient::Conversation { id } => Ok(id.partition()),
+            Recipient::Address { channel, aliases, .. } => {
+                self.home(&Envelope { channel, aliases, dedup_key: None, input: Input::Wake })
+            }
+        }
+    }
+
     pub fn reach(&mut self, request: Reach) -> Result<Reaching, Error> {
+        self.enter(self.home_of(&request.to)?)?;
         let id = format!("s{}", &self.engine.log.blind(&request.key)[..20]);
         let mut reaching = Reaching { id, request, status: ReachStatus::Scheduled, conversation: None, reason: None };
         if let Some(earlier) = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(&reaching.id))? {
@@ -35,11 +46,14 @@ impl Committer<'_> {
             let reason = Some("this idempotency key was used for another message. Use a new key".into());
             return Ok(Reaching { status: ReachStatus::Refused, reason, ..reaching });
         }
-        let findable = match &reaching.request.to {
-            Recipient::Conversation { id } => self.load(id)?.is_some(),
-            Recipient::Address { .. } => true,
+        let channel = match &reaching.request.to {
+            Recipient::Conversation { id } => self.load(id)?.map(|live| live.state.channel),
+            Recipient::Address { channel, .. } => Some(*channel),
         };
-        if findable && reaching.request.at.is_some_and(|at| at > now()) {
+        // What no wait can make possible is tried now, so that the caller hears the refusal.
+        let is_template = matches!(reaching.request.content, Outreach::Template(_));
+        let possible = channel.is_some_and(|channel| !is_template || channel == Channel::Whatsapp);
+        if possible && reaching.request.at.is_some_and(|at| at > now()) {
             self.transaction.shelve(Shelf::Outreach, &due_name(&reaching), &(reaching.request.at, &reaching.id))?;
         } else {
             self.send(&mut reaching)?;
@@ -56,6 +70,7 @@ impl Committer<'_> {
         let Some(mut reaching) = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(id))? else {
             return Ok(None);
         };
+        self.enter(self.home_of(&reaching.request.to)?)?;
         if reaching.status == ReachStatus::Scheduled {
             self.transaction.unshelve(Shelf::Outreach, &due_name(&reaching));
             reaching.status = ReachStatus::Cancelled;
@@ -109,14 +124,20 @@ pub(crate) fn scheduled(log: &Log) -> Result<Vec<Reaching>, Error> {
 
 pub(crate) async fn send_when_due(engine: Arc<Engine>) {
     loop {
-        let sending = engine.commit(|committer| {
-            for (at, id) in due(&committer.engine.log).take(DUE_AT_ONCE_MAX).collect::<Result<Vec<_>, _>>()? {
-                if at > now() {
+        let sending = engine.commit_for_contact(|committer| {
+            let (log, mut sent) = (&committer.engine.log, 0);
+            for entry in due(log) {
+                let (at, id) = entry?;
+                if at > now() || sent == DUE_AT_ONCE_MAX {
                     return Ok(at - now());
                 }
-                committer.unschedule(&id, true)?;
+                match committer.unschedule(&id, true) {
+                    // Its partition's owner sends it.
+                    Err(Error::Elsewhere(_)) => {}
+                    other => sent += other.map(|_| 1)?,
+                }
             }
-            Ok(if due(&committer.engine.log).next().is_some() { 0 } else { WAIT_MS_MAX })
+            Ok(WAIT_MS_MAX)
         });
         let wait = sending.await.unwrap_or(WAIT_MS_MAX).clamp(0, WAIT_MS_MAX);
         // Either way, it is time to look again.

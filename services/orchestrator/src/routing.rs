@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use prusik_bus::messages::Skipped;
 use prusik_bus::now;
-use prusik_conversation::{Address, Carried, Channel, ConversationId, Envelope, Input, Opening, Outcome};
+use prusik_conversation::{Address, Carried, Channel, ConversationId, Envelope, Input, Opening, Outcome, partition_of};
 use prusik_log::{Contact, Error, Shelf};
 
 use crate::committer::Committer;
@@ -20,8 +20,35 @@ pub(crate) struct Routed {
 }
 
 impl Committer<'_> {
+    /// The partition in which an envelope is decided.
+    pub fn home(&self, envelope: &Envelope) -> Result<u8, Error> {
+        if let Some(conversation) = referred_to(envelope) {
+            return Ok(conversation.partition());
+        }
+        for alias in &envelope.aliases {
+            if let Some(contact) = self.transaction.contact_of(envelope.channel, alias)? {
+                return Ok(partition_of(&contact));
+            }
+        }
+        Ok(envelope.partition())
+    }
+
+    /// An input that meets damaged data would do so every time. It is parked, sealed, and blocks nothing behind it.
+    pub fn take_input(&mut self, envelope: Envelope) -> Result<(), Error> {
+        let error = match self.ingest(envelope.clone()) {
+            Err(error @ Error::Damaged(_)) => error,
+            other => return other.map(drop),
+        };
+        tracing::error!(%error, "an input was parked; `prusik skipped` lists it");
+        let (at, channel, reason) = (now(), envelope.channel, format!("parked, because {error}"));
+        let name = format!("{at:016}{:08x}", random() as u32);
+        self.transaction.shelve(Shelf::Parked, &name, &envelope)?;
+        self.transaction.shelve(Shelf::Skipped, &name, &Skipped { at, channel, reason })
+    }
+
     /// Gives nothing for a duplicate, or for an item that concerns no conversation.
     pub fn ingest(&mut self, envelope: Envelope) -> Result<Option<Routed>, Error> {
+        self.enter(self.home(&envelope)?)?;
         let channel = envelope.channel;
         if let Some(key) = &envelope.dedup_key
             && !self.transaction.first_sight(channel, key, now())?
@@ -47,8 +74,10 @@ impl Committer<'_> {
 
     /// `address` is where to reach a contact that is new, when the input does not say.
     pub fn route(&mut self, envelope: Envelope, address: Address) -> Result<Option<Routed>, Error> {
-        if let Some(conversation) = self.sender_of_status(&envelope)? {
-            return self.hand_over(conversation, envelope.input);
+        self.enter(self.home(&envelope)?)?;
+        if let Some(id) = referred_to(&envelope) {
+            let ours = self.load(&id)?.is_some_and(|live| live.state.channel == envelope.channel);
+            return if ours { self.hand_over(id, envelope.input) } else { Ok(None) };
         }
         let opens = envelope.input.opens_a_conversation() && !envelope.aliases.is_empty();
         let Some(contact) = self.contact(envelope.channel, &envelope.aliases, opens)? else { return Ok(None) };
@@ -96,19 +125,12 @@ impl Committer<'_> {
         Ok(self.decide(&conversation, input)?.map(|outcome| Routed { conversation, outcome }))
     }
 
-    /// A status names the conversation that sent its message, which may have closed since.
-    fn sender_of_status(&mut self, envelope: &Envelope) -> Result<Option<ConversationId>, Error> {
-        let Input::Status(status) = &envelope.input else { return Ok(None) };
-        let Some(id) = status.reference.as_deref().and_then(ConversationId::owning) else { return Ok(None) };
-        Ok(self.load(&id)?.is_some_and(|live| live.state.channel == envelope.channel).then_some(id))
-    }
-
     /// The contact of the first alias that is known, to which all of them lead from now on.
     fn contact(&mut self, channel: Channel, aliases: &[String], create: bool) -> Result<Option<String>, Error> {
         let found =
             aliases.iter().map(|alias| self.transaction.contact_of(channel, alias)).collect::<Result<Vec<_>, _>>()?;
         let known = found.iter().flatten().next().cloned();
-        let Some(contact) = known.or_else(|| create.then(|| format!("p{:016x}", random() as u64))) else {
+        let Some(contact) = known.or_else(|| create.then(|| new_contact(self.transaction.partition))) else {
             return Ok(None);
         };
         for (alias, leads_to) in aliases.iter().zip(found) {
@@ -126,6 +148,18 @@ impl Committer<'_> {
         old.iter().for_each(|(name, _)| self.transaction.unshelve(Shelf::Skipped, name));
         Ok(self.transaction.forget_old_duplicates(now(), TIDY_STEP)?.max(old.len()) == TIDY_STEP)
     }
+}
+
+/// A status names the conversation that sent its message, which may have closed since.
+fn referred_to(envelope: &Envelope) -> Option<ConversationId> {
+    let Input::Status(status) = &envelope.input else { return None };
+    status.reference.as_deref().and_then(ConversationId::owning)
+}
+
+/// A random id that hashes to the partition which is deciding.
+fn new_contact(partition: u8) -> String {
+    let ids = (random() as u64 >> 1..).map(|number| format!("p{number:016x}"));
+    ids.into_iter().find(|id| partition_of(id) == partition).unwrap_or_default()
 }
 
 pub(crate) async fn tidy_hourly(engine: Arc<Engine>) {

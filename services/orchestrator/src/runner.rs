@@ -9,12 +9,14 @@ use prusik_bus::messages::{Update, Visitor};
 use prusik_bus::now;
 use prusik_conversation::transcript::Item;
 use prusik_conversation::{ConversationId, Task, TaskKey};
+use prusik_telemetry::metrics::METRICS;
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
 use crate::conversations::Live;
 use crate::effects;
 use crate::engine::Engine;
+use crate::partitions::Partitions;
 
 const UPDATES_QUEUED_MAX: usize = 8192;
 
@@ -23,6 +25,8 @@ pub(crate) struct Runner {
     running: HashMap<ConversationId, Vec<(Key, Running)>>,
     in_flight: HashSet<ConversationId>,
     updates: mpsc::Sender<Update>,
+    /// Being handed over: their next owner starts what is not yet under way.
+    pub paused: Partitions,
 }
 
 #[derive(PartialEq)]
@@ -47,7 +51,7 @@ impl Runner {
                 bus.broadcast(update).await;
             }
         });
-        Self { engine, running: HashMap::new(), in_flight: HashSet::new(), updates }
+        Self { engine, running: HashMap::new(), in_flight: HashSet::new(), updates, paused: Partitions::default() }
     }
 
     pub fn act(&mut self, live: &Live, items: Vec<Item>) {
@@ -71,7 +75,7 @@ impl Runner {
             Some(index) => running.push(earlier.swap_remove(index)),
             None => running.extend(start().map(|handle| (key, Running(handle)))),
         };
-        let draining = self.engine.draining.load(Ordering::Relaxed);
+        let draining = self.engine.draining.load(Ordering::Relaxed) || self.paused.contains(state.id.partition());
         for task in state.tasks(now()) {
             // A call is recorded as started, so it runs even now.
             let may_start = !draining || matches!(task, Task::Call { .. });
@@ -87,6 +91,7 @@ impl Runner {
         if !running.is_empty() {
             self.running.insert(state.id.clone(), running);
         }
+        METRICS.busy.set(self.running.len() as i64);
         if state.is_in_flight() {
             self.in_flight.insert(state.id.clone());
         } else {
@@ -94,11 +99,12 @@ impl Runner {
         }
     }
 
-    pub fn in_flight(&self) -> bool {
-        !self.in_flight.is_empty()
+    pub fn in_flight(&self, partitions: Partitions) -> bool {
+        self.in_flight.iter().any(|id| partitions.contains(id.partition()))
     }
 
-    pub fn stop_all(&mut self) {
-        self.running.clear();
+    pub fn keep_only(&mut self, kept: impl Fn(&ConversationId) -> bool) {
+        self.running.retain(|id, _| kept(id));
+        self.in_flight.retain(kept);
     }
 }

@@ -38,7 +38,7 @@ pub struct Claim {
     pub conversation: ConversationId,
     pub id: SendId,
 }
-request!(Claim => Outcome, "claim", [Delivery] -> |_| Role::Orchestrator);
+request!(Claim => Outcome, "claim", [Delivery] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
@@ -46,7 +46,7 @@ pub struct Report {
     pub id: SendId,
     pub outcome: SendOutcome,
 }
-request!(Report => Outcome, "report", [Delivery] -> |_| Role::Orchestrator);
+request!(Report => Outcome, "report", [Delivery] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
 
 /// One request to the channel, never repeated by the adapter, and never started or continued after the deadline.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

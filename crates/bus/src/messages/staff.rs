@@ -19,7 +19,7 @@ pub struct Act {
     pub by: Actor,
     pub action: StaffAction,
 }
-request!(Act => Option<Outcome>, "act", [Console] -> |_| Role::Orchestrator);
+request!(Act => Option<Outcome>, "act", [Console] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadRecording(pub ConversationId);

@@ -1,7 +1,7 @@
 //! A visitor's files, identity and view of their conversation.
 
 use prusik_conversation::transcript::{Item, Presence, Transcript};
-use prusik_conversation::{Channel, ConversationId, Envelope, Outcome};
+use prusik_conversation::{Channel, ConversationId, Envelope, Outcome, partition_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,7 @@ pub struct Upload {
     pub envelope: Envelope,
     pub file: File,
 }
-request!(Upload => (), "upload", [Web, Console] -> |_| Role::Orchestrator, 30 s);
+request!(Upload => (), "upload", [Web, Console] -> |_| Role::Orchestrator, 30 s; in |this| this.envelope.partition());
 
 /// A visitor on a channel that reads from the log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,7 +56,7 @@ pub struct Identify {
     pub visitor: Visitor,
     pub token: Option<String>,
 }
-request!(Identify => Outcome, "identify", [Web, Console] -> |_| Role::Orchestrator, 15 s);
+request!(Identify => Outcome, "identify", [Web, Console] -> |_| Role::Orchestrator, 15 s; in |this| partition_of(&this.visitor.alias));
 
 /// Hands back a token for the link that a messenger's visitor opened. Gives `SignInCode` or `Refused`.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -70,7 +70,7 @@ request!(OfferSignIn => Outcome, "offer-sign-in", [Web] -> |_| Role::Orchestrato
 /// Closes the visitor's conversation, so that their next message starts another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StartOver(pub Visitor);
-request!(StartOver => (), "start-over", [Web, Console] -> |_| Role::Orchestrator);
+request!(StartOver => (), "start-over", [Web, Console] -> |_| Role::Orchestrator; in |this| partition_of(&this.0.alias));
 
 /// The visitor's latest conversation. Items up to `after` are left out if that names the same conversation.
 /// One that was closed by signing out, by another subject or by starting over reads as none.
@@ -79,7 +79,7 @@ pub struct ReadTranscript {
     pub visitor: Visitor,
     pub after: Option<(ConversationId, u32)>,
 }
-request!(ReadTranscript => Transcript, "transcript", [Web, Console] -> |_| Role::Orchestrator);
+request!(ReadTranscript => Transcript, "transcript", [Web, Console] -> |_| Role::Orchestrator; in |this| partition_of(&this.visitor.alias));
 
 /// Broadcast after a commit that changed a conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,17 +1,17 @@
 //! The durable queue of channel inputs: a work-queue stream, from which an input goes once it is committed.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, Stream};
 use futures::StreamExt;
-use prusik_conversation::{Envelope, partition_of};
+use prusik_conversation::Envelope;
+use prusik_telemetry::metrics::METRICS;
 
 use super::{Nats, transport};
 use crate::{Consumer, Error, Role, decode, encode};
 
-const CONSUMER: &str = "orchestrator";
 const BATCH_MAX: usize = 256;
 /// Past this backlog publishing fails, and webhooks get 503.
 const QUEUED_MAX: i64 = 1_000_000;
@@ -32,11 +32,10 @@ impl Nats {
         })
     }
 
-    pub async fn publish(&self, from: Role, envelopes: Vec<Envelope>) -> Result<(), Error> {
+    pub async fn publish(&self, inputs: impl Iterator<Item = (Role, u8, &Envelope)>) -> Result<(), Error> {
         self.require_connection()?;
         let mut acknowledgements = Vec::new();
-        for envelope in &envelopes {
-            let partition = envelope.aliases.first().map_or(0, |alias| partition_of(alias));
+        for (from, partition, envelope) in inputs {
             let body = encode(envelope).map_err(Error::Transport)?;
             let publishing = self.jetstream.publish(self.subject(&format!("input.{from}.{partition}")), body);
             acknowledgements.push(publishing.await.map_err(transport)?);
@@ -47,35 +46,33 @@ impl Nats {
         Ok(())
     }
 
-    pub async fn consume(self: Arc<Self>, commit: Consumer) -> Result<(), Error> {
-        let mut consumer = self.fresh_consumer().await?;
-        tokio::spawn(async move {
-            loop {
-                if let Err(error) = self.drain(&consumer, &commit).await {
-                    tracing::warn!(%error, "reading inputs stopped, and starts again from the oldest");
-                }
-                consumer = loop {
-                    tokio::time::sleep(Duration::from_secs(1)).await;
-                    if let Ok(consumer) = self.fresh_consumer().await {
-                        break consumer;
-                    }
-                };
+    pub fn consume(&self, commit: Consumer) {
+        *self.consumer.write().unwrap_or_else(PoisonError::into_inner) = Some(commit);
+    }
+
+    pub(super) async fn read_inputs(self: Arc<Self>, partition: u8, commit: Consumer) {
+        loop {
+            let reading = async { self.drain(&self.fresh_consumer(partition).await?, partition, &commit).await };
+            if let Err(error) = reading.await {
+                tracing::debug!(partition, %error, "reading inputs stopped, and starts again from the oldest");
             }
-        });
-        Ok(())
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
     }
 
     /// A consumer that is kept would hand out newer inputs while older, unacknowledged ones wait to be redelivered.
     /// A new one starts from the oldest.
-    async fn fresh_consumer(&self) -> Result<PullConsumer, Error> {
-        let stream = self.input_stream().await?;
+    async fn fresh_consumer(&self, partition: u8) -> Result<PullConsumer, Error> {
+        self.require_connection()?;
+        let (stream, name) = (self.input_stream().await?, format!("partition-{partition}"));
         // It does not exist at first; any other failure shows in the next step.
-        let _ = stream.delete_consumer(CONSUMER).await;
-        let config = pull::Config { durable_name: Some(CONSUMER.into()), ..pull::Config::default() };
+        let _ = stream.delete_consumer(&name).await;
+        let filter_subject = self.subject(&format!("input.*.{partition}"));
+        let config = pull::Config { durable_name: Some(name), filter_subject, ..pull::Config::default() };
         stream.create_consumer(config).await.map_err(transport)
     }
 
-    async fn drain(&self, consumer: &PullConsumer, commit: &Consumer) -> Result<(), Error> {
+    async fn drain(&self, consumer: &PullConsumer, partition: u8, commit: &Consumer) -> Result<(), Error> {
         let pulling = consumer.stream().max_messages_per_batch(BATCH_MAX).heartbeat(Duration::from_secs(2));
         let mut batches = pulling.messages().await.map_err(transport)?.ready_chunks(BATCH_MAX);
         let mut delivered = 0;
@@ -84,7 +81,9 @@ impl Nats {
             let mut inputs = Vec::new();
             for message in &batch {
                 delivered += 1;
-                if message.info().map_err(transport)?.consumer_sequence != delivered {
+                let info = message.info().map_err(transport)?;
+                METRICS.queued(partition, info.pending);
+                if info.consumer_sequence != delivered {
                     return Err(transport("a delivery went missing"));
                 }
                 match (Self::sender(&message.subject), decode(&message.payload)) {

@@ -1,4 +1,4 @@
-//! Requests and replies that exceed a NATS message, such as media, pass through the object store.
+//! What exceeds a NATS message, such as media, passes through the object store.
 
 use std::time::Duration;
 
@@ -13,38 +13,52 @@ use crate::Error;
 const OBJECT: &str = "Prusik-Object";
 /// Under the server's default limit of 1 MiB.
 const INLINE_BYTES_MAX: usize = 900 * 1024;
-/// The reader deletes an object; this clears those whose reader died.
-const OBJECT_AGE_MAX: Duration = Duration::from_secs(300);
+/// The reader deletes a passing object; this clears those whose reader died.
+const PASSING_AGE_MAX: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Bucket {
+    /// Requests and replies.
+    Passing,
+    /// Journal entries.
+    Lasting,
+}
 
 impl Nats {
-    pub(super) async fn pack(&self, body: Bytes) -> Result<(HeaderMap, Bytes), Error> {
+    pub(super) async fn pack(&self, bucket: Bucket, body: Bytes) -> Result<(HeaderMap, Bytes), Error> {
         let mut headers = HeaderMap::new();
         if body.len() <= INLINE_BYTES_MAX {
             return Ok((headers, body));
         }
         let name = uuid::Uuid::new_v4().simple().to_string();
-        self.objects().await?.put(name.as_str(), &mut &body[..]).await.map_err(transport)?;
+        self.objects(bucket).await?.put(name.as_str(), &mut &body[..]).await.map_err(transport)?;
         headers.insert(OBJECT, name);
         Ok((headers, Bytes::new()))
     }
 
-    pub(super) async fn unpack(&self, message: Message) -> Result<Bytes, Error> {
+    pub(super) async fn unpack(&self, bucket: Bucket, message: Message) -> Result<Bytes, Error> {
         let Some(name) = message.headers.as_ref().and_then(|headers| headers.get(OBJECT)) else {
             return Ok(message.payload);
         };
-        let (objects, mut body) = (self.objects().await?, Vec::new());
+        let (objects, mut body) = (self.objects(bucket).await?, Vec::new());
         objects.get(name.as_str()).await.map_err(transport)?.read_to_end(&mut body).await.map_err(transport)?;
-        objects.delete(name.as_str()).await.map_err(transport)?;
+        if bucket == Bucket::Passing {
+            objects.delete(name.as_str()).await.map_err(transport)?;
+        }
         Ok(body.into())
     }
 
-    async fn objects(&self) -> Result<&ObjectStore, Error> {
+    async fn objects(&self, bucket: Bucket) -> Result<&ObjectStore, Error> {
+        let (store, name, max_age) = match bucket {
+            Bucket::Passing => (&self.passing, "large", PASSING_AGE_MAX),
+            Bucket::Lasting => (&self.lasting, "kept", Duration::ZERO),
+        };
         let config = || Config {
-            bucket: format!("prusik-{}-large", self.slug),
-            max_age: OBJECT_AGE_MAX,
+            bucket: format!("prusik-{}-{name}", self.slug),
+            max_age,
             num_replicas: self.replicas,
             ..Config::default()
         };
-        self.large.get_or_try_init(|| self.jetstream.create_object_store(config())).await.map_err(transport)
+        store.get_or_try_init(|| self.jetstream.create_object_store(config())).await.map_err(transport)
     }
 }

@@ -1,23 +1,28 @@
 //! The bus over NATS. Subjects name the sender's role, so that the server's permissions can hold each role to its own.
 
 mod inputs;
+mod journal;
 mod large;
+mod requests;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
 use async_nats::connection::State;
 use async_nats::jetstream::object_store::ObjectStore;
-use async_nats::{Client, ConnectOptions, HeaderMap, Message, RequestErrorKind, ServerAddr, jetstream};
+use async_nats::{Client, ConnectOptions, RequestErrorKind, ServerAddr, jetstream};
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
 use tokio::sync::OnceCell;
 
+pub use self::journal::{Appended, Journal, JournalEntry};
+pub use self::requests::Held;
 use crate::messages::Update;
-use crate::{Error, Handler, Role, decode, encode};
+use crate::{Consumer, Error, Handler, Role, decode, encode};
 
-/// Marks a reply whose body is the handler's error.
-const FAILED: &str = "Prusik-Failed";
+/// For what the server itself answers. A request that a restart of the server lost would otherwise wait for ever.
+const SERVER_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
 
 #[derive(Clone, Default)]
 pub struct NatsOptions {
@@ -36,7 +41,11 @@ pub(crate) struct Nats {
     jetstream: jetstream::Context,
     slug: String,
     replicas: usize,
-    large: OnceCell<ObjectStore>,
+    passing: OnceCell<ObjectStore>,
+    lasting: OnceCell<ObjectStore>,
+    /// The orchestrator's, which serve the partitions that it holds.
+    handlers: RwLock<HashMap<String, Handler>>,
+    consumer: RwLock<Option<Consumer>>,
 }
 
 impl Nats {
@@ -48,7 +57,9 @@ impl Nats {
         // Named without credentials, since this goes into errors.
         let place = servers.iter().map(|s| format!("{}:{}", s.host(), s.port())).collect::<Vec<_>>().join(", ");
 
-        let mut connect = ConnectOptions::new().name("prusik").request_timeout(None);
+        let mut connect = ConnectOptions::new().name("prusik").request_timeout(Some(SERVER_TIMEOUT));
+        // A frozen server answers nothing, and is left after two missed pings.
+        connect = connect.ping_interval(std::time::Duration::from_secs(2));
         if let Some((user, password)) = servers.iter().find_map(|server| server.username().zip(server.password())) {
             connect = connect.user_and_password(user.into(), password.into());
         }
@@ -68,7 +79,8 @@ impl Nats {
 
         let jetstream = jetstream::new(client.clone());
         let (slug, replicas) = (options.slug.clone(), options.replicas.max(1));
-        let nats = Self { client, jetstream, slug, replicas, large: OnceCell::new() };
+        let (passing, lasting, handlers, consumer) = Default::default();
+        let nats = Self { client, jetstream, slug, replicas, passing, lasting, handlers, consumer };
         nats.input_stream().await?;
         Ok(nats)
     }
@@ -92,53 +104,8 @@ impl Nats {
         subject.split('.').nth(3)?.parse().ok()
     }
 
-    pub async fn request(&self, from: Role, to: Role, name: &str, body: Bytes) -> Result<Bytes, Error> {
-        self.require_connection()?;
-        let (headers, body) = self.pack(body).await?;
-        let subject = self.subject(&format!("ask.{from}.{to}.{name}"));
-        let reply =
-            self.client.request_with_headers(subject, headers, body).await.map_err(|error| match error.kind() {
-                RequestErrorKind::NoResponders => Error::NoService(to),
-                _ => transport(error),
-            })?;
-        if reply.headers.as_ref().is_some_and(|headers| headers.get(FAILED).is_some()) {
-            return Err(Error::Failed(String::from_utf8_lossy(&reply.payload).into_owned()));
-        }
-        self.unpack(reply).await
-    }
-
-    pub async fn serve(self: Arc<Self>, role: Role, name: &str, handler: Handler) -> Result<(), Error> {
-        let subject = self.subject(&format!("ask.*.{role}.{name}"));
-        let mut requests = self.client.queue_subscribe(subject, role.to_string()).await.map_err(transport)?;
-        self.settle().await?;
-        tokio::spawn(async move {
-            while let Some(request) = requests.next().await {
-                let (nats, handler) = (self.clone(), handler.clone());
-                tokio::spawn(async move {
-                    if let Err(error) = nats.answer(request, handler).await {
-                        tracing::warn!(%error, "a request could not be answered");
-                    }
-                });
-            }
-        });
-        Ok(())
-    }
-
-    async fn answer(&self, request: Message, handler: Handler) -> Result<(), Error> {
-        let (Some(from), Some(inbox)) = (Self::sender(&request.subject), request.reply.clone()) else { return Ok(()) };
-        let (headers, body) = match handler(from, self.unpack(request).await?).await {
-            Ok(reply) => self.pack(reply).await?,
-            Err(reason) => {
-                let mut headers = HeaderMap::new();
-                headers.insert(FAILED, "1");
-                (headers, reason.into())
-            }
-        };
-        self.client.publish_with_headers(inbox, headers, body).await.map_err(transport)
-    }
-
     /// A round trip, after which the server knows of every earlier subscription.
-    async fn settle(&self) -> Result<(), Error> {
+    pub(super) async fn settle(&self) -> Result<(), Error> {
         match self.client.request(self.client.new_inbox(), Bytes::new()).await {
             Err(error) if error.kind() != RequestErrorKind::NoResponders => Err(transport(error)),
             _ => Ok(()),

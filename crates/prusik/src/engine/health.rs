@@ -1,12 +1,14 @@
 //! The routes that every process has.
 
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use prusik_bus::Bus;
 use prusik_bus::messages::PublicKeys;
 use prusik_orchestrator::Handle;
+use prusik_telemetry::metrics;
 use serde_json::json;
 
 fn error(status: StatusCode, text: impl ToString) -> Response {
@@ -31,6 +33,7 @@ pub fn router(bus: Bus, orchestrator: Option<Handle>) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
+        .route("/metrics", get(async || ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::METRICS.render())))
         .route("/.well-known/jwks.json", get(keys))
 }
 

@@ -58,7 +58,9 @@ pub(crate) fn concerns(env: Env, event: &Event) -> bool {
 
 /// The process's own log gets the same, with or without a receiver.
 pub(crate) fn log(conversation: &ConversationId, seq: u64, event: &Event) {
-    match (describe(event), event) {
+    let described = describe(event);
+    described.iter().for_each(|(kind, _)| prusik_telemetry::metrics::METRICS.alerts.one(kind));
+    match (described, event) {
         (Some((kind @ ("write.unknown" | "send.failed" | "model.down" | "channel.paused"), data)), _) => {
             tracing::warn!(%conversation, seq, %data, "{kind}");
         }

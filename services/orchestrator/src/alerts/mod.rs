@@ -79,13 +79,19 @@ fn body(engine: &Engine, alert: &Alert) -> Result<Option<String>, Error> {
     Ok(Some(json!({"type": kind, "timestamp": timestamp, "data": data}).to_string()))
 }
 
+fn is_ours(engine: &Engine, alert: &Result<Alert, Error>) -> bool {
+    alert.as_ref().is_ok_and(|alert| engine.owned.borrow().contains(alert.conversation.partition()))
+}
+
 pub(crate) async fn deliver(engine: Arc<Engine>) {
     let Some(receiver) = &engine.options.events else { return };
     // The number of failures and the time of the next try. A restart tries everything at once.
     let mut retries: HashMap<Alert, (u32, Millis)> = HashMap::new();
     while engine.failure.get().is_none() {
         let owed = engine
-            .read(|engine| engine.log.alerts().take(WINDOW).collect::<Result<Vec<_>, _>>())
+            .read(|engine| {
+                engine.log.alerts().filter(|alert| is_ours(engine, alert)).take(WINDOW).collect::<Result<Vec<_>, _>>()
+            })
             .await
             .unwrap_or_default();
         let mut next = if owed.len() == WINDOW { now() + 1000 } else { now() + RETRY_MS_MAX };
@@ -112,11 +118,12 @@ pub(crate) async fn deliver(engine: Arc<Engine>) {
                 continue;
             }
             retries.remove(&alert);
-            let cleared = engine.commit(move |committer| {
+            let cleared = engine.commit_for_contact(move |committer| {
+                committer.enter(alert.conversation.partition())?;
                 committer.transaction.clear_alert(&alert);
                 Ok(())
             });
-            // A failure ends the loop.
+            // After a failure it is sent again, under the same id.
             let _ = cleared.await;
         }
         let wait = Duration::from_millis((next - now()).max(0).unsigned_abs());

@@ -56,7 +56,15 @@ impl Reader {
             return Err("stories may not be copied".into());
         } else if self.channel.is_messenger() {
             let bytes = self.fetch(source).await?;
-            self.engine.read(move |engine| engine.log.put_media(&key, &id, &bytes).map(|()| (id, bytes))).await?
+            let sealed = key.seal_media(&id, &bytes);
+            let storing = self.engine.commit_for_contact(move |committer| {
+                // Not for a conversation that has been erased meanwhile.
+                if committer.load(key.conversation())?.is_some() {
+                    committer.transaction.put_media(sealed);
+                }
+                Ok(())
+            });
+            storing.await.map(|()| (id, bytes))?
         } else {
             // An upload was stored when it arrived.
             let stored =
@@ -90,10 +98,18 @@ impl Reader {
             "image/jpeg" | "image/png" | "image/gif" | "image/webp" if bytes.len() <= IMAGE_BYTES_MAX => {
                 return Ok(Content::Image);
             }
-            _ if mime.starts_with("image/") => return Err("it is too large, or not a JPEG, PNG, GIF or WebP".into()),
+            "image/jpeg" | "image/png" | "image/gif" | "image/webp" => {
+                return Err("it is too large. Ask for a smaller copy or a screenshot".into());
+            }
+            _ if mime.starts_with("image/") => return Err("it is not a JPEG, PNG, GIF or WebP".into()),
             _ if sound => {
                 let transcriber = self.engine.options.transcriber.as_ref().ok_or("no transcription is set up")?;
-                transcriber.transcribe(bytes, mime, &self.version.workspace.business.language).await?
+                let heard = transcriber.transcribe(bytes, mime, &self.version.workspace.business.language).await;
+                // The cause names the server and its settings, which the model could repeat to the visitor.
+                heard.map_err(|reason| {
+                    tracing::warn!(reason, "a voice note could not be transcribed");
+                    "no words could be made out. Ask the visitor to say it again or type it"
+                })?
             }
             "application/pdf" => self.pdf_text(bytes).await?,
             "text/plain" if matches!(kind, AttachmentKind::Document | AttachmentKind::Other) => {
@@ -107,7 +123,9 @@ impl Reader {
         let text = text.trim();
         match text.char_indices().nth(TEXT_CHARS_MAX) {
             _ if text.is_empty() => Err("it holds no text; it may be a scan".into()),
-            Some((end, _)) => Ok(Content::Text { text: format!("{}…", &text[..end]) }),
+            Some((end, _)) => {
+                Ok(Content::Text { text: format!("{}… [The rest of the file is left out.]", &text[..end]) })
+            }
             None => Ok(Content::Text { text: text.into() }),
         }
     }

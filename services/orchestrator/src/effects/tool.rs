@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::now;
-use prusik_conversation::{Call, Conversation, ConversationId, Env, Input, ToolAnswer, ToolResult};
+use prusik_conversation::{Call, Conversation, ConversationId, Env, Input, ToolAnswer};
+use prusik_telemetry::{Kind, Span};
 use prusik_tools::Invocation;
 use prusik_workspace::Tool;
-use serde_json::json;
 
 use crate::engine::Engine;
 use crate::secrets;
@@ -36,11 +36,16 @@ impl Calling {
         if attempt > 0 {
             tokio::time::sleep(REPEAT_PAUSE * attempt).await;
         }
+        let span = Span::current().child(Kind::Internal, || format!("execute_tool {}", self.call.tool));
+        span.text("gen_ai.operation.name", "execute_tool").text("gen_ai.tool.name", &self.call.tool);
+        span.text("gen_ai.tool.type", "function")
+            .text("gen_ai.tool.call.id", &self.conversation.call_id(self.call.number));
         let answer = match self.version.workspace.tool(&self.call.tool) {
             Some(tool) => self.call_backend(tool).await,
             // The core lets no other name through.
-            None => self.look_up().await,
+            None => self.version.clone().look_up(&self.call).await,
         };
+        answer.result.error_key.iter().for_each(|key| span.fail(key));
         Input::ToolAnswered { call: self.call.number, attempt, answer }
     }
 
@@ -59,18 +64,5 @@ impl Calling {
             now_s: now() / 1000,
         };
         self.engine.caller.call(tool, &invocation).await
-    }
-
-    async fn look_up(&self) -> ToolAnswer {
-        let (started, version) = (now(), self.version.clone());
-        let query = self.call.arguments["query"].as_str().unwrap_or_default().to_owned();
-        let result = match tokio::task::spawn_blocking(move || version.knowledge().search(&query)).await {
-            Ok(passages) => {
-                let message = passages.is_empty().then(|| "Nothing matches. Try other words, or say so.".into());
-                ToolResult::ok(message, Some(json!({"passages": passages})))
-            }
-            Err(_) => ToolResult::error("unavailable", "The documents cannot be searched just now."),
-        };
-        ToolAnswer { result, status: None, unknown: false, detail: None, elapsed_ms: now() - started }
     }
 }

@@ -20,7 +20,7 @@ use crate::{outreach, secrets};
 const BACKLOG_MAX: usize = 20_000;
 const SKIPPED_LISTED_MAX: usize = 200;
 
-async fn answer<R: Request, F>(engine: &Arc<Engine>, handler: fn(Arc<Engine>, R) -> F) -> Result<(), Error>
+pub(crate) async fn answer<R: Request, F>(engine: &Arc<Engine>, handler: fn(Arc<Engine>, R) -> F) -> Result<(), Error>
 where
     F: Future<Output = Result<R::Reply, String>> + Send + 'static,
 {
@@ -30,6 +30,8 @@ where
 
 pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
     serve_reads(engine).await?;
+    crate::versions::serve(engine).await?;
+    crate::evals::serve(engine).await?;
     answer(engine, |engine, change: SetSecret| async move {
         let existed = engine.commit(move |committer| secrets::store(&mut committer.transaction, &change)).await?;
         engine.read(move |engine| engine.secrets.reload(&engine.log).map(|()| existed)).await
@@ -47,8 +49,10 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
         })
     })
     .await?;
-    answer(engine, |engine, CancelScheduled(id)| engine.commit(move |committer| committer.unschedule(&id, false)))
-        .await?;
+    answer(engine, |engine, CancelScheduled(id)| {
+        engine.commit_for_contact(move |committer| committer.unschedule(&id, false))
+    })
+    .await?;
     if engine.options.passive { Ok(()) } else { serve_decisions(engine).await }
 }
 
@@ -111,7 +115,7 @@ async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
     })
     .await?;
     answer(engine, |engine, request: Reach| async move {
-        let reaching = engine.commit(move |committer| committer.reach(request)).await;
+        let reaching = engine.commit_for_contact(move |committer| committer.reach(request)).await;
         engine.schedule_changed.notify_one();
         reaching
     })
@@ -125,18 +129,21 @@ async fn ingest(engine: Arc<Engine>, inputs: Vec<(Role, Envelope)>) -> Result<()
     if engine.backlog.load(Ordering::Relaxed) > BACKLOG_MAX {
         return Err("the orchestrator is overloaded. Try again shortly".into());
     }
-    let committed = engine.commit(move |committer| {
+    let committed = engine.commit_for_contact(move |committer| {
+        let mut strays = Vec::new();
         for (role, envelope) in inputs {
+            let home = committer.home(&envelope)?;
             if !role.may_publish(&envelope) {
                 tracing::error!(%role, "an input that this role may not publish was dropped");
-            } else if let Err(failure) = committer.attempt(|committer| committer.ingest(envelope)) {
-                // A disk failure fails the commit. Anything else would fail again, and must not block the rest.
-                tracing::error!(failure, "an input could not be taken");
+            } else if home != envelope.partition() && !committer.owns(home) {
+                strays.push((role, home, envelope));
+            } else {
+                committer.take_input(envelope)?;
             }
         }
-        Ok(())
+        Ok(strays)
     });
-    committed.await
+    engine.bus.forward(&committed.await?).await.map_err(|error| error.to_string())
 }
 
 fn recording(engine: &Engine, id: &ConversationId) -> Result<Option<Recording>, prusik_log::Error> {

@@ -43,8 +43,9 @@ pub(super) async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
         engine,
         |request: &StartOver| &request.0,
         |engine, StartOver(visitor)| {
-            engine
-                .commit(move |committer| tell(committer, &visitor, Input::Close { reason: CloseReason::New }).map(drop))
+            engine.commit_for_contact(move |committer| {
+                tell(committer, &visitor, Input::Close { reason: CloseReason::New }).map(drop)
+            })
         },
     )
     .await?;
@@ -73,7 +74,9 @@ fn keep_token(
     token: &str,
 ) -> Result<(), prusik_log::Error> {
     let Some(contact) = committer.load(id)?.map(|live| live.state.contact.clone()) else { return Ok(()) };
-    committer.transaction.shelve(Shelf::Tokens, &token_name(&committer.engine.log, &contact, subject), &token)
+    let name = token_name(&committer.engine.log, &contact, subject);
+    let kept = committer.transaction.shelved::<String>(Shelf::Tokens, &name).ok().flatten();
+    if kept.as_deref() == Some(token) { Ok(()) } else { committer.transaction.shelve(Shelf::Tokens, &name, &token) }
 }
 
 async fn identify(engine: Arc<Engine>, Identify { visitor, token }: Identify) -> Result<Outcome, String> {
@@ -85,7 +88,7 @@ async fn identify(engine: Arc<Engine>, Identify { visitor, token }: Identify) ->
             Err(reason) => (Input::TokenRejected { reason }, None),
         },
     };
-    let deciding = engine.commit(move |committer| {
+    let deciding = engine.commit_for_contact(move |committer| {
         let Some(Routed { conversation, outcome }) = tell(committer, &visitor, input)? else {
             return Ok(Outcome::Stale);
         };
@@ -104,7 +107,7 @@ async fn offer_sign_in(engine: Arc<Engine>, OfferSignIn { link, token }: OfferSi
         Ok(identity) => identity,
         Err(reason) => return Ok(Outcome::Refused { reason }),
     };
-    let deciding = engine.commit(move |committer| {
+    let deciding = engine.commit_for_contact(move |committer| {
         let subject = identity.subject.clone();
         let outcome = committer.decide(&id, Input::SignInOffered { link, identity })?;
         if let Some(Outcome::SignInCode { .. }) = outcome {
@@ -123,10 +126,11 @@ async fn upload(engine: Arc<Engine>, from: Role, Upload { mut envelope, file }: 
         }
         _ => return Err("an upload is a message of the sender's channel, with one attachment".into()),
     }
-    let storing = engine.commit(move |committer| {
+    let storing = engine.commit_for_contact(move |committer| {
         let Some(routed) = committer.ingest(envelope)? else { return Ok(()) };
         let Some(key) = committer.load(&routed.conversation)?.map(|live| live.key.clone()) else { return Ok(()) };
-        committer.engine.log.put_media(&key, &media, &file.bytes)
+        committer.transaction.put_media(key.seal_media(&media, &file.bytes));
+        Ok(())
     });
     storing.await
 }
@@ -136,7 +140,7 @@ async fn transcript(
     ReadTranscript { visitor, after }: ReadTranscript,
 ) -> Result<Transcript, String> {
     // The state says whether there is anything new, which spares most calls a read of the whole log.
-    let finding = engine.commit(move |committer| {
+    let finding = engine.commit_for_contact(move |committer| {
         let Some(contact) = committer.transaction.contact_of(visitor.channel, &visitor.alias)? else { return Ok(None) };
         let Some(contact) = committer.transaction.contact(&contact)? else { return Ok(None) };
         let state = committer.load(&contact.latest)?.map(|live| &live.state).filter(|state| !state.is_left_behind());

@@ -1,0 +1,136 @@
+//! Request and reply. Copies of a role share its requests; an orchestrator's go to the owner of their partition.
+
+use std::sync::{Arc, PoisonError};
+use std::time::Duration;
+
+use async_nats::{HeaderMap, Message, RequestErrorKind, Subscriber};
+use bytes::Bytes;
+use futures::StreamExt;
+use prusik_conversation::SHARED_PARTITION;
+use tokio::task::JoinSet;
+
+use super::large::Bucket;
+use super::{Nats, transport};
+use crate::{ELSEWHERE, Error, Handler, Role, elsewhere};
+
+/// Marks a reply whose body is the handler's error.
+const FAILED: &str = "Prusik-Failed";
+/// A partition has no owner for a moment while it changes hands.
+const OWNER_TRIES: u32 = 30;
+const OWNER_PAUSE: Duration = Duration::from_millis(100);
+
+/// Dropping it stops the partition's requests and inputs. Those being handled run to their end.
+#[derive(Default)]
+pub struct Held {
+    _requests: JoinSet<()>,
+    inputs: Option<JoinSet<()>>,
+}
+
+impl Held {
+    pub fn stop_inputs(&mut self) {
+        self.inputs = None;
+    }
+
+    pub fn takes_inputs(&self) -> bool {
+        self.inputs.is_some()
+    }
+}
+
+impl Nats {
+    pub async fn request(
+        &self,
+        from: Role,
+        to: Role,
+        mut partition: u8,
+        name: &str,
+        body: Bytes,
+    ) -> Result<Bytes, Error> {
+        for _ in 0..OWNER_TRIES {
+            match self.request_once(format!("ask.{from}.{to}.{partition}.{name}"), to, body.clone()).await {
+                Err(Error::NoService(Role::Orchestrator)) => tokio::time::sleep(OWNER_PAUSE).await,
+                Err(Error::Failed(reason)) => {
+                    let pointed = reason.strip_prefix(ELSEWHERE).and_then(|number| number.parse().ok());
+                    partition = pointed.ok_or(Error::Failed(reason))?;
+                }
+                result => return result,
+            }
+        }
+        Err(Error::NoService(to))
+    }
+
+    async fn request_once(&self, subject: String, to: Role, body: Bytes) -> Result<Bytes, Error> {
+        self.require_connection()?;
+        let (headers, body) = self.pack(Bucket::Passing, body).await?;
+        // Each kind of request has its own time-out.
+        let request = async_nats::Request::new().headers(headers).payload(body).timeout(None);
+        let asking = self.client.send_request(self.subject(&subject), request);
+        let reply = asking.await.map_err(|error| match error.kind() {
+            RequestErrorKind::NoResponders => Error::NoService(to),
+            _ => transport(error),
+        })?;
+        if reply.headers.as_ref().is_some_and(|headers| headers.get(FAILED).is_some()) {
+            return Err(Error::Failed(String::from_utf8_lossy(&reply.payload).into_owned()));
+        }
+        self.unpack(Bucket::Passing, reply).await
+    }
+
+    pub async fn serve(self: Arc<Self>, role: Role, name: &str, handler: Handler) -> Result<(), Error> {
+        if role == Role::Orchestrator {
+            self.handlers.write().unwrap_or_else(PoisonError::into_inner).insert(name.into(), handler);
+            return Ok(());
+        }
+        let subject = self.subject(&format!("ask.*.{role}.*.{name}"));
+        let requests = self.client.queue_subscribe(subject, role.to_string()).await.map_err(transport)?;
+        self.settle().await?;
+        tokio::spawn(self.answer_all(requests, SHARED_PARTITION, move |_, _| Some(handler.clone())));
+        Ok(())
+    }
+
+    pub async fn hold(self: Arc<Self>, partition: u8) -> Result<Held, Error> {
+        // Not in a queue group, where a frozen former owner would swallow its share.
+        let subject = self.subject(&format!("ask.*.{}.{partition}.*", Role::Orchestrator));
+        let requests = self.client.subscribe(subject).await.map_err(transport)?;
+        let (mut answering, mut inputs) = (JoinSet::new(), JoinSet::new());
+        answering.spawn(self.clone().answer_all(requests, partition, |nats, name| {
+            nats.handlers.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
+        }));
+        self.settle().await?;
+        let consumer = self.consumer.read().unwrap_or_else(PoisonError::into_inner).clone();
+        if let Some(commit) = consumer.filter(|_| partition != SHARED_PARTITION) {
+            inputs.spawn(self.read_inputs(partition, commit));
+        }
+        Ok(Held { _requests: answering, inputs: Some(inputs) })
+    }
+
+    async fn answer_all(
+        self: Arc<Self>,
+        mut requests: Subscriber,
+        partition: u8,
+        find: impl Fn(&Self, &str) -> Option<Handler>,
+    ) {
+        while let Some(request) = requests.next().await {
+            let Some(handler) = request.subject.rsplit('.').next().and_then(|name| find(&self, name)) else { continue };
+            let nats = self.clone();
+            tokio::spawn(async move {
+                if let Err(error) = nats.answer(request, partition, handler).await {
+                    tracing::warn!(%error, "a request could not be answered");
+                }
+            });
+        }
+    }
+
+    async fn answer(&self, request: Message, partition: u8, handler: Handler) -> Result<(), Error> {
+        let (Some(from), Some(inbox)) = (Self::sender(&request.subject), request.reply.clone()) else { return Ok(()) };
+        let (headers, body) = match handler(from, self.unpack(Bucket::Passing, request).await?).await {
+            Ok(reply) => self.pack(Bucket::Passing, reply).await?,
+            // The partition's new owner may have this request too, and its answer is the one that counts.
+            Err(reason) if reason == elsewhere(partition) => return Ok(()),
+            Err(reason) => {
+                let mut headers = HeaderMap::new();
+                headers.insert(FAILED, "1");
+                (headers, reason.into())
+            }
+        };
+        self.client.publish_with_headers(inbox, headers, body).await.map_err(transport)
+    }
+}
