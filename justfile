@@ -1,0 +1,45 @@
+export PATH := env("PATH") + ":/usr/sbin:" + justfile_directory() + "/.tools/bin"
+
+# List the recipes
+default:
+    @just --list
+
+# Serve the bundled example
+demo:
+    cargo run -- demo
+
+# Install what the tests need, and run them
+test:
+    scripts/test
+
+# Everything that CI runs
+ci:
+    .ci/run
+
+# Run outside data through the engine; PRUSIK_CONFORMANCE_DATA names its folder
+conformance:
+    scripts/install-tools
+    cargo test --workspace --test conformance -- --nocapture
+
+# Write schemas/ from the Rust types
+schemas:
+    PRUSIK_WRITE_SCHEMAS=1 cargo test --workspace --test system project::schemas
+
+# Run the core under faults, from this many seeds
+simulate seeds="10000":
+    PRUSIK_SIMULATION_SEEDS={{ seeds }} cargo test --release -p prusik-conversation --test core simulation
+
+# Kill, freeze and cut off real processes, and report what was lost
+chaos:
+    scripts/install-tools
+    cargo test --release -p prusik --test chaos -- --nocapture
+
+# Measure the release binary; PRUSIK_PEERS names a folder of peers to run beside it
+bench *rows:
+    scripts/install-tools
+    cargo build --release
+    cargo bench -p prusik-bench -- {{ rows }}
+
+# Pack the release binary into target/dist
+dist:
+    scripts/dist

@@ -1,0 +1,46 @@
+//! `schemas/` is what the Rust types generate. `just schemas` writes it again.
+
+use prusik_bus::Request;
+use prusik_bus::messages::*;
+use prusik_conversation::{Envelope, Record};
+use schemars::{JsonSchema, SchemaGenerator, schema_for};
+use serde_json::{Map, Value, json};
+
+use super::{entries, root};
+
+fn describe<R: Request<Reply: JsonSchema> + JsonSchema>(generator: &mut SchemaGenerator) -> (String, Value) {
+    let from: Vec<_> = R::FROM.iter().map(|role| role.name()).collect();
+    let (request, reply) = (generator.subschema_for::<R>(), generator.subschema_for::<R::Reply>());
+    (R::NAME.into(), json!({"from": from, "request": request, "reply": reply}))
+}
+
+fn bus() -> Value {
+    let mut generator = SchemaGenerator::default();
+    macro_rules! all {
+        ($($request:ty),+ $(,)?) => { Map::from_iter([$(describe::<$request>(&mut generator)),+]) };
+    }
+    let requests = all![Act, AddFlag, BeginBackup, CancelScheduled, Check, Claim, Deliver, Describe, EraseContact, EraseFlags, ExportFlag, Fetch, FindContacts, Identify, Limits, List, ListCases, ListFlags, ListOutput, ListScheduled, ListSecrets, ListSkipped, OfferSignIn, PublicKeys, Publish, Push, Reach, ReadBackup, ReadContact, ReadFiles, ReadKept, ReadMedia, ReadOutput, ReadRecording, ReadRecords, ReadTranscript, ReadVersion, ReadVersions, RemoveFlag, Report, Rollback, RunCase, Scan, SetSecret, StartOver, SwapKept, Transmit, Typing, Upload, WatchLive];
+    let declared = |path| std::fs::read_to_string(path).unwrap().matches("\nrequest!(").count();
+    let declared: usize = entries("crates/bus/src/messages").into_iter().map(declared).sum();
+    assert_eq!(requests.len(), declared, "add the new request to the list above");
+    let (input, update) = (generator.subschema_for::<Envelope>(), generator.subschema_for::<Update>());
+    json!({"title": "Bus messages", "input": input, "update": update, "requests": requests, "$defs": generator.definitions()})
+}
+
+#[test]
+fn the_schemas_match_the_types() {
+    let schemas = [
+        ("manifest", prusik_workspace::manifest_schema()),
+        ("tool", prusik_workspace::tool_schema()),
+        ("record", schema_for!(Record).to_value()),
+        ("bus", bus()),
+        ("openapi", prusik_console::openapi(prusik_web::openapi_paths())),
+    ];
+    for (name, schema) in schemas {
+        let (path, text) = (root().join(format!("schemas/{name}.json")), format!("{schema:#}\n"));
+        if std::env::var_os("PRUSIK_WRITE_SCHEMAS").is_some() {
+            std::fs::write(&path, &text).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == text, "schemas/{name}.json is stale. Run `just schemas`");
+    }
+}
