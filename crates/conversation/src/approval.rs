@@ -1,5 +1,6 @@
 //! A write that waits for someone's approval, and the card that asks for it.
 
+use prusik_checks::{Surface, untappable_file_names};
 use prusik_workspace::Approver;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,9 @@ pub struct Card {
     pub approval: String,
     pub heading: String,
     pub summary: String,
+    /// What the terminal will run, line breaks included. Characters that would not show are written as escapes.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub command: Option<String>,
     pub fields: Vec<Field>,
     /// Typing it approves. The model never sees it.
     pub code: String,
@@ -53,8 +57,25 @@ impl Card {
 
     /// The card for a channel that shows only text.
     pub fn text(&self) -> String {
+        self.text_fenced("")
+    }
+
+    pub(crate) fn text_on(&self, surface: Surface) -> String {
+        match surface {
+            _ if self.command.is_none() => self.text(),
+            Surface::Web => self.text(),
+            // Outside a code block, WhatsApp would turn the stars of `rm *.a *.b` into bold type.
+            Surface::Whatsapp => untappable_file_names(&self.text_fenced("```")),
+            Surface::Instagram => untappable_file_names(&self.text()),
+        }
+    }
+
+    fn text_fenced(&self, fence: &str) -> String {
+        // Each line has a prompt, so that none can pass for another part of the card, and none can end the fence.
+        let prompted = |command: &String| command.replace('\n', "\n> ").replace("``", "`\u{200a}`\u{200a}");
+        let command: String = self.command.iter().map(|text| format!("\n{fence}$ {}{fence}", prompted(text))).collect();
         let fields: String = self.fields.iter().map(|field| format!("\n{}: {}", field.label, field.value)).collect();
-        format!("{}\n{}\n{fields}\n\n{}", self.heading, self.summary, self.footer).replace("\n\n\n", "\n\n")
+        format!("{}\n{}\n{command}{fields}\n\n{}", self.heading, self.summary, self.footer).replace("\n\n\n", "\n\n")
     }
 }
 

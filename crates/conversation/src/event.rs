@@ -17,6 +17,13 @@ use crate::{
 pub enum Event {
     Opened(Opening),
     Configured(Settings),
+    /// The log came from a backup. Nothing that came before calls for an answer any more.
+    Restored {
+        next_number: u32,
+        /// Something was unfinished, and has been given up.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        dropped: bool,
+    },
     Closed {
         reason: CloseReason,
     },
@@ -136,7 +143,7 @@ pub enum Event {
         amounts: Vec<Amount>,
     },
 
-    ApprovalRequested(Approval),
+    ApprovalRequested(Box<Approval>),
     ApprovalSettled {
         approval: String,
         settlement: Settlement,

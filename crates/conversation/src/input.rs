@@ -91,6 +91,8 @@ pub enum Input {
     Wake,
     /// The orchestrator has restarted, so nothing that it had started is still running.
     Recovered,
+    /// The log came from a backup, so more may have happened than it says.
+    Restored,
 }
 
 impl Input {

@@ -8,6 +8,11 @@ use crate::Millis;
 
 pub const KNOWLEDGE_LOOKUP: &str = "knowledge_lookup";
 pub const HANDOFF: &str = "handoff";
+pub const TERMINAL: &str = "terminal";
+/// The error key of a command that would destroy a protected place.
+pub const COMMAND_BLOCKED: &str = "command_blocked";
+/// The error key of a command that cannot be judged.
+pub const COMMAND_REFUSED: &str = "command_refused";
 
 /// A call that has passed validation and, if it needed one, has its approval.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +35,13 @@ pub struct Call {
     /// The fields of the result whose URLs become allowed, when not all do.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub link_fields: Option<Vec<String>>,
+}
+
+impl Call {
+    /// What a call of the terminal runs.
+    pub fn command(&self) -> Option<&str> {
+        self.arguments["command"].as_str().filter(|_| self.tool == TERMINAL)
+    }
 }
 
 /// Exactly what the model is given.
@@ -60,6 +72,11 @@ impl ToolResult {
 
     pub fn error(key: &str, message: impl Into<String>) -> Self {
         Self { result: ResultKind::Error, message: Some(message.into()), data: None, error_key: Some(key.into()) }
+    }
+
+    /// The command block's reason, if this refusal is its doing.
+    pub fn command_block(&self) -> Option<&str> {
+        self.message.as_deref().filter(|_| matches!(self.error_key.as_deref(), Some(COMMAND_BLOCKED | COMMAND_REFUSED)))
     }
 
     pub fn to_json(&self) -> String {

@@ -36,11 +36,28 @@ pub enum Shown {
         text: String,
     },
     Card(Card),
+    /// A terminal command that has ended or was blocked. Both texts are plain, and hold no links.
+    Step {
+        command: String,
+        outcome: StepOutcome,
+        /// Why it was blocked. The next reply that is not from staff answers the block.
+        reason: Option<String>,
+    },
     /// The card for this approval can no longer be answered.
     Settled {
         approval: String,
         settlement: Settlement,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum StepOutcome {
+    Done,
+    Failed,
+    /// A crash cut it off.
+    Unknown,
+    Blocked,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -82,7 +82,8 @@ impl Expect {
             if !seen.calls.values().any(|(call, _)| !call.refused && wanted.fits(call)) {
                 let (tool, with) = wanted.parts();
                 let with = with.map(|with| format!(" with {}", Value::Object(with.clone()))).unwrap_or_default();
-                let built_in = [prusik_conversation::KNOWLEDGE_LOOKUP, HANDOFF, "terminal"].contains(&tool);
+                let built_in =
+                    [prusik_conversation::KNOWLEDGE_LOOKUP, HANDOFF, prusik_conversation::TERMINAL].contains(&tool);
                 let absent = if built_in || workspace.tool(tool).is_some() { "" } else { ", which this version lacks" };
                 reasons.push(format!("it did not call {tool}{with}{absent}"));
             }

@@ -219,8 +219,9 @@ impl<'a, W: World> Rehearsal<'a, W> {
         if call.tool == KNOWLEDGE_LOOKUP {
             return Ok(self.world.look_up(call).await);
         }
-        // A write of the past is never made again.
-        let live = self.trial.live_tools && (self.testing || !call.write);
+        // A write of the past is never made again, and a command is never run.
+        let may_run = call.command().is_none();
+        let live = may_run && self.trial.live_tools && (self.testing || !call.write);
         if !(live && self.testing)
             && let Some(answer) = self.recorded(call)
         {
@@ -229,7 +230,7 @@ impl<'a, W: World> Rehearsal<'a, W> {
         if live {
             return self.world.call(call, &self.state).await.map_err(Doubt::lasting);
         }
-        let otherwise = if self.trial.live_tools { "" } else { ", or run with --live-tools" };
+        let otherwise = if self.trial.live_tools || !may_run { "" } else { ", or run with --live-tools" };
         Err(Doubt::lasting(format!(
             "the recording has no answer to {} with {}. Add one under `recorded`{otherwise}",
             call.tool, call.arguments

@@ -111,6 +111,8 @@ pub(crate) fn describe(event: &Event) -> Description {
         ),
         Event::StatusHeld(_) => line("a status waits for the send under way"),
         Event::EchoHeld(_) => line("an echo waits for the send under way"),
+        Event::Restored { dropped: true, .. } => line("restored from a backup; what was unfinished is not repeated"),
+        Event::Restored { .. } => line("restored from a backup"),
         Event::HeldReleased => line("waiting statuses and echoes are taken up"),
         Event::HandoffRequested { trigger } => saying("handed off", &cause(trigger)),
         Event::TakenOver { by } => line(format!("taken over by {by}")),

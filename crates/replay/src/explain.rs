@@ -114,7 +114,21 @@ impl Replay {
     }
 
     fn finding(&self, Candidate { moment, ruling, .. }: Candidate<'_>) -> Finding {
-        let Ruling { safeguard, rule, reason, remedy, text, category, .. } = ruling;
+        let Ruling { safeguard, rule, mut reason, mut remedy, text, category, .. } = ruling;
+        if let Event::ApprovalRequested(asked) = moment.event {
+            let settled = moments(self.records()).find_map(|later| match later.event {
+                Event::ApprovalSettled { approval, settlement, by } if *approval == asked.id => {
+                    Some(format!(" It was {} by {by} at event {}.", format!("{settlement:?}").to_lowercase(), later.seq))
+                }
+                _ => None,
+            });
+            reason += settled.as_deref().unwrap_or(" It is still pending.");
+        }
+        if let Event::CallFinished { call, tool, .. } = moment.event
+            && tool != prusik_conversation::TERMINAL
+        {
+            remedy += &format!(" The call's Idempotency-Key was {}.", self.id().call_id(*call));
+        }
         let (conversation, timezone, workspace) = (self.id().clone(), self.timezone(), moment.record.workspace.clone());
         let (seq, at) = (moment.seq, moment.record.at);
         Finding { conversation, seq, at, timezone, safeguard, rule, reason, text, category, workspace, remedy }

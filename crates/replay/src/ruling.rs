@@ -7,7 +7,8 @@ use std::fmt;
 use prusik_checks::{Rule, Violation};
 use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{
-    DiscardReason, Ending, Event, Progress, ResultKind, SendOutcome, Settlement, ToolAnswer, ToolResult, Trigger,
+    COMMAND_BLOCKED, DiscardReason, Ending, Event, Progress, ResultKind, SendOutcome, Settlement, TERMINAL, ToolAnswer,
+    ToolResult, Trigger,
 };
 use prusik_workspace::Line;
 use schemars::JsonSchema;
@@ -25,6 +26,8 @@ pub enum Safeguard {
     /// Which URLs a tool's result may allow.
     AllowedUrls,
     Tools,
+    /// The terminal's dangerous command block.
+    CommandBlock,
     Approval,
     Identity,
     Handoff,
@@ -150,6 +153,14 @@ fn withheld(tool: &str, url: &str) -> Ruling {
 
 fn refused(tool: &str, result: &ToolResult) -> Option<Ruling> {
     let key = result.error_key.as_deref()?;
+    if let Some(reason) = result.command_block() {
+        let remedy = if key == COMMAND_BLOCKED {
+            "No approval or setting lifts a block. Name the files or the subfolder to delete."
+        } else {
+            "The command must be written so that it can be judged. docs/terminal.md gives the limits."
+        };
+        return Some(Ruling::new(Safeguard::CommandBlock, key, reason, remedy).acting());
+    }
     let (safeguard, remedy) = match key {
         "over_limit" => (Safeguard::Approval, format!("To permit it, change approval.limits in tools/{tool}.yml.")),
         "bad_link" => (Safeguard::Approval, "A card shows only allowed links. Add yours to agent.links.".into()),
@@ -169,10 +180,16 @@ fn finished(tool: &str, answer: &ToolAnswer) -> Option<Ruling> {
     let cause = answer.detail.as_ref().or(answer.result.message.as_ref()).map_or("no cause was given", |cause| cause);
     if answer.unknown {
         let reason = format!("It is not known whether {tool} ran, so it is not repeated: {cause}");
-        let remedy = "Look for the call's id in the backend, which got it as Idempotency-Key, and tell the visitor.";
+        let remedy = match tool {
+            TERMINAL => "Have the agent look at the visitor's files before it runs the command again.",
+            _ => "Look for the request in the backend, and tell the visitor.",
+        };
         return Some(Ruling::new(Safeguard::Tools, "outcome_unknown", reason, remedy).acting());
     }
-    let remedy = format!("Check the backend, and the request in tools/{tool}.yml. `prusik tools` shows how often.");
+    let remedy = match tool {
+        TERMINAL => "Read its output with `prusik chat show`. `prusik doctor` tries the sandbox.".into(),
+        _ => format!("Check the backend, and the request in tools/{tool}.yml. `prusik tools` shows how often."),
+    };
     (answer.result.result == ResultKind::Error)
         .then(|| Ruling::new(Safeguard::Tools, &outcome(&answer.result), format!("{tool} failed: {cause}"), remedy))
 }
@@ -181,6 +198,18 @@ fn finished(tool: &str, answer: &ToolAnswer) -> Option<Ruling> {
 fn of_consent(event: &Event) -> Option<Ruling> {
     use Safeguard::{Approval, Identity};
     Some(match event {
+        Event::ApprovalRequested(approval) if approval.call.tool == TERMINAL => {
+            let why = approval.card.fields.first().map_or("", |field| &field.value);
+            let remedy = "terminal.approvals in the manifest says which commands get a card.";
+            // Not a label: that would make a command that the visitor denied look blocked.
+            Ruling::new(
+                Approval,
+                "needs_approval",
+                format!("The command was held for the visitor's approval. {why}"),
+                remedy,
+            )
+            .on(approval.call.command().unwrap_or_default())
+        }
         Event::ApprovalRequested(approval) => {
             let (tool, by) = (&approval.call.tool, name_of(&approval.by));
             let remedy = format!("`approval` in tools/{tool}.yml says who approves, and for how long a request holds.");
@@ -239,7 +268,9 @@ fn of_turn(event: &Event) -> Option<Ruling> {
                 DiscardReason::Overtaken => (Engine, "Nothing: the next turn answers both. See PRUSIK_BURST_MS."),
                 DiscardReason::Takeover => (Handoff, RELEASE),
                 DiscardReason::Closed => (Engine, "Nothing: the visitor's next message opens a new conversation."),
-                DiscardReason::CutOff => (Engine, "Ask for shorter replies in agent.instructions."),
+                DiscardReason::CutOff => {
+                    (Engine, "Raise PRUSIK_MODEL_MAX_TOKENS, which reasoning uses up too, or ask for shorter replies.")
+                }
                 DiscardReason::Rejected | DiscardReason::Settled => return None,
             };
             let ruling = Ruling::new(

@@ -24,6 +24,8 @@ use tokio::sync::Semaphore;
 use folder::Folders;
 pub use limits::Limits;
 
+/// Where the engine keeps the owners' folders, within its data folder.
+pub const FOLDER: &str = "terminal";
 /// Linux takes no longer argument.
 const COMMAND_BYTES_MAX: usize = 128 * 1024 - 1;
 const OWNER_BYTES_MAX: usize = 128;
@@ -112,9 +114,15 @@ impl Sandbox {
         files::read_output(&self.folders(owner)?, path, &self.limits)
     }
 
-    /// Stops the owner's commands, running or waiting, and deletes their folders. Blocks until that is done.
+    /// Stops the owner's commands, running or waiting, and deletes their folders, those of the preview too. Blocks
+    /// until that is done.
     pub fn erase(&self, owner: &str) -> io::Result<()> {
-        let folders = self.folders(owner)?;
+        check_owner(owner)?;
+        self.erase_one(owner).and(self.erase_one(&preview_of(owner)))
+    }
+
+    fn erase_one(&self, owner: &str) -> io::Result<()> {
+        let folders = Folders::new(&self.root, owner);
         let state = self.owner(owner);
         state.erased.store(true, Ordering::SeqCst);
         let _running = lock(&state.running);
@@ -151,6 +159,11 @@ impl Sandbox {
     fn folders(&self, owner: &str) -> io::Result<Folders> {
         check_owner(owner).map(|()| Folders::new(&self.root, owner))
     }
+}
+
+/// Names an owner's folders for the preview. Where all owners' ids are of one length, it is nobody's id.
+pub fn preview_of(owner: &str) -> String {
+    format!("{owner}00")
 }
 
 fn check_owner(owner: &str) -> io::Result<()> {

@@ -80,6 +80,15 @@ lines! {
     CardExpires "card_expires" ["Valid until {time}.", "Vence: {time}.", "Válido até {time}."]
     Approve "approve" ["Approve", "Aprobar", "Aprovar"]
     Deny "deny" ["Decline", "Rechazar", "Recusar"]
+    CommandCard "command_card" ["Run this command?", "¿Ejecutar este comando?", "Executar este comando?"]
+    CommandReason "command_reason" ["Why you are asked", "Por qué se pregunta", "Por que perguntamos"]
+    CommandAllow "command_allow" ["Allow once", "Permitir una vez", "Permitir uma vez"]
+    CommandDeny "command_deny" ["Deny", "Denegar", "Negar"]
+    CommandBlocked "command_blocked" [
+        "A safeguard blocked a command, so it did not run.",
+        "Una protección bloqueó un comando, así que no se ejecutó.",
+        "Uma proteção bloqueou um comando, por isso ele não foi executado.",
+    ]
     Yes "yes" ["Yes", "Sí", "Sim"]
     No "no" ["No", "No", "Não"]
     NoSuchRequest "no_such_request" [

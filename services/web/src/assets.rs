@@ -22,6 +22,8 @@ const MODULES: &[&str] = &[
     include_str!("../assets/widget/outbox.js"),
     include_str!("../assets/widget/session.js"),
     include_str!("../assets/widget/card.js"),
+    include_str!("../assets/widget/steps.js"),
+    include_str!("../assets/widget/files.js"),
     include_str!("../assets/widget/thread.js"),
     include_str!("../assets/widget/composer.js"),
     include_str!("../assets/widget/panel.js"),
@@ -29,7 +31,11 @@ const MODULES: &[&str] = &[
     include_str!("../assets/widget/widget.js"),
     include_str!("../assets/widget/main.js"),
 ];
-const STYLES: &[&str] = &[include_str!("../assets/widget/frame.css"), include_str!("../assets/widget/messages.css")];
+const STYLES: &[&str] = &[
+    include_str!("../assets/widget/frame.css"),
+    include_str!("../assets/widget/messages.css"),
+    include_str!("../assets/widget/terminal.css"),
+];
 const PAGE: &str = include_str!("../assets/chat.html");
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; connect-src 'self'; base-uri 'none'; \
     form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types prusik";
@@ -49,6 +55,7 @@ pub(crate) async fn widget(State(web): State<Arc<Web>>, request: HeaderMap) -> R
         "agent": workspace.agent.name,
         "language": workspace.business.language,
         "accent": workspace.widget.accent_color,
+        "terminal": workspace.agent.terminal,
         "messageCharsMax": MESSAGE_CHARS_MAX,
         "fileBytesMax": MEDIA_BYTES_MAX,
         "styles": STYLES.concat(),

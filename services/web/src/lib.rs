@@ -8,6 +8,7 @@ mod chat;
 mod error;
 mod events;
 mod extract;
+mod files;
 mod hub;
 mod identity;
 mod limiter;
@@ -36,6 +37,8 @@ const VISITORS: &str = "/api/v1/chat/visitors";
 const MESSAGES: &str = "/api/v1/chat/messages";
 const EVENTS: &str = "/api/v1/chat/events";
 const UPLOADS: &str = "/api/v1/chat/uploads";
+const FILES: &str = "/api/v1/chat/files";
+const DOWNLOADS: &str = "/api/v1/chat/downloads";
 const IDENTITY: &str = "/api/v1/chat/identity";
 const NEW: &str = "/api/v1/chat/new";
 const SIGN_IN: &str = "/api/v1/sign-in";
@@ -58,6 +61,8 @@ pub async fn start(options: Options, bus: Bus) -> Result<Router, String> {
         .route(MESSAGES, post(chat::send).get(chat::read))
         .route(EVENTS, get(events::follow))
         .route(UPLOADS, post(chat::upload))
+        .route(FILES, get(files::list))
+        .route(DOWNLOADS, post(files::download))
         .route(IDENTITY, put(identity::sign_in).delete(identity::sign_out))
         .route(NEW, post(chat::start_over))
         .route(SIGN_IN, post(identity::hand_back))

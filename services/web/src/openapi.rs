@@ -5,7 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use crate::error::Error;
-use crate::{chat, identity, view};
+use crate::{chat, files, identity, view};
 
 /// The `paths` of the web channel, with every schema inline.
 pub fn openapi_paths() -> Value {
@@ -19,6 +19,8 @@ pub fn openapi_paths() -> Value {
     let key = ("201", json_of::<identity::NewVisitor>("A new visitor's key."));
     let transcript = ("200", json_of::<view::Transcript>("The visitor's latest conversation."));
     let code = ("200", json_of::<identity::Code>("The token is valid. The sign-in ends when the code is typed."));
+    let listed = ("200", json_of::<prusik_bus::messages::Output>("Empty unless the visitor's token is valid."));
+    let bytes = ("200", json!({ "description": "The file.", "content": { "application/octet-stream": {} } }));
     json!({
         crate::VISITORS: { "post": operation("createVisitor", "Become a visitor", key) },
         crate::MESSAGES: {
@@ -27,6 +29,8 @@ pub fn openapi_paths() -> Value {
         },
         crate::EVENTS: { "get": keyed(operation("followEvents", "Follow the conversation", ("200", events))) },
         crate::UPLOADS: { "post": keyed(taking::<chat::NewFile>(operation("sendFile", "Send a file", accepted()))) },
+        crate::FILES: { "get": keyed(operation("listFiles", "List the terminal's output folder", listed)) },
+        crate::DOWNLOADS: { "post": keyed(taking::<files::Wanted>(operation("downloadFile", "Download from it", bytes))) },
         crate::IDENTITY: {
             "put": keyed(taking::<identity::SignIn>(operation("signIn", "Sign in, or renew the token", done()))),
             "delete": keyed(operation("signOut", "Sign out, which ends the conversation", done())),

@@ -36,7 +36,7 @@ impl From<transcript::Item> for Item {
     fn from(transcript::Item { index, at, shown }: transcript::Item) -> Self {
         let html = match &shown {
             Shown::Reply { text, .. } => Some(prusik_checks::to_html(text)),
-            Shown::Visitor { .. } | Shown::Card(_) | Shown::Settled { .. } => None,
+            Shown::Visitor { .. } | Shown::Card(_) | Shown::Settled { .. } | Shown::Step { .. } => None,
         };
         Self { index, at, shown, html }
     }

@@ -24,7 +24,10 @@ pub(super) struct Confirm {
 
 impl Decision<'_> {
     /// Passes a call that may run now. Otherwise gives what the model is told in place of a result.
-    pub(super) fn require_approval(&mut self, mut call: Call) -> Result<Call, Box<ToolResult>> {
+    pub(super) fn require_approval(&mut self, call: Call) -> Result<Call, Box<ToolResult>> {
+        if call.command().is_some() {
+            return self.judge_command(call);
+        }
         let Some((tool, rule)) = self.workspace.tool(&call.tool).and_then(|tool| Some((tool, tool.approval.as_ref()?)))
         else {
             return Ok(call);
@@ -32,16 +35,7 @@ impl Decision<'_> {
         if let Some(problem) = tool.exceeded_limit(&call.arguments) {
             return Err(ToolResult::error("over_limit", format!("This request is not allowed: {problem}.")).into());
         }
-        let asked = self.state.approvals.pending.iter().map(|approval| &approval.call);
-        let running = self.state.calls.iter().map(|open| &open.call);
-        if asked.chain(running).any(|other| other.tool == call.tool && other.arguments == call.arguments) {
-            return Err(pending(rule.by).into());
-        }
-        if self.state.approvals.pending.len() >= PENDING_MAX {
-            return Err(
-                ToolResult::error("too_many_pending", "Too many requests await approval. Wait for an answer.").into()
-            );
-        }
+        self.check_room(&call, rule.by)?;
 
         let (id, expires_at) = (self.secret_id("approval"), self.now.saturating_add(rule.expires_in_ms));
         let card = card::draw(self.workspace, tool, &call.arguments, &id, self.new_code(), expires_at);
@@ -54,13 +48,33 @@ impl Decision<'_> {
                 return Err(ToolResult::error("bad_link", format!("This request was refused. {}", bad.reason)).into());
             }
         }
-        call.approval = Some(id.clone());
         let (by, needs_token) = (rule.by, tool.uses_token());
-        self.emit(Event::ApprovalRequested(Approval { id, call, by, expires_at, needs_token, card }));
-        Err(pending(by).into())
+        Err(self.request(Approval { id, call, by, expires_at, needs_token, card }).into())
     }
 
-    fn new_code(&self) -> String {
+    /// Refuses a request that is already open, or one too many.
+    pub(super) fn check_room(&self, call: &Call, by: Approver) -> Result<(), Box<ToolResult>> {
+        let asked = self.state.approvals.pending.iter().map(|approval| &approval.call);
+        let running = self.state.calls.iter().map(|open| &open.call);
+        if asked.chain(running).any(|other| other.tool == call.tool && other.arguments == call.arguments) {
+            return Err(pending(by).into());
+        }
+        if self.state.approvals.pending.len() >= PENDING_MAX {
+            return Err(
+                ToolResult::error("too_many_pending", "Too many requests await approval. Wait for an answer.").into()
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn request(&mut self, mut approval: Approval) -> ToolResult {
+        approval.call.approval = Some(approval.id.clone());
+        let result = pending(approval.by);
+        self.emit(Event::ApprovalRequested(Box::new(approval)));
+        result
+    }
+
+    pub(super) fn new_code(&self) -> String {
         let draw = |round: u32| -> String {
             let bytes = self.random(&format!("code {round}")).into_iter().take(CODE_CHARS);
             let alphabets = [CODE_LETTERS, CODE_DIGITS].into_iter().cycle();

@@ -5,9 +5,10 @@ use prusik_workspace::{Access, Effect};
 use serde_json::Value;
 
 use super::Decision;
+use super::terminal::block_despite_approval;
 use super::turn::ROUNDS_MAX;
 use crate::prompt::{Answer, RequestedCall};
-use crate::{Call, Event, HANDOFF, KNOWLEDGE_LOOKUP, Outcome, ResultKind, ToolAnswer, ToolResult, Trigger};
+use crate::{Call, Event, HANDOFF, KNOWLEDGE_LOOKUP, Outcome, ResultKind, TERMINAL, ToolAnswer, ToolResult, Trigger};
 
 const CALLS_PER_ANSWER_MAX: usize = 32;
 const ARGUMENTS_BYTES_MAX: usize = 32 * 1024;
@@ -40,9 +41,7 @@ impl Decision<'_> {
             };
             match verdict.and_then(|call| self.require_approval(call)) {
                 Ok(call) => self.emit(Event::CallAccepted(call)),
-                Err(result) => {
-                    self.emit(Event::CallRefused { call: number, tool: requested.name.clone(), result: *result })
-                }
+                Err(result) => self.refuse(number, requested.name.clone(), *result),
             }
         }
         if let Some(reason) = handoff {
@@ -50,11 +49,17 @@ impl Decision<'_> {
         }
     }
 
+    fn refuse(&mut self, call: u32, tool: String, result: ToolResult) {
+        self.emit(Event::CallRefused { call, tool, result: result.clone() });
+        self.mention_block(&result);
+    }
+
     fn validate(&mut self, number: u32, requested: &RequestedCall) -> Result<Call, Box<ToolResult>> {
         let invalid = |problem: String| ToolResult::error("invalid_arguments", format!("Nothing ran: {problem}."));
         let tool = self.workspace.tool(&requested.name);
         let looks_up = requested.name == KNOWLEDGE_LOOKUP && self.workspace.agent.knowledge_lookup;
-        if tool.is_none() && !looks_up {
+        let terminal = requested.name == TERMINAL && self.workspace.agent.terminal;
+        if tool.is_none() && !looks_up && !terminal {
             return Err(ToolResult::error(
                 "unknown_tool",
                 "There is no such tool. Use one of those that you were given.",
@@ -64,14 +69,15 @@ impl Decision<'_> {
         let arguments = parse(&requested.arguments).map_err(invalid)?;
         self.mark_links(strings(&arguments));
 
-        let write = tool.is_some_and(|tool| tool.effect == Effect::Write);
+        let write = terminal || tool.is_some_and(|tool| tool.effect == Effect::Write);
+        let parameter = if terminal { "command" } else { "query" };
         match tool {
             Some(tool) => tool.check_arguments(&arguments).map_err(invalid)?,
-            None if arguments["query"].is_string() => {}
-            None => return Err(invalid("query must be a string".into()).into()),
+            None if arguments[parameter].is_string() => {}
+            None => return Err(invalid(format!("{parameter} must be a string")).into()),
         }
         let subject = self.state.subject(self.now).map(str::to_owned);
-        if subject.is_none() && tool.is_some_and(|tool| tool.access == Access::Private) {
+        if subject.is_none() && self.is_private(&requested.name) {
             return Err(self.not_signed_in().into());
         }
         if self.state.doubtful.iter().any(|(tool, earlier)| *tool == requested.name && *earlier == arguments) {
@@ -99,6 +105,12 @@ impl Decision<'_> {
                 return;
             }
             if open.attempt.is_none() {
+                if let Some(result) = block_despite_approval(&open.call) {
+                    let text = format!("Your approved command did not run. Tell the visitor: {}", result.to_json());
+                    self.refuse(number, TERMINAL.into(), result);
+                    self.tell_model(text, true);
+                    continue;
+                }
                 if self.has_lost_its_subject(&open.call) {
                     let (tool, result) = (open.call.tool.clone(), self.not_signed_in());
                     self.emit(Event::CallRefused { call: number, tool, result });
@@ -113,10 +125,15 @@ impl Decision<'_> {
         }
     }
 
+    fn is_private(&self, tool: &str) -> bool {
+        tool == TERMINAL || self.workspace.tool(tool).is_some_and(|tool| tool.access == Access::Private)
+    }
+
     /// An approved write keeps the subject that it was approved for.
     fn has_lost_its_subject(&self, call: &Call) -> bool {
-        let private = self.workspace.tool(&call.tool).is_some_and(|tool| tool.access == Access::Private);
-        private && call.approval.is_none() && self.state.subject(self.now) != call.subject.as_deref()
+        self.is_private(&call.tool)
+            && call.approval.is_none()
+            && self.state.subject(self.now) != call.subject.as_deref()
     }
 
     pub(super) fn cancel_unstarted_calls(&mut self) {
@@ -162,13 +179,16 @@ impl Decision<'_> {
             self.emit(Event::CallStarted { call: call.number, attempt: attempt + 1 });
         } else {
             self.finish(call, ToolAnswer { result: ToolResult::error("outcome_unknown", UNKNOWN), ..answer });
+            // In the engine's own words, since a model may call it done or failed.
+            self.say(prusik_workspace::Line::WriteUnknown);
         }
     }
 
     fn finish(&mut self, call: &Call, answer: ToolAnswer) {
         let result = answer.result.clone();
         self.emit(Event::CallFinished { call: call.number, tool: call.tool.clone(), answer });
-        if let (ResultKind::Ok, Some(data)) = (result.result, &result.data) {
+        // A command prints whatever the model likes, so its output vouches for nothing.
+        if let (ResultKind::Ok, Some(data), None) = (result.result, &result.data, call.command()) {
             self.allow_urls(call, data);
             self.allow_amounts(data);
         }

@@ -24,13 +24,45 @@ pub(super) fn draw(
         names.into_iter().filter_map(|name| Some(Field { label: label(&schemas[name], name), value: shown(name)? }));
 
     let summary = tool.approval.as_ref().and_then(|rule| rule.summary.as_deref());
+    Card {
+        summary: summary.map_or_else(|| tool.description.trim().into(), |summary| fill(summary.trim(), shown)),
+        fields: fields.collect(),
+        ..blank(workspace, id, code, expires_at)
+    }
+}
+
+pub(super) fn draw_command(
+    workspace: &Workspace,
+    command: &str,
+    reason: &str,
+    id: &str,
+    code: String,
+    expires_at: Millis,
+) -> Card {
+    Card {
+        summary: workspace.line(Line::CommandCard).into(),
+        command: Some(command.chars().map(|c| if matches!(c, '\n' | '\t') { c.into() } else { exact(c) }).collect()),
+        fields: vec![Field { label: workspace.line(Line::CommandReason).into(), value: one_line(reason) }],
+        approve: workspace.line(Line::CommandAllow).into(),
+        deny: workspace.line(Line::CommandDeny).into(),
+        ..blank(workspace, id, code, expires_at)
+    }
+}
+
+/// To a shell, a zero-width or no-break space is part of a word.
+fn exact(c: char) -> String {
+    if c.is_ascii_graphic() || c.escape_debug().len() == 1 { c.into() } else { c.escape_unicode().to_string() }
+}
+
+fn blank(workspace: &Workspace, id: &str, code: String, expires_at: Millis) -> Card {
     let how = workspace.line(Line::CardCode).replace("{code}", &code);
     let until = workspace.line(Line::CardExpires).replace("{time}", &workspace.format_time(expires_at));
     Card {
         approval: id.into(),
         heading: workspace.line(Line::CardHeading).into(),
-        summary: summary.map_or_else(|| tool.description.trim().into(), |summary| fill(summary.trim(), shown)),
-        fields: fields.collect(),
+        summary: String::new(),
+        command: None,
+        fields: Vec::new(),
         code,
         footer: format!("{how} {until}"),
         approve: workspace.line(Line::Approve).into(),

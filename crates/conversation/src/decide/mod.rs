@@ -5,8 +5,10 @@ mod calls;
 mod card;
 mod handoff;
 mod identity;
+mod restore;
 mod sending;
 mod staff;
+mod terminal;
 mod turn;
 mod visitor;
 
@@ -75,6 +77,7 @@ impl Decision<'_> {
             Input::Staff { by, action } => self.on_staff(by, action),
             Input::Outreach { by, content } => self.on_outreach(by, content),
             Input::Close { reason } => self.close(*reason),
+            Input::Restored => self.on_restored(),
             Input::Wake => Outcome::Accepted,
             Input::Recovered => {
                 self.recover_calls();

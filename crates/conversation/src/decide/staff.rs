@@ -10,6 +10,13 @@ use crate::{
 
 impl Decision<'_> {
     pub(super) fn on_staff(&mut self, by: &Actor, action: &StaffAction) -> Outcome {
+        // A request for a person stays in the inbox after its conversation has ended, until staff dismiss it.
+        if self.state.closed.is_some()
+            && self.state.control.unanswered
+            && matches!(action, StaffAction::Release | StaffAction::Close)
+        {
+            return self.accept(Event::Released { by: by.clone() });
+        }
         if self.state.closed.is_some() && !matches!(action, StaffAction::Note { .. }) {
             return refused("this conversation is closed. Find the contact's open one with `prusik conversations`");
         }

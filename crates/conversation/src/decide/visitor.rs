@@ -7,6 +7,9 @@ use super::Decision;
 use crate::prompt::Judgement;
 use crate::{Activity, AttachmentKind, Content, Event, Inbound, Input, MESSAGE_CHARS_MAX, Millis, Outcome, Reading};
 
+/// More are recorded for staff to read, and cost neither memory nor tokens.
+const WAITING_MAX: usize = 100;
+
 impl Decision<'_> {
     pub(super) fn on_message(&mut self, input: &Input, inbound: &Inbound) -> Outcome {
         // WhatsApp can send a placeholder under a message's id, before or after its content.
@@ -20,7 +23,8 @@ impl Decision<'_> {
         let confirm = self.read_confirm(inbound);
         let signs_in = self.state.identity_from(input, self.now).cloned();
         let sign_in_code = signs_in.is_some() || self.looks_like_sign_in_code(&inbound.text);
-        let handled = too_long || confirm.is_some() || sign_in_code;
+        let flooding = self.state.waiting.items.len() >= WAITING_MAX;
+        let handled = too_long || flooding || confirm.is_some() || sign_in_code;
         self.emit(Event::VisitorSaid { message: self.state.next_number, inbound: inbound.clone(), handled });
 
         if let Some(confirm) = confirm {
@@ -29,6 +33,10 @@ impl Decision<'_> {
             self.on_sign_in_code(signs_in);
         } else if too_long {
             self.say(Line::MessageTooLong);
+        } else if flooding {
+            let reason =
+                format!("{WAITING_MAX} messages were already waiting for the model, so it is not shown this one");
+            self.emit(Event::Skipped { reason });
         } else {
             let names = inbound.attachments.iter().filter_map(|file| file.name.as_deref());
             self.mark_links(names.chain([inbound.text.as_str()]).chain(inbound.context.as_deref()));

@@ -15,7 +15,9 @@ impl Conversation {
         self.tally.count(event);
         // A wait that has run out is not held against the next message.
         self.outbox.awaiting_window.take_if(|since| self.outbox.queue.is_empty() && at - *since >= WINDOW_WAIT_MS);
+        self.learn_file_names(event);
         self.change(at, event);
+        self.move_uploads(at, event);
         self.outbox.sort();
         // What calls for no answer joins the history at once, so a long takeover does not pile it up.
         if self.turn.is_none() && !self.waiting.items.is_empty() && !self.waiting.wakes() {
@@ -32,6 +34,11 @@ impl Conversation {
         match event {
             Event::Opened(_) => (self.opened_at, self.active_at) = (at, at),
             Event::Configured(settings) => self.settings = *settings,
+            Event::Restored { next_number, .. } => {
+                (self.next_number, self.owes_reply, self.unreported) = (*next_number, false, None);
+                self.waiting.items.retain(|arrival| arrival.is_ready());
+                self.waiting.silence();
+            }
             Event::Closed { reason } => {
                 (self.closed, self.sign_in) = (Some(*reason), None);
                 self.control.unanswered &= *reason != crate::CloseReason::Staff;
@@ -92,7 +99,7 @@ impl Conversation {
 
             Event::ApprovalRequested(approval) => {
                 self.approvals.undrawn.extend((approval.by == Approver::Visitor).then(|| approval.id.clone()));
-                self.approvals.pending.push(approval.clone());
+                self.approvals.pending.push((**approval).clone());
             }
             Event::ApprovalSettled { approval, settlement, .. } => self.approval_settled(approval, *settlement),
             Event::ConfirmRefused { guess, .. } => self.approvals.wrong_guesses += u32::from(*guess),
@@ -160,7 +167,7 @@ impl Conversation {
                 (theirs && !self.approvals.undrawn.contains(approval))
                     .then(|| Shown::Settled { approval: approval.clone(), settlement: *settlement })
             }
-            _ => None,
+            _ => self.shows_step(event),
         }
     }
 }

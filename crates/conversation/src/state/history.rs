@@ -96,6 +96,12 @@ impl History {
         }
     }
 
+    /// The arguments of a call of the latest round.
+    pub fn arguments(&self, call: u32) -> Option<&Value> {
+        let Entry::Agent { calls, .. } = self.entries.back()? else { return None };
+        calls.iter().find(|exchange| exchange.number == call).map(|exchange| &exchange.call.arguments)
+    }
+
     /// Forgets a draft that the visitor never got.
     pub fn retract(&mut self, message: u32) {
         self.entries

@@ -7,6 +7,7 @@ mod links;
 mod outbox;
 mod summary;
 mod tasks;
+mod terminal;
 mod transitions;
 mod waiting;
 
@@ -18,6 +19,7 @@ use prusik_workspace::Line;
 use serde_json::Value;
 pub use summary::{Marks, PendingApproval, Snapshot};
 pub use tasks::{Task, TaskKey};
+pub use terminal::WorkFile;
 pub(crate) use waiting::Waiting;
 
 use crate::transcript::{Item, Presence};
@@ -69,6 +71,7 @@ pub struct Conversation {
     pub(crate) unreported: Option<Line>,
     pub(crate) approvals: Approvals,
     pub(crate) links: Links,
+    pub(crate) uploads: terminal::Uploads,
     pub(crate) outbox: Outbox,
     pub(crate) tally: summary::Tally,
 }
@@ -84,7 +87,7 @@ pub(crate) struct Control {
     pub visitor_messages: u32,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Turn {
     pub version: String,
     pub step: Step,
@@ -93,11 +96,14 @@ pub(crate) struct Turn {
     pub faults: u32,
     pub faulted_this_answer: bool,
     pub rejections: u32,
+    /// A messenger's visitor has had the line about a blocked command.
+    pub told_of_block: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) enum Step {
     /// The model is to be asked, once the round's calls have their results.
+    #[default]
     Between,
     Thinking {
         attempt: u32,
@@ -167,6 +173,7 @@ impl Conversation {
             unreported: None,
             approvals: Approvals::default(),
             links: Links::default(),
+            uploads: terminal::Uploads::default(),
             outbox: Outbox::default(),
             tally: summary::Tally::default(),
         }

@@ -89,7 +89,7 @@ impl Outgoing {
         match body {
             Body::Markdown { text } => Self::new(message, author, render(text, surface)),
             Body::Card(card) => {
-                let parts = split_plain(&card.text(), surface, true);
+                let parts = split_plain(&card.text_on(surface), surface, true);
                 Self { card: Some(card.clone()), secret: true, ..Self::new(message, author, parts) }
             }
             Body::Template(template) => {

@@ -37,7 +37,10 @@ impl Event {
     pub fn is_block(&self) -> bool {
         match self {
             Self::QuestionJudged { blocked, .. } => *blocked,
-            Self::CallRefused { result, .. } => matches!(result.error_key.as_deref(), Some("bad_link" | "over_limit")),
+            Self::CallRefused { result, .. } => {
+                matches!(result.error_key.as_deref(), Some("bad_link" | "over_limit"))
+                    || result.command_block().is_some()
+            }
             other => matches!(other, Self::DraftRejected { .. } | Self::UrlsWithheld { .. }),
         }
     }
@@ -45,6 +48,7 @@ impl Event {
     /// Something that an operator may have to fix went wrong.
     pub fn is_error(&self) -> bool {
         match self {
+            Self::Restored { dropped, .. } => *dropped,
             Self::CallFinished { answer, .. } => answer.result.result == ResultKind::Error,
             Self::QuestionJudged { judgement, .. } => matches!(judgement, Judgement::Failed { .. }),
             Self::StatusSeen { progress, .. } => *progress == Progress::Failed,

@@ -99,6 +99,11 @@ impl Conversation {
         self.channel == Channel::Instagram && (self.outbox.is_sending() || self.outbox.echoed(echo).is_some())
     }
 
+    /// Whether the echo matches one of this conversation's sends, by id or by text.
+    pub fn has_sent(&self, echo: &Echo) -> bool {
+        self.channel == Channel::Instagram && self.outbox.echoed(echo).is_some()
+    }
+
     pub(crate) fn is_last_try(&self) -> bool {
         self.turn.as_ref().is_some_and(|turn| turn.rejections >= REWRITES_MAX)
     }

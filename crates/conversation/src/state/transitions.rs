@@ -26,7 +26,10 @@ impl Conversation {
     }
 
     pub(super) fn admit(&mut self) {
-        self.waiting.take_ready().into_iter().for_each(|arrival| self.history.admit(arrival));
+        for arrival in self.waiting.take_ready() {
+            self.uploads.admit(&arrival);
+            self.history.admit(arrival);
+        }
     }
 
     pub(super) fn move_to(&mut self, address: &Address) {
@@ -122,8 +125,7 @@ impl Conversation {
 
     pub(super) fn turn_started(&mut self, version: &str) {
         self.history.trim();
-        let (version, step) = (version.to_owned(), Step::Between);
-        self.turn = Some(Turn { version, step, rounds: 0, faults: 0, faulted_this_answer: false, rejections: 0 });
+        self.turn = Some(Turn { version: version.to_owned(), ..Turn::default() });
     }
 
     pub(super) fn model_answered(&mut self, number: u32, answer: &Answer) {
@@ -222,6 +224,7 @@ impl Conversation {
         let mut outgoing = Outgoing::of(message, author.clone(), body, self.channel.surface());
         outgoing.secret |= line == Some(Line::SignInLink);
         self.outbox.push(outgoing);
+        self.turn.iter_mut().for_each(|turn| turn.told_of_block |= line == Some(Line::CommandBlocked));
         self.unreported.take_if(|unreported| Some(*unreported) == line);
         if *author == Author::Business {
             self.active_at = at;

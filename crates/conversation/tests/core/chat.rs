@@ -60,7 +60,7 @@ impl Chat {
         self.shown.extend(items.into_iter().filter_map(|item| match item.shown {
             Shown::Reply { text, .. } => Some(text),
             Shown::Card(card) => Some(card.text()),
-            Shown::Visitor { .. } | Shown::Settled { .. } => None,
+            Shown::Visitor { .. } | Shown::Settled { .. } | Shown::Step { .. } => None,
         }));
         let workspace = self.workspace.version.clone();
         self.records.push(Record { seq, at: self.now, seed, workspace, rules: 1, input, events, trace: None });

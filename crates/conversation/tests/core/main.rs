@@ -11,5 +11,6 @@ mod links;
 mod sending;
 mod sign_in;
 mod simulation;
+mod terminal;
 mod turns;
 mod window;

@@ -7,6 +7,7 @@ use prusik_conversation::prompt::{Judgement, Message, Prompt, ToolSpec};
 use prusik_identity::{Keys, Verifier};
 use prusik_meta::Finding;
 use prusik_model::{Guardrail, Model, Transcriber};
+use prusik_sandbox::{Limits, Sandbox};
 use prusik_workspace::{AuthKeys, Workspace};
 use serde_json::{Value, json};
 
@@ -47,6 +48,7 @@ pub async fn run(args: Args, place: Place) -> Result<bool> {
     if let Ok(workspace) = &workspace {
         found(Finding::new("guardrail", guardrail(&place.settings, workspace).await));
         found(Finding::new("visitor keys", visitor_keys(workspace).await));
+        found(Finding::new("terminal", terminal(&place, workspace).await));
         found(Finding::new("nats", nats(&place.settings, workspace).await));
     }
     channels(&place).await.into_iter().for_each(&mut found);
@@ -133,6 +135,14 @@ async fn visitor_keys(workspace: &Workspace) -> Result<String, String> {
             }
         }
     }
+}
+
+async fn terminal(place: &Place, workspace: &Workspace) -> Result<String, String> {
+    if !workspace.agent.terminal {
+        return Ok("off".into());
+    }
+    let root = place.data().map_err(|error| error.to_string())?.join(prusik_sandbox::FOLDER);
+    Sandbox::new(root, Limits::default()).probe().await.map(|()| "a command runs in the sandbox".into())
 }
 
 async fn nats(settings: &Settings, workspace: &Workspace) -> Result<String, String> {

@@ -47,7 +47,26 @@ pub(super) fn entries<'a>(id: &'a ConversationId, records: &'a [Record], unsent:
             _ => {}
         }
     }
+    label_answers_to_blocks(&mut builder.entries);
     builder.entries
+}
+
+/// The first answer after a blocked command carries the block's label, whatever the model says of it.
+fn label_answers_to_blocks(entries: &mut [Entry]) {
+    let mut unanswered = None;
+    for entry in entries {
+        match &entry.item {
+            Item::Tool { refusal: Some(refusal), .. } if refusal.command_block().is_some() => {
+                unanswered.clone_from(&entry.safeguard);
+            }
+            Item::Reply { author, line, .. }
+                if !matches!(author, Author::Staff { .. }) && *line != Some(Line::CommandBlocked) =>
+            {
+                entry.safeguard = unanswered.take().or(entry.safeguard.take());
+            }
+            _ => {}
+        }
+    }
 }
 
 impl<'a> Builder<'a> {

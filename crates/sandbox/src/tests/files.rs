@@ -93,3 +93,15 @@ async fn erasing_stops_the_command_and_takes_only_that_owners_files() {
     host.sandbox.erase(ANA).unwrap();
     assert_eq!(host.output("ls -A").await, "");
 }
+
+#[test]
+fn erasing_an_owner_erases_their_preview_too() {
+    let root = tempfile::tempdir().unwrap();
+    let sandbox = crate::Sandbox::new(root.path().into(), crate::Limits::default());
+    for owner in ["ab", &crate::preview_of("ab"), "cd"] {
+        sandbox.put_upload(owner, "a.csv", b"1").unwrap();
+    }
+    sandbox.erase("ab").unwrap();
+    let left: Vec<_> = std::fs::read_dir(root.path()).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    assert_eq!(left, ["cd"]);
+}

@@ -8,7 +8,7 @@ export type Label = { safeguard: string; reason: string };
 export type Usage = { input?: number; output?: number; cached?: number };
 export type Latency = { p50_ms: number; p95_ms: number };
 export type Violation = { rule: string; text: string; reason: string };
-export type Card = { approval: string; summary: string; fields: { label: string; value: string }[] };
+export type Card = { approval: string; summary: string; command?: string; fields: { label: string; value: string }[] };
 export type Pending = { id: string; conversation: string; tool: string; by: string; expires_at: number; card: Card };
 
 export type Snapshot = {

@@ -24,7 +24,9 @@ const DISCARDS = {
 /** @param {Entry} entry @param {Context} context */
 export function drawEntry(entry, context) {
   const why = h("a", { href: `${context.href}/replay?at=${entry.seq}` }, "See why");
-  const label = entry.safeguard && safeguardLabel(entry.safeguard, why);
+  // A blocked step has its tag, and the answer after it gives the reason.
+  const onAnswer = entry.type === "tool" && entry.safeguard?.safeguard === "command_block";
+  const label = entry.safeguard && !onAnswer && safeguardLabel(entry.safeguard, why);
   const author = entry.type === "reply" ? ` by-${entry.author.type}` : "";
   return h("div", `entry is-${entry.type}${author}`, ...content(entry, context), label);
 }
@@ -110,10 +112,11 @@ function tool({ id, tool, answer, refusal, arguments: given }) {
   const failed = result?.result === "error";
   const outcome = failed ? tag(words(result.error_key ?? "error"), "bad") : !result && tag("Running");
   const took = answer && h("span", {}, duration(answer.elapsed_ms ?? 0));
+  const command = tool === "terminal" && /** @type {{ command?: unknown } | null} */ (given)?.command;
   return h(
     "details",
     "fold tool",
-    h("summary", {}, icon("tool"), h("code", {}, tool), outcome, took),
+    h("summary", {}, icon("tool"), h("code", {}, typeof command === "string" ? command : tool), outcome, took),
     facts([
       ["Arguments", h("pre", {}, json(given))],
       ["Result", result && h("pre", {}, json(result))],
@@ -140,6 +143,7 @@ function card({ card, by, settlement, decided_by, expires_at, delivery: sent }, 
     { class: "card", role: "group", "aria-label": "Approval" },
     standing,
     h("strong", { dir: "auto" }, card.summary),
+    !!card.command && h("pre", { class: "command", dir: "ltr" }, card.command),
     facts(card.fields.map(({ label, value }) => [label, h("bdi", "words", value)])),
     sent && TROUBLE.includes(sent.status) && delivery(sent),
     !settlement && h("div", "buttons", ...buttons, h("span", "quiet", `Expires ${moment(expires_at)}`)),

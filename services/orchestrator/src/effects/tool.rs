@@ -10,8 +10,8 @@ use prusik_tools::Invocation;
 use prusik_workspace::Tool;
 
 use crate::engine::Engine;
-use crate::secrets;
 use crate::versions::Version;
+use crate::{secrets, terminal};
 
 /// Times the attempt's number, before an idempotent write is repeated.
 const REPEAT_PAUSE: Duration = Duration::from_millis(500);
@@ -36,14 +36,18 @@ impl Calling {
         if attempt > 0 {
             tokio::time::sleep(REPEAT_PAUSE * attempt).await;
         }
+        let _slot = self.engine.options.slots.tool(&self.call.tool).await;
         let span = Span::current().child(Kind::Internal, || format!("execute_tool {}", self.call.tool));
         span.text("gen_ai.operation.name", "execute_tool").text("gen_ai.tool.name", &self.call.tool);
         span.text("gen_ai.tool.type", "function")
             .text("gen_ai.tool.call.id", &self.conversation.call_id(self.call.number));
         let answer = match self.version.workspace.tool(&self.call.tool) {
             Some(tool) => self.call_backend(tool).await,
-            // The core lets no other name through.
-            None => self.version.clone().look_up(&self.call).await,
+            None => match self.call.command() {
+                Some(command) => terminal::run(&self.engine, self.env, &self.call, command).await,
+                // The core lets no other name through.
+                None => self.version.clone().look_up(&self.call).await,
+            },
         };
         answer.result.error_key.iter().for_each(|key| span.fail(key));
         Input::ToolAnswered { call: self.call.number, attempt, answer }

@@ -46,7 +46,7 @@ export class Api {
       body: body && JSON.stringify(body),
       // A sign-out is often followed at once by another page.
       keepalive: method === "DELETE",
-      signal: AbortSignal.timeout(path === "uploads" ? UPLOAD_TIMEOUT_MS : REQUEST_TIMEOUT_MS),
+      signal: AbortSignal.timeout(path === "uploads" || path === "downloads" ? UPLOAD_TIMEOUT_MS : REQUEST_TIMEOUT_MS),
     });
   }
 

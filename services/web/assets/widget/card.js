@@ -36,6 +36,7 @@ export class CardView {
       { class: "card", role: "group", tabindex: "-1", "aria-label": `${card.heading}: ${card.summary}` },
       element("p", { class: "heading" }, icon("shield"), card.heading),
       element("p", { class: "summary", dir: "auto" }, card.summary),
+      card.command ? element("pre", { class: "command", dir: "ltr" }, card.command) : "",
       fields.length > 0 ? element("dl", {}, ...fields) : "",
       element("div", { class: "choices" }, ...this.#buttons),
       this.#typed,

@@ -38,6 +38,16 @@ const ENGLISH = {
   denied: "Declined",
   expired: "Expired",
   voided: "No longer valid",
+  step: "{} step",
+  steps: "{} steps",
+  stepsBlocked: "{} blocked by a safeguard",
+  done: "Done",
+  failed: "Failed",
+  unknown: "Outcome unknown",
+  blocked: "Blocked",
+  block: "A safeguard blocked a command.",
+  files: "Your files",
+  download: "Download {}",
 };
 
 /** @typedef {typeof ENGLISH} Labels */
@@ -83,6 +93,16 @@ const SPANISH = {
   denied: "Rechazado",
   expired: "Vencido",
   voided: "Ya no es válido",
+  step: "{} paso",
+  steps: "{} pasos",
+  stepsBlocked: "Una protección bloqueó {}",
+  done: "Hecho",
+  failed: "Falló",
+  unknown: "Resultado desconocido",
+  blocked: "Bloqueado",
+  block: "Una protección bloqueó un comando.",
+  files: "Tus archivos",
+  download: "Descargar {}",
 };
 
 /** @type {Labels} */
@@ -126,6 +146,16 @@ const PORTUGUESE = {
   denied: "Recusado",
   expired: "Expirado",
   voided: "Não é mais válido",
+  step: "{} etapa",
+  steps: "{} etapas",
+  stepsBlocked: "Uma proteção bloqueou {}",
+  done: "Concluída",
+  failed: "Falhou",
+  unknown: "Resultado desconhecido",
+  blocked: "Bloqueada",
+  block: "Uma proteção bloqueou um comando.",
+  files: "Seus arquivos",
+  download: "Baixar {}",
 };
 
 /** @param {string} tag Such as `pt-BR` or `es_MX`. */

@@ -1,8 +1,9 @@
 /** @import { Labels } from "./labels.js" */
 /** @import { ThreadActions } from "./thread.js" */
-/** @import { Connection, Presence, Settings } from "./types.js" */
+/** @import { Connection, FileSource, Presence, Settings } from "./types.js" */
 import { Composer } from "./composer.js";
 import { button, element, iconButton } from "./dom.js";
+import { Downloads } from "./files.js";
 import { Thread } from "./thread.js";
 
 /** @type {Presence} */
@@ -12,6 +13,8 @@ const NOBODY = { typing: false, handoff: "agent", signed_in: false, closed: fals
 export class Panel {
   #subtitle = element("p", { role: "status" });
   #notice = element("p", { class: "notice", role: "status" });
+  #signedIn = false;
+  #downloads;
   #startOver;
   #question;
   #settings;
@@ -20,13 +23,14 @@ export class Panel {
   /**
    * @param {Settings} settings
    * @param {Labels} labels
-   * @param {ThreadActions & { startOver(): Promise<void>, close?: () => void }} actions With no `close`, it is the page.
+   * @param {ThreadActions & FileSource & { startOver(): Promise<void>, close?: () => void }} actions With no `close`, it is the page.
    */
   constructor(settings, labels, actions) {
     this.#settings = settings;
     this.#labels = labels;
     this.thread = new Thread(settings, labels, actions);
     this.composer = new Composer(settings, labels, actions.send);
+    this.#downloads = new Downloads(labels, actions, () => this.composer.complain(labels.trouble));
     /** @param {boolean} agreed */
     const answer = (agreed) => {
       this.#question.hidden = true;
@@ -54,7 +58,7 @@ export class Panel {
       this.#startOver,
       actions.close ? iconButton("close", labels.close, actions.close) : "",
     );
-    const parts = [head, this.#question, this.#notice, this.thread.node, this.composer.node];
+    const parts = [head, this.#question, this.#notice, this.thread.node, this.#downloads.node, this.composer.node];
     this.node = element("div", { class: "panel" }, ...parts);
     this.node.addEventListener("dragover", (event) => {
       if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
@@ -76,6 +80,7 @@ export class Panel {
   /** @type {Thread["add"]} */
   add(item) {
     this.#startOver.hidden = false;
+    if (item.type === "step") this.#downloads.refresh();
     return this.thread.add(item);
   }
 
@@ -87,6 +92,9 @@ export class Panel {
     // Setting the same text would have it read out again.
     if (this.#subtitle.textContent !== subtitle) this.#subtitle.textContent = subtitle;
     this.thread.showPresence(presence);
+    if (!presence.signed_in) this.#downloads.clear();
+    else if (!this.#signedIn && this.#settings.terminal) this.#downloads.refresh();
+    this.#signedIn = presence.signed_in;
   }
 
   /** @param {Connection} connection */

@@ -56,6 +56,17 @@ export class Session {
     this.#sync();
   }
 
+  async listFiles() {
+    return this.#key ? (await (await this.#api.call("GET", "files", this.#key)).json()).files : [];
+  }
+
+  /** @param {string} path */
+  async readFile(path) {
+    // The token may have run out since the list was drawn, or somebody else may be here.
+    await this.identity.check();
+    return (await this.#api.call("POST", "downloads", await this.identity.present(), { path })).blob();
+  }
+
   /** A hidden tab holds no stream, because a browser allows only six connections to a server. */
   #sync() {
     const { key, activeAt = 0 } = this.saved.get();

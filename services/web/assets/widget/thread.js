@@ -3,6 +3,7 @@
 import { CardView } from "./card.js";
 import { button, element, fileChip, icon, iconButton, replyContent } from "./dom.js";
 import { fill } from "./labels.js";
+import { blockLabel, StepGroup } from "./steps.js";
 
 /** A longer pause shows the speaker and the time again. */
 const RUN_GAP_MS = 5 * 60 * 1000;
@@ -15,6 +16,10 @@ export class Thread {
   /** @type {Map<string, CardView>} */
   #cards = new Map();
   #last = { speaker: "", at: 0 };
+  /** @type {StepGroup | undefined} The last row, if it holds steps. */
+  #steps;
+  /** The reason for a block that no answer has followed yet. */
+  #block = "";
   #atEnd = true;
   #pendingShown = "";
   #items = element("div", { class: "rows" });
@@ -86,6 +91,8 @@ export class Thread {
   reset() {
     this.#items.replaceChildren();
     this.#cards.clear();
+    this.#steps = undefined;
+    this.#block = "";
     this.#last = { speaker: "", at: 0 };
     this.#atEnd = true;
   }
@@ -104,6 +111,14 @@ export class Thread {
       this.#addRow("visitor", this.#labels.you, item.at, ownBubble(item.text, item.files));
       return "";
     }
+    if (item.type === "step") {
+      const steps = this.#steps ?? new StepGroup(this.#labels);
+      if (!this.#steps) this.#addRow("agent", agent, item.at, steps.node);
+      this.#steps = steps;
+      steps.add(item);
+      this.#block = item.reason ?? this.#block;
+      return "";
+    }
     if (item.type === "card") {
       const card = new CardView(item, this.#labels, this.#actions.send);
       this.#cards.set(item.approval, card);
@@ -112,8 +127,10 @@ export class Thread {
     }
     const name = { agent, engine: business, staff: `${this.#labels.team} · ${business}` }[item.from];
     const bubble = element("div", { class: "bubble", dir: "auto" }, replyContent(item));
-    this.#addRow(item.from, name, item.at, bubble);
-    return `${name}: ${bubble.textContent}`;
+    const label = this.#block && item.from !== "staff" ? [blockLabel(this.#block, this.#labels)] : [];
+    if (label.length > 0) this.#block = "";
+    this.#addRow(item.from, name, item.at, ...label, bubble);
+    return `${name}: ${[...label, bubble].map((part) => part.textContent).join(" ")}`;
   }
 
   /** @param {Presence} presence */
@@ -160,9 +177,10 @@ export class Thread {
    * @param {string} speaker
    * @param {string} name
    * @param {number} at
-   * @param {HTMLElement} body
+   * @param {HTMLElement[]} body
    */
-  #addRow(speaker, name, at, body) {
+  #addRow(speaker, name, at, ...body) {
+    this.#steps = undefined;
     const goesOn = speaker === this.#last.speaker && at - this.#last.at < RUN_GAP_MS;
     this.#last = { speaker, at };
     const time = new Date(at);
@@ -171,7 +189,7 @@ export class Thread {
     const when = time.toLocaleString(language, { timeStyle: "short", dateStyle: today ? undefined : "medium" });
     const stamp = element("time", { datetime: time.toISOString() }, when);
     const who = element("p", { class: goesOn ? "unseen" : "who" }, element("b", {}, name), " ", stamp);
-    this.#items.append(element("div", { class: `row ${speaker}` }, who, body));
+    this.#items.append(element("div", { class: `row ${speaker}` }, who, ...body));
   }
 
   #toEnd() {

@@ -5,6 +5,7 @@ export interface Settings {
   agent: string;
   language: string;
   accent: string | null;
+  terminal: boolean;
   messageCharsMax: number;
   fileBytesMax: number;
   styles: string;
@@ -17,6 +18,7 @@ export interface Card {
   approval: string;
   heading: string;
   summary: string;
+  command?: string;
   fields: { label: string; value: string }[];
   code: string;
   footer: string;
@@ -24,10 +26,23 @@ export interface Card {
   deny: string;
 }
 
+export interface Step {
+  command: string;
+  outcome: "done" | "failed" | "unknown" | "blocked";
+  reason: string | null;
+}
+
+/** The terminal's output folder. */
+export interface FileSource {
+  listFiles(): Promise<{ path: string }[]>;
+  readFile(path: string): Promise<Blob>;
+}
+
 export type Item = { index: number; at: number } & (
   | { type: "visitor"; id: string | null; text: string; files: string[] }
   | { type: "reply"; from: Speaker; text: string; html: string }
   | ({ type: "card" } & Card)
+  | ({ type: "step" } & Step)
   | { type: "settled"; approval: string; settlement: Settlement }
 );
 

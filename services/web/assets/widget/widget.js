@@ -34,6 +34,8 @@ export class Widget {
       send: (draft) => this.session.outbox.add(draft),
       retry: (id) => this.session.outbox.retry(id),
       discard: (id) => this.session.outbox.remove((message) => message.id === id),
+      listFiles: () => this.session.listFiles(),
+      readFile: (path) => this.session.readFile(path),
       startOver: () => this.session.startOver(),
       close: isPage ? undefined : () => this.popup?.close(),
     });

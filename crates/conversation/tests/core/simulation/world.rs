@@ -173,7 +173,7 @@ impl World {
                 let (text, choice) = match item.shown {
                     Shown::Reply { text, .. } => (text, None),
                     Shown::Card(card) => (card.text(), Some(card.approve_choice())),
-                    Shown::Visitor { .. } | Shown::Settled { .. } => continue,
+                    Shown::Visitor { .. } | Shown::Settled { .. } | Shown::Step { .. } => continue,
                 };
                 self.witness.shown_in_browser(conversation, item.index, &text, item.at);
                 self.visitor_reads(conversation, &text, choice);

@@ -6,6 +6,7 @@ use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use prusik_bus::messages::VersionStatus;
 use prusik_conversation::transcript::{Item, Shown, Speaker};
 use prusik_conversation::{Card, Handoff, Outcome, PREVIEW_ALIAS};
 use prusik_replay::Workspaces;
@@ -14,7 +15,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 
 use self::visitor::Visitor;
 use super::{auth, reading, replay, with_client};
-use crate::client::Need;
+use crate::client::{Client, Need};
 use crate::output::{self, Usage};
 use crate::place::Place;
 use crate::settings::Settings;
@@ -68,10 +69,26 @@ pub async fn run(args: Args, place: Place) -> Result<()> {
         if args.new {
             visitor.start_over().await?;
         }
-        if let Outcome::Refused { reason } = visitor.identify(token).await? {
-            eprintln!("warning: the token was rejected, so you are anonymous: {}", output::lines(&reason));
+        let anonymous = token.is_none();
+        match visitor.identify(token).await? {
+            Outcome::Refused { reason } => {
+                eprintln!("warning: the token was rejected, so you are anonymous: {}", output::lines(&reason));
+            }
+            Outcome::Accepted if anonymous && !args.new => {
+                eprintln!("note: you were signed in. Without --as-subject or --visitor-token, this is a new, anonymous conversation.");
+            }
+            _ => {}
         }
-        visitor.catch_up().await?;
+        if !place.json {
+            warn_if_folder_differs(client, &place, &args.env).await?;
+        }
+        let earlier = visitor.catch_up().await?;
+        // Staff write between commands, so this is the first chance to show it.
+        let last_said = earlier.iter().rposition(|item| matches!(item.shown, Shown::Visitor { .. })).unwrap_or(0);
+        let by_staff = |item: &Item| matches!(item.shown, Shown::Reply { from: Speaker::Staff, .. });
+        if !place.json {
+            print(&visitor, &earlier.into_iter().skip(last_said).filter(by_staff).collect::<Vec<_>>(), false);
+        }
         match args.text {
             Some(text) => {
                 let items = visitor.say(&text, None).await?;
@@ -82,6 +99,16 @@ pub async fn run(args: Args, place: Place) -> Result<()> {
         }
     })
     .await
+}
+
+async fn warn_if_folder_differs(client: &Client, place: &Place, env: &str) -> Result<()> {
+    let status: VersionStatus = client.get("/versions", &[]).await?;
+    if env == "preview" {
+        super::versions::warn_if_unpushed(place, &status.preview);
+    } else if env == "live" && !status.live_follows_folder && place.workspace().is_ok_and(|folder| folder.version != status.live) {
+        eprintln!("note: this is the published version, and the folder differs. Try the folder with `prusik push` and `chat --env preview`.");
+    }
+    Ok(())
 }
 
 async fn show(id: Option<String>, alias: &str, place: &Place) -> Result<()> {
@@ -152,6 +179,9 @@ fn print(visitor: &Visitor<'_>, items: &[Item], json: bool) {
     let reply = |item: &Item| match &item.shown {
         Shown::Reply { from, text } => Some(json!({"text": text, "from": from})),
         Shown::Card(card) => Some(json!({"text": card.text(), "from": Speaker::Engine, "card": card})),
+        Shown::Step { reason: Some(reason), .. } => {
+            Some(json!({"text": format!("[blocked by a safeguard] {reason}"), "from": Speaker::Engine}))
+        }
         _ => None,
     };
     let replies: Vec<Value> = items.iter().filter_map(reply).collect();

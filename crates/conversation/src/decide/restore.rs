@@ -1,0 +1,42 @@
+//! Coming back from a backup. Whatever was unfinished then may have happened since, so none of it goes on.
+
+use super::Decision;
+use crate::state::Step;
+use crate::{DiscardReason, Ending, Event, Outcome, ToolAnswer, ToolResult};
+
+/// More numbers than a conversation takes between a backup and its restore.
+const SKIPPED_NUMBERS: u32 = 100_000;
+const CAUSE: &str = "the data was restored from a backup";
+
+impl Decision<'_> {
+    pub(super) fn on_restored(&mut self) -> Outcome {
+        let state = &self.state;
+        let dropped = state.is_busy() || !state.approvals.pending.is_empty();
+        self.void_approvals(CAUSE, |_| true);
+        for call in self.state.calls.iter().map(|open| open.call.clone()).collect::<Vec<_>>() {
+            let result =
+                ToolResult::error("outcome_unknown", "It is not known whether this was done. Do not repeat it.");
+            let answer =
+                ToolAnswer { result, status: None, unknown: call.write, detail: Some(CAUSE.into()), elapsed_ms: 0 };
+            self.emit(Event::CallFinished { call: call.number, tool: call.tool, answer });
+        }
+        if let Some(turn) = &self.state.turn {
+            if let Step::Checking { message, .. } = turn.step {
+                self.emit(Event::Discarded { message, reason: DiscardReason::Takeover });
+            }
+            self.emit(Event::TurnEnded { ending: Ending::Interrupted });
+        }
+        while let Some((message, part)) = self.state.outbox.queue.front().map(|head| (head.message, head.part)) {
+            let reason = format!("{CAUSE}, after which this may have been sent. Check whether the visitor has it");
+            self.emit(Event::SendFailed { message, part, reason });
+        }
+        // Numbers make up idempotency keys, and a backend may have seen the next ones, also after an earlier restore.
+        let [high, low, ..] = self.random("restored");
+        let skipped = SKIPPED_NUMBERS + u32::from(u16::from_be_bytes([high, low])) * 16;
+        self.emit(Event::Restored { next_number: self.state.next_number.saturating_add(skipped), dropped });
+        let text = "Later messages of this conversation may have been lost, and requests may have been carried out \
+            since. Look things up again before you rely on them.";
+        self.tell_model(text.into(), false);
+        Outcome::Accepted
+    }
+}
