@@ -1,0 +1,43 @@
+//! The measures, by name.
+
+mod checks;
+mod load;
+mod stored;
+mod timing;
+
+use anyhow::{Result, bail};
+
+use crate::Bench;
+use crate::report::Row;
+
+/// `stored` is last, since the disk stays busy after it.
+pub const NAMES: [&str; 10] = ["cpu", "nats", "median", "long", "ack", "waiting", "disk", "replay", "checks", "stored"];
+
+pub async fn measure(bench: &Bench, name: &str) -> Result<Vec<Row>> {
+    let scratch = bench.scratch()?;
+    let folder = scratch.path();
+    Ok(match name {
+        "cpu" => vec![load::cpu(bench, folder).await?],
+        "nats" => vec![load::nats(bench, folder).await?],
+        "median" => vec![timing::median_turn(bench, folder).await?],
+        "long" => vec![timing::long_conversation(bench, folder).await?],
+        "ack" => vec![timing::acknowledgement(bench, folder).await?],
+        "waiting" => vec![load::waiting(bench, folder).await?],
+        "disk" => vec![load::disk(bench, folder).await?],
+        "replay" => stored::replay(bench, folder).await?,
+        "checks" => checks::reply_checks(bench)?,
+        "stored" => stored::large_store(bench, folder).await?,
+        _ => bail!("`{name}` is no row"),
+    })
+}
+
+/// By nearest rank.
+fn percentile(values: &[f64], share: f64) -> f64 {
+    let mut ranked = values.to_vec();
+    ranked.sort_by(f64::total_cmp);
+    ranked[(share * ranked.len() as f64).ceil() as usize - 1]
+}
+
+fn median(values: &[f64]) -> f64 {
+    percentile(values, 0.5)
+}

@@ -1,0 +1,97 @@
+//! How long a turn and an acknowledgement take.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::TryStreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::time::Instant;
+
+use super::load::{AT_ONCE, warm};
+use super::{median, percentile};
+use crate::Bench;
+use crate::engine::Engine;
+use crate::report::Row;
+use crate::visitors::{CONVERSATION_TURNS, Visitor, converse, milliseconds};
+
+const PACED_SECONDS: f64 = 5.0;
+
+pub async fn median_turn(bench: &Bench, folder: &Path) -> Result<Row> {
+    let engine = Engine::alone(bench, folder).await?;
+    converse(bench, &engine, bench.scaled(10), 1).await?;
+    let (times, _) = converse(bench, &engine, bench.scaled(100), 1).await?;
+    drop(engine);
+    let ours = median(&times);
+    let mut row = Row {
+        measure: "Median turn, one at a time",
+        size: format!("{} turns", times.len()),
+        figure: format!("{ours:.2} ms (p99 {:.2} ms)", percentile(&times, 0.99)),
+        target: "Within twice the floor",
+        ..Row::default()
+    };
+    if let Some(peers) = &bench.peers {
+        let floor = peers.floor(bench, times.len()).await?;
+        let pair = peers.both(bench, bench.scaled(5), 1).await?;
+        row.peers = format!("Floor {floor:.2} ms, {}", pair.show(|peer| format!("{:.1} ms", peer.p50_ms)));
+        row.margin = Some(2.0 * floor / ours);
+    }
+    Ok(row)
+}
+
+pub async fn long_conversation(bench: &Bench, folder: &Path) -> Result<Row> {
+    let engine = Engine::alone(bench, folder).await?;
+    let (early, around) = (bench.scaled(100), bench.scaled(25));
+    let late = 10 * early;
+    let (young, old) = (Visitor::new(bench, &engine), Visitor::new(bench, &engine));
+    old.turns(late - around).await?;
+    young.turns(early - around).await?;
+    // They take turns, so that a change in the machine's speed falls on both.
+    let (mut young_ms, mut old_ms) = (Vec::new(), Vec::new());
+    for _ in 0..2 * around {
+        young_ms.extend(young.turns(1).await?);
+        old_ms.extend(old.turns(1).await?);
+    }
+    bench.stand_ins.settle(early + late + 2 * around).await?;
+    let (young_ms, old_ms) = (median(&young_ms), median(&old_ms));
+    Ok(Row {
+        measure: "A late turn against an early one",
+        size: format!("turn {late} and turn {early}"),
+        figure: format!("{:.2} times ({old_ms:.2} ms, {young_ms:.2} ms)", old_ms / young_ms),
+        target: "Within 1.25 times",
+        margin: Some(1.25 * young_ms / old_ms),
+        ..Row::default()
+    })
+}
+
+pub async fn acknowledgement(bench: &Bench, folder: &Path) -> Result<Row> {
+    let engine = Engine::alone(bench, folder).await?;
+    warm(bench, &engine).await?;
+    let (peak, seconds) = converse(bench, &engine, bench.scaled(8 * AT_ONCE), AT_ONCE).await?;
+    let rate = peak.len() as f64 / seconds / 2.0;
+    let lanes = bench.scaled((rate * PACED_SECONDS) as usize / CONVERSATION_TURNS).max(1);
+    let began = Instant::now();
+    let lane = async |lane: usize| {
+        let (visitor, mut times) = (Visitor::new(bench, &engine), Vec::new());
+        for turn in 0..CONVERSATION_TURNS {
+            // Counted from when it was due, so that an engine which falls behind cannot slow the load down.
+            let due = began + Duration::from_secs_f64((turn * lanes + lane) as f64 / rate);
+            tokio::time::sleep_until(due).await;
+            let pending = visitor.ask().await?;
+            times.push(milliseconds(due.elapsed()));
+            pending.answered().await?;
+        }
+        anyhow::Ok(times)
+    };
+    let times: Vec<f64> = (0..lanes).map(lane).collect::<FuturesUnordered<_>>().try_concat().await?;
+    bench.stand_ins.settle(times.len()).await?;
+    let p99 = percentile(&times, 0.99);
+    Ok(Row {
+        measure: "Acknowledgement at half of peak load, p99",
+        size: format!("{} webhooks, {rate:.0} a second", times.len()),
+        figure: format!("{p99:.1} ms (median {:.1} ms)", median(&times)),
+        target: "Under 25 ms",
+        margin: Some(25.0 / p99),
+        ..Row::default()
+    })
+}
