@@ -136,6 +136,8 @@ impl Decision<'_> {
     fn fall_back(&mut self, reason: String) {
         self.emit(Event::TurnEnded { ending: Ending::Fallback { reason } });
         // Someone who approved a write needs to hear how it went, more than that the model is down.
-        self.say(self.state.unreported.unwrap_or(Line::Fallback));
+        // After a write of unknown outcome, "try again" would be the wrong advice.
+        let otherwise = if self.state.doubtful.is_empty() { Line::Fallback } else { Line::WriteUnknown };
+        self.say(self.state.unreported.unwrap_or(otherwise));
     }
 }

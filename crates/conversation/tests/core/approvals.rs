@@ -192,7 +192,7 @@ fn a_crash_during_a_write_leaves_it_unknown_and_never_repeats_it() {
     let card = chat.card_for("7");
     chat.sends(tap(card.approve_choice()));
     chat.restart();
-    assert!(chat.running().is_empty() && chat.last_told().contains("outcome_unknown"));
+    assert!(chat.running().is_empty() && chat.model_sees("outcome_unknown"));
     chat.model_calls("cancel_order", "7");
     assert!(chat.snapshot().approvals.is_empty());
     chat.model_fails();
@@ -206,7 +206,7 @@ fn an_idempotent_write_is_repeated_under_its_own_key_and_no_other() {
     let first = chat.backend_answers(timed_out());
     chat.restart();
     assert_eq!(chat.backend_answers(timed_out()), first);
-    assert!(chat.running().is_empty() && chat.last_told().contains("outcome_unknown"));
+    assert!(chat.running().is_empty() && chat.model_sees("outcome_unknown"));
     chat.model_calls("refund", "7");
     assert!(chat.snapshot().approvals.is_empty());
 }
