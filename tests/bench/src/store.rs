@@ -90,6 +90,8 @@ impl Pattern {
         let takeover = (self.records.last().filter(|_| taken_over))
             .map(|last| (last, Input::Staff { by, action: StaffAction::Takeover }));
         for (like, mut input) in self.records.iter().map(|like| (like, like.input.clone())).chain(takeover) {
+            // A takeover is recent, since the engine would hand an old one back to the agent.
+            let age_ms = if matches!(input, Input::Staff { .. }) { 0 } else { age_ms };
             let (seq, at, seed) = (state.seq + 1, like.at - age_ms, Seed::from(fastrand::u128(..)));
             if let Input::Open(recorded) = &mut input {
                 recorded.clone_from(&opening);
