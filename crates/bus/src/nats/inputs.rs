@@ -1,20 +1,25 @@
 //! The durable queue of channel inputs: a work-queue stream, from which an input goes once it is committed.
 
 use std::sync::{Arc, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, Stream};
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use prusik_conversation::Envelope;
 use prusik_telemetry::metrics::METRICS;
 
+use super::journal::timely;
 use super::{Nats, transport};
 use crate::{Consumer, Error, Role, decode, encode};
 
 const BATCH_MAX: usize = 256;
 /// Past this backlog publishing fails, and webhooks get 503.
 const QUEUED_MAX: i64 = 1_000_000;
+/// A delivery that a cut connection swallowed shows after this long, if no later one shows it first.
+const ACKNOWLEDGE_WAIT: Duration = Duration::from_secs(8);
+const RESTART_PAUSE: Duration = Duration::from_millis(300);
+const WARNING_GAP: Duration = Duration::from_secs(30);
 
 impl Nats {
     pub(super) async fn input_stream(&self) -> Result<Stream, Error> {
@@ -51,24 +56,33 @@ impl Nats {
     }
 
     pub(super) async fn read_inputs(self: Arc<Self>, partition: u8, commit: Consumer) {
+        let mut warned: Option<Instant> = None;
         loop {
             let reading = async { self.drain(&self.fresh_consumer(partition).await?, partition, &commit).await };
-            if let Err(error) = reading.await {
-                tracing::debug!(partition, %error, "reading inputs stopped, and starts again from the oldest");
+            if let Err(error) = reading.await
+                && warned.is_none_or(|at| at.elapsed() > WARNING_GAP)
+            {
+                warned = Some(Instant::now());
+                tracing::warn!(partition, %error, "reading inputs stopped, and starts again from the oldest");
             }
-            tokio::time::sleep(Duration::from_secs(1)).await;
+            tokio::time::sleep(RESTART_PAUSE).await;
         }
     }
 
     /// A consumer that is kept would hand out newer inputs while older, unacknowledged ones wait to be redelivered.
-    /// A new one starts from the oldest.
+    /// A new one starts from the oldest. It has a new name, so that a former owner cannot go on pulling from it.
     async fn fresh_consumer(&self, partition: u8) -> Result<PullConsumer, Error> {
         self.require_connection()?;
-        let (stream, name) = (self.input_stream().await?, format!("partition-{partition}"));
-        // It does not exist at first; any other failure shows in the next step.
-        let _ = stream.delete_consumer(&name).await;
+        let (stream, prefix) = (timely(self.input_stream()).await??, format!("partition-{partition}-"));
+        let names: Vec<String> = timely(stream.consumer_names().try_collect()).await?.map_err(transport)?;
+        for name in names.iter().filter(|name| name.starts_with(&prefix)) {
+            // A failure shows in the next step, since a work queue admits one consumer for a subject.
+            let _ = timely(stream.delete_consumer(name)).await;
+        }
+        let durable_name = Some(format!("{prefix}{}", uuid::Uuid::new_v4().simple()));
         let filter_subject = self.subject(&format!("input.*.{partition}"));
-        let config = pull::Config { durable_name: Some(name), filter_subject, ..pull::Config::default() };
+        let config =
+            pull::Config { durable_name, filter_subject, ack_wait: ACKNOWLEDGE_WAIT, ..pull::Config::default() };
         stream.create_consumer(config).await.map_err(transport)
     }
 

@@ -65,15 +65,19 @@ impl Journal {
     }
 
     pub async fn last_seq(&self) -> Result<u64, Error> {
-        Ok(self.stream.get_info().await.map_err(transport)?.state.last_sequence)
+        Ok(timely(self.stream.get_info()).await?.map_err(transport)?.state.last_sequence)
     }
 
     pub async fn first(&self) -> Result<Option<Bytes>, Error> {
-        match self.stream.get_raw_message(1).await {
-            Ok(message) => Ok(Some(message.payload)),
-            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
-            Err(error) => Err(transport(error)),
-        }
+        // A stream that another orchestrator has just created has no leader yet.
+        patiently(|| async {
+            match timely(self.stream.get_raw_message(1)).await? {
+                Ok(message) => Ok(Some(message.payload)),
+                Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+                Err(error) => Err(transport(error)),
+            }
+        })
+        .await
     }
 
     async fn last_on(&self, subject: &str) -> Result<Option<StreamMessage>, Error> {
@@ -146,7 +150,7 @@ impl Journal {
             num_replicas: 1,
             ..pull::Config::default()
         };
-        let consumer = self.stream.create_consumer(config).await.map_err(transport)?;
+        let consumer = timely(self.stream.create_consumer(config)).await?.map_err(transport)?;
         let pulling = consumer.stream().max_messages_per_batch(512).heartbeat(Duration::from_secs(1));
         let nats = self.nats.clone();
         let entries = pulling.messages().await.map_err(transport)?.zip(futures::stream::iter(1..)).then(
@@ -181,8 +185,8 @@ impl Journal {
     }
 }
 
-async fn timely<T>(work: impl Future<Output = T>) -> Result<T, Error> {
-    tokio::time::timeout(TRY_TIMEOUT, work).await.map_err(|_| transport("the journal did not answer in time"))
+pub(super) async fn timely<T>(work: impl Future<Output = T>) -> Result<T, Error> {
+    tokio::time::timeout(TRY_TIMEOUT, work).await.map_err(|_| transport("JetStream did not answer in time"))
 }
 
 async fn patiently<T, F: Future<Output = Result<T, Error>>>(attempt: impl Fn() -> F) -> Result<T, Error> {

@@ -11,10 +11,10 @@ use std::sync::{Arc, RwLock};
 
 use async_nats::connection::State;
 use async_nats::jetstream::object_store::ObjectStore;
-use async_nats::{Client, ConnectOptions, RequestErrorKind, ServerAddr, jetstream};
+use async_nats::{Client, ConnectOptions, Message, RequestErrorKind, ServerAddr, Subject, jetstream};
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, watch};
 
 pub use self::journal::{Appended, Journal, JournalEntry};
 pub use self::requests::Held;
@@ -23,6 +23,9 @@ use crate::{Consumer, Error, Handler, Role, decode, encode};
 
 /// For what the server itself answers. A request that a restart of the server lost would otherwise wait for ever.
 const SERVER_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
+/// A frozen server accepts a connection and then says nothing, so this is what trying it costs.
+const CONNECT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
+const INBOX: &str = "_INBOX.";
 
 #[derive(Clone, Default)]
 pub struct NatsOptions {
@@ -41,7 +44,11 @@ pub(crate) struct Nats {
     jetstream: jetstream::Context,
     slug: String,
     replicas: usize,
-    passing: OnceCell<ObjectStore>,
+    /// Names this connection's inboxes, so that the server's permissions can keep its replies from other users.
+    user: String,
+    /// Cloned by whatever a drain must wait for.
+    busy: Arc<()>,
+    draining: watch::Sender<bool>,
     lasting: OnceCell<ObjectStore>,
     /// The orchestrator's, which serve the partitions that it holds.
     handlers: RwLock<HashMap<String, Handler>>,
@@ -60,7 +67,11 @@ impl Nats {
         let mut connect = ConnectOptions::new().name("prusik").request_timeout(Some(SERVER_TIMEOUT));
         // A frozen server answers nothing, and is left after two missed pings.
         connect = connect.ping_interval(std::time::Duration::from_secs(2));
-        if let Some((user, password)) = servers.iter().find_map(|server| server.username().zip(server.password())) {
+        let login = servers.iter().find_map(|server| server.username().zip(server.password()));
+        let file_name = options.credentials_file.as_ref().and_then(|file| file.file_stem()?.to_str());
+        let user = login.map(|(user, _)| user).or(file_name).unwrap_or("anyone").replace(|c| !fits_a_subject(c), "_");
+        connect = connect.custom_inbox_prefix(format!("{INBOX}{user}")).connection_timeout(CONNECT_TIMEOUT);
+        if let Some((user, password)) = login {
             connect = connect.user_and_password(user.into(), password.into());
         }
         if let Some(file) = &options.credentials_file {
@@ -79,9 +90,12 @@ impl Nats {
 
         let jetstream = jetstream::new(client.clone());
         let (slug, replicas) = (options.slug.clone(), options.replicas.max(1));
-        let (passing, lasting, handlers, consumer) = Default::default();
-        let nats = Self { client, jetstream, slug, replicas, passing, lasting, handlers, consumer };
-        nats.input_stream().await?;
+        let (busy, draining, lasting, handlers, consumer) = Default::default();
+        let nats = Self { client, jetstream, slug, replicas, user, busy, draining, lasting, handlers, consumer };
+        // A user that is named after another role has no access to JetStream's API.
+        if nats.user.parse().unwrap_or(Role::Orchestrator) == Role::Orchestrator {
+            nats.input_stream().await?;
+        }
         Ok(nats)
     }
 
@@ -102,6 +116,11 @@ impl Nats {
     /// The role in the fourth token, which every subject has.
     fn sender(subject: &str) -> Option<Role> {
         subject.split('.').nth(3)?.parse().ok()
+    }
+
+    /// Where to answer. Any other subject would let the asker publish with our permissions.
+    fn inbox(request: &Message) -> Option<Subject> {
+        request.reply.clone().filter(|reply| reply.starts_with(INBOX))
     }
 
     /// A round trip, after which the server knows of every earlier subscription.
@@ -125,6 +144,10 @@ impl Nats {
         self.settle().await?;
         Ok(messages.filter_map(|message| async move { decode(&message.payload).ok().map(Arc::new) }))
     }
+}
+
+fn fits_a_subject(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '-' || c == '_'
 }
 
 fn transport(error: impl std::fmt::Display) -> Error {

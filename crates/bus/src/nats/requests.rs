@@ -11,13 +11,18 @@ use tokio::task::JoinSet;
 
 use super::large::Bucket;
 use super::{Nats, transport};
-use crate::{ELSEWHERE, Error, Handler, Role, elsewhere};
+use crate::{Bus, ELSEWHERE, Error, Handler, Role, Transport, elsewhere};
 
 /// Marks a reply whose body is the handler's error.
 const FAILED: &str = "Prusik-Failed";
 /// A partition has no owner for a moment while it changes hands.
 const OWNER_TRIES: u32 = 30;
 const OWNER_PAUSE: Duration = Duration::from_millis(100);
+/// A send's time-out, and a little more.
+const DRAIN_MAX: Duration = Duration::from_secs(25);
+const DRAIN_PAUSE: Duration = Duration::from_millis(20);
+/// Quiet for this many pauses running is taken for the end, since one step of a send leads to the next.
+const DRAIN_QUIET_PAUSES: u32 = 15;
 
 /// Dropping it stops the partition's requests and inputs. Those being handled run to their end.
 #[derive(Default)]
@@ -36,6 +41,24 @@ impl Held {
     }
 }
 
+impl Bus {
+    /// Over NATS, leaves new requests to the other copies of this process's roles, and lets those under way end.
+    pub async fn drain(&self) {
+        let Transport::Nats(nats) = &self.transport else { return };
+        nats.draining.send_replace(true);
+        let ended = async {
+            let mut quiet = 0;
+            while quiet < DRAIN_QUIET_PAUSES {
+                tokio::time::sleep(DRAIN_PAUSE).await;
+                quiet = if Arc::strong_count(&nats.busy) == 1 { quiet + 1 } else { 0 };
+            }
+        };
+        if tokio::time::timeout(DRAIN_MAX, ended).await.is_err() {
+            tracing::warn!("stopping with a request under way; a send's outcome will count as unknown");
+        }
+    }
+}
+
 impl Nats {
     pub async fn request(
         &self,
@@ -45,6 +68,8 @@ impl Nats {
         name: &str,
         body: Bytes,
     ) -> Result<Bytes, Error> {
+        // Delivery sends and reports after it has answered.
+        let _busy = (from == Role::Delivery).then(|| self.busy.clone());
         for _ in 0..OWNER_TRIES {
             match self.request_once(format!("ask.{from}.{to}.{partition}.{name}"), to, body.clone()).await {
                 Err(Error::NoService(Role::Orchestrator)) => tokio::time::sleep(OWNER_PAUSE).await,
@@ -108,10 +133,22 @@ impl Nats {
         partition: u8,
         find: impl Fn(&Self, &str) -> Option<Handler>,
     ) {
-        while let Some(request) = requests.next().await {
+        let (mut draining, mut open) = (self.draining.subscribe(), true);
+        loop {
+            let request = tokio::select! {
+                request = requests.next() => request,
+                _ = draining.changed(), if open => {
+                    // Those already on their way still arrive. It fails only on a connection that has closed.
+                    let _ = requests.drain().await;
+                    open = false;
+                    continue;
+                }
+            };
+            let Some(request) = request else { return };
             let Some(handler) = request.subject.rsplit('.').next().and_then(|name| find(&self, name)) else { continue };
-            let nats = self.clone();
+            let (nats, busy) = (self.clone(), self.busy.clone());
             tokio::spawn(async move {
+                let _busy = busy;
                 if let Err(error) = nats.answer(request, partition, handler).await {
                     tracing::warn!(%error, "a request could not be answered");
                 }
@@ -120,7 +157,7 @@ impl Nats {
     }
 
     async fn answer(&self, request: Message, partition: u8, handler: Handler) -> Result<(), Error> {
-        let (Some(from), Some(inbox)) = (Self::sender(&request.subject), request.reply.clone()) else { return Ok(()) };
+        let (Some(from), Some(inbox)) = (Self::sender(&request.subject), Self::inbox(&request)) else { return Ok(()) };
         let (headers, body) = match handler(from, self.unpack(Bucket::Passing, request).await?).await {
             Ok(reply) => self.pack(Bucket::Passing, reply).await?,
             // The partition's new owner may have this request too, and its answer is the one that counts.

@@ -93,9 +93,23 @@ struct Deal {
     occupied: Partitions,
 }
 
+/// Written out, since every version of the program must agree on it.
+fn liking(partition: u8, node: u64) -> u64 {
+    let mix = |value: u64| (value ^ (value >> 31)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    mix(mix(mix(node) ^ u64::from(partition)))
+}
+
 fn deal(node: u64, heard: &Heard) -> Deal {
     let staying: Vec<u64> = heard.values().filter(|(other, _)| !other.leaving).map(|(other, _)| other.node).collect();
-    let owner = |partition: u8| usize::from(partition).checked_rem(staying.len()).map(|seat| staying[seat]);
+    // Each partition goes to its favourite among those with room, so that most stay put when one comes or goes.
+    let share = Partitions::ALL.iter().count().div_ceil(staying.len().max(1));
+    let mut room: BTreeMap<u64, usize> = staying.into_iter().map(|node| (node, share)).collect();
+    let mut owner = |partition: u8| {
+        let open = room.iter_mut().filter(|(_, room)| **room > 0);
+        let (owner, room) = open.max_by_key(|(node, _)| liking(partition, **node))?;
+        *room -= 1;
+        Some(*owner)
+    };
     let others = heard.values().filter(|(other, _)| other.node != node);
     Deal {
         ours: Partitions::ALL.iter().filter(|partition| owner(*partition) == Some(node)).collect(),
@@ -153,7 +167,8 @@ mod tests {
         let all = heard(&[(7, none, false), (3, Partitions::ALL, true), (9, none, false)]);
         let (seven, nine) = (deal(7, &all), deal(9, &all));
         assert_eq!(Partitions::ALL.without(seven.ours), nine.ours);
-        assert_eq!((seven.ours.iter().count(), seven.occupied), (9, Partitions::ALL));
+        assert!(matches!(seven.ours.iter().count(), 8 | 9));
+        assert_eq!(seven.occupied, Partitions::ALL);
         assert_eq!(deal(3, &all), Deal { ours: none, occupied: none });
     }
 

@@ -19,6 +19,9 @@ const PURPOSE: &str = "journal";
 pub(super) const BATCH_MAX: usize = 512;
 /// Our own entries only move the read position, which can wait this long to be written.
 const GATHER: Duration = Duration::from_millis(10);
+/// After this much silence the journal is asked whether there really is nothing new.
+const SILENCE: Duration = Duration::from_secs(1);
+const SILENCE_MAX: Duration = Duration::from_secs(60);
 
 pub(super) fn open_entry(log: &Log, body: &[u8]) -> Result<Entry, Error> {
     decode(&log.unseal(PURPOSE, body).ok_or(Error::WrongMasterKey)?)
@@ -92,26 +95,40 @@ pub(super) fn apply(log: &Log, membership: &mut Membership, entries: Vec<Journal
 
 pub(crate) async fn follow(engine: Arc<Engine>) {
     let Some(cluster) = &engine.cluster else { return };
+    let mut silence = SILENCE;
     while engine.failure.get().is_none() {
-        if let Err(error) = follow_until_error(&engine, cluster).await {
+        if let Err(error) = follow_until_error(&engine, cluster, &mut silence).await {
             tracing::warn!(error, "following the journal stopped, and starts again");
         }
         tokio::time::sleep(Duration::from_millis(250)).await;
     }
 }
 
-async fn follow_until_error(engine: &Engine, cluster: &Cluster) -> Result<(), String> {
+async fn follow_until_error(engine: &Engine, cluster: &Cluster, silence: &mut Duration) -> Result<(), String> {
     let read = cluster.membership.borrow().read;
     let mut batches = cluster.journal.follow(read).await.map_err(|error| error.to_string())?.ready_chunks(BATCH_MAX);
-    while let Some(batch) = batches.next().await {
+    let mut last = read;
+    loop {
+        let Ok(batch) = tokio::time::timeout(*silence, batches.next()).await else {
+            // A cut connection can swallow the newest entries. Nothing later shows the gap, and until it is filled
+            // this store cannot take their partitions.
+            if last > cluster.membership.borrow().read {
+                // Or a large entry is slow to fetch, and must get through in the end.
+                *silence = SILENCE_MAX.min(*silence * 2);
+                return Err("the newest entries did not arrive".into());
+            }
+            last = cluster.journal.last_seq().await.unwrap_or(last);
+            continue;
+        };
+        let Some(batch) = batch else { return Ok(()) };
         let entries = batch.into_iter().collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
         let full = entries.len() == BATCH_MAX;
         engine.between_groups(move |committer| committer.apply_entries(entries)).await?;
         if !full {
             tokio::time::sleep(GATHER).await;
         }
+        (last, *silence) = (read, SILENCE);
     }
-    Ok(())
 }
 
 impl Committer<'_> {
