@@ -1,0 +1,205 @@
+//! Three NATS nodes on the configuration in `deploy/`, and copies of the services, each under its role's user.
+//!
+//! The chaos run shares this file. It signals only children that it holds.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+pub const NODES: [&str; 3] = ["nats-1", "nats-2", "nats-3"];
+const USERS: [&str; 7] = ["whatsapp", "instagram", "web", "delivery", "console", "orchestrator", "route"];
+const START_MAX: Duration = Duration::from_secs(120);
+const LOG_LINES_SHOWN: usize = 25;
+
+struct Member {
+    command: Command,
+    /// Answers 200 once it serves, and for NATS once its streams have caught up.
+    health: String,
+    child: Option<Child>,
+}
+
+/// Dropping is `kill -9`.
+impl Drop for Member {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.child.take() {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    }
+}
+
+pub struct Rig {
+    members: Mutex<BTreeMap<String, Member>>,
+    /// A loopback address of its own, so that no other test takes a port while its process is down.
+    pub host: Ipv4Addr,
+    pub nodes: Vec<SocketAddr>,
+    reserved: Mutex<Vec<SocketAddr>>,
+    pub http: reqwest::Client,
+    pub folder: TempDir,
+}
+
+/// `orchestrator-2` is a copy of the orchestrator.
+pub fn role(name: &str) -> &str {
+    name.split('-').next().unwrap_or(name)
+}
+
+fn password(user: &str) -> String {
+    format!("passwordof{user}")
+}
+
+pub fn nats_url(user: &str, nodes: &[SocketAddr]) -> String {
+    Vec::from_iter(nodes.iter().map(|node| format!("nats://{user}:{}@{node}", password(user)))).join(",")
+}
+
+impl Rig {
+    pub async fn new() -> Self {
+        let [a, b, c, ..] = uuid::Uuid::new_v4().into_bytes();
+        let mut rig = Self {
+            members: Mutex::default(),
+            host: Ipv4Addr::new(127, a.max(1), b, c.clamp(1, 254)),
+            nodes: Vec::new(),
+            reserved: Mutex::default(),
+            http: (reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).pool_max_idle_per_host(0))
+                .timeout(Duration::from_secs(5))
+                .build()
+                .expect("an HTTP client"),
+            folder: tempfile::tempdir().expect("a temporary folder"),
+        };
+        rig.nodes = NODES.map(|_| rig.free_address()).into();
+        rig.add_nodes();
+        rig.start(&NODES).await;
+        rig
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn free_address(&self) -> SocketAddr {
+        let mut reserved = self.reserved.lock().expect("the lock");
+        loop {
+            let address = TcpListener::bind((self.host, 0)).and_then(|free| free.local_addr()).expect("a free port");
+            if !reserved.contains(&address) {
+                reserved.push(address);
+                return address;
+            }
+        }
+    }
+
+    fn add_nodes(&self) {
+        let deploy = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/nats");
+        for file in ["server.conf", "users.conf", "current.conf"] {
+            fs::copy(deploy.join(file), self.path(file)).expect("the NATS configuration");
+        }
+        let version = Command::new("nats-server").arg("--version").output().expect("nats-server on PATH");
+        if String::from_utf8_lossy(&version.stdout).contains("v2.9.") {
+            fs::write(self.path("current.conf"), "").expect("a writable file");
+        }
+        let routes = NODES.map(|_| self.free_address());
+        for (index, name) in NODES.into_iter().enumerate() {
+            let (mut command, monitor) = (Command::new("nats-server"), self.free_address());
+            command.arg("-c").arg(self.path("server.conf")).env("NATS_NAME", name);
+            command.env("NATS_STORE", format!("{:?}", self.path(name)));
+            for (setting, at) in
+                [("LISTEN", self.nodes[index]), ("MONITOR", monitor), ("CLUSTER_LISTEN", routes[index])]
+            {
+                command.env(format!("NATS_{setting}"), at.to_string());
+            }
+            command.envs((1..).zip(routes).map(|(n, route)| (format!("NATS_ROUTE_{n}"), nats_url("route", &[route]))));
+            command.envs(USERS.map(|user| (format!("NATS_{}_PASSWORD", user.to_uppercase()), password(user))));
+            let health = format!("http://{monitor}/healthz");
+            self.members().insert(name.into(), Member { command, health, child: None });
+        }
+    }
+
+    /// `command` is the binary with its settings and workspace. Gives the service's URL, which outlasts restarts.
+    pub fn add(&self, name: &str, mut command: Command, nodes: &[SocketAddr]) -> String {
+        let address = self.free_address();
+        command.args(["serve", role(name), "--listen", &address.to_string(), "--data"]).arg(self.path(name));
+        command.env("PRUSIK_NATS", nats_url(role(name), nodes)).env("PRUSIK_NATS_REPLICAS", "3");
+        self.members().insert(name.into(), Member { command, health: format!("http://{address}/readyz"), child: None });
+        format!("http://{address}")
+    }
+
+    fn members(&self) -> MutexGuard<'_, BTreeMap<String, Member>> {
+        self.members.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn with<T>(&self, name: &str, work: impl FnOnce(&mut Member) -> T) -> T {
+        work(self.members().get_mut(name).unwrap_or_else(|| panic!("{name} is no member")))
+    }
+
+    /// Starts them together and waits until all are healthy. Like a supervisor, it starts again one that ends.
+    pub async fn start(&self, names: &[&str]) {
+        let started = Instant::now();
+        let starting = names.iter().map(async |name| {
+            loop {
+                let health = self.with(name, |member| self.revive(name, member));
+                if self.http.get(health).send().await.is_ok_and(|answer| answer.status() == 200) {
+                    return;
+                }
+                assert!(started.elapsed() < START_MAX, "{name} did not become healthy");
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+        });
+        futures::future::join_all(starting).await;
+    }
+
+    fn revive(&self, name: &str, member: &mut Member) -> String {
+        if member.child.as_mut().is_none_or(|child| child.try_wait().expect("its status").is_some()) {
+            let log = File::options().create(true).append(true).open(self.path(&format!("{name}.log"))).expect("a log");
+            let command = member.command.stdin(Stdio::null()).stdout(log.try_clone().expect("a log")).stderr(log);
+            member.child = Some(command.spawn().unwrap_or_else(|error| panic!("{name} cannot start: {error}")));
+        }
+        member.health.clone()
+    }
+
+    /// `STOP`, `CONT`, `TERM` or `KILL`. The child has not been waited for, so its id cannot be another's.
+    pub fn signal(&self, name: &str, signal: &str) {
+        self.with(name, |member| {
+            let child = member.child.as_mut().expect("a process that was started");
+            assert_eq!(child.try_wait().expect("its status"), None, "{name} ended by itself");
+            let sent =
+                Command::new("sh").args(["-c", "kill -s \"$0\" \"$1\"", signal, &child.id().to_string()]).status();
+            assert!(sent.expect("a shell").success());
+        });
+    }
+
+    /// Signals, waits for the end, and says whether it was a success.
+    pub async fn end(&self, name: &str, signal: &str) -> bool {
+        self.signal(name, signal);
+        let started = Instant::now();
+        loop {
+            if let Some(status) = self.with(name, |member| member.child.as_mut()?.try_wait().expect("its status")) {
+                return status.success();
+            }
+            assert!(started.elapsed() < START_MAX, "{name} did not end");
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    pub fn log(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(&format!("{name}.log"))).unwrap_or_default()).into_owned()
+    }
+}
+
+impl Drop for Rig {
+    fn drop(&mut self) {
+        let names = Vec::from_iter(std::mem::take(&mut *self.members()).into_keys());
+        if std::thread::panicking() {
+            for name in names {
+                let log = self.log(&name);
+                let lines = Vec::from_iter(log.lines());
+                eprintln!("==== {name}\n{}", lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n"));
+            }
+            self.folder.disable_cleanup(true);
+            eprintln!("The whole logs and the stores are kept in {}", self.folder.path().display());
+        }
+    }
+}
