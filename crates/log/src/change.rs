@@ -31,11 +31,15 @@ impl Change {
         Self::Put(place.into().into(), value.into().into())
     }
 
+    /// Whether it describes this folder, and so belongs in no journal or backup.
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(self, Self::Put(place, _) | Self::Delete(place) if place.starts_with(b"m"))
+    }
+
     pub fn bytes(&self) -> usize {
         match self {
-            Self::Put(_, bytes) | Self::Key(_, bytes) | Self::Media(_, _, bytes) | Self::Delete(bytes) => {
-                bytes.len() + 32
-            }
+            Self::Put(place, bytes) => place.len() + bytes.len() + 16,
+            Self::Key(_, bytes) | Self::Media(_, _, bytes) | Self::Delete(bytes) => bytes.len() + 32,
             Self::DestroyKey(_) | Self::DeleteMedia(_) => 32,
         }
     }
@@ -47,6 +51,8 @@ impl Log {
         if changes.is_empty() {
             return Ok(());
         }
+        let mut taps = self.taps.lock().unwrap_or_else(PoisonError::into_inner);
+        taps.note(&changes);
         let (mut batch, mut new_keys) = (sled::Batch::default(), Default::default());
         let mut files_to_delete = Vec::new();
         for change in changes {

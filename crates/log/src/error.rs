@@ -20,6 +20,10 @@ pub enum Error {
     Elsewhere(u8),
     #[error("{0} is damaged and cannot be read. Restore it from a backup")]
     Damaged(String),
+    #[error("{0}")]
+    Backup(String),
+    #[error("a restore into {} did not finish. Empty that folder, and restore again", .0.display())]
+    HalfRestored(PathBuf),
     #[error("the data folder cannot be read or written: {0}. Check its permissions and the disk's free space")]
     Disk(#[from] std::io::Error),
 }

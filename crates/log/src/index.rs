@@ -21,6 +21,9 @@ pub struct Contact {
 pub struct Unfinished {
     pub busy: bool,
     pub wake_at: Option<Millis>,
+    /// It came from a backup, and has not been told so yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub restored: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -44,7 +47,7 @@ impl Alert {
     }
 }
 
-fn listing_place(active_at: Millis, conversation: &str) -> Vec<u8> {
+pub(crate) fn listing_place(active_at: Millis, conversation: &str) -> Vec<u8> {
     [b"l", &active_at.max(0).to_be_bytes()[..], conversation.as_bytes()].concat()
 }
 

@@ -3,7 +3,12 @@
 //! A data folder holds `log/` (sled: records and indexes), `keys` (each conversation's key, sealed under the master
 //! key), `large` (values too big for sled) and `media/`. The format is described in `docs/storage.md`.
 
+mod backup;
+#[cfg(test)]
+mod backup_tests;
 mod change;
+mod dump;
+mod erase;
 mod error;
 mod files;
 mod index;
@@ -11,6 +16,7 @@ mod keys;
 mod media;
 mod records;
 mod replica;
+mod restore;
 mod shelf;
 #[cfg(test)]
 mod tests;
@@ -18,8 +24,9 @@ mod transaction;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::RwLock;
+use std::sync::{Mutex, RwLock};
 
+pub use backup::Backup;
 pub use change::Change;
 pub use error::Error;
 pub use files::write_private;
@@ -28,6 +35,7 @@ pub use keys::ConversationKey;
 pub use media::SealedMedia;
 use prusik_identity::SealingKey;
 pub use replica::Membership;
+pub use restore::Restored;
 pub use shelf::Shelf;
 pub use transaction::{Transaction, decode, encode};
 
@@ -36,6 +44,7 @@ use crate::files::AppendFile;
 /// Of the store and of each record.
 pub const FORMAT: u8 = 1;
 const CACHE_BYTES: u64 = 64 * 1024 * 1024;
+const FORMAT_FILE: &str = "format";
 const FORMAT_KEY: &[u8] = b"mformat";
 const MASTER_CHECK_KEY: &[u8] = b"mmaster";
 
@@ -49,6 +58,8 @@ pub struct Log {
     folder: PathBuf,
     /// Held while a commit is in sled but not yet on disk, so that no reader sees what a crash could undo.
     durable: RwLock<()>,
+    /// Held for the whole of a commit.
+    taps: Mutex<backup::Taps>,
 }
 
 impl Log {
@@ -57,13 +68,30 @@ impl Log {
     }
 
     pub fn open(folder: &Path, master: SealingKey) -> Result<Self, Error> {
+        if folder.join(restore::UNDER_WAY).exists() {
+            return Err(Error::HalfRestored(folder.into()));
+        }
+        // Before sled is opened, since opening it writes, and a later format may not be sled's at all.
+        let marked = std::fs::read_to_string(folder.join(FORMAT_FILE)).ok().and_then(|text| text.trim().parse().ok());
+        if let Some(format) = marked.filter(|format| *format != FORMAT) {
+            return Err(Error::Newer(format));
+        }
+        let log = Self::open_unmarked(folder, master)?;
+        if marked.is_none() {
+            write_private(&folder.join(FORMAT_FILE), format!("{FORMAT}\n").as_bytes())?;
+        }
+        Ok(log)
+    }
+
+    fn open_unmarked(folder: &Path, master: SealingKey) -> Result<Self, Error> {
         files::create_private_folder(&folder.join("media"))?;
         let keys = AppendFile::open(&folder.join("keys"))?;
         keys.lock().map_err(|_| Error::Locked(folder.into()))?;
         let large = AppendFile::open(&folder.join("large"))?;
         let db = sled::Config::new().path(folder.join("log")).cache_capacity(CACHE_BYTES).open()?;
         let db_file = File::open(folder.join("log/db"))?;
-        let log = Self { db, db_file, keys, large, master, folder: folder.into(), durable: RwLock::new(()) };
+        let (durable, taps) = Default::default();
+        let log = Self { db, db_file, keys, large, master, folder: folder.into(), durable, taps };
         log.check_or_initialise()?;
         Ok(log)
     }
@@ -84,6 +112,10 @@ impl Log {
         }
         let check = self.db.get(MASTER_CHECK_KEY)?;
         check.and_then(|check| self.master.open(MASTER_CHECK_KEY, &check)).map(drop).ok_or(Error::WrongMasterKey)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// One thread writes. Any may read.

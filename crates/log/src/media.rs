@@ -36,6 +36,17 @@ impl Log {
         key.key.open(id.as_bytes(), &sealed).map(Some).ok_or_else(|| Error::Damaged(format!("the file {id}")))
     }
 
+    /// The ids of a conversation's files.
+    pub fn media_ids(&self, conversation: &ConversationId) -> Result<Vec<String>, Error> {
+        let files = match self.media_folder(conversation).map(std::fs::read_dir) {
+            Some(Err(error)) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+            Some(Ok(files)) => files.collect::<Result<Vec<_>, _>>()?,
+            Some(Err(_)) | None => Vec::new(),
+        };
+        let ids = files.iter().map(|file| file.file_name().to_string_lossy().into_owned());
+        Ok(ids.filter(|id| self.media_path(conversation, id).is_some()).collect())
+    }
+
     pub(crate) fn store_media(&self, conversation: &ConversationId, id: &str, sealed: &[u8]) -> Result<(), Error> {
         let path = self.media_path(conversation, id).ok_or_else(|| Error::Damaged(format!("the media id {id:?}")))?;
         Ok(write_private(&path, sealed)?)

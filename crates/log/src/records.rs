@@ -7,7 +7,7 @@ use prusik_conversation::{ConversationId, Record};
 use crate::transaction::pack;
 use crate::{Change, ConversationKey, Error, Log, Transaction};
 
-fn prefix(conversation: &ConversationId) -> Vec<u8> {
+pub(crate) fn prefix(conversation: &ConversationId) -> Vec<u8> {
     [b"r", conversation.as_str().as_bytes()].concat()
 }
 

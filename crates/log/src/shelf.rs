@@ -23,6 +23,8 @@ pub enum Shelf {
     Outreach = b'o',
     /// Webhook items that belong to no conversation.
     Skipped = b'k',
+    /// Tokens spent today, while a cap is set.
+    Spending = b'$',
     /// Inputs that could not be decided.
     Parked = b'x',
     /// Whatever the console keeps, such as staff accounts.
@@ -43,7 +45,7 @@ struct Erasable {
 impl Shelf {
     /// Whether its values can hold something of a visitor's.
     fn is_erasable(self) -> bool {
-        !matches!(self, Self::Versions | Self::Secrets | Self::Engine | Self::Skipped | Self::Console)
+        !matches!(self, Self::Versions | Self::Secrets | Self::Engine | Self::Skipped | Self::Spending | Self::Console)
     }
 
     /// Names are not sealed, so they hold no visitor's text.

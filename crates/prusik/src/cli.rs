@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    accounts, auth, chat, conversations, demo, diff, doctor, eval, explain, flags, init, replay, secrets, send, serve,
-    staff, versions,
+    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, replay,
+    secrets, send, serve, staff, versions,
 };
 
 /// Runs a business's AI agent on WhatsApp, Instagram and the web.
@@ -132,9 +132,21 @@ pub enum Command {
     /// Manage who can sign in to the inbox
     #[command(subcommand, after_help = "Example:\n  prusik staff add sam --role supervisor")]
     Staff(accounts::Command),
+    /// Export or erase all that is held about a person
+    #[command(subcommand, after_help = "Example:\n  prusik contacts erase +447700900123")]
+    Contacts(contacts::Command),
+    /// Write the whole store to one sealed file, also while it serves
+    #[command(after_help = "Example:\n  prusik backup shop.backup")]
+    Backup(backup::BackupArgs),
+    /// Fill an empty data folder from a backup
+    #[command(after_help = "Example:\n  prusik restore shop.backup --data restored --key-file master.key")]
+    Restore(backup::RestoreArgs),
     /// Try the model, the guardrail, the channels, the keys and NATS
     #[command(after_help = "Example:\n  prusik doctor --nats nats://127.0.0.1:4222")]
     Doctor(doctor::Args),
+    /// Print completions for a shell
+    #[command(after_help = "Example:\n  prusik completions bash > ~/.local/share/bash-completion/completions/prusik")]
+    Completions { shell: clap_complete::Shell },
     /// The engine runs this itself: a PDF on standard input, its text on standard output
     #[command(hide = true)]
     ReadPdf,

@@ -85,18 +85,29 @@ impl Client {
         request.header("Prusik-Actor", segment(&user)).header("Prusik-Via", "cli")
     }
 
-    pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        let unreachable =
-            || format!("the console at {} does not answer. Start `prusik serve`, or correct PRUSIK_URL", self.url);
-        let response = request.send().await.map_err(|_| anyhow!(unreachable()))?;
-        let (status, body) = (response.status(), response.bytes().await.with_context(unreachable)?);
-        let strange =
-            || format!("{} answered {status}, and not as a console does. Check PRUSIK_URL and the versions", self.url);
+    fn unreachable(&self) -> String {
+        format!("the console at {} does not answer. Start `prusik serve`, or correct PRUSIK_URL", self.url)
+    }
+
+    fn strange(&self, status: reqwest::StatusCode) -> String {
+        format!("{} answered {status}, and not as a console does. Check PRUSIK_URL and the versions", self.url)
+    }
+
+    /// A successful answer, with its body still to be read.
+    pub async fn open(&self, request: RequestBuilder) -> Result<reqwest::Response> {
+        let response = request.send().await.map_err(|_| anyhow!(self.unreachable()))?;
+        let status = response.status();
         if !status.is_success() {
-            let body: Value = serde_json::from_slice(&body).unwrap_or_default();
-            bail!(body["error"].as_str().map_or_else(strange, String::from));
+            let body: Value = response.json().await.unwrap_or_default();
+            bail!(body["error"].as_str().map_or_else(|| self.strange(status), String::from));
         }
-        serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).with_context(strange)
+        Ok(response)
+    }
+
+    pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        let response = self.open(request).await?;
+        let (status, body) = (response.status(), response.bytes().await.with_context(|| self.unreachable())?);
+        serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).with_context(|| self.strange(status))
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, Option<String>)]) -> Result<T> {

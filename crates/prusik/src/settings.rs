@@ -21,6 +21,10 @@ const FLAGS: &[(&str, &str)] = &[
     ("MODEL_TOKENS_FIELD", "The request field that carries that limit"),
     ("MODEL_REASONING_EFFORT", "Passed to models that reason"),
     ("MODEL_IMAGES", "off, for a model that cannot see"),
+    ("MODEL_CONCURRENCY", "Model calls at once [default: 10000]"),
+    ("TOOL_CONCURRENCY", "Calls at once to each tool [default: 256]"),
+    ("CAP_CONTACT_TOKENS", "Model tokens that one contact may cost in a day [default: no cap]"),
+    ("CAP_DAILY_TOKENS", "Model tokens that all may cost in a day [default: no cap]"),
     ("GUARDRAIL_API", "moderations, llama-guard or prompt"),
     ("GUARDRAIL_URL", "The question checker, ending in /v1"),
     ("GUARDRAIL_MODEL", "The checker's model"),
@@ -41,8 +45,13 @@ const FLAGS: &[(&str, &str)] = &[
     ("WEB_PROXIES", "How many proxies stand in front"),
     ("BURST_MS", "The quiet period that gathers a burst into one turn [default: 1000]"),
     ("RESEND_AFTER_MS", "How long a send of unknown outcome waits [default: 60000]"),
+    ("RETENTION_DAYS", "Erase conversations that have been silent for this many days [default: never]"),
     ("EVENTS_URL", "Where event webhooks go"),
 ];
+
+/// Secrets, and the settings that every command takes.
+const WITHOUT_FLAG: &str = "URL DATA WORKSPACE ADMIN_TOKEN MASTER_KEY MODEL_KEY GUARDRAIL_KEY TRANSCRIBE_KEY EVENTS_SECRET \
+    WHATSAPP_APP_SECRET WHATSAPP_VERIFY_TOKEN WHATSAPP_TOKEN INSTAGRAM_APP_SECRET INSTAGRAM_VERIFY_TOKEN INSTAGRAM_TOKEN";
 
 const SECRET_PREFIX: &str = "PRUSIK_SECRET_";
 
@@ -64,6 +73,16 @@ impl Settings {
     pub fn tool_secrets(&self) -> BTreeMap<String, SecretString> {
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).chain(self.0.keys().cloned());
         names.filter_map(|name| Some((name.strip_prefix(SECRET_PREFIX)?.into(), self.get(&name)?.into()))).collect()
+    }
+}
+
+/// A mistyped setting would otherwise just not apply.
+pub fn warn_of_unknown() {
+    let known = || FLAGS.iter().map(|(name, _)| *name).chain(WITHOUT_FLAG.split(' '));
+    for variable in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        let Some(name) = variable.strip_prefix("PRUSIK_").filter(|_| !variable.starts_with(SECRET_PREFIX)) else { continue };
+        let nearest = known().min_by_key(|other| strsim::damerau_levenshtein(name, other)).filter(|nearest| *nearest != name);
+        nearest.into_iter().for_each(|nearest| tracing::warn!("{variable} is not a setting. The nearest is PRUSIK_{nearest}"));
     }
 }
 

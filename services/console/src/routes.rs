@@ -2,7 +2,7 @@
 
 use crate::access::Role;
 use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
-use crate::api::{evals, preview, versions};
+use crate::api::{data, evals, preview, versions};
 use crate::route::Route;
 use crate::staff::{accounts, sessions};
 use crate::{inbox, openapi};
@@ -37,6 +37,8 @@ pub(crate) fn table() -> Vec<Route> {
 
         Route::new("POST /api/v1/conversations/{id}/takeover", STAFF, "Take over from the agent", actions::takeover),
         Route::new("POST /api/v1/conversations/{id}/reply", STAFF, "Reply, which takes over", actions::reply),
+        Route::new("GET /api/v1/conversations/{id}/files", STAFF, "The terminal's output folder", crate::api::output::list),
+        Route::new("GET /api/v1/conversations/{id}/download", STAFF, "A file from that folder", crate::api::output::download),
         Route::new("POST /api/v1/conversations/{id}/notes", STAFF, "Add a note for staff", actions::note),
         Route::new("POST /api/v1/conversations/{id}/release", STAFF, "Hand back to the agent", actions::release),
         Route::new("POST /api/v1/conversations/{id}/close", STAFF, "Close the conversation", actions::close),
@@ -69,6 +71,10 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("GET /api/v1/flags/{id}/case", DEVELOPER, "A flag as a file for evals/", evals::export_flag),
         Route::new("GET /api/v1/cases", STAFF, "Cases and flags, with their latest results", evals::cases),
         Route::new("POST /api/v1/cases/run", STAFF, "Run one case once", evals::run),
+
+        Route::new("GET /api/v1/backup", DEVELOPER, "The whole store as one sealed file", data::backup),
+        Route::new("GET /api/v1/contacts/{contact}", DEVELOPER, "What is held about a contact", data::holdings),
+        Route::new("DELETE /api/v1/contacts/{contact}", DEVELOPER, "Erase a contact", data::erase),
 
         Route::new("GET /api/v1/secrets", DEVELOPER, "The names of the tools' secrets", operating::secrets),
         Route::new("PUT /api/v1/secrets/{name}", DEVELOPER, "Set a secret", operating::set_secret),

@@ -25,6 +25,7 @@ impl Committer<'_> {
     pub fn load(&mut self, id: &ConversationId) -> Result<Option<&mut Live>, Error> {
         self.enter(id.partition())?;
         if !self.cache.contains(id)
+            && !self.transaction.erases(id)
             && let Some((key, records)) = self.engine.log.read(id)?
         {
             let state = Conversation::fold(&records).ok_or_else(|| Error::Damaged(format!("conversation {id}")))?;
@@ -59,7 +60,7 @@ impl Committer<'_> {
         let settings = self.engine.options.settings;
         let Some(live) = self.load(id)? else { return Ok(None) };
         // Recovery goes first, or a step that new settings allow would be taken for one that a crash cut off.
-        if live.state.settings != settings && input != Input::Recovered {
+        if live.state.settings != settings && !matches!(input, Input::Recovered | Input::Restored) {
             self.record(id, Input::Configure(settings))?;
         }
         self.record(id, input)
@@ -68,7 +69,7 @@ impl Committer<'_> {
     fn record(&mut self, id: &ConversationId, input: Input) -> Result<Option<Outcome>, Error> {
         let Some(Live { state, key, observer, .. }) = self.cache.get_mut(id) else { return Ok(None) };
         let version = self.engine.versions.for_conversation(state)?;
-        version.keep(&mut self.transaction)?;
+        version.keep(&self.engine.log, &mut self.transaction)?;
         let (seq, at, seed) = (state.seq + 1, now(), Seed::from(random()));
         let decided = state.decide(&version.workspace, &input, at, &seed);
         if decided.events.is_empty() {
@@ -77,8 +78,9 @@ impl Committer<'_> {
                 .extend(state.wake_at(&version.workspace).filter(|wake| *wake > at).map(|wake| (wake, id.clone())));
             return Ok(Some(decided.outcome));
         }
-        for (seq, event) in (seq..).zip(&decided.events) {
+        for (seq, event) in (seq..).zip(&decided.events).filter(|(_, event)| self.repeats.is_news(state.channel, at, event)) {
             alerts::log(id, seq, event);
+            self.engine.options.caps.count(&self.engine.log, &mut self.transaction, &state.contact, at, event)?;
             if self.engine.options.events.is_some() && alerts::concerns(state.env, event) {
                 self.transaction.queue_alert(&Alert { at, conversation: id.clone(), seq })?;
                 self.alerted = true;
@@ -106,7 +108,7 @@ impl Committer<'_> {
             let wake_at = live.state.wake_at(&version.workspace);
             // A busy conversation is read at start-up anyway, so its timer need not be written.
             let busy = live.state.is_busy();
-            let unfinished = Unfinished { busy, wake_at: wake_at.filter(|_| !busy) };
+            let unfinished = Unfinished { busy, wake_at: wake_at.filter(|_| !busy), restored: false };
             if live.unfinished.replace(unfinished) != Some(unfinished) {
                 self.transaction.set_unfinished(id, unfinished)?;
             }

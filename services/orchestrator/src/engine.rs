@@ -7,6 +7,7 @@ use prusik_bus::Bus;
 use prusik_conversation::{ConversationId, Input, Outcome, SHARED_PARTITION};
 use prusik_identity::Signer;
 use prusik_log::{Error, Log, Shelf};
+use prusik_sandbox::{Limits, Sandbox};
 use prusik_tools::Caller;
 use tokio::sync::{Notify, oneshot, watch};
 
@@ -27,12 +28,14 @@ pub(crate) struct Engine {
     pub secrets: Secrets,
     pub signer: Arc<Signer>,
     pub caller: Caller,
+    pub sandbox: Sandbox,
     /// Present over NATS.
     pub cluster: Option<Cluster>,
     pub owned: watch::Sender<Partitions>,
     /// Set by the first failed write. Memory may then be ahead of the disk, so nothing more is done.
     pub failure: OnceLock<String>,
     pub draining: AtomicBool,
+    pub backups: crate::backup::Backups,
     pub backlog: AtomicUsize,
     pub alerts_queued: Notify,
     pub schedule_changed: Notify,
@@ -51,6 +54,7 @@ impl Engine {
             versions: Versions::load(log.clone(), options.folder.clone()).map_err(|error| error.to_string())?,
             secrets: Secrets::load(&log, options.environment_secrets.clone()).map_err(|error| error.to_string())?,
             caller: Caller::new(signer.clone())?,
+            sandbox: Sandbox::new(log.folder().join(prusik_sandbox::FOLDER), Limits::default()),
             signer,
             options,
             log,
@@ -59,6 +63,7 @@ impl Engine {
             owned: watch::Sender::default(),
             failure: OnceLock::new(),
             draining: AtomicBool::new(false),
+            backups: Default::default(),
             backlog: AtomicUsize::new(0),
             alerts_queued: Notify::new(),
             schedule_changed: Notify::new(),

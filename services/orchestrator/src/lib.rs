@@ -4,20 +4,25 @@
 //! answer, broadcast, or start the effects that the new state calls for. Their results come back as inputs.
 
 mod alerts;
+mod backup;
+mod caps;
 mod cluster;
 mod committer;
 mod conversations;
 mod effects;
 mod engine;
+mod erasure;
 mod evals;
 mod observe;
 mod options;
 mod outreach;
 mod partitions;
 mod requests;
+mod retention;
 mod routing;
 mod runner;
 mod secrets;
+mod terminal;
 mod versions;
 
 use std::sync::Arc;
@@ -57,6 +62,7 @@ pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
     if !engine.options.passive {
         tokio::spawn(alerts::deliver(engine.clone()));
         tokio::spawn(outreach::send_when_due(engine.clone()));
+        tokio::spawn(retention::enforce(engine.clone()));
         tokio::spawn(routing::tidy_hourly(engine.clone()));
     }
     Ok(Handle(engine))

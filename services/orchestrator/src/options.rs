@@ -29,6 +29,9 @@ pub struct Options {
     /// Answers reads, and resumes nothing: no model, tool or channel is called.
     pub passive: bool,
     pub(crate) settings: Settings,
+    pub(crate) retention_ms: Option<Millis>,
+    pub(crate) caps: crate::caps::Caps,
+    pub(crate) slots: crate::effects::Slots,
     pub(crate) events: Option<Receiver>,
 }
 
@@ -62,7 +65,10 @@ impl Options {
                 .map_err(|error| format!("the program's own path is unknown: {error}"))?,
             passive: false,
             settings,
+            retention_ms: crate::retention::from_settings(get)?,
             events: Receiver::from_settings(get)?,
+            caps: crate::caps::Caps::from_settings(get)?,
+            slots: crate::effects::Slots::from_settings(get)?,
         })
     }
 }

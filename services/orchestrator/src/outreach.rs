@@ -16,11 +16,11 @@ const DUE: &str = "due/";
 const DUE_AT_ONCE_MAX: usize = 256;
 const WAIT_MS_MAX: Millis = 30_000;
 
-fn name(id: &str) -> String {
+pub(crate) fn name(id: &str) -> String {
     format!("id/{id}")
 }
 
-fn due_name(reaching: &Reaching) -> String {
+pub(crate) fn due_name(reaching: &Reaching) -> String {
     format!("{DUE}{:016}/{}", reaching.request.at.unwrap_or_default(), reaching.id)
 }
 
@@ -74,7 +74,7 @@ impl Committer<'_> {
         if reaching.status == ReachStatus::Scheduled {
             self.transaction.unshelve(Shelf::Outreach, &due_name(&reaching));
             reaching.status = ReachStatus::Cancelled;
-            if send {
+            if send && !crate::backup::refuse_if_overtaken(&self.engine.log, &mut reaching)? {
                 self.send(&mut reaching)?;
             }
             self.transaction.shelve(Shelf::Outreach, &name(id), &reaching)?;

@@ -76,7 +76,10 @@ impl Committer<'_> {
             self.engine.log.unfinished()?.into_iter().filter(|(id, _)| partitions.contains(id.partition()))
         {
             self.timers.extend(unfinished.wake_at.map(|at| (at, id.clone())));
-            if unfinished.busy && self.attempt(|committer| committer.decide(&id, Input::Recovered)).is_ok() {
+            let input = if unfinished.restored { Input::Restored } else { Input::Recovered };
+            if (unfinished.busy || unfinished.restored)
+                && self.attempt(|committer| committer.decide(&id, input)).is_ok()
+            {
                 self.touched.entry(id).or_default();
             }
         }

@@ -1,14 +1,18 @@
 //! The requests that services make of each other, and the one broadcast.
 
+mod data;
 mod operating;
 mod sending;
 mod staff;
+mod terminal;
 mod versions;
 mod visitor;
 
+pub use data::*;
 pub use operating::*;
 pub use sending::*;
 pub use staff::*;
+pub use terminal::*;
 pub use versions::*;
 pub use visitor::*;
 

@@ -2,8 +2,10 @@
 
 pub mod accounts;
 pub mod auth;
+pub mod backup;
 pub mod chat;
 mod check;
+pub mod contacts;
 pub mod conversations;
 pub mod demo;
 pub mod diff;
@@ -37,6 +39,12 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Replay(args) => return replay::run(args, &place).await,
         Command::Doctor(args) => return doctor::run(args, place).await,
         Command::ReadPdf => return read_pdf::run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut <crate::cli::Cli as clap::CommandFactory>::command(), "prusik", &mut script);
+            crate::output::line(String::from_utf8_lossy(&script));
+            Ok(())
+        }
         Command::Eval(args) => return eval::run(args, place).await,
         Command::Demo(args) => demo::run(args, place).await,
         Command::Init(args) => init::run(args, &place),
@@ -53,7 +61,7 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Reply { id, text } => {
             staff::act(&place, &id, "reply", json!({"text": text}), "Your reply is on its way.").await
         }
-        Command::Release { id } => staff::act(&place, &id, "release", json!({}), "The agent answers again.").await,
+        Command::Release { id } => staff::act(&place, &id, "release", json!({}), "The agent answers from the visitor's next message on.").await,
         Command::Close { id } => staff::act(&place, &id, "close", json!({}), "Closed.").await,
         Command::Approvals(args) => staff::approvals(args, &place).await,
         Command::Send(args) => send::run(args, &place).await,
@@ -64,6 +72,9 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Rollback => versions::rollback(&place).await,
         Command::Flags(args) => flags::run(args, &place).await,
         Command::Secrets(command) => secrets::run(command, &place).await,
+        Command::Contacts(command) => contacts::run(command, &place).await,
+        Command::Backup(args) => backup::backup(args, &place).await,
+        Command::Restore(args) => backup::restore(args, &place),
         Command::Auth(args) => auth::run(&args, &place),
         Command::Staff(command) => accounts::run(command, &place).await,
     }

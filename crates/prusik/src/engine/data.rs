@@ -11,7 +11,7 @@ use secrecy::SecretString;
 
 use crate::place::Place;
 
-const MASTER_KEY: &str = "master.key";
+pub const MASTER_KEY: &str = "master.key";
 const ADMIN_TOKEN: &str = "admin.token";
 const CONSOLE_URL: &str = "console.url";
 /// Signs the visitor tokens of `chat --as-subject`.

@@ -2,10 +2,12 @@
 
 pub mod actions;
 pub mod conversations;
+pub mod data;
 pub mod evals;
 pub mod events;
 pub mod messages;
 pub mod operating;
+pub mod output;
 pub mod preview;
 pub mod reports;
 pub mod terminal;

@@ -32,6 +32,9 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
     serve_reads(engine).await?;
     crate::versions::serve(engine).await?;
     crate::evals::serve(engine).await?;
+    crate::backup::serve(engine).await?;
+    crate::erasure::serve(engine).await?;
+    crate::terminal::serve(engine).await?;
     answer(engine, |engine, change: SetSecret| async move {
         let existed = engine.commit(move |committer| secrets::store(&mut committer.transaction, &change)).await?;
         engine.read(move |engine| engine.secrets.reload(&engine.log).map(|()| existed)).await

@@ -1,0 +1,64 @@
+//! Backups, and what is held about a contact.
+
+use prusik_conversation::{ConversationId, Envelope, partition_of};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{File, Flag, Reaching, request};
+use crate::Role;
+
+/// Gives the name under which the backup is read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BeginBackup;
+request!(BeginBackup => String, "begin-backup", [Console] -> |_| Role::Orchestrator);
+
+/// Gives the backup's next bytes, and none at its end.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadBackup(pub String);
+request!(ReadBackup => File, "read-backup", [Console] -> |_| Role::Orchestrator, 60 s);
+
+/// Gives the contacts that these stand for: contacts' ids, conversations' ids, or a channel's names for a person.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FindContacts(pub Vec<String>);
+request!(FindContacts => Vec<String>, "find-contacts", [Console] -> |_| Role::Orchestrator, 120 s);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadContact(pub String);
+request!(ReadContact => Holdings, "read-contact", [Console] -> |_| Role::Orchestrator, 120 s);
+
+/// What is held about one contact.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Holdings {
+    pub contact: String,
+    /// The oldest first.
+    pub conversations: Vec<HeldConversation>,
+    pub flags: Vec<Flag>,
+    /// What the business has sent them first, or has scheduled.
+    pub outreach: Vec<Reaching>,
+    /// Their inputs that could not be decided.
+    pub parked: Vec<Envelope>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HeldConversation {
+    pub id: ConversationId,
+    /// The ids of its files.
+    pub media: Vec<String>,
+}
+
+/// Flags belong to the shared partition, so they go in a request of their own. Gives how many there were.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EraseFlags(pub String);
+request!(EraseFlags => usize, "erase-flags", [Console] -> |_| Role::Orchestrator, 60 s);
+
+/// Erases all else that is a contact's, and gives how many conversations they had.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EraseContact(pub String);
+request!(EraseContact => usize, "erase-contact", [Console] -> |_| Role::Orchestrator, 120 s; in |erase| partition_of(&erase.0));
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Erased {
+    pub contact: String,
+    pub conversations: usize,
+    pub flags: usize,
+}

@@ -1,0 +1,101 @@
+//! `prusik backup` and `prusik restore`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Error, Result, bail};
+use prusik_identity::SealingKey;
+use prusik_log::{Log, write_private};
+use reqwest::Method;
+use serde_json::json;
+
+use super::reading;
+use crate::client::Client;
+use crate::engine::data::{MASTER_KEY, advertised};
+use crate::output;
+use crate::place::Place;
+
+#[derive(clap::Args)]
+pub struct BackupArgs {
+    /// The file to write. One that exists is replaced once the new one is whole
+    file: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    /// A file that `prusik backup` wrote
+    file: PathBuf,
+    /// A copy of master.key, for an installation without PRUSIK_MASTER_KEY
+    #[arg(long, value_name = "FILE")]
+    key_file: Option<PathBuf>,
+}
+
+pub async fn backup(BackupArgs { file }: BackupArgs, place: &Place) -> Result<()> {
+    let data = place.data();
+    if let (None, Ok(data)) = (&place.url, &data)
+        && !Log::exists(data)
+        && advertised(data).is_none()
+    {
+        bail!("{} holds no Prusik data. Name the folder with --data, or a console with --url", data.display());
+    }
+    if file.is_dir() {
+        bail!("{} is a folder. Name a file, such as shop.backup", file.display());
+    }
+    let bytes = reading(place, async |client| download(client, &file).await).await?;
+    let own_key = data.ok().map(|data| data.join(MASTER_KEY)).filter(|path| path.exists());
+    let own_key = own_key.filter(|_| place.settings.get("PRUSIK_MASTER_KEY").is_none());
+    let key = own_key.map_or_else(|| "the orchestrator's PRUSIK_MASTER_KEY".into(), |path| path.display().to_string());
+    let text = format!(
+        "Wrote {} ({bytes} bytes).\nOnly the master key opens it, and that is not in it. Keep a copy of {key} in \
+         another place.",
+        file.display()
+    );
+    output::report(place.json, &json!({"file": file.display().to_string(), "bytes": bytes, "master_key": key}), text);
+    Ok(())
+}
+
+async fn download(client: &Client, file: &Path) -> Result<usize> {
+    let unwritable = || format!("{} cannot be written. Check its folder and the free space", file.display());
+    let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
+    let (mut response, mut bytes) = (client.open(client.request(Method::GET, "/backup")).await?, 0);
+    let cut = "the backup broke off, and nothing was written. See the console's log, and try again";
+    while let Some(piece) = response.chunk().await.context(cut)? {
+        draft.write_all(&piece).with_context(unwritable)?;
+        bytes += piece.len();
+    }
+    draft.as_file().sync_all().with_context(unwritable)?;
+    draft.persist(file).with_context(unwritable)?;
+    std::fs::File::open(folder).and_then(|folder| folder.sync_all()).with_context(unwritable)?;
+    Ok(bytes)
+}
+
+pub fn restore(RestoreArgs { file, key_file }: RestoreArgs, place: &Place) -> Result<()> {
+    let data = place.data()?;
+    let key = match &key_file {
+        Some(path) => std::fs::read_to_string(path)
+            .with_context(|| format!("{} cannot be read. Give --key-file a copy of master.key", path.display()))?,
+        None => place.settings.get("PRUSIK_MASTER_KEY").context(
+            "a backup opens only with its master key. Set PRUSIK_MASTER_KEY, or give --key-file a copy of master.key",
+        )?,
+    };
+    let master = SealingKey::from_base64(&key).map_err(Error::msg).context("the master key is not usable")?;
+    let restored = Log::restore(&file, &data, master, prusik_bus::now())?;
+    let unwritable = || format!("{} cannot be written. Check the disk's free space", data.display());
+    std::fs::write(data.join(".gitignore"), "*\n").with_context(unwritable)?;
+    if key_file.is_some() {
+        write_private(&data.join(MASTER_KEY), key.trim().as_bytes()).with_context(unwritable)?;
+    }
+    let text = format!(
+        "Restored {} conversations into {}, as they were at {}.\nWhat was unfinished then may have happened since, so \
+         it is not repeated: {} owed event webhooks are dropped, and the first start drops unfinished turns, sends \
+         and writes. `prusik conversations --error` then lists those conversations.\nErase again any contact who was \
+         erased after that time.",
+        restored.conversations,
+        data.display(),
+        output::time(restored.backed_up_at, &place.zone()),
+        restored.dropped_webhooks
+    );
+    output::report(place.json, &restored, text);
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! `prusik contacts`
+
+use std::io::IsTerminal;
+
+use anyhow::{Context, Result, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use prusik_bus::messages::{Erased, HeldConversation, Holdings};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::reading;
+use crate::client::{Client, segment};
+use crate::output::{self, Usage};
+use crate::place::Place;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print all that is held about a person, as JSON
+    #[command(after_help = "Example:\n  prusik contacts export +447700900123 > ines.json")]
+    Export {
+        /// A phone number, a channel's id for them, or the id of the contact or of one of their conversations
+        contact: String,
+    },
+    /// Erase all that is held about a person, for good
+    #[command(after_help = "Example:\n  prusik contacts erase +447700900123")]
+    Erase {
+        /// A phone number, a channel's id for them, or the id of the contact or of one of their conversations
+        contact: String,
+        /// Do not ask first. Nothing is asked without a terminal either
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+pub async fn run(command: Command, place: &Place) -> Result<()> {
+    let (Command::Export { contact } | Command::Erase { contact, .. }) = &command;
+    if contact.trim().is_empty() {
+        bail!(Usage("name a contact, as in `prusik contacts export +447700900123`".into()));
+    }
+    let path = format!("/contacts/{}", segment(contact));
+    match command {
+        Command::Export { .. } => {
+            output::report(true, &reading(place, async |client| export(client, &path).await).await?, "");
+        }
+        Command::Erase { yes, .. } => {
+            let erased = reading(place, async |client| erase(client, &path, yes).await).await?;
+            let text = format!(
+                "Erased contact {}, with {} conversations and {} flags.\nOlder backups still hold them.",
+                erased.contact, erased.conversations, erased.flags
+            );
+            output::report(place.json, &erased, text);
+        }
+    }
+    Ok(())
+}
+
+async fn export(client: &Client, path: &str) -> Result<Value> {
+    let holdings: Holdings = client.get(path, &[]).await?;
+    let mut conversations = Vec::new();
+    for held in &holdings.conversations {
+        conversations.push(match conversation(client, held).await {
+            Ok(whole) => whole,
+            Err(error) if error.to_string().contains("is damaged") => {
+                eprintln!("warning: {error}");
+                json!({"id": held.id, "error": error.to_string()})
+            }
+            Err(error) => return Err(error),
+        });
+    }
+    let mut whole = json!(holdings);
+    whole["conversations"] = conversations.into();
+    Ok(whole)
+}
+
+async fn conversation(client: &Client, HeldConversation { id, media }: &HeldConversation) -> Result<Value> {
+    let mut recording: Value = client.get(&format!("/conversations/{id}/recording"), &[]).await?;
+    let mut files = Vec::new();
+    for file in media {
+        let response = client.open(client.request(Method::GET, &format!("/conversations/{id}/media/{file}"))).await?;
+        let bytes = response.bytes().await.context("a file broke off on its way. Try again")?;
+        files.push(json!({"id": file, "base64": BASE64_STANDARD.encode(bytes)}));
+    }
+    Ok(json!({"id": id, "records": recording["records"].take(), "media": files}))
+}
+
+async fn erase(client: &Client, path: &str, yes: bool) -> Result<Erased> {
+    if !yes && std::io::stdin().is_terminal() {
+        let Holdings { contact, conversations, .. } = client.get(path, &[]).await?;
+        eprint!("Erase contact {contact} and {} conversations, for good? [y/N] ", conversations.len());
+        let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            bail!("nothing was erased. Answer y to erase");
+        }
+    }
+    client.send(client.request(Method::DELETE, path)).await
+}

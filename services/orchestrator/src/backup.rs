@@ -1,0 +1,77 @@
+//! Handing out backups piece by piece. The committer takes no part, so commits go on meanwhile.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use prusik_bus::messages::{BeginBackup, File, ReachStatus, Reaching, ReadBackup};
+use prusik_bus::now;
+use prusik_log::{Backup, Error, Log};
+
+use crate::engine::{Engine, random};
+use crate::requests::answer;
+
+/// Fits one NATS message, so no piece rests in the object store.
+const PIECE_BYTES_MAX: usize = 512 * 1024;
+const BACKUPS_MAX: usize = 4;
+const UNREAD_MAX: Duration = Duration::from_secs(60);
+
+/// Those being read, with when each last was.
+#[derive(Default)]
+pub(crate) struct Backups(Mutex<HashMap<String, (Backup, Instant)>>);
+
+impl Backups {
+    fn open(&self) -> MutexGuard<'_, HashMap<String, (Backup, Instant)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), prusik_bus::Error> {
+    answer(engine, |engine, BeginBackup| begin(engine)).await?;
+    answer(engine, |engine, ReadBackup(name)| read(engine, name)).await
+}
+
+async fn begin(engine: Arc<Engine>) -> Result<String, String> {
+    if engine.backups.open().len() >= BACKUPS_MAX {
+        return Err(format!("{BACKUPS_MAX} backups are being made. Try again in two minutes"));
+    }
+    let backup = engine.read(|engine| Backup::begin(engine.log.clone(), now())).await?;
+    let name = format!("{:032x}", random());
+    engine.backups.open().insert(name.clone(), (backup, Instant::now()));
+    tokio::spawn(drop_when_abandoned(engine, name.clone()));
+    Ok(name)
+}
+
+async fn drop_when_abandoned(engine: Arc<Engine>, name: String) {
+    // A backup is out of the map while a piece is made, so only a second miss means that it has ended.
+    let mut misses = 0;
+    while misses < 2 {
+        tokio::time::sleep(UNREAD_MAX).await;
+        let mut open = engine.backups.open();
+        open.retain(|_, (_, read_at)| read_at.elapsed() < UNREAD_MAX);
+        misses = if open.contains_key(&name) { 0 } else { misses + 1 };
+    }
+}
+
+async fn read(engine: Arc<Engine>, name: String) -> Result<File, String> {
+    let gone = "the backup was left unread for a minute, or its orchestrator has changed. Start it again";
+    let (mut backup, _) = engine.backups.open().remove(&name).ok_or(gone)?;
+    let reading = tokio::task::spawn_blocking(move || backup.read(PIECE_BYTES_MAX).map(|bytes| (backup, bytes)));
+    let (backup, bytes) = reading.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
+    if !bytes.is_empty() {
+        engine.backups.open().insert(name, (backup, Instant::now()));
+    }
+    Ok(File { bytes })
+}
+
+/// Refuses a scheduled message that fell due before the store was restored, and says whether it did.
+pub(crate) fn refuse_if_overtaken(log: &Log, reaching: &mut Reaching) -> Result<bool, Error> {
+    let overtaken = log.restored_at()?.zip(reaching.request.at).is_some_and(|(restored, due)| due <= restored);
+    if overtaken {
+        let reason = "it fell due before the data was restored from a backup, and may have been sent. Check, and \
+            send it under a new key if not";
+        tracing::warn!(id = reaching.id, reason, "a scheduled message is not sent");
+        (reaching.status, reaching.reason) = (ReachStatus::Refused, Some(reason.into()));
+    }
+    Ok(overtaken)
+}

@@ -1,0 +1,195 @@
+//! Finding what is held about a contact, and erasing it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use prusik_bus::messages::*;
+use prusik_bus::now;
+use prusik_conversation::{Channel, ConversationId, Envelope, Event, Input, Millis, partition_of};
+use prusik_log::{Error, Listed, Log, Shelf};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::committer::Committer;
+use crate::engine::Engine;
+use crate::requests::answer;
+
+/// The committer looks again at what was active this close to the search, which allows for clocks that differ.
+const SEARCH_MARGIN_MS: Millis = 5 * 60 * 1000;
+
+/// The part of a stored flag that is needed here.
+#[derive(Deserialize)]
+pub(crate) struct StoredFlag {
+    pub flag: Flag,
+}
+
+/// What only a search of the whole store finds. That is done off the committer's thread.
+struct Found {
+    conversations: Vec<Listed>,
+    outreach: Vec<Reaching>,
+    parked: Vec<(String, Envelope)>,
+}
+
+pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), prusik_bus::Error> {
+    answer(engine, |engine, FindContacts(names)| async move { engine.read(move |e| contacts(&e.log, &names)).await })
+        .await?;
+    answer(engine, |engine, ReadContact(contact)| async move { engine.read(move |e| holdings(&e.log, contact)).await })
+        .await?;
+    answer(engine, |engine, EraseFlags(contact)| {
+        engine.commit(move |committer| Ok(committer.unshelve_all(Shelf::Flags, &format!("{contact}/"))?.len()))
+    })
+    .await?;
+    answer(engine, |engine, EraseContact(contact)| erase(engine, contact)).await
+}
+
+/// A value that is damaged says nothing of anyone, and must not stop an erasure.
+pub(crate) fn readable<T: DeserializeOwned>(
+    log: &Log,
+    shelf: Shelf,
+    prefix: &str,
+) -> impl Iterator<Item = Result<(String, T), Error>> {
+    log.shelf(shelf, prefix).filter(|entry| !matches!(entry, Err(Error::Damaged(_))))
+}
+
+fn listed(log: &Log, since: Millis, wanted: impl Fn(&Listed) -> bool) -> Result<Vec<Listed>, Error> {
+    log.listing(since, None).filter(|listed| listed.as_ref().map_or(true, &wanted)).collect()
+}
+
+fn contacts(log: &Log, names: &[String]) -> Result<Vec<String>, Error> {
+    let (transaction, mut found) = (log.begin(), BTreeSet::new());
+    for name in names {
+        found.extend(transaction.contact(name)?.map(|_| name.clone()));
+        for channel in [Channel::Whatsapp, Channel::Instagram, Channel::Web, Channel::Terminal] {
+            found.extend(transaction.contact_of(channel, name)?);
+        }
+        if let Some(id) = ConversationId::parse(name) {
+            found.extend(listed(log, 0, |listed| listed.conversation == id)?.into_iter().map(|listed| listed.contact));
+        }
+    }
+    Ok(found.into_iter().collect())
+}
+
+fn search(log: &Log, contact: &str) -> Result<Found, Error> {
+    let conversations = listed(log, 0, |listed| listed.contact == contact)?;
+    let is_theirs = |id: &ConversationId| conversations.iter().any(|listed| listed.conversation == *id);
+    let names_them = |channel, aliases: &[String]| {
+        aliases.iter().any(|alias| log.begin().contact_of(channel, alias).ok().flatten().as_deref() == Some(contact))
+    };
+    let (mut outreach, mut parked) = (Vec::new(), Vec::new());
+    for entry in readable::<Reaching>(log, Shelf::Outreach, "id/") {
+        let (_, reaching) = entry?;
+        let addressed = match &reaching.request.to {
+            Recipient::Conversation { id } => is_theirs(id),
+            Recipient::Address { channel, aliases, .. } => names_them(*channel, aliases),
+        };
+        outreach.extend((addressed || reaching.conversation.as_ref().is_some_and(is_theirs)).then_some(reaching));
+    }
+    for entry in readable::<Envelope>(log, Shelf::Parked, "") {
+        let (name, envelope) = entry?;
+        let reference = if let Input::Status(status) = &envelope.input { status.reference.as_deref() } else { None };
+        let refers = reference.and_then(ConversationId::owning).is_some_and(|id| is_theirs(&id));
+        parked.extend((refers || names_them(envelope.channel, &envelope.aliases)).then_some((name, envelope)));
+    }
+    Ok(Found { conversations, outreach, parked })
+}
+
+fn holdings(log: &Log, contact: String) -> Result<Holdings, Error> {
+    let Found { conversations, outreach, parked } = search(log, &contact)?;
+    let held =
+        |listed: Listed| Ok(HeldConversation { media: log.media_ids(&listed.conversation)?, id: listed.conversation });
+    let conversations = conversations.into_iter().rev().map(held).collect::<Result<_, Error>>()?;
+    let prefix = format!("{contact}/");
+    let flags = readable::<StoredFlag>(log, Shelf::Flags, &prefix).map(|entry| Ok(entry?.1.flag));
+    let (flags, parked) = (flags.collect::<Result<_, Error>>()?, parked.into_iter().map(|(_, input)| input).collect());
+    Ok(Holdings { contact, conversations, flags, outreach, parked })
+}
+
+/// The blinded subjects that have signed in as a contact, which name their work folders.
+pub(crate) fn subjects(log: &Log, contact: &str, conversations: &[Listed]) -> Result<BTreeSet<String>, Error> {
+    let prefix = format!("{contact}/");
+    let tokens = log.begin().shelved_names(Shelf::Tokens, &prefix)?;
+    let mut subjects: BTreeSet<String> = tokens.iter().map(|name| name[prefix.len()..].into()).collect();
+    for listed in conversations {
+        let records = log.read(&listed.conversation).ok().flatten().map(|(_, records)| records).unwrap_or_default();
+        subjects.extend(records.iter().flat_map(|record| &record.events).filter_map(|event| match event {
+            Event::SignedIn(identity) => Some(log.blind(&identity.subject)),
+            _ => None,
+        }));
+    }
+    Ok(subjects)
+}
+
+pub(crate) async fn erase_work_folders(engine: &Arc<Engine>, subjects: &BTreeSet<String>) -> Result<(), String> {
+    let owners: Vec<_> = subjects.iter().flat_map(|live| [live.clone(), prusik_sandbox::preview_of(live)]).collect();
+    let erasing = engine.read(move |engine| Ok(owners.iter().try_for_each(|owner| engine.sandbox.erase(owner))));
+    erasing
+        .await?
+        .map_err(|error| format!("a work folder cannot be erased: {error}. Check its permissions, and try again"))
+}
+
+async fn erase(engine: Arc<Engine>, contact: String) -> Result<usize, String> {
+    let (wanted, since) = (contact.clone(), now() - SEARCH_MARGIN_MS);
+    let searching = engine.read(move |engine| {
+        let found = search(&engine.log, &wanted)?;
+        Ok((subjects(&engine.log, &wanted, &found.conversations)?, found))
+    });
+    let (subjects, found) = searching.await?;
+    // Before, since afterwards nothing would name them for a second try.
+    erase_work_folders(&engine, &subjects).await?;
+    // Likewise: a commit's keys leave the journal just after it, and a crash in between would leave them there.
+    if let Some(cluster) = &engine.cluster {
+        for listed in &found.conversations {
+            cluster.journal.destroy_key(listed.conversation.as_str()).await.map_err(|error| error.to_string())?;
+        }
+    }
+    let count = engine.between_groups(move |committer| committer.erase(&contact, found, since)).await?;
+    // And after, for what a tool that was still running has left.
+    erase_work_folders(&engine, &subjects).await.map(|()| count)
+}
+
+impl Committer<'_> {
+    /// Needs the indexes to be up to date, as they are between groups.
+    fn erase(&mut self, contact: &str, found: Found, since: Millis) -> Result<usize, Error> {
+        self.enter(partition_of(contact))?;
+        let mut conversations = found.conversations;
+        conversations.extend(listed(&self.engine.log, since, |listed| listed.contact == contact)?);
+        let count = self.erase_conversations(&conversations)?;
+        for reaching in &found.outreach {
+            self.transaction.unshelve(Shelf::Outreach, &crate::outreach::name(&reaching.id));
+            self.transaction.unshelve(Shelf::Outreach, &crate::outreach::due_name(reaching));
+        }
+        found.parked.iter().for_each(|(name, _)| self.transaction.unshelve(Shelf::Parked, name));
+        self.erase_contact(contact).map(|()| count)
+    }
+
+    /// Their partitions must be ours. Gives how many there were.
+    pub fn erase_conversations(&mut self, conversations: &[Listed]) -> Result<usize, Error> {
+        let ids: BTreeSet<_> = conversations.iter().map(|listed| &listed.conversation).collect();
+        for listed in conversations {
+            self.enter(listed.conversation.partition())?;
+            self.transaction.erase_conversation(listed)?;
+            self.cache.pop(&listed.conversation);
+            self.touched.remove(&listed.conversation);
+        }
+        for alert in self.engine.log.alerts().flatten().filter(|alert| ids.contains(&alert.conversation)) {
+            self.enter(alert.conversation.partition())?;
+            self.transaction.clear_alert(&alert);
+        }
+        self.timers.retain(|(_, id)| !ids.contains(id));
+        self.runner.keep_only(|id| !ids.contains(id));
+        Ok(ids.len())
+    }
+
+    /// Their entry, aliases and tokens.
+    pub fn erase_contact(&mut self, contact: &str) -> Result<(), Error> {
+        self.enter(partition_of(contact))?;
+        self.unshelve_all(Shelf::Tokens, &format!("{contact}/"))?;
+        self.transaction.erase_contact(contact)
+    }
+
+    fn unshelve_all(&mut self, shelf: Shelf, prefix: &str) -> Result<Vec<String>, Error> {
+        let names = self.transaction.shelved_names(shelf, prefix)?;
+        names.iter().for_each(|name| self.transaction.unshelve(shelf, name));
+        Ok(names)
+    }
+}
