@@ -8,7 +8,7 @@ import { Engine } from "./support/engine.js";
 import { startModel } from "./support/model.js";
 
 const ADMIN_TOKEN = crypto.randomUUID();
-const REASON = "Recursively deletes the whole work folder (/work).";
+const REASON = "Recursively deletes the whole work folder (/desk).";
 const SCRIPT = "echo '<b>tidy</b>' > /output/report.html\nsh tidy.sh || true";
 
 let browser;
@@ -61,7 +61,7 @@ test("the card, the three labels and the downloads show in the widget and the in
   await cards.nth(1).getByRole("button", { name: "Allow once" }).click();
   await chat.button("Download report.html").waitFor();
   await page.locator(".typing").waitFor({ state: "hidden" });
-  await chat.ask(run("rm -rf /work"), "command_blocked");
+  await chat.ask(run("rm -rf /desk"), "command_blocked");
   await chat.ask("say: Anything else?", "Anything else?");
 
   await beforeAndAfterReload(page, async () => {
@@ -70,7 +70,7 @@ test("the card, the three labels and the downloads show in the widget and the in
     assert.deepEqual(await texts(page.locator(".block + .bubble")), ["Result: command_blocked"]);
     assert.deepEqual(await texts(cards.locator("pre")), ["sh other.sh", SCRIPT]);
     await page.locator(".steps summary").last().click();
-    assert.equal(await page.locator(".steps .blocked").innerText(), "rm -rf /work\nBlocked");
+    assert.equal(await page.locator(".steps .blocked").innerText(), "rm -rf /desk\nBlocked");
     await assertDownloads(page, chat.button("Download report.html"));
   });
   await assertAccessible(page);

@@ -9,7 +9,7 @@ use crate::support::{Layout, Setup, System, Via, Visitor, answer, assert_has, ht
 
 on_both_buses!(an_upload_becomes_a_download_for_its_subject_and_staff);
 
-const WIPE: &str = "rm -rf /work";
+const WIPE: &str = "rm -rf /desk";
 /// `tea,3` and a line break.
 const STOCK_BASE64: &str = "dGVhLDMK";
 
@@ -94,7 +94,7 @@ async fn no_setting_lifts_a_block() {
         assert_eq!(outcomes(&visitor).await, ["blocked", "blocked"]);
         assert!(visitor.events("call_started").await.is_empty() && visitor.rest().await.is_empty());
         assert_eq!(system.state(&visitor.conversation().await).await["blocks"], 2);
-        assert_has(&system.get("/explain?text=rm%20-rf").await.to_string(), "whole work folder (/work)");
+        assert_has(&system.get("/explain?text=rm%20-rf").await.to_string(), "whole work folder (/desk)");
         assert!(!system.logs().contains("unclosed"));
         system.verify().await;
     }

@@ -28,7 +28,7 @@ use judge::{Concern, Judge};
 pub use parse::COMMAND_BYTES_MAX;
 
 /// The work folder: also `HOME`, where a command starts and where uploads appear.
-pub const WORK: &str = "/work";
+pub const WORK: &str = "/desk";
 /// The folder that the visitor and staff download from.
 pub const OUTPUT: &str = "/output";
 

@@ -39,6 +39,9 @@ fn run(cli: Cli) -> anyhow::Result<bool> {
     let serves = matches!(cli.command, Command::Serve(_) | Command::Demo(_));
     let _telemetry =
         prusik_telemetry::init(if serves { "info,async_nats=warn" } else { "warn" }).map_err(anyhow::Error::msg)?;
+    if serves || matches!(cli.command, Command::Doctor(_) | Command::Chat(_)) {
+        settings::warn_of_unknown();
+    }
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(commands::run(cli.command, place));
     // A prompt may still be waiting for a line.

@@ -19,7 +19,7 @@ const OPEN_FILES_MAX: u32 = 256;
 
 const ENVIRONMENT: [(&str, &str); 4] = [
     ("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"),
-    ("HOME", "/work"),
+    ("HOME", "/desk"),
     ("TMPDIR", "/tmp"),
     ("LANG", "C.UTF-8"),
 ];
@@ -33,8 +33,8 @@ const ISOLATION: &str = "--unshare-user --unshare-pid --unshare-net --unshare-ip
 
 /// The kernel exempts root from the process limit, even inside a user namespace, so root hands over to `nobody`.
 /// That user cannot reach into the data folder: a private mount namespace brings the two folders within reach.
-const LEAVE_ROOT: &str = r#"mount -n -t tmpfs -o mode=755 none /mnt && mkdir /mnt/work /mnt/output &&
-mount -n --bind "$1" /mnt/work && mount -n --bind "$2" /mnt/output && user=$3 && shift 3 &&
+const LEAVE_ROOT: &str = r#"mount -n -t tmpfs -o mode=755 none /mnt && mkdir /mnt/desk /mnt/output &&
+mount -n --bind "$1" /mnt/desk && mount -n --bind "$2" /mnt/output && user=$3 && shift 3 &&
 exec setpriv --reuid "$user" --regid "$user" --clear-groups "$@""#;
 
 /// Stays as process 1, so that the kernel kills whatever is left when the command ends.
@@ -74,7 +74,7 @@ pub(crate) fn start(
     let mut line = Command::new("nice");
     if let Some(user) = user {
         line.args(["unshare", "--mount", "sh", "-c", LEAVE_ROOT, "sh"]).args([&work, &shared]).arg(user.to_string());
-        (work, shared) = ("/mnt/work".into(), "/mnt/output".into());
+        (work, shared) = ("/mnt/desk".into(), "/mnt/output".into());
     }
     line.arg("bwrap").args(ISOLATION.split_whitespace());
     mounts(&mut line, &work, &shared, limits);
@@ -96,7 +96,7 @@ fn mounts(line: &mut Command, work: &Path, output: &Path, limits: &Limits) {
     for path in ["/tmp", "/dev/shm"] {
         line.args(["--size", &limits.temporary_bytes.to_string(), "--tmpfs", path]);
     }
-    line.arg("--bind").arg(work).arg("/work").arg("--bind").arg(output).args(["/output", "--chdir", "/work"]);
+    line.arg("--bind").arg(work).arg("/desk").arg("--bind").arg(output).args(["/output", "--chdir", "/desk"]);
     for path in ["/proc", "/dev", "/"] {
         line.args(["--remount-ro", path]);
     }

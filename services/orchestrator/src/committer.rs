@@ -40,6 +40,7 @@ pub(crate) struct Committer<'a> {
     pub touched: BTreeMap<ConversationId, Vec<Item>>,
     pub timers: BTreeSet<(Millis, ConversationId)>,
     pub alerted: bool,
+    pub repeats: crate::alerts::Repeats,
     /// The partitions that the running job has entered.
     pub entered: Partitions,
     pub runner: Runner,
@@ -57,6 +58,7 @@ pub(crate) fn spawn(engine: Arc<Engine>, jobs: mpsc::Receiver<Job>) -> Result<()
             touched: BTreeMap::new(),
             timers: BTreeSet::new(),
             alerted: false,
+            repeats: Default::default(),
             entered: Partitions::default(),
             runner: Runner::new(engine.clone()),
         };

@@ -92,7 +92,7 @@ impl Committer<'_> {
     pub fn route_to_contact(&mut self, mut opening: Opening, input: Input) -> Result<Option<Routed>, Error> {
         let known = self.transaction.contact(&opening.contact)?;
         if let (Some(Contact { previous: Some(previous), .. }), Input::Echo(echo)) = (&known, &input)
-            && matches!(self.load(previous), Ok(Some(live)) if live.state.may_have_sent(echo))
+            && matches!(self.load(previous), Ok(Some(live)) if live.state.has_sent(echo))
         {
             return self.hand_over(previous.clone(), input);
         }
@@ -146,7 +146,8 @@ impl Committer<'_> {
         let old = self.engine.log.shelf::<Skipped>(Shelf::Skipped, "").rev().skip(SKIPPED_KEPT_MAX).take(TIDY_STEP);
         let old = old.collect::<Result<Vec<_>, _>>()?;
         old.iter().for_each(|(name, _)| self.transaction.unshelve(Shelf::Skipped, name));
-        Ok(self.transaction.forget_old_duplicates(now(), TIDY_STEP)?.max(old.len()) == TIDY_STEP)
+        let counters = crate::caps::forget_old(&self.engine.log, &mut self.transaction, now(), TIDY_STEP);
+        Ok(self.transaction.forget_old_duplicates(now(), TIDY_STEP)?.max(old.len()).max(counters) == TIDY_STEP)
     }
 }
 

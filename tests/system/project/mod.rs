@@ -1,6 +1,7 @@
 //! What the repository itself must keep true.
 
 mod layers;
+mod manual;
 mod schemas;
 
 use std::path::{Path, PathBuf};

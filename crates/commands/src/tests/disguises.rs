@@ -83,7 +83,7 @@ proptest! {
     #[test]
     fn respelling_never_lifts_a_block(
         program in select(&["rm -rf @", "/bin/rm @ -R", "find @ -delete", "mv @ /tmp/a", "command rm -fr -- @"][..]),
-        target in select(&["/", "/work", ".", "../work/", "a/..", "/output/.", "//etc", "../.prusik", "/var/lib/prusik"][..]),
+        target in select(&["/", "/desk", ".", "../desk/", "a/..", "/output/.", "//etc", "../.prusik", "/var/lib/prusik"][..]),
         ways in prop::collection::vec(0..12u8, 60),
         wrappings in prop::collection::vec(select(WRAPPINGS), 0..3),
         asking in select(&SETTINGS[..]),

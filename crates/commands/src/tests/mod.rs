@@ -55,9 +55,9 @@ fn the_table_is_large_and_a_third_of_it_is_ordinary() {
 #[test]
 fn a_reason_is_one_short_line_that_names_the_resolved_path() {
     let reason = |command: &str| parts(classify(command, Asking::Risky)).1;
-    assert_eq!(reason("cd /tmp && rm -rf ../work"), "Recursively deletes the whole work folder (/work).");
+    assert_eq!(reason("cd /tmp && rm -rf ../desk"), "Recursively deletes the whole work folder (/desk).");
     assert_eq!(reason("rm ../master.key"), "Deletes Prusik's own data or settings (/master.key).");
-    assert_eq!(reason("cd a; rm -r *"), "Recursively deletes the whole work folder (/work/*) if an earlier cd fails.");
+    assert_eq!(reason("cd a; rm -r *"), "Recursively deletes the whole work folder (/desk/*) if an earlier cd fails.");
     assert_eq!(reason("rm '/etc/a\nb'"), "Deletes part of the system (/etc/a b).");
     assert!(reason(&format!("rm /etc/{}", "a".repeat(5000))).len() < 200);
 }

@@ -18,7 +18,7 @@ const RULES: &str = "\
 happened yet, and only someone's approval can change that.";
 
 const TERMINAL_DESCRIPTION: &str = "\
-Run a bash command for a signed-in visitor, with no network and for at most a minute. It starts in /work, which lasts \
+Run a bash command for a signed-in visitor, with no network and for at most a minute. It starts in /desk, which lasts \
 and holds their uploads; list it for their exact names. Files that you put in /output, up to 16 MiB each, can be \
 downloaded in the web chat and by staff. \"command_blocked\" means that a safeguard stopped it and no approval can \
 change that: say so, and do not try another way. \"command_refused\" means that it must be written more plainly.";

@@ -26,7 +26,7 @@ fn a_card_shows_every_character_and_no_line_of_it_is_forged() {
 
 #[test]
 fn a_turns_blocks_get_one_line_on_a_messenger() {
-    let chat = asking_for(Channel::Whatsapp, &["rm -rf /work", "rm -rf /output", "ls"]);
+    let chat = asking_for(Channel::Whatsapp, &["rm -rf /desk", "rm -rf /output", "ls"]);
     let lines = chat.events().filter(|event| matches!(event, Event::Queued { line: Some(Line::CommandBlocked), .. }));
     assert_eq!((lines.count(), chat.snapshot().blocks), (1, 2));
     assert_eq!(chat.running()[0].0.command(), Some("ls"));
@@ -42,7 +42,7 @@ fn an_approved_command_is_judged_again_before_it_starts() {
     });
     // As if an older release had only asked about it.
     let mut older = requested.expect("the script gets a card");
-    (older.id, older.call.arguments) = ("older".into(), json!({"command": "rm -rf /work"}));
+    (older.id, older.call.arguments) = ("older".into(), json!({"command": "rm -rf /desk"}));
     let by = Actor { name: "visitor".into(), via: "button".into() };
     let mut state = chat.state.clone();
     state.apply(chat.now, &Event::ApprovalRequested(older));

@@ -46,6 +46,9 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
             Command::Link(Account { name, role }) => {
                 let link: Value =
                     client.call(Method::POST, "/staff/links", &json!({"name": name, "role": role})).await?;
+                if client.is_own() {
+                    eprintln!("No engine is running. Start `prusik serve`, and open this path at its address:");
+                }
                 let origin = if client.is_own() { "" } else { client.url() };
                 let url = format!("{origin}{}", link["path"].as_str().unwrap_or_default());
                 (json!({"url": url}), url)

@@ -33,7 +33,7 @@ pub struct ToolsArgs {
 pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) -> Result<()> {
     let (mut around, mut conversation, mut words) = (read_time(at.as_deref(), place)?, None, Vec::from_iter(text));
     for piece in report {
-        let time = read_time(Some(&piece), place).ok().flatten().filter(|_| piece.contains([':', '-']));
+        let time = read_time(Some(&piece), place).ok().flatten().filter(|_| piece.contains([':', '-']) || ["am", "pm", "day"].iter().any(|end| piece.to_lowercase().ends_with(end)));
         if ConversationId::parse(&piece).is_some() {
             conversation = Some(piece);
         } else if time.is_some() {
@@ -55,9 +55,14 @@ pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) ->
     if query.iter().all(|(_, value)| value.is_none()) {
         bail!(Usage("say what to explain: a time, a phone number, an id, a URL or some text".into()));
     }
+    let whole = query[2..].iter().all(|(_, value)| value.is_none());
     let findings: Vec<Finding> = reading(place, async |client| client.get("/explain", &query).await).await?;
     let mut text = findings.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
-    if findings.is_empty() {
+    if findings.is_empty() && whole {
+        text = "No safeguard acted there, and no message went unanswered. `prusik conversations --contact` lists a contact's \
+            conversations, if they have any, and `prusik chat show ID` shows what was said."
+            .into();
+    } else if findings.is_empty() {
         text =
             "Nothing matches. Try fewer words or another time, or look in `prusik conversations` and `prusik skipped`."
                 .into();

@@ -24,11 +24,16 @@ pub async fn run(Args { roles, settings }: Args, place: Place) -> Result<()> {
     if !whole && place.settings.get("PRUSIK_NATS").is_none() {
         bail!(Usage("these roles need the others. Add --nats URL to reach them, or name no role to run all".into()));
     }
+    // Each waiting model call and open chat holds a socket. If this is refused, the usual limit applies.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
     let workspace = place.workspace()?;
     workspace.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let (slug, listener) = (workspace.slug.clone(), engine::listen(&place.settings).await?);
+    let pages = [(Role::Web, "/chat"), (Role::Console, "/inbox")];
+    let pages: Vec<_> = pages.into_iter().filter(|(role, _)| roles.is_empty() || roles.contains(role)).collect();
     let engine = Engine::start(&place, Plan { roles, workspace, listener, passive: false }).await?;
     engine.notes.iter().for_each(|note| tracing::info!("{note}"));
+    pages.iter().for_each(|(role, path)| tracing::info!("{role}: {}{path}", engine.url));
     tracing::info!("{slug} is listening on {}", engine.url);
     until_stopped(engine).await
 }

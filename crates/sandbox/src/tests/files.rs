@@ -43,7 +43,7 @@ async fn links_and_pipes_lead_nowhere() {
 
     assert_eq!(host.sandbox.list_output(ANA).unwrap(), [("d/real".into(), 3)]);
     assert_eq!(host.sandbox.read_output(ANA, "d/real").unwrap().unwrap(), b"ok\n");
-    for path in ["key", "data/master.key", "up/master.key", "pipe", "hard", "d", "", "a\0", "../work/mine", &secret] {
+    for path in ["key", "data/master.key", "up/master.key", "pipe", "hard", "d", "", "a\0", "../desk/mine", &secret] {
         assert_eq!(host.sandbox.read_output(ANA, path).unwrap(), None, "{path}");
     }
     for name in ["key", "data", "pipe"] {

@@ -10,7 +10,7 @@ async fn a_command_works_on_uploads_and_its_files_last() {
     let ran =
         host.run("sort names.txt >/output/sorted.txt; echo c >>names.txt; pwd; echo no >/dev/stderr; exit 3").await;
     let files = vec!["sorted.txt".into()];
-    assert_eq!(ran, Ran { status: Some(3), output: "/work\nno\n".into(), stopped: None, files });
+    assert_eq!(ran, Ran { status: Some(3), output: "/desk\nno\n".into(), stopped: None, files });
     assert_eq!(host.output("cat; awk 1 <(cat ~/names.txt)").await, "b\na\nc\n");
     assert_eq!(host.sandbox.read_output(ANA, "sorted.txt").unwrap().unwrap(), b"a\nb\n");
 }
@@ -30,8 +30,8 @@ async fn the_hosts_data_and_other_owners_files_are_not_there() {
 #[tokio::test]
 async fn only_its_own_folders_are_writable() {
     let host = Host::new().await;
-    let writable = "for p in / /usr /usr/bin /etc /dev /proc/1/mem /tmp /work /output; do [ ! -w $p ] || echo $p; done";
-    assert_eq!(host.output(writable).await, "/tmp\n/work\n/output\n");
+    let writable = "for p in / /usr /usr/bin /etc /dev /proc/1/mem /tmp /desk /output; do [ ! -w $p ] || echo $p; done";
+    assert_eq!(host.output(writable).await, "/tmp\n/desk\n/output\n");
     assert!(host.output("grep ' /usr ' /proc/mounts").await.contains(" ro,"));
     assert_eq!(host.output("grep CapEff /proc/self/status").await, "CapEff:\t0000000000000000\n");
     assert_ne!(host.run("unshare --user true").await.status, Some(0));

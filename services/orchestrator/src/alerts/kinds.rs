@@ -1,7 +1,9 @@
 //! Which events an operator hears of, and what they are told. Visitors' text stays in the log.
 
+use std::collections::HashMap;
+
 use prusik_conversation::prompt::Judgement;
-use prusik_conversation::{ConversationId, Env, Event, Progress, SendOutcome, Trigger};
+use prusik_conversation::{Channel, ConversationId, Ending, Env, Event, Millis, Progress, SendOutcome, Trigger};
 use serde_json::{Value, json};
 
 /// The webhook's type and its own data.
@@ -32,6 +34,9 @@ pub(super) fn describe(event: &Event) -> Option<(&'static str, Value)> {
             block("reply_check", violations.iter().map(|v| json!(v.rule)).collect())
         }
         Event::UrlsWithheld { .. } => block("reply_check", json!(["laundered_link"])),
+        Event::CallRefused { result, .. } if result.command_block().is_some() => {
+            block("command_block", json!([result.error_key]))
+        }
         Event::CallRefused { result, .. } if event.is_block() => block("approval", json!([result.error_key])),
         Event::CallFinished { call, tool, answer } if answer.unknown => {
             Some(("write.unknown", json!({"call": call, "tool": tool, "reason": answer.detail})))
@@ -43,12 +48,31 @@ pub(super) fn describe(event: &Event) -> Option<(&'static str, Value)> {
             Some(("send.failed", json!({"message": message, "reason": error})))
         }
         Event::OutreachRefused { reason, .. } => Some(("send.failed", json!({"reason": reason}))),
+        Event::ModelFailed { reason } if reason.starts_with(crate::caps::REACHED) => {
+            Some(("cap.reached", json!({"reason": reason})))
+        }
         Event::ModelFailed { reason } => Some(("model.down", json!({"reason": reason}))),
-        // A paused send is tried again every minute; once an hour is enough to hear of it.
-        Event::SendEnded { id, outcome: SendOutcome::Paused { reason } } if id.attempt % 60 == 0 => {
+
+        Event::SendEnded { outcome: SendOutcome::Paused { reason }, .. } => {
             Some(("channel.paused", json!({"reason": reason})))
         }
         _ => None,
+    }
+}
+
+/// A paused channel pauses every send, every minute. Hearing of it this often is enough.
+const PAUSE_NEWS_MS: Millis = 10 * 60 * 1000;
+
+#[derive(Default)]
+pub(crate) struct Repeats(HashMap<&'static str, Millis>);
+
+impl Repeats {
+    pub fn is_news(&mut self, channel: Channel, at: Millis, event: &Event) -> bool {
+        if !matches!(event, Event::SendEnded { outcome: SendOutcome::Paused { .. }, .. }) {
+            return true;
+        }
+        let last = self.0.entry(channel.name()).or_default();
+        (at - *last > PAUSE_NEWS_MS).then(|| *last = at).is_some()
     }
 }
 
@@ -61,7 +85,10 @@ pub(crate) fn log(conversation: &ConversationId, seq: u64, event: &Event) {
     let described = describe(event);
     described.iter().for_each(|(kind, _)| prusik_telemetry::metrics::METRICS.alerts.one(kind));
     match (described, event) {
-        (Some((kind @ ("write.unknown" | "send.failed" | "model.down" | "channel.paused"), data)), _) => {
+        (
+            Some((kind @ ("write.unknown" | "send.failed" | "model.down" | "cap.reached" | "channel.paused"), data)),
+            _,
+        ) => {
             tracing::warn!(%conversation, seq, %data, "{kind}");
         }
         (Some(("approval.needed" | "approval.decided", _)), _) => {}
@@ -71,6 +98,9 @@ pub(crate) fn log(conversation: &ConversationId, seq: u64, event: &Event) {
         }
         (None, Event::CallFinished { tool, answer, .. }) if answer.status.is_none() && answer.detail.is_some() => {
             tracing::warn!(%conversation, seq, tool, detail = answer.detail, "a tool call failed");
+        }
+        (None, Event::TurnEnded { ending: Ending::Fallback { reason } }) => {
+            tracing::warn!(%conversation, seq, reason, "the visitor got the fallback line");
         }
         (None, _) => {}
     }

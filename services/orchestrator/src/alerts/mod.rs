@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-pub(crate) use kinds::{concerns, log};
+pub(crate) use kinds::{Repeats, concerns, log};
 use prusik_bus::now;
 use prusik_conversation::{Conversation, Millis};
 use prusik_log::{Alert, Error};
@@ -75,6 +75,9 @@ fn body(engine: &Engine, alert: &Alert) -> Result<Option<String>, Error> {
     };
     (data["conversation"], data["seq"]) = (json!(state.id), json!(alert.seq));
     (data["channel"], data["contact"]) = (json!(state.channel), json!(state.contact));
+    if let Some(call) = data["call"].as_u64() {
+        data["call_id"] = json!(state.id.call_id(call as u32));
+    }
     let timestamp = jiff::Timestamp::from_millisecond(alert.at).unwrap_or_default();
     Ok(Some(json!({"type": kind, "timestamp": timestamp, "data": data}).to_string()))
 }

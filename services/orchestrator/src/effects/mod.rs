@@ -4,6 +4,7 @@
 mod attachments;
 mod delivery;
 mod model;
+mod slots;
 mod tool;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub(crate) use delivery::show_typing;
 use prusik_bus::messages::Check;
 use prusik_conversation::{ConversationId, Input, Task};
+pub(crate) use slots::Slots;
 use tokio::task::AbortHandle;
 
 use crate::conversations::Live;
@@ -36,10 +38,19 @@ pub(crate) fn start(
         Task::Judge { message, text } => {
             then_submit(engine, id, turn.clone().around(model::judge(shared, version, *message, text.clone())))
         }
+        Task::Ask { attempt } if let Some(reason) = engine.options.caps.refusal(&engine.log, &state.contact, prusik_bus::now()) => {
+            then_submit(engine, id, std::future::ready(Input::ModelFailed { attempt: *attempt, reason }))
+        }
         Task::Ask { attempt } => then_submit(
             engine,
             id,
-            turn.clone().around(model::ask(shared, key.clone(), state.prompt(&version.workspace), *attempt)),
+            crate::terminal::after_uploads(
+                engine,
+                key,
+                state,
+                &version.workspace,
+                turn.clone().around(model::ask(shared, key.clone(), state.prompt(&version.workspace), *attempt)),
+            ),
         ),
         Task::Call { call, attempt } => {
             then_submit(engine, id, turn.clone().around(tool::Calling::new(shared, version, state, call).run(*attempt)))

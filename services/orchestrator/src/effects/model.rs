@@ -12,6 +12,7 @@ use crate::engine::Engine;
 use crate::versions::Version;
 
 pub(super) async fn ask(engine: Arc<Engine>, key: ConversationKey, mut prompt: Prompt, attempt: u32) -> Input {
+    let _slot = engine.options.slots.model().await;
     for message in &mut prompt.messages {
         let Message::Visitor { images, .. } = message else { continue };
         for image in images {

@@ -145,8 +145,14 @@ impl Version {
     }
 
     /// Stores its files, in the same commit as the first record that names it.
-    pub fn keep(&self, transaction: &mut Transaction<'_>) -> Result<(), Error> {
-        if self.kept.swap(true, Ordering::Relaxed) { Ok(()) } else { self.store(transaction) }
+    pub fn keep(&self, log: &Log, transaction: &mut Transaction<'_>) -> Result<(), Error> {
+        // Not taken as done until it is seen committed, since the journal may refuse a commit.
+        if !self.kept.load(Ordering::Relaxed) {
+            let committed = log.begin().shelved::<Source>(Shelf::Versions, self.id())?.is_some();
+            self.kept.store(committed, Ordering::Relaxed);
+            self.store(transaction)?;
+        }
+        Ok(())
     }
 
     fn store(&self, transaction: &mut Transaction<'_>) -> Result<(), Error> {
