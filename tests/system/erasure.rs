@@ -39,6 +39,7 @@ async fn an_erased_contacts_keys_are_in_no_file(layout: Layout) {
     let system = Setup::shop(layout).start().await;
     let other = system.visitor(Via::Whatsapp).await;
     assert_eq!(other.ask("say I stay.").await, "I stay.");
+    system.idle(&other.conversation().await).await;
     system.kill_all();
     let others_keys = keys(&system);
     system.start().await;
