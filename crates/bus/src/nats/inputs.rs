@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, Stream};
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 use prusik_conversation::Envelope;
 use prusik_telemetry::metrics::METRICS;
 
@@ -16,7 +16,7 @@ use crate::{Consumer, Error, Role, decode, encode};
 const BATCH_MAX: usize = 256;
 /// Past this backlog publishing fails, and webhooks get 503.
 const QUEUED_MAX: i64 = 1_000_000;
-/// A delivery that a cut connection swallowed shows after this long, if no later one shows it first.
+/// A delivery that a cut connection or a former owner swallowed shows after this long at most.
 const ACKNOWLEDGE_WAIT: Duration = Duration::from_secs(8);
 const RESTART_PAUSE: Duration = Duration::from_millis(300);
 const WARNING_GAP: Duration = Duration::from_secs(30);
@@ -70,16 +70,14 @@ impl Nats {
     }
 
     /// A consumer that is kept would hand out newer inputs while older, unacknowledged ones wait to be redelivered.
-    /// A new one starts from the oldest. It has a new name, so that a former owner cannot go on pulling from it.
+    /// A new one starts from the oldest. It keeps the name: a NATS node that was down during a deletion can bring
+    /// the consumer back unlisted, and that would block any other name for good.
     async fn fresh_consumer(&self, partition: u8) -> Result<PullConsumer, Error> {
         self.require_connection()?;
-        let (stream, prefix) = (timely(self.input_stream()).await??, format!("partition-{partition}-"));
-        let names: Vec<String> = timely(stream.consumer_names().try_collect()).await?.map_err(transport)?;
-        for name in names.iter().filter(|name| name.starts_with(&prefix)) {
-            // A failure shows in the next step, since a work queue admits one consumer for a subject.
-            let _ = timely(stream.delete_consumer(name)).await;
-        }
-        let durable_name = Some(format!("{prefix}{}", uuid::Uuid::new_v4().simple()));
+        let (stream, name) = (timely(self.input_stream()).await??, format!("partition-{partition}"));
+        // It does not exist at first; any other failure shows in the next step.
+        let _ = timely(stream.delete_consumer(&name)).await;
+        let durable_name = Some(name);
         let filter_subject = self.subject(&format!("input.*.{partition}"));
         let config =
             pull::Config { durable_name, filter_subject, ack_wait: ACKNOWLEDGE_WAIT, ..pull::Config::default() };
