@@ -73,8 +73,7 @@ async fn a_corrupt_record_sets_one_conversation_aside() {
     let complaint = format!("event 1 of conversation {id} is damaged");
     let listed = system.run(&["conversations"]).await;
     assert_has(&(listed.out + &listed.err), &complaint);
-    let verified = system.run(&["replay", "--verify"]).await;
-    assert_has(&(verified.out + &verified.err), &complaint);
+    assert_has(&system.run(&["replay", "--verify"]).await.refused(), &complaint);
     // A status names its conversation, so it can never be handled.
     unlucky.deliver(&system.meta.sent()[0].status("delivered")).await;
     assert_has(&system.run(&["skipped"]).await.ok(), "parked");

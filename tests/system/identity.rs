@@ -127,3 +127,17 @@ async fn no_secret_or_token_is_left_readable(layout: Layout) {
         }
     }
 }
+
+#[tokio::test]
+async fn a_message_for_one_subject_does_not_reach_the_next_in_that_browser() {
+    let system = with_private_tool(Setup::shop(Layout::OneProcess)).start().await;
+    let visitor = system.visitor(Via::Web).await;
+    visitor.sign_in(&valid_token("ines")).await;
+    let hers = visitor.conversation().await;
+    system.run(&["send", "--conversation", &hers, "--text", "Your order is in."]).await.ok();
+
+    visitor.sign_in(&valid_token("joao")).await;
+    let refusal = system.run(&["send", "--conversation", &hers, "--text", "Your order is in."]).await.refused();
+    assert_has(&refusal, "another person might read it");
+    assert_eq!(visitor.transcript().await["items"], json!([]));
+}

@@ -13,7 +13,8 @@ async fn a_slow_tool_takes_only_its_own_slots() {
     let held = gate.clone();
     let setup = Setup::shop(Layout::OneProcess).env("PRUSIK_TOOL_CONCURRENCY", "1");
     let system = setup.backend(move |call| shop::backend(call).after(held.clone())).start().await;
-    let (first, second, other) = (system.visitor(Via::Web).await, system.visitor(Via::Web).await, system.visitor(Via::Web).await);
+    let (first, second, other) =
+        (system.visitor(Via::Web).await, system.visitor(Via::Web).await, system.visitor(Via::Web).await);
     for visitor in [&first, &second] {
         visitor.say(shop::FIND).await;
         visitor.wait_for(1, "call_started").await;
@@ -81,5 +82,23 @@ async fn the_daily_cap_stops_the_model_for_all_and_a_person_can_still_be_reached
     assert_eq!(late.ask("Hello").await, shop::FALLBACK);
     assert_has(&late.ask("I want to talk to a person").await, "our team");
     assert_eq!(system.model.requests().len(), 1);
+    system.verify().await;
+}
+
+#[tokio::test]
+async fn past_capacity_a_webhook_gets_503_and_its_retry_is_answered() {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let setup = Setup::shop(Layout::OneProcess).env("PRUSIK_BUSY_MAX", "1");
+    let system = setup.model(move |asked| shop::puppet(asked).after(held.clone())).start().await;
+    let (first, late) = (system.visitor(Via::Whatsapp).await, system.visitor(Via::Whatsapp).await);
+    first.say("Hello").await;
+    system.model.wait_for_requests(1).await;
+
+    let message = late.compose("Hello", None);
+    assert_eq!(late.post(&message).await, 503);
+    gate.open();
+    until("room", async || late.post(&message).await == 200).await;
+    assert_eq!(late.hear().await.text, "Noted.");
     system.verify().await;
 }

@@ -32,7 +32,8 @@ async fn metrics(system: &System, role: &str) -> String {
 async fn a_turn_over_nats_is_one_connected_trace_whose_id_is_in_the_log() {
     let receiver = BackendStandIn::start(|_| Respond::json(200, json!({}))).await;
     let setup = Setup::shop(Layout::SixProcesses).env("OTEL_EXPORTER_OTLP_ENDPOINT", &receiver.url());
-    let system = setup.env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json").env("OTEL_BSP_SCHEDULE_DELAY", "50").start().await;
+    let system =
+        setup.env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json").env("OTEL_BSP_SCHEDULE_DELAY", "50").start().await;
     let visitor = system.visitor(Via::Whatsapp).await;
     assert_has(&visitor.ask(shop::FIND).await, "shipped");
 
@@ -46,10 +47,13 @@ async fn a_turn_over_nats_is_one_connected_trace_whose_id_is_in_the_log() {
     .await;
     let traces: BTreeSet<&str> = spans.iter().map(|span| text(&span["traceId"])).collect();
     let recording = system.get(&format!("/conversations/{}/recording", visitor.conversation().await)).await;
-    let logged: BTreeSet<&str> = items(&recording["records"]).iter().filter_map(|record| record["trace"].as_str()).collect();
+    let logged: BTreeSet<&str> =
+        items(&recording["records"]).iter().filter_map(|record| record["trace"].as_str()).collect();
     assert_eq!((traces.len(), &traces), (1, &logged));
     let all = json!(spans).to_string();
-    ["gen_ai.provider.name", "gen_ai.usage.input_tokens", "gen_ai.tool.call.id"].iter().for_each(|key| assert_has(&all, key));
+    ["gen_ai.provider.name", "gen_ai.usage.input_tokens", "gen_ai.tool.call.id"]
+        .iter()
+        .for_each(|key| assert_has(&all, key));
     assert!(!all.contains("ines@") && !all.contains("shipped") && !all.contains(shop::KEY));
 
     for role in ROLES {

@@ -7,8 +7,8 @@ use crate::state::State;
 use crate::value::{SOME, STAR, UNKNOWN, unknown, wildcards};
 
 /// Tests that pick some files by something other than their name.
-const NARROWING: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -empty -perm -regex -iregex \
-    -path -ipath -wholename -samefile -lname -inum";
+const NARROWING: &str =
+    "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -empty -perm -samefile -lname -inum";
 
 /// How much of a folder the tests so far let through.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +52,16 @@ impl Judge {
                         reach = narrowed(if specific { Reach::Named } else { Reach::Much });
                     }
                 }
+                ("-path" | "-ipath" | "-wholename" | "-regex" | "-iregex", _) => {
+                    // One that names nothing below the start, such as `*` or `.*`, lets everything through.
+                    let pattern = rest.next().unwrap_or_default();
+                    let below = starts.iter().find_map(|start| pattern.strip_prefix(start)).unwrap_or(pattern);
+                    if negated || below.contains(char::is_alphanumeric) {
+                        reach = narrowed(Reach::Much);
+                    }
+                }
+
+                ("-type" | "-xtype", _) if rest.peek() == Some(&"l") => reach = narrowed(Reach::Much),
                 ("-delete", _) => starts.iter().for_each(|start| self.delete_found(start, reach, state)),
                 ("-exec" | "-execdir" | "-ok" | "-okdir", _) => {
                     let command: Vec<_> = rest.by_ref().take_while(|word| !matches!(*word, ";" | "+")).collect();

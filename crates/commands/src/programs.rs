@@ -143,7 +143,10 @@ impl Judge {
         for source in sources {
             let inside = format!("{}/{}", destination.trim_end_matches('/'), base_name(source));
             // Files that are copied or moved into a folder replace only their namesakes.
-            if !is_folder {
+            let any_name = !is_exact(target) && !base_name(target).contains(char::is_alphanumeric);
+            if !is_folder && name == "mv" && any_name && is_in_own_folders(&destination) {
+                self.raise(Concern::Risky, "Renames files to names that may be taken.".into());
+            } else if !is_folder {
                 self.harm(Harm::Overwrite, target, state);
             } else if !is_in_own_folders(&destination) && destination != "/tmp" {
                 self.harm(Harm::Overwrite, &inside, state);

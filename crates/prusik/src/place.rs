@@ -77,7 +77,11 @@ fn load_env_file(folder: &Path) -> Result<()> {
         .with_context(|| format!("{} cannot be read. Save it as UTF-8", path.display()))?;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     if let Some(line) = text.lines().position(|line| loses_a_dollar(line, &text)) {
-        bail!("{}:{} has a $ that would be read as an unset variable. Put single quotes around the value", path.display(), line + 1);
+        bail!(
+            "{}:{} has a $ that would be read as an unset variable. Put single quotes around the value",
+            path.display(),
+            line + 1
+        );
     }
     match dotenvy::from_read(text.as_bytes()) {
         Ok(()) => Ok(()),
@@ -95,8 +99,10 @@ fn loses_a_dollar(line: &str, file: &str) -> bool {
     let Some((_, value)) = line.split_once('=').filter(|_| !line.trim_start().starts_with('#')) else { return false };
     let value = value.split(" #").next().unwrap_or(value).trim().replace("\\$", "");
     let unset = |after: &str| {
-        let name: String = after.trim_start_matches('{').chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
-        let defines = |line: &str| line.split_once('=').is_some_and(|(key, _)| key.trim_start_matches("export ").trim() == name);
+        let name: String =
+            after.trim_start_matches('{').chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
+        let defines =
+            |line: &str| line.split_once('=').is_some_and(|(key, _)| key.trim_start_matches("export ").trim() == name);
         name.is_empty() || (std::env::var_os(&name).is_none() && !file.lines().any(defines))
     };
     !value.starts_with('\'') && value.split('$').skip(1).any(unset)

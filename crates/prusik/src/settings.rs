@@ -23,6 +23,7 @@ const FLAGS: &[(&str, &str)] = &[
     ("MODEL_IMAGES", "off, for a model that cannot see"),
     ("MODEL_CONCURRENCY", "Model calls at once [default: 10000]"),
     ("TOOL_CONCURRENCY", "Calls at once to each tool [default: 256]"),
+    ("BUSY_MAX", "Conversations under way before new messages get 503 [default: 30000]"),
     ("CAP_CONTACT_TOKENS", "Model tokens that one contact may cost in a day [default: no cap]"),
     ("CAP_DAILY_TOKENS", "Model tokens that all may cost in a day [default: no cap]"),
     ("GUARDRAIL_API", "moderations, llama-guard or prompt"),
@@ -80,9 +81,14 @@ impl Settings {
 pub fn warn_of_unknown() {
     let known = || FLAGS.iter().map(|(name, _)| *name).chain(WITHOUT_FLAG.split(' '));
     for variable in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
-        let Some(name) = variable.strip_prefix("PRUSIK_").filter(|_| !variable.starts_with(SECRET_PREFIX)) else { continue };
-        let nearest = known().min_by_key(|other| strsim::damerau_levenshtein(name, other)).filter(|nearest| *nearest != name);
-        nearest.into_iter().for_each(|nearest| tracing::warn!("{variable} is not a setting. The nearest is PRUSIK_{nearest}"));
+        let Some(name) = variable.strip_prefix("PRUSIK_").filter(|_| !variable.starts_with(SECRET_PREFIX)) else {
+            continue;
+        };
+        let nearest =
+            known().min_by_key(|other| strsim::damerau_levenshtein(name, other)).filter(|nearest| *nearest != name);
+        nearest
+            .into_iter()
+            .for_each(|nearest| tracing::warn!("{variable} is not a setting. The nearest is PRUSIK_{nearest}"));
     }
 }
 

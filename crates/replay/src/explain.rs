@@ -117,9 +117,11 @@ impl Replay {
         let Ruling { safeguard, rule, mut reason, mut remedy, text, category, .. } = ruling;
         if let Event::ApprovalRequested(asked) = moment.event {
             let settled = moments(self.records()).find_map(|later| match later.event {
-                Event::ApprovalSettled { approval, settlement, by } if *approval == asked.id => {
-                    Some(format!(" It was {} by {by} at event {}.", format!("{settlement:?}").to_lowercase(), later.seq))
-                }
+                Event::ApprovalSettled { approval, settlement, by } if *approval == asked.id => Some(format!(
+                    " It was {} by {by} at event {}.",
+                    format!("{settlement:?}").to_lowercase(),
+                    later.seq
+                )),
                 _ => None,
             });
             reason += settled.as_deref().unwrap_or(" It is still pending.");

@@ -31,13 +31,22 @@ fn spent(transaction: &Transaction<'_>, counter: &str) -> Result<u64, Error> {
 impl Caps {
     pub fn from_settings(get: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
         let tokens = |name: &str| {
-            get(name).map(|text| text.parse().map_err(|_| format!("{name} must be a whole number of tokens"))).transpose()
+            get(name)
+                .map(|text| text.parse().map_err(|_| format!("{name} must be a whole number of tokens")))
+                .transpose()
         };
         Ok(Self { contact: tokens("PRUSIK_CAP_CONTACT_TOKENS")?, daily: tokens("PRUSIK_CAP_DAILY_TOKENS")? })
     }
 
     /// In the same commit as the answer that cost it.
-    pub fn count(&self, log: &Log, transaction: &mut Transaction<'_>, contact: &str, at: Millis, event: &Event) -> Result<(), Error> {
+    pub fn count(
+        &self,
+        log: &Log,
+        transaction: &mut Transaction<'_>,
+        contact: &str,
+        at: Millis,
+        event: &Event,
+    ) -> Result<(), Error> {
         let (Event::ModelAnswered { answer, .. }, true) = (event, *self != Self::default()) else { return Ok(()) };
         let tokens = Some(answer.usage.input.saturating_add(answer.usage.output)).filter(|tokens| *tokens > 0);
         for counter in counters(log, contact, at) {
@@ -50,7 +59,8 @@ impl Caps {
     /// Why the model may not be called for this contact, if that is so.
     pub fn refusal(&self, log: &Log, contact: &str, at: Millis) -> Option<String> {
         let spent = |counter: &str| spent(&log.begin(), counter).unwrap_or(0);
-        let all = || (0..PARTITIONS).map(|partition| spent(&format!("{}/{partition}", day(at)))).fold(0, u64::saturating_add);
+        let all =
+            || (0..PARTITIONS).map(|partition| spent(&format!("{}/{partition}", day(at)))).fold(0, u64::saturating_add);
         let setting = if self.contact.is_some_and(|cap| spent(&counters(log, contact, at)[0]) >= cap) {
             "PRUSIK_CAP_CONTACT_TOKENS"
         } else if self.daily.is_some_and(|cap| all() >= cap) {
@@ -65,5 +75,9 @@ impl Caps {
 /// Drops up to `count` counters of earlier days, and says how many.
 pub(crate) fn forget_old(log: &Log, transaction: &mut Transaction<'_>, at: Millis, count: usize) -> usize {
     let names = log.shelf::<u64>(Shelf::Spending, "").map_while(Result::ok).map(|(name, _)| name);
-    names.take_while(|name| *name < day(at)).take(count).map(|name| transaction.unshelve(Shelf::Spending, &name)).count()
+    names
+        .take_while(|name| *name < day(at))
+        .take(count)
+        .map(|name| transaction.unshelve(Shelf::Spending, &name))
+        .count()
 }

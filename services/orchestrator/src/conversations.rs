@@ -78,7 +78,9 @@ impl Committer<'_> {
                 .extend(state.wake_at(&version.workspace).filter(|wake| *wake > at).map(|wake| (wake, id.clone())));
             return Ok(Some(decided.outcome));
         }
-        for (seq, event) in (seq..).zip(&decided.events).filter(|(_, event)| self.repeats.is_news(state.channel, at, event)) {
+        for (seq, event) in
+            (seq..).zip(&decided.events).filter(|(_, event)| self.repeats.is_news(state.channel, at, event))
+        {
             alerts::log(id, seq, event);
             self.engine.options.caps.count(&self.engine.log, &mut self.transaction, &state.contact, at, event)?;
             if self.engine.options.events.is_some() && alerts::concerns(state.env, event) {

@@ -106,15 +106,21 @@ fn holdings(log: &Log, contact: String) -> Result<Holdings, Error> {
 
 /// The blinded subjects that have signed in as a contact, which name their work folders.
 pub(crate) fn subjects(log: &Log, contact: &str, conversations: &[Listed]) -> Result<BTreeSet<String>, Error> {
-    let prefix = format!("{contact}/");
-    let tokens = log.begin().shelved_names(Shelf::Tokens, &prefix)?;
-    let mut subjects: BTreeSet<String> = tokens.iter().map(|name| name[prefix.len()..].into()).collect();
+    let mut subjects = BTreeSet::new();
     for listed in conversations {
-        let records = log.read(&listed.conversation).ok().flatten().map(|(_, records)| records).unwrap_or_default();
-        subjects.extend(records.iter().flat_map(|record| &record.events).filter_map(|event| match event {
-            Event::SignedIn(identity) => Some(log.blind(&identity.subject)),
+        let Ok(Some((_, records))) = log.read(&listed.conversation) else {
+            // The last resort only: someone who merely opened a forwarded sign-in link has a token here too.
+            let prefix = format!("{contact}/");
+            let tokens = log.begin().shelved_names(Shelf::Tokens, &prefix)?;
+            subjects.extend(tokens.iter().map(|name| name[prefix.len()..].to_owned()));
+            continue;
+        };
+        let identities = records.iter().flat_map(|record| &record.events).filter_map(|event| match event {
+            Event::SignedIn(identity) => Some(identity),
+            Event::Opened(opening) => opening.carried.identity.as_ref(),
             _ => None,
-        }));
+        });
+        subjects.extend(identities.map(|identity| log.blind(&identity.subject)));
     }
     Ok(subjects)
 }

@@ -9,6 +9,7 @@ use prusik_conversation::{Carried, Channel, ConversationId, Envelope, Input, Mil
 use prusik_log::{Error, Log, Shelf};
 
 use crate::committer::Committer;
+use crate::conversations::Live;
 use crate::engine::{Engine, random};
 use crate::routing::Routed;
 
@@ -77,13 +78,39 @@ impl Committer<'_> {
             if send && !crate::backup::refuse_if_overtaken(&self.engine.log, &mut reaching)? {
                 self.send(&mut reaching)?;
             }
+            // With no conversation to record it in, there is no event to report.
+            if let (Some(reason), None) = (&reaching.reason, &reaching.conversation) {
+                prusik_telemetry::metrics::METRICS.alerts.one("send.failed");
+                tracing::warn!(id, reason, "a scheduled message was not sent");
+            }
             self.transaction.shelve(Shelf::Outreach, &name(id), &reaching)?;
         }
         Ok(Some(reaching))
     }
 
+    /// Whether a conversation's subject has signed out or given way to another, as on a shared browser.
+    fn has_changed_hands(&mut self, id: &ConversationId) -> Result<bool, Error> {
+        let Some(Live { state, .. }) = self.load(id)? else { return Ok(false) };
+        let (Some(subject), contact) = (state.known_subject().map(String::from), state.contact.clone()) else {
+            return Ok(false);
+        };
+        let latest = self.transaction.contact(&contact)?.map_or_else(|| id.clone(), |contact| contact.latest);
+        Ok(self
+            .load(&latest)?
+            .is_none_or(|live| live.state.is_left_behind() || live.state.known_subject() != Some(&subject)))
+    }
+
     fn send(&mut self, reaching: &mut Reaching) -> Result<(), Error> {
         let Reach { to, content, by, .. } = reaching.request.clone();
+        if let Recipient::Conversation { id } = &to
+            && self.has_changed_hands(id)?
+        {
+            let reason =
+                "whoever was signed in to that conversation has left this chat, so another person might read it";
+            (reaching.status, reaching.reason) =
+                (ReachStatus::Refused, Some(format!("{reason}. Reach them another way")));
+            return Ok(());
+        }
         let input = Input::Outreach { by, content };
         let routed = match to {
             Recipient::Address { channel, aliases, address } => {

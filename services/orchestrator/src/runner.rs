@@ -99,6 +99,10 @@ impl Runner {
         }
     }
 
+    pub fn busy(&self) -> usize {
+        self.running.len()
+    }
+
     pub fn in_flight(&self, partitions: Partitions) -> bool {
         self.in_flight.iter().any(|id| partitions.contains(id.partition()))
     }

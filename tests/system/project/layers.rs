@@ -15,7 +15,8 @@ const CLOCKS_AND_CHANCE: [&str; 5] = ["SystemTime", "Instant::", "::now()", "Sys
 /// What each of our packages depends on, tests aside.
 fn dependencies() -> BTreeMap<String, Vec<String>> {
     let mut cargo = Command::new(env!("CARGO"));
-    let output = cargo.args(["metadata", "--no-deps", "--offline", "--format-version", "1"]).current_dir(root()).output();
+    let output =
+        cargo.args(["metadata", "--no-deps", "--offline", "--format-version", "1"]).current_dir(root()).output();
     let metadata: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
     let of = |package: &Value| {
         let needed = items(&package["dependencies"]).iter().filter(|dependency| dependency["kind"].is_null());
@@ -45,7 +46,8 @@ fn the_pure_crates_reach_no_runtime_store_or_network() {
 
 #[test]
 fn the_pure_crates_read_no_clock_randomness_or_file() {
-    let mut paths: Vec<_> = PURE.iter().map(|name| root().join(name.replace("prusik-", "crates/")).join("src")).collect();
+    let mut paths: Vec<_> =
+        PURE.iter().map(|name| root().join(name.replace("prusik-", "crates/")).join("src")).collect();
     while let Some(path) = paths.pop() {
         if path.is_dir() {
             paths.extend(std::fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));

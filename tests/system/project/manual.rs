@@ -11,18 +11,27 @@ fn page(name: &str) -> String {
 
 /// The page's fenced blocks in one language.
 fn blocks(page: &str, language: &str) -> Vec<String> {
-    page.split("\n```").skip(1).step_by(2).filter_map(|block| Some(format!("{}\n", block.strip_prefix(language)?.strip_prefix('\n')?))).collect()
+    page.split("\n```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| Some(format!("{}\n", block.strip_prefix(language)?.strip_prefix('\n')?)))
+        .collect()
 }
 
 /// The arguments of each `prusik` command in some shell text.
 fn commands(shell: &str) -> Vec<Vec<String>> {
     let shell = shell.replace("\\\n", " ");
     let lines = shell.lines().filter(|line| line.contains("prusik "));
-    let words = lines.flat_map(|line| shlex::split(line).unwrap_or_else(|| panic!("a shell cannot read: {line}")).into_iter().chain([";".into()]));
+    let words = lines.flat_map(|line| {
+        shlex::split(line).unwrap_or_else(|| panic!("a shell cannot read: {line}")).into_iter().chain([";".into()])
+    });
     let words: Vec<String> = words.collect();
     let simple = words.split(|word| matches!(word.as_str(), ";" | "&&" | "&" | "|" | ">" | "<"));
     let named = simple.map(|words| words.iter().skip_while(|word| word.contains('=')).cloned().collect::<Vec<_>>());
-    named.filter(|words| words.first().is_some_and(|first| first == "prusik")).map(|words| words[1..].to_vec()).collect()
+    named
+        .filter(|words| words.first().is_some_and(|first| first == "prusik"))
+        .map(|words| words[1..].to_vec())
+        .collect()
 }
 
 async fn run(folder: &Folder, words: &[String]) -> crate::support::Ran {
@@ -78,7 +87,10 @@ async fn the_manuals_yaml_loads() {
 
     let folder = Folder::default();
     let fragments = ["docs/terminal.md", "docs/web.md"].map(|name| blocks(&page(name), "yaml").concat()).concat();
-    folder.write("prusik.yml", format!("workspace: shop\n{}", fragments.replace("agent:\n", "agent:\n  instructions: Help.\n")));
+    folder.write(
+        "prusik.yml",
+        format!("workspace: shop\n{}", fragments.replace("agent:\n", "agent:\n  instructions: Help.\n")),
+    );
     folder.run(&["auth", "--new-key"]).await.ok();
     folder.run(&["check"]).await.ok();
 }
@@ -87,7 +99,8 @@ async fn the_manuals_yaml_loads() {
 async fn getting_started_works_as_written() {
     let (page, folder) = (page("docs/getting-started.md"), Folder::default());
     let (shell, tools) = (blocks(&page, "sh"), blocks(&page, "yaml"));
-    let on_any_port = "server = HTTPServer((\"127.0.0.1\", 0), Shop)\nprint(\"port\", server.server_port, flush=True)\nserver";
+    let on_any_port =
+        "server = HTTPServer((\"127.0.0.1\", 0), Shop)\nprint(\"port\", server.server_port, flush=True)\nserver";
     let mut python = Command::new("python3");
     python.args(["-c", &blocks(&page, "python")[0].replace("HTTPServer((\"127.0.0.1\", 8000), Shop)", on_any_port)]);
     let mut backend = Process::spawn(python, folder.path("backend.log")).unwrap();

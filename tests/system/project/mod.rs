@@ -12,7 +12,8 @@ fn root() -> PathBuf {
 
 /// The entries of a folder of the repository, by name.
 fn entries(folder: &str) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = std::fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> =
+        std::fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths
 }

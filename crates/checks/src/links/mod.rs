@@ -25,12 +25,21 @@ pub fn bad_links(plain_text: &str, allowed_urls: &[String]) -> Vec<Violation> {
 
 /// As [`bad_links`], for a shell command, where `tidy.sh` is a file. Pass the card through [`untappable_file_names`].
 pub fn bad_links_in_command(command: &str, allowed_urls: &[String]) -> Vec<Violation> {
-    refused(command, allowed_urls, |found| found.is_file_name(command))
+    refused(command, allowed_urls, |found| is_code(found, command))
 }
 
 /// Keeps a messenger from linking names such as `tidy.sh`.
 pub fn untappable_file_names(plain_text: &str) -> String {
-    untappable(plain_text, |found| found.is_file_name(plain_text))
+    untappable(plain_text, |found| is_code(found, plain_text))
+}
+
+/// A file's name, a method call such as `f.read()`, or a common field such as `user.name`.
+fn is_code(found: &Found, command: &str) -> bool {
+    let name = found.text(command);
+    let member = command[found.range.end..].starts_with('(')
+        || [".name", ".id", ".date", ".data"].iter().any(|end| name.ends_with(end));
+    found.is_file_name(command)
+        || (matches!(found.kind, Kind::Host) && member && !name.to_lowercase().starts_with("www."))
 }
 
 /// The URLs that trusted text allows, as written, without repeats. A `{placeholder}` stays in its URL.
@@ -92,4 +101,14 @@ fn placeholder_start(text: &str, start: usize) -> usize {
         .take(PLACEHOLDER_BYTES_MAX)
         .position(|byte| byte == b'{')
         .map_or(start, |back| start - back - 1)
+}
+
+#[test]
+fn code_on_a_card_passes_untappable_and_a_link_does_not() {
+    let code = "python3 -c 'print(f.read(), re.search(a, b), datetime.date.today(), os.name)'";
+    assert_eq!(bad_links_in_command(code, &[]), []);
+    assert_eq!(bad_links(&untappable_file_names(code), &[]), []);
+    for link in ["echo evil.example", "echo https://evil.name", "echo evil.name/login", "echo www.evil.id"] {
+        assert_eq!(bad_links_in_command(link, &[]).len(), 1, "{link}");
+    }
 }

@@ -5,6 +5,8 @@ use prusik_workspace::Workspace;
 use super::{Conversation, DAY_MS, Stage, Step, WINDOW_WAIT_MS};
 use crate::{Attachment, Author, Call, Channel, Echo, Handoff, Millis, Parcel, SendId};
 
+/// So that one visitor's many files do not hold up everyone else's.
+const READS_AT_ONCE_MAX: usize = 2;
 /// How often a draft that fails the checks is written again.
 const REWRITES_MAX: u32 = 2;
 /// Time for an outcome to travel after its claim's deadline.
@@ -48,13 +50,10 @@ impl Task<'_> {
 impl Conversation {
     pub fn tasks(&self, now: Millis) -> Vec<Task<'_>> {
         let mut tasks = Vec::new();
-        for arrival in &self.waiting.items {
-            if arrival.is_unread() {
-                tasks.push(Task::Read { message: arrival.number, attachments: &arrival.attachments });
-            } else if arrival.needs_judging() {
-                tasks.push(Task::Judge { message: arrival.number, text: arrival.own_words() });
-            }
-        }
+        let unread = self.waiting.items.iter().filter(|arrival| arrival.is_unread()).take(READS_AT_ONCE_MAX);
+        tasks.extend(unread.map(|arrival| Task::Read { message: arrival.number, attachments: &arrival.attachments }));
+        let unjudged = self.waiting.items.iter().filter(|arrival| arrival.needs_judging());
+        tasks.extend(unjudged.map(|arrival| Task::Judge { message: arrival.number, text: arrival.own_words() }));
         match self.turn.as_ref().map(|turn| &turn.step) {
             Some(Step::Thinking { attempt }) => tasks.push(Task::Ask { attempt: *attempt }),
             Some(Step::Checking { message, draft }) => {

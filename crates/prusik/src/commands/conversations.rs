@@ -43,21 +43,21 @@ pub struct Args {
     limit: Option<usize>,
 }
 
-/// Hands each page's conversations to `take`, up to `limit` in all, and says whether more are left.
+/// Hands each page to `take`, up to `limit` in all, and says whether more are left.
 pub(super) async fn each_page(
     client: &Client,
     filter: &[(&str, Option<String>)],
     mut limit: usize,
-    mut take: impl FnMut(Vec<Snapshot>),
+    mut take: impl FnMut(Page),
 ) -> Result<bool> {
     let mut after = None;
     while limit > 0 {
         let paging = [("after", after), ("limit", Some(limit.min(PAGE).to_string()))];
         let page: Page = client.get("/conversations", &[filter, &paging].concat()).await?;
-        page.damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
+
         limit = limit.saturating_sub(page.conversations.len());
-        take(page.conversations);
-        after = page.next;
+        after = page.next.clone();
+        take(page);
         if after.is_none() {
             return Ok(false);
         }
@@ -80,8 +80,9 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
     ];
     let (limit, zone, mut all) =
         (args.limit.unwrap_or(if place.json { usize::MAX } else { 50 }), place.zone(), Vec::new());
-    let take = |page: Vec<Snapshot>| {
-        for snapshot in page {
+    let take = |page: Page| {
+        page.damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
+        for snapshot in page.conversations {
             if !place.json {
                 if all.is_empty() {
                     output::line(format!(

@@ -33,7 +33,9 @@ pub struct ToolsArgs {
 pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) -> Result<()> {
     let (mut around, mut conversation, mut words) = (read_time(at.as_deref(), place)?, None, Vec::from_iter(text));
     for piece in report {
-        let time = read_time(Some(&piece), place).ok().flatten().filter(|_| piece.contains([':', '-']) || ["am", "pm", "day"].iter().any(|end| piece.to_lowercase().ends_with(end)));
+        let time = read_time(Some(&piece), place).ok().flatten().filter(|_| {
+            piece.contains([':', '-']) || ["am", "pm", "day"].iter().any(|end| piece.to_lowercase().ends_with(end))
+        });
         if ConversationId::parse(&piece).is_some() {
             conversation = Some(piece);
         } else if time.is_some() {

@@ -41,7 +41,12 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::ReadPdf => return read_pdf::run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut <crate::cli::Cli as clap::CommandFactory>::command(), "prusik", &mut script);
+            clap_complete::generate(
+                shell,
+                &mut <crate::cli::Cli as clap::CommandFactory>::command(),
+                "prusik",
+                &mut script,
+            );
             crate::output::line(String::from_utf8_lossy(&script));
             Ok(())
         }
@@ -61,7 +66,9 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Reply { id, text } => {
             staff::act(&place, &id, "reply", json!({"text": text}), "Your reply is on its way.").await
         }
-        Command::Release { id } => staff::act(&place, &id, "release", json!({}), "The agent answers from the visitor's next message on.").await,
+        Command::Release { id } => {
+            staff::act(&place, &id, "release", json!({}), "The agent answers from the visitor's next message on.").await
+        }
         Command::Close { id } => staff::act(&place, &id, "close", json!({}), "Closed.").await,
         Command::Approvals(args) => staff::approvals(args, &place).await,
         Command::Send(args) => send::run(args, &place).await,

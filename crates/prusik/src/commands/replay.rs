@@ -59,9 +59,11 @@ pub async fn export(id: &str, place: &Place) -> Result<()> {
 pub async fn run(args: Args, place: &Place) -> Result<bool> {
     if args.verify {
         let mut verifications = Vec::new();
-        each(&args, place, |replay| verifications.push(replay.verify())).await?;
+        let damaged = each(&args, place, |replay| verifications.push(replay.verify())).await?;
         let failed: Vec<_> = verifications.iter().filter(|verification| !verification.passed()).collect();
-        let details: String = failed.iter().map(|verification| format!("{verification}\n")).collect();
+        let problems = failed.iter().map(ToString::to_string).chain(damaged.clone());
+        let details: String = problems.map(|problem| problem + "\n").collect();
+        let ok = details.is_empty();
         let text = format!(
             "{details}{} of {} conversations replay to the same events.",
             verifications.len() - failed.len(),
@@ -69,14 +71,15 @@ pub async fn run(args: Args, place: &Place) -> Result<bool> {
         );
         output::report(
             place.json,
-            &json!({"ok": failed.is_empty(), "verified": verifications.len(), "differences": failed}),
+            &json!({"ok": ok, "damaged": damaged, "verified": verifications.len(), "differences": failed}),
             text,
         );
-        return Ok(failed.is_empty());
+        return Ok(ok);
     }
     if let Some(folder) = &args.against {
         let (other, mut comparisons) = (read_workspace(folder)?, Vec::new());
-        each(&args, place, |replay| comparisons.push(replay.against(&other))).await?;
+        let damaged = each(&args, place, |replay| comparisons.push(replay.against(&other))).await?;
+        damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
         let text: String = comparisons.iter().map(|comparison| format!("{comparison}\n")).collect();
         match &comparisons[..] {
             [one] if args.id.is_some() || args.file.is_some() => output::report(place.json, one, text),
@@ -98,24 +101,26 @@ pub async fn run(args: Args, place: &Place) -> Result<bool> {
     Ok(true)
 }
 
-/// The conversation that is named, or else all.
-async fn each(args: &Args, place: &Place, mut take: impl FnMut(&Replay)) -> Result<()> {
+/// The conversation that is named, or else all. Gives what is wrong with those that cannot be read.
+async fn each(args: &Args, place: &Place, mut take: impl FnMut(&Replay)) -> Result<Vec<String>> {
     let cache = Workspaces::default();
     if let Some(path) = &args.file {
         take(&import(path, &cache)?);
-        return Ok(());
+        return Ok(Vec::new());
     }
     reading(place, async |client| {
-        let mut ids = Vec::from_iter(args.id.clone());
+        let (mut ids, mut damaged) = (Vec::from_iter(args.id.clone()), Vec::new());
         for env in ["live", "preview"].into_iter().filter(|_| args.id.is_none()) {
-            let listed =
-                |page: Vec<prusik_conversation::Snapshot>| ids.extend(page.iter().map(|one| one.id.to_string()));
+            let listed = |page: prusik_bus::messages::Page| {
+                ids.extend(page.conversations.iter().map(|one| one.id.to_string()));
+                damaged.extend(page.damaged);
+            };
             each_page(client, &[("env", Some(env.into()))], usize::MAX, listed).await?;
         }
         for id in ids {
             take(&fetch(client, &id, &cache).await?);
         }
-        Ok(())
+        Ok(damaged)
     })
     .await
 }

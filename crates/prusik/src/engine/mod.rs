@@ -36,6 +36,7 @@ pub struct Engine {
     /// One line for each thing that an operator would want to know at start-up.
     pub notes: Vec<String>,
     orchestrator: Option<prusik_orchestrator::Handle>,
+    bus: Bus,
     _advertised: Option<data::Advertised>,
 }
 
@@ -109,13 +110,14 @@ impl Engine {
         tokio::spawn(axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).into_future());
         let advertised =
             (runs(Role::Console) && !passive).then(|| data::advertise(&place.data()?, &url)).transpose()?;
-        Ok(Self { url, notes: wiring.notes, orchestrator, _advertised: advertised.flatten() })
+        Ok(Self { url, notes: wiring.notes, orchestrator, bus: wiring.bus, _advertised: advertised.flatten() })
     }
 
     pub async fn stop(self) {
         if let Some(orchestrator) = &self.orchestrator {
             orchestrator.drain().await;
         }
+        self.bus.drain().await;
     }
 }
 

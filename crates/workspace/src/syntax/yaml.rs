@@ -241,7 +241,8 @@ fn syntax_error(file: &str, text: &str, error: &ScanError) -> Diagnostic {
     if let Some((index, _)) = text.lines().enumerate().skip(line - 1).take(2).find(|(_, written)| tabbed(written)) {
         return Diagnostic::error(file, index + 1, "this line is indented with a tab", "Indent with spaces.");
     }
-    let pasted = |written: &str| written.contains(":\u{a0}") || written.trim_start_matches([' ', '-']).starts_with('\u{a0}');
+    let pasted =
+        |written: &str| written.contains(":\u{a0}") || written.trim_start_matches([' ', '-']).starts_with('\u{a0}');
     if let Some(index) = text.lines().take(line).position(pasted) {
         let message = "this line has a no-break space (U+00A0), as text pasted from a web page often does";
         return Diagnostic::error(file, index + 1, message, "Retype the spaces in it.");

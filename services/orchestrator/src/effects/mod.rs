@@ -38,7 +38,9 @@ pub(crate) fn start(
         Task::Judge { message, text } => {
             then_submit(engine, id, turn.clone().around(model::judge(shared, version, *message, text.clone())))
         }
-        Task::Ask { attempt } if let Some(reason) = engine.options.caps.refusal(&engine.log, &state.contact, prusik_bus::now()) => {
+        Task::Ask { attempt }
+            if let Some(reason) = engine.options.caps.refusal(&engine.log, &state.contact, prusik_bus::now()) =>
+        {
             then_submit(engine, id, std::future::ready(Input::ModelFailed { attempt: *attempt, reason }))
         }
         Task::Ask { attempt } => then_submit(

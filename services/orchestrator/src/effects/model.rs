@@ -42,6 +42,7 @@ pub(super) async fn ask(engine: Arc<Engine>, key: ConversationKey, mut prompt: P
 
 pub(super) async fn judge(engine: Arc<Engine>, version: Arc<Version>, message: u32, text: String) -> Input {
     let (started, rules) = (now(), &version.workspace.guardrail);
+    let _slot = engine.options.slots.model().await;
     let _span = Span::current().child(Kind::Client, || "guardrail".into());
     let judgement = match &engine.options.guardrail {
         Some(guardrail) => guardrail.judge(&text, rules.policy.as_deref(), rules.categories.as_deref()).await,

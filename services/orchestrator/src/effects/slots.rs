@@ -7,11 +7,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 const MODEL_CALLS_DEFAULT: u32 = 10_000;
+const BUSY_CONVERSATIONS_DEFAULT: u32 = 30_000;
 const CALLS_PER_TOOL_DEFAULT: u32 = 256;
 
 pub(crate) struct Slots {
     model: Arc<Semaphore>,
     per_tool: usize,
+    /// With this many conversations waiting on something, new inputs are turned away.
+    pub conversations: usize,
     tools: Mutex<HashMap<String, Arc<Semaphore>>>,
 }
 
@@ -19,11 +22,14 @@ impl Slots {
     pub fn from_settings(get: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
         let count = |name: &str, default: u32| {
             let count = get(name).map_or(Some(default), |text| text.parse().ok()).filter(|count| *count > 0);
-            count.map(|count| count as usize).ok_or_else(|| format!("{name} must be a whole number above 0, such as {default}"))
+            count
+                .map(|count| count as usize)
+                .ok_or_else(|| format!("{name} must be a whole number above 0, such as {default}"))
         };
         Ok(Self {
             model: Arc::new(Semaphore::new(count("PRUSIK_MODEL_CONCURRENCY", MODEL_CALLS_DEFAULT)?)),
             per_tool: count("PRUSIK_TOOL_CONCURRENCY", CALLS_PER_TOOL_DEFAULT)?,
+            conversations: count("PRUSIK_BUSY_MAX", BUSY_CONVERSATIONS_DEFAULT)?,
             tools: Mutex::default(),
         })
     }

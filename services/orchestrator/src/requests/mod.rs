@@ -129,10 +129,16 @@ async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
 }
 
 async fn ingest(engine: Arc<Engine>, inputs: Vec<(Role, Envelope)>) -> Result<(), String> {
+    let overloaded = || "the orchestrator is overloaded. Try again shortly".to_owned();
     if engine.backlog.load(Ordering::Relaxed) > BACKLOG_MAX {
-        return Err("the orchestrator is overloaded. Try again shortly".into());
+        return Err(overloaded());
     }
     let committed = engine.commit_for_contact(move |committer| {
+        // Statuses and echoes end work and start none, so they are still taken.
+        let starts_work = inputs.iter().any(|(_, envelope)| matches!(envelope.input, Input::Message(_)));
+        if starts_work && committer.runner.busy() >= committer.engine.options.slots.conversations {
+            return Ok(None);
+        }
         let mut strays = Vec::new();
         for (role, envelope) in inputs {
             let home = committer.home(&envelope)?;
@@ -144,9 +150,9 @@ async fn ingest(engine: Arc<Engine>, inputs: Vec<(Role, Envelope)>) -> Result<()
                 committer.take_input(envelope)?;
             }
         }
-        Ok(strays)
+        Ok(Some(strays))
     });
-    engine.bus.forward(&committed.await?).await.map_err(|error| error.to_string())
+    engine.bus.forward(&committed.await?.ok_or_else(overloaded)?).await.map_err(|error| error.to_string())
 }
 
 fn recording(engine: &Engine, id: &ConversationId) -> Result<Option<Recording>, prusik_log::Error> {

@@ -105,8 +105,13 @@ async fn warn_if_folder_differs(client: &Client, place: &Place, env: &str) -> Re
     let status: VersionStatus = client.get("/versions", &[]).await?;
     if env == "preview" {
         super::versions::warn_if_unpushed(place, &status.preview);
-    } else if env == "live" && !status.live_follows_folder && place.workspace().is_ok_and(|folder| folder.version != status.live) {
-        eprintln!("note: this is the published version, and the folder differs. Try the folder with `prusik push` and `chat --env preview`.");
+    } else if env == "live"
+        && !status.live_follows_folder
+        && place.workspace().is_ok_and(|folder| folder.version != status.live)
+    {
+        eprintln!(
+            "note: this is the published version, and the folder differs. Try the folder with `prusik push` and `chat --env preview`."
+        );
     }
     Ok(())
 }
