@@ -1,10 +1,13 @@
-//! The durable queue of channel inputs: a work-queue stream, from which an input goes once it is committed.
+//! The durable queue of channel inputs: a stream from which an input is erased once it is committed.
+//!
+//! It is read by throwaway consumers that each start from the oldest input. A durable one would hand out newer
+//! inputs while older ones wait to be redelivered, and replacing it can leave a cluster's copies without a quorum.
 
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
-use async_nats::jetstream::consumer::{PullConsumer, pull};
-use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, Stream};
+use async_nats::jetstream::consumer::{AckPolicy, pull};
+use async_nats::jetstream::stream::{Config, DeleteMessageErrorKind, DiscardPolicy, Stream};
 use futures::StreamExt;
 use prusik_conversation::Envelope;
 use prusik_telemetry::metrics::METRICS;
@@ -16,8 +19,10 @@ use crate::{Consumer, Error, Role, decode, encode};
 const BATCH_MAX: usize = 256;
 /// Past this backlog publishing fails, and webhooks get 503.
 const QUEUED_MAX: i64 = 1_000_000;
-/// A delivery that a cut connection or a former owner swallowed shows after this long at most.
-const ACKNOWLEDGE_WAIT: Duration = Duration::from_secs(8);
+/// The server drops a consumer that nobody has read for this long.
+const CONSUMER_IDLE_MAX: Duration = Duration::from_secs(10);
+/// How long a delivery that a cut connection swallowed can go unnoticed when no other follows it.
+const QUIET_MAX: Duration = Duration::from_secs(3);
 const RESTART_PAUSE: Duration = Duration::from_millis(300);
 const WARNING_GAP: Duration = Duration::from_secs(30);
 
@@ -26,7 +31,6 @@ impl Nats {
         let config = Config {
             name: format!("prusik-{}-inputs", self.slug),
             subjects: vec![self.subject("input.>")],
-            retention: RetentionPolicy::WorkQueue,
             max_messages: QUEUED_MAX,
             discard: DiscardPolicy::New,
             num_replicas: self.replicas,
@@ -58,8 +62,7 @@ impl Nats {
     pub(super) async fn read_inputs(self: Arc<Self>, partition: u8, commit: Consumer) {
         let mut warned: Option<Instant> = None;
         loop {
-            let reading = async { self.drain(&self.fresh_consumer(partition).await?, partition, &commit).await };
-            if let Err(error) = reading.await
+            if let Err(error) = self.drain(partition, &commit).await
                 && warned.is_none_or(|at| at.elapsed() > WARNING_GAP)
             {
                 warned = Some(Instant::now());
@@ -69,45 +72,57 @@ impl Nats {
         }
     }
 
-    /// A consumer that is kept would hand out newer inputs while older, unacknowledged ones wait to be redelivered.
-    /// A new one starts from the oldest. It keeps the name: a NATS node that was down during a deletion can bring
-    /// the consumer back unlisted, and that would block any other name for good.
-    async fn fresh_consumer(&self, partition: u8) -> Result<PullConsumer, Error> {
+    async fn drain(&self, partition: u8, commit: &Consumer) -> Result<(), Error> {
         self.require_connection()?;
-        let (stream, name) = (timely(self.input_stream()).await??, format!("partition-{partition}"));
-        // It does not exist at first; any other failure shows in the next step.
-        let _ = timely(stream.delete_consumer(&name)).await;
-        let durable_name = Some(name);
-        let filter_subject = self.subject(&format!("input.*.{partition}"));
-        let config =
-            pull::Config { durable_name, filter_subject, ack_wait: ACKNOWLEDGE_WAIT, ..pull::Config::default() };
-        stream.create_consumer(config).await.map_err(transport)
-    }
-
-    async fn drain(&self, consumer: &PullConsumer, partition: u8, commit: &Consumer) -> Result<(), Error> {
+        let stream = timely(self.input_stream()).await??;
+        let config = pull::Config {
+            filter_subject: self.subject(&format!("input.*.{partition}")),
+            ack_policy: AckPolicy::None,
+            inactive_threshold: CONSUMER_IDLE_MAX,
+            memory_storage: true,
+            num_replicas: 1,
+            ..pull::Config::default()
+        };
+        let consumer = timely(stream.create_consumer(config)).await?.map_err(transport)?;
         let pulling = consumer.stream().max_messages_per_batch(BATCH_MAX).heartbeat(Duration::from_secs(2));
         let mut batches = pulling.messages().await.map_err(transport)?.ready_chunks(BATCH_MAX);
-        let mut delivered = 0;
-        while let Some(batch) = batches.next().await {
-            let batch = batch.into_iter().collect::<Result<Vec<_>, _>>().map_err(transport)?;
-            let mut inputs = Vec::new();
-            for message in &batch {
-                delivered += 1;
+        let (mut delivered, mut overdue) = (0, None);
+        loop {
+            let Ok(batch) = tokio::time::timeout(QUIET_MAX, batches.next()).await else {
+                let info = timely(consumer.get_info()).await?.map_err(transport)?;
+                // Twice running, since one may just be on its way.
+                let owed = (info.delivered.consumer_sequence > delivered || info.num_pending > 0).then_some(delivered);
+                if owed.is_some() && std::mem::replace(&mut overdue, owed) == owed {
+                    return Err(transport("a delivery went missing"));
+                }
+                continue;
+            };
+            let Some(batch) = batch else { return Ok(()) };
+            let (mut inputs, mut positions) = (Vec::new(), Vec::new());
+            for message in batch {
+                let message = message.map_err(transport)?;
                 let info = message.info().map_err(transport)?;
-                METRICS.queued(partition, info.pending);
+                delivered += 1;
                 if info.consumer_sequence != delivered {
                     return Err(transport("a delivery went missing"));
                 }
+                METRICS.queued(partition, info.pending);
+                positions.push(info.stream_sequence);
                 match (Self::sender(&message.subject), decode(&message.payload)) {
                     (Some(role), Ok(envelope)) => inputs.push((role, envelope)),
                     _ => tracing::error!(subject = %message.subject, "an input that cannot be read was dropped"),
                 }
             }
             commit(inputs).await.map_err(Error::Failed)?;
-            for message in batch {
-                message.ack().await.map_err(transport)?;
-            }
+            futures::future::try_join_all(positions.into_iter().map(|position| erase(&stream, position))).await?;
         }
-        Ok(())
+    }
+}
+
+async fn erase(stream: &Stream, position: u64) -> Result<(), Error> {
+    match timely(stream.delete_message(position)).await? {
+        // The server's refusal means that a former owner erased it first.
+        Err(error) if !matches!(error.kind(), DeleteMessageErrorKind::JetStream(_)) => Err(transport(error)),
+        _ => Ok(()),
     }
 }
