@@ -2,7 +2,6 @@
 
 use prusik_conversation::ConversationId;
 
-use crate::index::listing_place;
 use crate::records::prefix;
 use crate::{Change, Error, Listed, Log, Transaction, Unfinished, decode};
 
@@ -10,13 +9,8 @@ impl Transaction<'_> {
     /// Its records, key, files and index entries, apart from webhooks that are owed.
     pub fn erase_conversation(&mut self, listed: &Listed) -> Result<(), Error> {
         self.destroy_records(&listed.conversation)?;
-        self.delete(listing_place(listed.marks.active_at, listed.conversation.as_str()));
+        self.unlist(listed);
         self.set_unfinished(&listed.conversation, Unfinished::default())
-    }
-
-    /// Whether the conversation has been neither active nor erased since it was listed so.
-    pub fn is_still(&self, listed: &Listed) -> Result<bool, Error> {
-        Ok(self.get(&listing_place(listed.marks.active_at, listed.conversation.as_str()))?.is_some())
     }
 
     /// Until the commit, the log still gives the records of a conversation that this erases.

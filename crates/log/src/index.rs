@@ -1,6 +1,6 @@
 //! The indexes. They hold ids, times and keyed hashes, never text.
 
-use prusik_conversation::{Channel, ConversationId, Marks, Millis};
+use prusik_conversation::{Channel, ConversationId, Millis};
 use serde::{Deserialize, Serialize};
 
 use crate::transaction::{decode, encode};
@@ -26,13 +26,6 @@ pub struct Unfinished {
     pub restored: bool,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Listed {
-    pub conversation: ConversationId,
-    pub contact: String,
-    pub marks: Marks,
-}
-
 /// An event whose webhook is still to be delivered.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Alert {
@@ -47,15 +40,11 @@ impl Alert {
     }
 }
 
-pub(crate) fn listing_place(active_at: Millis, conversation: &str) -> Vec<u8> {
-    [b"l", &active_at.max(0).to_be_bytes()[..], conversation.as_bytes()].concat()
-}
-
 fn duplicates_prefix(period: Millis) -> Vec<u8> {
     [b"d", &(period as u32).to_be_bytes()[..]].concat()
 }
 
-fn conversation_in(bytes: &[u8]) -> Result<ConversationId, Error> {
+pub(crate) fn conversation_in(bytes: &[u8]) -> Result<ConversationId, Error> {
     str::from_utf8(bytes).ok().and_then(ConversationId::parse).ok_or_else(|| Error::Damaged("an index".into()))
 }
 
@@ -115,15 +104,6 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    pub fn relist(&mut self, listed: &Listed, before: Option<Marks>) -> Result<(), Error> {
-        let id = listed.conversation.as_str();
-        before.into_iter().for_each(|before| self.delete(listing_place(before.active_at, id)));
-        // Without field names, since a filtered list may read every one.
-        let value = rmp_serde::to_vec(&(&listed.contact, listed.marks)).map_err(std::io::Error::other)?;
-        self.put(listing_place(listed.marks.active_at, id), value);
-        Ok(())
-    }
-
     pub fn queue_alert(&mut self, alert: &Alert) -> Result<(), Error> {
         self.put(alert.place(), encode(alert)?);
         Ok(())
@@ -138,21 +118,6 @@ impl Log {
     pub fn unfinished(&self) -> Result<Vec<(ConversationId, Unfinished)>, Error> {
         let read = |(place, value): (sled::IVec, sled::IVec)| Ok((conversation_in(&place[1..])?, decode(&value)?));
         self.db.scan_prefix(b"u").map(|entry| read(entry?)).collect()
-    }
-
-    /// Conversations last active at `since` or later, the most recent first, starting below `before`.
-    pub fn listing(
-        &self,
-        since: Millis,
-        before: Option<(Millis, &str)>,
-    ) -> impl Iterator<Item = Result<Listed, Error>> + use<> {
-        let (start, (at, conversation)) = (listing_place(since, ""), before.unwrap_or((Millis::MAX, "")));
-        let end = listing_place(at, conversation).max(start.clone());
-        self.db.range(start..end).rev().map(|entry| {
-            let (place, value) = entry?;
-            let (contact, marks) = decode(&value)?;
-            Ok(Listed { conversation: conversation_in(&place[9..])?, contact, marks })
-        })
     }
 
     /// The oldest first.

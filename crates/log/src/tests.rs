@@ -1,9 +1,9 @@
 use std::path::Path;
 
-use prusik_conversation::{Channel, ConversationId, Event, Input, Record};
+use prusik_conversation::{Channel, ConversationId, Event, Input, Marks, Record};
 use prusik_identity::SealingKey;
 
-use crate::{Error, FORMAT_KEY, Log, Shelf};
+use crate::{Error, FORMAT_KEY, Facet, Listed, Log, Shelf};
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 
@@ -113,4 +113,31 @@ fn a_duplicate_is_known_for_eight_days_and_forgotten_later() {
     assert_eq!(transaction.forget_old_duplicates(start + 8 * DAY_MS, 10).unwrap(), 0);
     assert!(!transaction.first_sight(Channel::Whatsapp, "m", start + 8 * DAY_MS).unwrap());
     assert_eq!(transaction.forget_old_duplicates(start + 16 * DAY_MS, 10).unwrap(), 1);
+}
+
+#[test]
+fn a_conversation_is_on_the_lists_that_its_marks_call_for_until_it_is_erased() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = Log::open(folder.path(), master()).unwrap();
+    let listed = |active_at: i64, channel, blocked| {
+        let (env, handoff, unanswered, approvals, error, closed) = Default::default();
+        let marks = Marks { active_at, channel, env, handoff, unanswered, approvals, blocked, error, closed };
+        Listed { conversation: ConversationId::new("p1", (active_at as u64) << 8), contact: "p1".into(), marks }
+    };
+    let all = [listed(3, Channel::Web, true), listed(2, Channel::Whatsapp, false), listed(1, Channel::Web, true)];
+    let on = |facet| log.listing_of(facet, 0, None).map(Result::unwrap).collect::<Vec<_>>();
+    let mut transaction = log.begin();
+    all.iter().for_each(|listed| transaction.relist(listed, None).unwrap());
+    transaction.commit().unwrap();
+
+    assert_eq!(log.listing(0, None).map(Result::unwrap).collect::<Vec<_>>(), all);
+    assert_eq!(log.listing(2, Some(all[0].rank())).map(Result::unwrap).collect::<Vec<_>>(), all[1..2]);
+    assert_eq!(on(Facet::Blocked), [all[0].clone(), all[2].clone()]);
+
+    let later = Listed { marks: Marks { active_at: 9, blocked: false, ..all[2].marks }, ..all[2].clone() };
+    transaction.relist(&later, Some(all[2].marks)).unwrap();
+    // As it was listed before its block.
+    transaction.erase_conversation(&listed(3, Channel::Web, false)).unwrap();
+    transaction.commit().unwrap();
+    assert_eq!((on(Facet::Blocked), on(Facet::Web)), (vec![], vec![later]));
 }

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended_with_dict};
 use prusik_conversation::SHARED_PARTITION;
 use prusik_identity::SealingKey;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::change::INLINE;
+use crate::dictionary::DICTIONARY;
 use crate::{Change, Error, FORMAT, Log};
+
+const ENCODED_BYTES_USUAL: usize = 1024;
 
 /// Its point reads see its own writes.
 pub struct Transaction<'a> {
@@ -74,7 +78,8 @@ impl<'a> Transaction<'a> {
 /// Encodes, compresses and seals a value that will be stored under `place`, and can be opened nowhere else.
 /// Compression is what stores a text once when an input and its event both hold it.
 pub(crate) fn pack(key: &SealingKey, place: &[u8], value: &impl Serialize) -> Result<Vec<u8>, Error> {
-    Ok([&[FORMAT, INLINE], &key.seal(place, &lz4_flex::compress_prepend_size(&encode(value)?))[..]].concat())
+    let compressed = compress_prepend_size_with_dict(&encode(value)?, DICTIONARY);
+    Ok([&[FORMAT, INLINE], &key.seal(place, &compressed)[..]].concat())
 }
 
 impl Log {
@@ -91,13 +96,15 @@ impl Log {
             .unwrap_or(stored)
             .strip_prefix(&[FORMAT, INLINE])
             .and_then(|sealed| key.open(place, sealed));
-        let plain = compressed.and_then(|compressed| lz4_flex::decompress_size_prepended(&compressed).ok());
+        let plain = compressed.and_then(|compressed| decompress_size_prepended_with_dict(&compressed, DICTIONARY).ok());
         Ok(plain.and_then(|plain| rmp_serde::from_slice(&plain).ok()))
     }
 }
 
 pub fn encode(value: &impl Serialize) -> Result<Vec<u8>, Error> {
-    rmp_serde::to_vec_named(value).map_err(|error| Error::Disk(std::io::Error::other(error)))
+    let mut bytes = Vec::with_capacity(ENCODED_BYTES_USUAL);
+    rmp_serde::encode::write_named(&mut bytes, value).map_err(std::io::Error::other)?;
+    Ok(bytes)
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {

@@ -16,6 +16,10 @@ use crate::cli::{Cli, Command};
 use crate::output::Usage;
 use crate::place::Place;
 
+/// The system's allocator is slow at freeing on one thread what another made, which every commit does.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let json = cli.json;

@@ -55,7 +55,8 @@ fn listed(log: &Log, since: Millis, wanted: impl Fn(&Listed) -> bool) -> Result<
     log.listing(since, None).filter(|listed| listed.as_ref().map_or(true, &wanted)).collect()
 }
 
-fn contacts(log: &Log, names: &[String]) -> Result<Vec<String>, Error> {
+/// The contacts that these ids, aliases or conversations lead to.
+pub(crate) fn contacts(log: &Log, names: &[String]) -> Result<Vec<String>, Error> {
     let (transaction, mut found) = (log.begin(), BTreeSet::new());
     for name in names {
         found.extend(transaction.contact(name)?.map(|_| name.clone()));
@@ -63,13 +64,14 @@ fn contacts(log: &Log, names: &[String]) -> Result<Vec<String>, Error> {
             found.extend(transaction.contact_of(channel, name)?);
         }
         if let Some(id) = ConversationId::parse(name) {
-            found.extend(listed(log, 0, |listed| listed.conversation == id)?.into_iter().map(|listed| listed.contact));
+            found.extend(log.listed(id)?.map(|listed| listed.contact));
         }
     }
     Ok(found.into_iter().collect())
 }
 
 fn search(log: &Log, contact: &str) -> Result<Found, Error> {
+    // From the lists themselves, whose entries must go whatever state the records are in.
     let conversations = listed(log, 0, |listed| listed.contact == contact)?;
     let is_theirs = |id: &ConversationId| conversations.iter().any(|listed| listed.conversation == *id);
     let names_them = |channel, aliases: &[String]| {

@@ -133,7 +133,8 @@ impl Reader {
     /// In a process of its own, so that a hostile file can neither hang nor end this one.
     async fn pdf_text(&self, bytes: Vec<u8>) -> Result<String, String> {
         let mut command = Command::new(&self.engine.options.pdf_reader);
-        command.arg("read-pdf").env_clear().kill_on_drop(true);
+        // The allocator would otherwise reserve more address space at once than the reader may have.
+        command.arg("read-pdf").env_clear().env("MIMALLOC_ARENA_RESERVE", "0").kill_on_drop(true);
         let reading = async {
             let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
             child.stdin.take()?.write_all(&bytes).await.ok()?;

@@ -1,8 +1,8 @@
 //! Lists of conversations. The index narrows them, and only those that are left are read.
 
 use prusik_bus::messages::{List, Page, Scanned};
-use prusik_conversation::{Channel, Conversation, Millis, Snapshot};
-use prusik_log::{Error, Listed};
+use prusik_conversation::{Conversation, Env, Handoff, Millis, Snapshot};
+use prusik_log::{Error, Facet, Listed, Log};
 
 use crate::engine::Engine;
 
@@ -49,22 +49,43 @@ pub(super) fn scan(engine: &Engine, list: &List) -> Result<Scanned, Error> {
     Ok(page)
 }
 
-fn candidates(engine: &Engine, list: &List) -> Result<impl Iterator<Item = Result<Listed, Error>>, Error> {
-    let mut contacts = list.contact.clone();
-    for alias in &list.contact {
-        for channel in [Channel::Whatsapp, Channel::Instagram, Channel::Web, Channel::Terminal] {
-            contacts.extend(engine.log.begin().contact_of(channel, alias)?);
-        }
-    }
+type Candidates<'a> = Box<dyn Iterator<Item = Result<Listed, Error>> + 'a>;
+
+fn candidates<'a>(engine: &Engine, list: &'a List) -> Result<Candidates<'a>, Error> {
+    let since = list.since.unwrap_or(0).max(0);
     let after = list.after.as_deref().and_then(|cursor| {
         let (at, id) = cursor.split_once('-')?;
         Some((at.parse::<Millis>().ok()?, id))
     });
-    let admitted = move |listed: &Listed| {
-        (contacts.is_empty() || contacts.contains(&listed.contact)) && list.admits(&listed.marks)
+    let listing: Candidates = if !list.contact.is_empty() {
+        let mut theirs = of_contacts(&engine.log, &list.contact)?;
+        theirs.retain(|listed| listed.marks.active_at >= since && after.is_none_or(|after| listed.rank() < after));
+        theirs.sort_by(|one, other| other.rank().cmp(&one.rank()));
+        Box::new(theirs.into_iter().map(Ok))
+    } else if let Some(facet) = narrowest(list) {
+        Box::new(engine.log.listing_of(facet, since, after))
+    } else {
+        Box::new(engine.log.listing(since, after))
     };
-    let listing = engine.log.listing(list.since.unwrap_or(0).max(0), after);
-    Ok(listing.filter(move |listed| listed.as_ref().map_or(true, &admitted)))
+    Ok(Box::new(listing.filter(|listed| listed.as_ref().map_or(true, |listed| list.admits(&listed.marks)))))
+}
+
+fn of_contacts(log: &Log, names: &[String]) -> Result<Vec<Listed>, Error> {
+    let each = crate::erasure::contacts(log, names)?.into_iter().map(|contact| log.listed_under(&contact));
+    Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+/// Of the lists that hold every match, the one that is usually shortest.
+fn narrowest(list: &List) -> Option<Facet> {
+    let asked = [
+        (list.approvals, Facet::Approvals),
+        (list.owner.is_some() || list.handoff.is_some_and(|handoff| handoff != Handoff::Agent), Facet::Handoff),
+        (list.env == Env::Preview, Facet::Preview),
+        (list.unanswered, Facet::Unanswered),
+        (list.blocked, Facet::Blocked),
+        (list.error, Facet::Error),
+    ];
+    asked.into_iter().find_map(|(asked, facet)| asked.then_some(facet)).or(list.channel.map(Facet::from))
 }
 
 fn cursor(listed: &Listed) -> String {
