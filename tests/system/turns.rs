@@ -39,6 +39,7 @@ async fn a_link_from_the_knowledge_is_allowed_where_it_was_looked_up() {
 
     assert_eq!(reader.ask(r#"call knowledge_lookup {"query": "steep oolong"}"#).await, "Result: ok");
     assert_has(&system.model.requests().pop().unwrap().to_string(), "three minutes");
+    system.idle(&reader.conversation().await).await;
     system.restart("orchestrator").await;
     assert_eq!(reader.ask(&format!("say {link}")).await, link);
     assert_eq!(other.ask(&format!("say {link}")).await, "Noted.");

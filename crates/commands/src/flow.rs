@@ -135,9 +135,14 @@ impl Judge {
             Command::Simple(simple) => return self.simple(simple, state),
             Command::Compound(compound, redirects) => return self.compound(compound, redirects.as_ref(), state),
             Command::Function(function) => {
-                self.spend(function.body.to_string().len() * 8);
-                state.functions.insert(function.fname.value.clone(), self.functions.len());
-                self.functions.push(Function { body: Rc::new(function.body.clone()), called: false });
+                let text = function.body.to_string();
+                self.spend(text.len() * 8);
+                // One that is defined again keeps its index, or a loop around it would never settle.
+                let index = self.functions.iter().position(|known| known.text == text).unwrap_or_else(|| {
+                    self.functions.push(Function { text, body: Rc::new(function.body.clone()), called: false });
+                    self.functions.len() - 1
+                });
+                state.functions.insert(function.fname.value.clone(), index);
             }
             Command::ExtendedTest(test) => self.test(&test.expr, &mut state),
         }

@@ -27,6 +27,7 @@ pub(crate) enum Concern {
 
 pub(crate) struct Function {
     pub body: Rc<FunctionBody>,
+    pub text: String,
     pub called: bool,
 }
 

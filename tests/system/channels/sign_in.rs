@@ -60,6 +60,7 @@ async fn the_conversation_carries_on_once_the_sites_code_is_typed() {
         assert_eq!(hand_back(&system, &link, &self::token("ines", "another-shop")).await.0, 422);
         let code = hand_back(&system, &link, &token).await.1["code"].take();
         assert_eq!(hand_back(&system, &link, &token).await.0, 422, "a link works once");
+        system.idle(&conversation).await;
         system.restart("orchestrator").await;
 
         visitor.say(text(&code)).await;
