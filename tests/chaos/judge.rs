@@ -1,7 +1,7 @@
 //! The verdict, from what Meta and the backend received. It asks the engine nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use prusik_stand_ins::backend::Received;
 
@@ -9,6 +9,8 @@ use crate::world::{BAD_HOST, Message, Seen, contact_of};
 
 /// A resend that was granted before the status came can still leave within its claim.
 const CLAIM: Duration = Duration::from_secs(10);
+/// The engine waits a minute, from a claim that a frozen adapter can use late.
+const RESEND_GAP_MIN: Duration = Duration::from_secs(30);
 const EXAMPLES_SHOWN: usize = 5;
 
 /// The draft's number, and the messages that it saw.
@@ -30,7 +32,7 @@ pub fn unanswered(seen: &Seen) -> Vec<Message> {
 pub fn judge(seen: &Seen, calls: &[Received]) -> bool {
     let [mut doubled, mut disordered, mut unchecked, mut resent, mut rewritten, mut unapproved] =
         std::array::from_fn(|_| BTreeSet::<String>::new());
-    let (mut tries, mut drafts, mut allowed) = (BTreeMap::<_, Vec<&str>>::new(), BTreeMap::new(), 0);
+    let (mut tries, mut drafts, mut allowed) = (BTreeMap::<_, Vec<(&str, Instant)>>::new(), BTreeMap::new(), 0);
     for (sent, at) in &seen.sent {
         let contact = contact_of(sent);
         if sent.body.to_string().contains(BAD_HOST) {
@@ -39,12 +41,13 @@ pub fn judge(seen: &Seen, calls: &[Received]) -> bool {
         // The reference tells apart two of the engine's notices that have the same words.
         let reference = read(&sent.text).is_none().then(|| sent.body["biz_opaque_callback_data"].as_str());
         let earlier = tries.entry((contact, &sent.text, reference)).or_default();
+        let unconfirmed = |id| seen.confirmed.get(id).is_none_or(|confirmed| *confirmed + CLAIM > *at);
         match earlier[..] {
             [] => {}
-            [first] if seen.confirmed.get(first).is_none_or(|confirmed| *confirmed + CLAIM > *at) => allowed += 1,
+            [(first, then)] if unconfirmed(first) && then + RESEND_GAP_MIN < *at => allowed += 1,
             _ => drop(resent.insert(format!("contact {contact}: {}", sent.text))),
         }
-        earlier.push(&sent.id);
+        earlier.push((&sent.id, *at));
         let Some((draft, numbers)) = read(&sent.text) else { continue };
         if BTreeSet::from_iter(&numbers).len() < numbers.len() {
             doubled.insert(format!("contact {contact}"));
@@ -78,5 +81,6 @@ pub fn judge(seen: &Seen, calls: &[Received]) -> bool {
     for (name, found) in &findings {
         println!("{name}: {} {}", found.len(), Vec::from_iter(found.iter().take(EXAMPLES_SHOWN).cloned()).join("; "));
     }
+    assert!(seen.bad_drafts > 0 && !written.is_empty(), "the run is too small to try the checks and a write");
     findings.iter().all(|(_, found)| found.is_empty())
 }

@@ -32,6 +32,8 @@ const FAULTS_MAX: u64 = 10_000;
 /// A lasting fault is healed when its round's messages have all reached the model, or after this long.
 const FAULT_MAX: Duration = Duration::from_secs(25);
 const ROUND_MAX: Duration = Duration::from_secs(60);
+/// Until then, the last faults can still lead to a second send.
+const RESEND_WAIT: Duration = Duration::from_secs(75);
 const SETTLE_MAX: Duration = Duration::from_secs(180);
 
 #[derive(Debug, Clone, Copy)]
@@ -112,6 +114,7 @@ impl Run {
             Fault::Freeze => rig.signal(target, "CONT"),
             Fault::Cut => drop(self.cuts[target].send_replace(false)),
         }
+        targets.iter().filter(|name| **name != target).for_each(|name| rig.assert_running(name));
         // The next fault waits until every NATS node has caught up.
         rig.start(&targets).await;
         within(ROUND_MAX, all_read).await;
@@ -153,6 +156,8 @@ async fn the_promises_hold_under_faults() {
     }
     let all_acknowledged = || world.seen().acknowledged.len() as u64 == contacts * MESSAGES_PER_CONTACT;
     within(SETTLE_MAX, || all_acknowledged() && judge::unanswered(&world.seen()).is_empty()).await;
+
+    tokio::time::sleep(RESEND_WAIT).await;
 
     println!("failover, as a round's longest wait from a message's first webhook to the model:");
     for (kind, waits) in &mut waits {

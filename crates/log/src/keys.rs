@@ -54,6 +54,10 @@ impl Log {
         self.db.get(place(name))?.map(|offset| decode(&offset)).transpose()
     }
 
+    pub fn holds_key(&self, name: &str) -> Result<bool, Error> {
+        Ok(self.key_offset(name)?.is_some())
+    }
+
     pub(crate) fn sealed_key(&self, name: &str) -> Result<Option<Vec<u8>>, Error> {
         Ok(self.key_offset(name)?.map(|offset| self.keys.read(offset, SEALED_KEY_BYTES)).transpose()?.flatten())
     }

@@ -23,7 +23,7 @@ const FLAGS: &[(&str, &str)] = &[
     ("MODEL_IMAGES", "off, for a model that cannot see"),
     ("MODEL_CONCURRENCY", "Model calls at once [default: 10000]"),
     ("TOOL_CONCURRENCY", "Calls at once to each tool [default: 256]"),
-    ("BUSY_MAX", "Conversations under way before new messages get 503 [default: 30000]"),
+    ("BUSY_MAX", "Conversations under way before new messages get 503, or queue in NATS [default: 30000]"),
     ("CAP_CONTACT_TOKENS", "Model tokens that one contact may cost in a day [default: no cap]"),
     ("CAP_DAILY_TOKENS", "Model tokens that all may cost in a day [default: no cap]"),
     ("GUARDRAIL_API", "moderations, llama-guard or prompt"),

@@ -58,6 +58,7 @@ pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
     }
     requests::serve(&engine).await.map_err(|error| error.to_string())?;
     tokio::spawn(cluster::follow(engine.clone()));
+    tokio::spawn(cluster::watch_lag(engine.clone()));
     cluster::keep_leases(engine.clone()).await?;
     if !engine.options.passive {
         tokio::spawn(alerts::deliver(engine.clone()));
@@ -69,9 +70,11 @@ pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
 }
 
 impl Handle {
-    /// Why nothing more can be committed, if that is so.
+    /// Why it cannot serve, if that is so.
     pub fn failure(&self) -> Option<String> {
-        self.0.failure.get().cloned()
+        let behind = self.0.cluster.as_ref().filter(|cluster| cluster.behind.load(Ordering::Relaxed));
+        let behind = behind.map(|_| "this orchestrator is behind the journal. Check its disk and its load".into());
+        self.0.failure.get().cloned().or(behind)
     }
 
     /// The secrets that the live workspace's tools need and do not have.

@@ -60,6 +60,29 @@ async fn conversations_outlive_a_frozen_a_killed_and_a_wiped_orchestrator() {
 }
 
 #[tokio::test]
+async fn an_orchestrator_that_slept_through_two_pushes_catches_up_and_serves() {
+    let (cluster, [sleeper, others @ ..]) = (Cluster::start(setup(), &[]).await, ORCHESTRATORS);
+    let push = async |mark: &str| {
+        let manifest = cluster.system.folder.path("prusik.yml");
+        std::fs::write(&manifest, std::fs::read_to_string(&manifest).unwrap() + mark).unwrap();
+        cluster.json(&["push"]).await;
+    };
+    cluster.rig.signal(sleeper, "STOP");
+    cluster.spread_over(&others).await;
+    // The second push destroys the first one's key, more than a batch of entries later.
+    push("# One\n").await;
+    for round in 0..8 {
+        cluster.round(&format!("Round {round}")).await;
+    }
+    push("# Two\n").await;
+
+    cluster.rig.signal(sleeper, "CONT");
+    cluster.spread_over(&ORCHESTRATORS).await;
+    cluster.round("Awake").await;
+    cluster.verify(phones().len()).await;
+}
+
+#[tokio::test]
 async fn a_rolling_restart_under_traffic_loses_and_doubles_nothing() {
     let cluster = Cluster::start(setup(), &[]).await;
     let mut said = Vec::new();

@@ -160,11 +160,16 @@ impl Rig {
         member.health.clone()
     }
 
+    pub fn assert_running(&self, name: &str) {
+        let ended = self.with(name, |member| member.child.as_mut().map(|child| child.try_wait().expect("its status")));
+        assert_eq!(ended, Some(None), "{name} ended by itself");
+    }
+
     /// `STOP`, `CONT`, `TERM` or `KILL`. The child has not been waited for, so its id cannot be another's.
     pub fn signal(&self, name: &str, signal: &str) {
+        self.assert_running(name);
         self.with(name, |member| {
             let child = member.child.as_mut().expect("a process that was started");
-            assert_eq!(child.try_wait().expect("its status"), None, "{name} ended by itself");
             let sent =
                 Command::new("sh").args(["-c", "kill -s \"$0\" \"$1\"", signal, &child.id().to_string()]).status();
             assert!(sent.expect("a shell").success());

@@ -6,6 +6,7 @@
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
+use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::consumer::{AckPolicy, pull};
 use async_nats::jetstream::stream::{Config, DeleteMessageErrorKind, DiscardPolicy, Stream};
 use futures::StreamExt;
@@ -18,7 +19,7 @@ use crate::{Consumer, Error, Role, decode, encode};
 
 const BATCH_MAX: usize = 256;
 /// Past this backlog publishing fails, and webhooks get 503.
-const QUEUED_MAX: i64 = 1_000_000;
+const QUEUED_MAX: i64 = 100_000;
 /// The server drops a consumer that nobody has read for this long.
 const CONSUMER_IDLE_MAX: Duration = Duration::from_secs(10);
 /// How long a delivery that a cut connection swallowed can go unnoticed when no other follows it.
@@ -62,17 +63,14 @@ impl Nats {
     pub(super) async fn read_inputs(self: Arc<Self>, partition: u8, commit: Consumer) {
         let mut warned: Option<Instant> = None;
         loop {
-            if let Err(error) = self.drain(partition, &commit).await
-                && warned.is_none_or(|at| at.elapsed() > WARNING_GAP)
-            {
-                warned = Some(Instant::now());
-                tracing::warn!(partition, %error, "reading inputs stopped, and starts again from the oldest");
+            if let Err(error) = self.drain(partition, &commit, &mut warned).await {
+                warn(&mut warned, partition, &error);
             }
             tokio::time::sleep(RESTART_PAUSE).await;
         }
     }
 
-    async fn drain(&self, partition: u8, commit: &Consumer) -> Result<(), Error> {
+    async fn drain(&self, partition: u8, commit: &Consumer, warned: &mut Option<Instant>) -> Result<(), Error> {
         self.require_connection()?;
         let stream = timely(self.input_stream()).await??;
         let config = pull::Config {
@@ -113,16 +111,29 @@ impl Nats {
                     _ => tracing::error!(subject = %message.subject, "an input that cannot be read was dropped"),
                 }
             }
-            commit(inputs).await.map_err(Error::Failed)?;
+            // On this consumer, since an overload refuses many times and each new one is a write to the cluster.
+            while let Err(error) = commit(inputs.clone()).await {
+                warn(warned, partition, &Error::Failed(error));
+                tokio::time::sleep(RESTART_PAUSE).await;
+            }
             futures::future::try_join_all(positions.into_iter().map(|position| erase(&stream, position))).await?;
         }
     }
 }
 
 async fn erase(stream: &Stream, position: u64) -> Result<(), Error> {
-    match timely(stream.delete_message(position)).await? {
-        // The server's refusal means that a former owner erased it first.
-        Err(error) if !matches!(error.kind(), DeleteMessageErrorKind::JetStream(_)) => Err(transport(error)),
-        _ => Ok(()),
+    let gone = [ErrorCode::SEQUENCE_NOT_FOUND, ErrorCode::STREAM_MESSAGE_DELETE_FAILED];
+    match timely(stream.delete_message(position)).await?.map_err(|error| (error.kind(), error)) {
+        // A former owner erased it first.
+        Err((DeleteMessageErrorKind::JetStream(cause), _)) if gone.contains(&cause.error_code()) => Ok(()),
+        Err((_, error)) => Err(transport(error)),
+        Ok(_) => Ok(()),
+    }
+}
+
+fn warn(warned: &mut Option<Instant>, partition: u8, error: &Error) {
+    if warned.is_none_or(|at| at.elapsed() > WARNING_GAP) {
+        *warned = Some(Instant::now());
+        tracing::warn!(partition, %error, "a partition's inputs are waiting");
     }
 }

@@ -60,7 +60,7 @@ pub(crate) async fn join(journal: Journal, log: &Arc<Log>) -> Result<Cluster, St
     if !membership.seeded {
         seed(&journal, log, &mut membership).await?;
     }
-    Ok(Cluster { journal, membership: watch::Sender::new(membership) })
+    Ok(Cluster { journal, membership: watch::Sender::new(membership), behind: false.into() })
 }
 
 async fn catch_up(journal: &Journal, log: &Log, membership: &mut Membership, last: u64) -> Result<(), String> {
@@ -71,7 +71,7 @@ async fn catch_up(journal: &Journal, log: &Log, membership: &mut Membership, las
     let mut batches = journal.follow(membership.read).await.map_err(text)?.ready_chunks(BATCH_MAX);
     while behind(membership) {
         let batch = batches.next().await.ok_or("the journal ended. Check NATS, and start again")?;
-        apply(log, membership, batch.into_iter().collect::<Result<_, _>>().map_err(text)?).map_err(text)?;
+        apply(journal, log, membership, batch.into_iter().collect::<Result<_, _>>().map_err(text)?).map_err(text)?;
     }
     Ok(())
 }

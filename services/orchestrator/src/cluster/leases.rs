@@ -27,6 +27,7 @@ struct Announcement {
     node: u64,
     owned: Partitions,
     leaving: bool,
+    behind: bool,
 }
 
 type Heard = BTreeMap<u64, (Announcement, Instant)>;
@@ -78,8 +79,8 @@ pub(crate) async fn keep_leases(engine: Arc<Engine>) -> Result<(), String> {
 }
 
 async fn announce(engine: &Engine, cluster: &Cluster, node: u64) {
-    let announcement =
-        Announcement { node, owned: *engine.owned.borrow(), leaving: engine.draining.load(Ordering::Relaxed) };
+    let (leaving, behind) = (engine.draining.load(Ordering::Relaxed), cluster.behind.load(Ordering::Relaxed));
+    let announcement = Announcement { node, owned: *engine.owned.borrow(), leaving, behind };
     if let Ok(body) = encode(&announcement) {
         // Without NATS nobody hears anybody, and nothing is dealt.
         let _ = cluster.journal.announce(body.into()).await;
@@ -100,7 +101,11 @@ fn liking(partition: u8, node: u64) -> u64 {
 }
 
 fn deal(node: u64, heard: &Heard) -> Deal {
-    let staying: Vec<u64> = heard.values().filter(|(other, _)| !other.leaving).map(|(other, _)| other.node).collect();
+    let all = heard.values().map(|(announcement, _)| announcement);
+    // One that is behind counts as dead, unless there is nobody better.
+    let any_able = all.clone().any(|other| !other.leaving && !other.behind);
+    let alive = all.filter(|other| !(other.behind && any_able));
+    let staying: Vec<u64> = alive.clone().filter(|other| !other.leaving).map(|other| other.node).collect();
     // Each partition goes to its favourite among those with room, so that most stay put when one comes or goes.
     let share = Partitions::ALL.iter().count().div_ceil(staying.len().max(1));
     let mut room: BTreeMap<u64, usize> = staying.into_iter().map(|node| (node, share)).collect();
@@ -110,10 +115,10 @@ fn deal(node: u64, heard: &Heard) -> Deal {
         *room -= 1;
         Some(*owner)
     };
-    let others = heard.values().filter(|(other, _)| other.node != node);
+    let others = alive.filter(|other| other.node != node);
     Deal {
         ours: Partitions::ALL.iter().filter(|partition| owner(*partition) == Some(node)).collect(),
-        occupied: others.flat_map(|(other, _)| other.owned.iter()).collect(),
+        occupied: others.flat_map(|other| other.owned.iter()).collect(),
     }
 }
 
@@ -157,7 +162,9 @@ mod tests {
     fn heard(nodes: &[(u64, Partitions, bool)]) -> Heard {
         nodes
             .iter()
-            .map(|&(node, owned, leaving)| (node, (Announcement { node, owned, leaving }, Instant::now())))
+            .map(|&(node, owned, leaving)| {
+                (node, (Announcement { node, owned, leaving, behind: false }, Instant::now()))
+            })
             .collect()
     }
 
@@ -170,6 +177,15 @@ mod tests {
         assert!(matches!(seven.ours.iter().count(), 8 | 9));
         assert_eq!(seven.occupied, Partitions::ALL);
         assert_eq!(deal(3, &all), Deal { ours: none, occupied: none });
+    }
+
+    #[test]
+    fn one_that_is_behind_loses_its_share_unless_all_are() {
+        let mut all = heard(&[(1, Partitions::ALL, false), (2, Partitions::default(), false)]);
+        all.entry(1).and_modify(|(first, _)| first.behind = true);
+        assert_eq!(deal(2, &all), Deal { ours: Partitions::ALL, occupied: Partitions::default() });
+        all.entry(2).and_modify(|(second, _)| second.behind = true);
+        assert!(!deal(1, &all).ours.is_empty());
     }
 
     #[test]

@@ -5,12 +5,15 @@
 //! a mistaken lease costs time and never a promise.
 
 mod join;
+mod lag;
 mod leases;
 mod replica;
 
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 pub(crate) use join::join;
+pub(crate) use lag::watch_lag;
 pub(crate) use leases::keep_leases;
 use prusik_bus::Journal;
 use prusik_log::{Change, Membership};
@@ -25,6 +28,8 @@ pub(crate) struct Cluster {
     pub journal: Journal,
     /// How far this store has got. Only the committer changes it.
     pub membership: watch::Sender<Membership>,
+    /// The store has not kept up with the journal for some seconds.
+    pub behind: AtomicBool,
 }
 
 /// The body of a journal entry, sealed under the master key so that NATS can neither read nor forge one.

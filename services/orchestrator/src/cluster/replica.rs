@@ -1,6 +1,6 @@
 //! Keeping a store and the journal the same: appending our commits, and applying everyone else's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -68,7 +68,12 @@ pub(super) async fn append_changes(
 }
 
 /// Applies the entries that the store lacks, and gives the partitions in which it found commits or epochs of others.
-pub(super) fn apply(log: &Log, membership: &mut Membership, entries: Vec<JournalEntry>) -> Result<Partitions, Error> {
+pub(super) fn apply(
+    journal: &Journal,
+    log: &Log,
+    membership: &mut Membership,
+    entries: Vec<JournalEntry>,
+) -> Result<Partitions, Error> {
     let (mut changes, mut foreign) = (Vec::new(), Partitions::default());
     for JournalEntry { seq, partition, key, body } in entries {
         membership.read = membership.read.max(seq);
@@ -90,7 +95,28 @@ pub(super) fn apply(log: &Log, membership: &mut Membership, entries: Vec<Journal
     if !changes.is_empty() || !foreign.is_empty() {
         changes.push(membership.change()?);
     }
+    destroy_again(journal, log, &changes)?;
     log.apply(changes).map(|()| foreign)
+}
+
+/// An owner destroys keys in the journal just after its commit. In case it died in between, each reader does so too.
+fn destroy_again(journal: &Journal, log: &Log, changes: &[Change]) -> Result<(), Error> {
+    let mut arrived = BTreeSet::new();
+    for change in changes {
+        match change {
+            Change::Key(name, _) => drop(arrived.insert(name)),
+            Change::DestroyKey(name) if arrived.contains(name) || log.holds_key(name)? => {
+                let (journal, name) = (journal.clone(), name.clone());
+                tokio::spawn(async move {
+                    if let Err(error) = journal.destroy_key(&name).await {
+                        tracing::warn!(%error, name, "an erased key may still be in the journal");
+                    }
+                });
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 pub(crate) async fn follow(engine: Arc<Engine>) {
@@ -136,13 +162,17 @@ impl Committer<'_> {
         let engine = self.engine;
         let Some(cluster) = &engine.cluster else { return Ok(()) };
         let mut membership = cluster.membership.borrow().clone();
-        let foreign = apply(&engine.log, &mut membership, entries)?;
-        if foreign.contains(SHARED_PARTITION) {
-            engine.reload()?;
-        }
+        let foreign = apply(&cluster.journal, &engine.log, &mut membership, entries)?;
         cluster.membership.send_replace(membership);
         self.resign(foreign, "another orchestrator has taken it over");
-        Ok(())
+        match foreign.contains(SHARED_PARTITION).then(|| engine.reload()) {
+            // A store that lags can hold a value whose key has gone since. The entry that replaced it is still to come.
+            Some(Err(error @ Error::Damaged(_))) => {
+                tracing::info!(%error, "versions and secrets stay as they were until more of the journal is read");
+                Ok(())
+            }
+            reloaded => reloaded.unwrap_or(Ok(())),
+        }
     }
 
     /// Journals a group's changes, applies those that the journal took, and gives the partitions of the rest.
