@@ -4,6 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use jsonwebtoken::{Algorithm, DecodingKey};
+use prusik_http::{Unread, read_body};
 use serde_json::Value;
 
 const JWKS_BYTES_MAX: usize = 128 * 1024;
@@ -154,13 +155,10 @@ impl KeySet {
         if !response.status().is_success() {
             return Err(format!("status {}", response.status()));
         }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(cause)? {
-            if body.len() + chunk.len() > JWKS_BYTES_MAX {
-                return Err(format!("the answer is over {JWKS_BYTES_MAX} bytes"));
-            }
-            body.extend_from_slice(&chunk);
-        }
+        let body = read_body(&mut response, JWKS_BYTES_MAX).await.map_err(|unread| match unread {
+            Unread::TooLarge => format!("the answer is over {JWKS_BYTES_MAX} bytes"),
+            Unread::Cut(error) => cause(error).into(),
+        })?;
         let set: Value = serde_json::from_slice(&body).map_err(|_| "the answer is not JSON")?;
         let keys = set["keys"].as_array().ok_or("the answer has no `keys` list")?;
         Ok(keys.iter().filter_map(|jwk| Key::from_jwk(jwk, self.algorithm)).map(Arc::new).collect())

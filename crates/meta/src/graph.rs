@@ -1,10 +1,10 @@
 //! Calls to the Graph API. Each is one request, never repeated or redirected.
 
-use std::error::Error;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use prusik_conversation::Millis;
+use prusik_http::root_cause;
 use reqwest::{Client, RequestBuilder, header, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -78,7 +78,7 @@ impl Graph {
 
 /// Meta's media host is said to answer with a web page when there is no user agent.
 pub(crate) fn client(redirects: redirect::Policy) -> Result<Client, String> {
-    let builder = Client::builder().user_agent(concat!("prusik/", env!("CARGO_PKG_VERSION"))).referer(false);
+    let builder = prusik_http::client().referer(false);
     builder.connect_timeout(CONNECT_TIMEOUT).redirect(redirects).build().map_err(|error| {
         format!("no HTTPS client can be made ({}). Install the system's CA certificates", root_cause(error))
     })
@@ -112,11 +112,4 @@ async fn call(request: RequestBuilder, token: &SecretString) -> Result<Value, Fa
     } else {
         Err(Failure::Unanswered { cause: "it was cut off, or is not JSON".into() })
     }
-}
-
-/// Without the URL, which can hold a token.
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
 }

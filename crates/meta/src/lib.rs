@@ -21,14 +21,9 @@ pub use failure::{Action, Advice, Failure, Refusal};
 pub use finding::Finding;
 pub use graph::Graph;
 pub use media::{Downloader, Unavailable, check_hash};
+pub use prusik_bus::now;
 pub use settings::{Product, Settings};
 pub use webhook::BODY_BYTES_MAX;
-
-use prusik_conversation::Millis;
-
-pub fn now() -> Millis {
-    jiff::Timestamp::now().as_millisecond()
-}
 
 /// SHA-256, in hex.
 pub fn fingerprint(bytes: &[u8]) -> String {

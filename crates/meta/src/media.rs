@@ -4,6 +4,7 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use prusik_conversation::MEDIA_BYTES_MAX;
+use prusik_http::{Unread, read_body};
 use reqwest::{Client, Response, redirect};
 use ring::digest;
 use secrecy::{ExposeSecret, SecretString};
@@ -91,14 +92,10 @@ pub(crate) async fn read_up_to(mut response: Response, bytes_max: usize) -> Resu
     if response.content_length().is_some_and(|length| length > bytes_max as u64) {
         return Err(Unavailable::TooLarge);
     }
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|_| Unavailable::Interrupted)? {
-        if bytes.len() + chunk.len() > bytes_max {
-            return Err(Unavailable::TooLarge);
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
+    read_body(&mut response, bytes_max).await.map_err(|unread| match unread {
+        Unread::TooLarge => Unavailable::TooLarge,
+        Unread::Cut(_) => Unavailable::Interrupted,
+    })
 }
 
 fn is_media_host(api_url: &Url, url: &Url) -> bool {

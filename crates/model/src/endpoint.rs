@@ -1,9 +1,9 @@
 //! Posts to one URL, with a time-out, a bound on the answer and retries.
 
-use std::error::Error;
 use std::time::Duration;
 
 use bytes::Bytes;
+use prusik_http::{Unread, read_body, root_cause};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Client, RequestBuilder, Url};
 use secrecy::ExposeSecret;
@@ -46,20 +46,15 @@ impl Endpoint {
     pub fn new(server: Server, path: &str, timeout: Duration, retries: u32) -> Result<Self, String> {
         let mut url = server.base.clone();
         url.set_path(&format!("{}/{path}", server.base.path().trim_end_matches('/')));
-        let builder = Client::builder()
-            .default_headers(headers(&server)?)
-            .user_agent(concat!("prusik/", env!("CARGO_PKG_VERSION")))
-            // A redirect would carry `x-api-key` and the conversation to a host that nobody configured.
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .timeout(timeout);
+        let builder =
+            prusik_http::client().default_headers(headers(&server)?).connect_timeout(CONNECT_TIMEOUT).timeout(timeout);
         let builder = if server.is_loopback() {
             builder.no_proxy().tls_built_in_root_certs(url.scheme() == "https")
         } else {
             builder
         };
         let client = builder.build().map_err(|error| {
-            format!("No HTTP client could be made ({}). Check the system's CA certificates.", root_cause(&error))
+            format!("No HTTP client could be made ({}). Check the system's CA certificates.", root_cause(error))
         })?;
         Ok(Self { server, client, url, timeout, retries })
     }
@@ -159,13 +154,10 @@ impl Endpoint {
 
 async fn attempt(request: RequestBuilder) -> Result<Value, Fault> {
     let mut response = request.send().await.map_err(transport)?;
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(transport)? {
-        if bytes.len() + chunk.len() > ANSWER_BYTES_MAX {
-            return Err(Fault::TooLarge);
-        }
-        bytes.extend_from_slice(&chunk);
-    }
+    let bytes = read_body(&mut response, ANSWER_BYTES_MAX).await.map_err(|unread| match unread {
+        Unread::TooLarge => Fault::TooLarge,
+        Unread::Cut(error) => transport(error),
+    })?;
     let body = serde_json::from_slice::<Value>(&bytes);
     let status = match &body {
         _ if !response.status().is_success() => response.status().as_u16(),
@@ -182,11 +174,7 @@ fn transport(error: reqwest::Error) -> Fault {
     if error.is_timeout() && !error.is_connect() {
         return Fault::TimedOut;
     }
-    Fault::Unreachable(root_cause(&error.without_url()))
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+    Fault::Unreachable(root_cause(error))
 }
 
 fn headers(server: &Server) -> Result<HeaderMap, String> {

@@ -1,10 +1,10 @@
 //! Signs a call and sends it.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use prusik_conversation::ToolAnswer;
+use prusik_http::{Unread, read_body, root_cause};
 use prusik_identity::{SignedCall, Signer};
 use prusik_workspace::{Effect, Tool};
 use reqwest::{Client, ClientBuilder, Response};
@@ -31,16 +31,14 @@ impl Caller {
     pub fn new(signer: Arc<Signer>) -> Result<Self, String> {
         let build = |client: ClientBuilder| {
             client
-                .redirect(reqwest::redirect::Policy::none())
                 .connect_timeout(CONNECT_TIMEOUT)
-                .user_agent(concat!("prusik/", env!("CARGO_PKG_VERSION")))
                 .build()
-                .map_err(|error| format!("no HTTP client ({}); install CA certificates", cause(error)))
+                .map_err(|error| format!("no HTTP client ({}); install CA certificates", root_cause(error)))
         };
         Ok(Self {
             signer,
-            reads: build(Client::builder())?,
-            writes: build(Client::builder().pool_max_idle_per_host(0))?,
+            reads: build(prusik_http::client())?,
+            writes: build(prusik_http::client().pool_max_idle_per_host(0))?,
         })
     }
 
@@ -105,25 +103,15 @@ async fn send(client: &Client, request: &Prepared, deadline: Instant) -> Outcome
     }
     match builder.send().await {
         Ok(response) => Outcome::Answered { status: response.status(), body: read(response).await },
-        Err(error) if error.is_connect() || error.is_builder() => Outcome::NotConnected { cause: cause(error) },
+        Err(error) if error.is_connect() || error.is_builder() => Outcome::NotConnected { cause: root_cause(error) },
         Err(error) if error.is_timeout() => Outcome::TimedOut,
-        Err(error) => Outcome::Cut { cause: cause(error) },
+        Err(error) => Outcome::Cut { cause: root_cause(error) },
     }
 }
 
 async fn read(mut response: Response) -> Result<Vec<u8>, Unusable> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|_| Unusable::Cut)? {
-        if body.len() + chunk.len() > ANSWER_BYTES_MAX {
-            return Err(Unusable::AnswerTooLarge);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
-}
-
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let chain = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    chain.last().map(ToString::to_string).unwrap_or_default()
+    read_body(&mut response, ANSWER_BYTES_MAX).await.map_err(|unread| match unread {
+        Unread::TooLarge => Unusable::AnswerTooLarge,
+        Unread::Cut(_) => Unusable::Cut,
+    })
 }

@@ -1,0 +1,36 @@
+//! What the engine's HTTP clients share. Time-outs, retries and the wording of failures are each caller's own.
+
+use std::error::Error;
+
+use reqwest::{Client, ClientBuilder, Response, redirect};
+
+/// Why [`read_body`] gives no body.
+#[derive(Debug)]
+pub enum Unread {
+    TooLarge,
+    Cut(reqwest::Error),
+}
+
+/// Follows no redirect, since one would carry keys and visitors' words to a host that nobody configured.
+pub fn client() -> ClientBuilder {
+    Client::builder().user_agent(concat!("prusik/", env!("CARGO_PKG_VERSION"))).redirect(redirect::Policy::none())
+}
+
+/// Stops at the first chunk past `bytes_max`, so that no server can fill the memory.
+pub async fn read_body(response: &mut Response, bytes_max: usize) -> Result<Vec<u8>, Unread> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(Unread::Cut)? {
+        if body.len() + chunk.len() > bytes_max {
+            return Err(Unread::TooLarge);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
+
+/// The innermost cause, without the URL, which can hold a secret.
+pub fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let chain = std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}
