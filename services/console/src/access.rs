@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Console;
-use crate::error::{Error, Result, check_line};
+use crate::error::{Error, Result};
+use crate::intake::check_line;
 use crate::staff::{NAME_CHARS_MAX, sessions};
 
 pub(crate) const SESSION_COOKIE: &str = "prusik_session";

@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use prusik_bus::messages::Refusal;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -53,6 +54,16 @@ impl From<prusik_bus::Error> for Error {
     }
 }
 
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Invalid(reason) => Self::bad_request(reason),
+            Refusal::Unknown(reason) => Self::unknown(reason),
+            Refusal::Conflict(reason) => Self::refused(reason),
+        }
+    }
+}
+
 impl From<prusik_replay::Error> for Error {
     fn from(error: prusik_replay::Error) -> Self {
         use prusik_replay::Error::{NeverAsked, NotAskedYet, OutOfRange};
@@ -69,12 +80,4 @@ impl IntoResponse for Error {
         }
         response
     }
-}
-
-/// Refuses a text that is blank, too long or not one line.
-pub(crate) fn check_line(what: &str, text: &str, chars_max: usize) -> Result<()> {
-    if text.trim().is_empty() || text.chars().nth(chars_max).is_some() || text.chars().any(char::is_control) {
-        return Err(Error::bad_request(format!("{what} cannot be used. Give 1 to {chars_max} characters on one line")));
-    }
-    Ok(())
 }

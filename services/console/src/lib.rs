@@ -7,6 +7,7 @@ mod access;
 mod api;
 mod error;
 mod inbox;
+mod intake;
 mod openapi;
 mod recordings;
 mod route;

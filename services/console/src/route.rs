@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body as RawBody;
 use axum::extract::{ConnectInfo, FromRequestParts, Path, Request};
@@ -16,16 +15,13 @@ use futures::future::BoxFuture;
 use prusik_conversation::{Actor, ConversationId};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::access::{self, Caller, Role};
 use crate::error::{Error, Result};
+use crate::intake::Intake;
 use crate::{Console, openapi};
 
-/// Room for the longest message or secret with every character escaped.
-pub(crate) const BODY_BYTES_MAX: usize = 256 * 1024;
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// For every answer that sets none of its own. Only the inbox's page may load or run anything.
 const HEADERS: [(&str, &str); 5] = [
     ("content-security-policy", "default-src 'none'; frame-ancestors 'none'; sandbox"),
@@ -135,56 +131,6 @@ impl Call {
 
 pub(crate) fn conversation_id(text: &str) -> Result<ConversationId> {
     ConversationId::parse(text).ok_or_else(|| Error::no_conversation(text))
-}
-
-/// What a handler takes: `()`, a [`Query`] or a [`Body`].
-pub(crate) trait Intake: Sized + Send + 'static {
-    fn read(uri: Uri, body: RawBody) -> impl Future<Output = Result<Self>> + Send;
-    fn describe(operation: &mut Value, schemas: &mut SchemaGenerator);
-}
-
-impl Intake for () {
-    async fn read(_: Uri, _: RawBody) -> Result<Self> {
-        Ok(())
-    }
-
-    fn describe(_: &mut Value, _: &mut SchemaGenerator) {}
-}
-
-pub(crate) struct Query<T>(pub T);
-
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Intake for Query<T> {
-    async fn read(uri: Uri, _: RawBody) -> Result<Self> {
-        let query = axum::extract::Query::try_from_uri(&uri).map_err(|cause| {
-            Error::bad_request(format!("{:.400}. Send the parameters that /openapi.json describes", cause.body_text()))
-        })?;
-        Ok(Self(query.0))
-    }
-
-    fn describe(operation: &mut Value, schemas: &mut SchemaGenerator) {
-        openapi::add_query(operation, T::json_schema(schemas).as_value());
-    }
-}
-
-pub(crate) struct Body<T>(pub T);
-
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Intake for Body<T> {
-    async fn read(_: Uri, body: RawBody) -> Result<Self> {
-        let too_slow = |_| Error::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive. Send it again");
-        let too_large = |_| {
-            Error::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {BODY_BYTES_MAX} bytes. Send less"))
-        };
-        let reading = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, BODY_BYTES_MAX));
-        let bytes = reading.await.map_err(too_slow)?.map_err(too_large)?;
-        serde_json::from_slice(&bytes).map(Self).map_err(|cause| {
-            let cause = cause.to_string();
-            Error::bad_request(format!("the body cannot be read: {cause:.300}. Send what /openapi.json describes"))
-        })
-    }
-
-    fn describe(operation: &mut Value, schemas: &mut SchemaGenerator) {
-        operation["requestBody"] = json!({ "required": true, "content": openapi::json_content::<T>(schemas) });
-    }
 }
 
 /// What a handler gives.

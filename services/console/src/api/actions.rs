@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use super::conversations::state;
 use crate::error::{Error, Result};
-use crate::route::{Body, Call, Query};
+use crate::intake::{Body, Query};
+use crate::route::Call;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

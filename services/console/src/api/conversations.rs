@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{contact_names, flag};
 use crate::error::{Error, Result};
-use crate::route::{Call, Query};
+use crate::intake::Query;
+use crate::route::Call;
 
 const LIMIT_DEFAULT: usize = 50;
 const LIMIT_MAX: usize = 500;

@@ -8,10 +8,10 @@ use prusik_bus::messages::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::versions::{Large, check_prose};
 use crate::access::Role;
-use crate::error::{Error, Result, check_line};
-use crate::route::{Body, Call, Done};
+use crate::error::{Error, Result};
+use crate::intake::{Body, Large, check_line, check_prose};
+use crate::route::{Call, Done};
 
 const NOTE_CHARS_MAX: usize = 2_000;
 const NAME_CHARS_MAX: usize = 255;

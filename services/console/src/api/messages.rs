@@ -9,8 +9,9 @@ use serde::Deserialize;
 
 use super::required_phone;
 use crate::access::header;
-use crate::error::{Error, Result, check_line};
-use crate::route::{Body, Call, conversation_id};
+use crate::error::{Error, Result};
+use crate::intake::{Body, check_line};
+use crate::route::{Call, conversation_id};
 
 /// For an idempotency key, a user id, and a template's name and language.
 const LABEL_CHARS_MAX: usize = 512;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::flag;
 use crate::error::{Error, Result};
-use crate::route::{Body, Call, Done, Query};
+use crate::intake::{Body, Query};
+use crate::route::{Call, Done};
 
 const NAME_BYTES_MAX: usize = 128;
 const VALUE_BYTES_MAX: usize = 32 * 1024;

@@ -8,7 +8,8 @@ use prusik_conversation::{Channel, PREVIEW_ALIAS};
 use super::terminal::{self, TerminalMessage};
 use crate::access::Role;
 use crate::error::{Error, Result};
-use crate::route::{Body, Call, Done};
+use crate::intake::Body;
+use crate::route::{Call, Done};
 
 pub async fn send(call: Call, Body(message): Body<TerminalMessage>) -> Result<Json<Done>> {
     // A tool with no test secrets would show that number's real records.

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::contact_names;
 use super::conversations::searched;
 use crate::error::{Error, Result};
-use crate::route::{Call, Query, conversation_id};
+use crate::intake::Query;
+use crate::route::{Call, conversation_id};
 
 const COUNTED_MAX: usize = 20_000;
 const EXPLAINED_MAX: usize = 2_000;

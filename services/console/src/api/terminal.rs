@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::required_phone;
-use crate::error::{Error, Result, check_line};
-use crate::route::{Body, Call, Done, Query, conversation_id};
+use crate::error::{Error, Result};
+use crate::intake::{Body, Query, check_line};
+use crate::route::{Call, Done, conversation_id};
 
 /// For a visitor's alias, a message's id and a choice.
 const LABEL_CHARS_MAX: usize = 255;

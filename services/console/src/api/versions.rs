@@ -1,58 +1,15 @@
 //! Preview, live and the way between them.
 
-use std::time::Duration;
-
 use axum::Json;
-use axum::body::Body as RawBody;
-use axum::http::{StatusCode, Uri};
-use prusik_bus::messages::{
-    Describe, Files, Publish, Push, ReadFiles, ReadVersions, Refusal, Release, Rollback, VersionStatus,
-};
-use schemars::{JsonSchema, SchemaGenerator};
+use prusik_bus::messages::{Describe, Files, Publish, Push, ReadFiles, ReadVersions, Release, Rollback, VersionStatus};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use crate::error::{Error, Result};
-use crate::route::{Body, Call, Intake};
+use crate::error::Result;
+use crate::intake::{Body, Large, check_prose};
+use crate::route::Call;
 
-/// The largest workspace and its cases, with room for JSON's escapes.
-const FILES_BYTES_MAX: usize = 32 * 1024 * 1024;
-const FILES_TIMEOUT: Duration = Duration::from_secs(120);
 const DESCRIPTION_CHARS_MAX: usize = 8_000;
-
-/// A body that may hold a workspace's files.
-pub struct Large<T>(pub T);
-
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Intake for Large<T> {
-    async fn read(_: Uri, body: RawBody) -> Result<Self> {
-        let too_slow =
-            |_| Error::new(StatusCode::REQUEST_TIMEOUT, "the files took too long to arrive. Send them again");
-        let unfinished = |_| {
-            let remedy = format!("the files were cut off, or are over {} MiB. Send less", FILES_BYTES_MAX >> 20);
-            Error::new(StatusCode::PAYLOAD_TOO_LARGE, remedy)
-        };
-        let reading = tokio::time::timeout(FILES_TIMEOUT, axum::body::to_bytes(body, FILES_BYTES_MAX));
-        serde_json::from_slice(&reading.await.map_err(too_slow)?.map_err(unfinished)?).map(Self).map_err(|cause| {
-            let cause = cause.to_string();
-            Error::bad_request(format!("the body cannot be read: {cause:.300}. Send what /openapi.json describes"))
-        })
-    }
-
-    fn describe(operation: &mut Value, schemas: &mut SchemaGenerator) {
-        Body::<T>::describe(operation, schemas);
-    }
-}
-
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::Invalid(reason) => Self::bad_request(reason),
-            Refusal::Unknown(reason) => Self::unknown(reason),
-            Refusal::Conflict(reason) => Self::refused(reason),
-        }
-    }
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -124,13 +81,4 @@ pub async fn describe(
 ) -> Result<Json<Release>> {
     check_prose("the description", &text, DESCRIPTION_CHARS_MAX)?;
     Ok(Json(call.ask(Describe { text, replaces, by: call.actor()? }).await??))
-}
-
-/// Refuses a text that is blank, too long, or holds a control character other than white space.
-pub(super) fn check_prose(what: &str, text: &str, chars_max: usize) -> Result<()> {
-    let is_control = |c: char| c.is_control() && !matches!(c, '\n' | '\r' | '\t');
-    if text.trim().is_empty() || text.chars().nth(chars_max).is_some() || text.contains(is_control) {
-        return Err(Error::bad_request(format!("{what} cannot be used. Write 1 to {chars_max} characters of text")));
-    }
-    Ok(())
 }

@@ -8,8 +8,9 @@ use super::kept::{self, Kept};
 use super::{Member, NAME_CHARS_MAX, folded, sessions};
 use crate::Console;
 use crate::access::{Role, hash};
-use crate::error::{Error, Result, check_line};
-use crate::route::{Body, Call, Done};
+use crate::error::{Error, Result};
+use crate::intake::{Body, check_line};
+use crate::route::{Call, Done};
 
 const ACCOUNTS: &str = "account/";
 const PASSWORD_CHARS_MIN: usize = 10;

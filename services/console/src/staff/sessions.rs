@@ -11,8 +11,9 @@ use super::kept::{self, Kept};
 use super::{Member, NAME_CHARS_MAX, accounts, folded, random_bytes};
 use crate::Console;
 use crate::access::{Role, SESSION_COOKIE, csrf, hash, header};
-use crate::error::{Error, Result, check_line};
-use crate::route::{Body, Call, Done};
+use crate::error::{Error, Result};
+use crate::intake::{Body, check_line};
+use crate::route::{Call, Done};
 
 const GRANTS: &str = "grant/";
 const SESSIONS: &str = "grant/session/";

@@ -1,7 +1,7 @@
 //! Bad input is refused before the orchestrator is asked, with its cause.
 
 use super::*;
-use crate::route::BODY_BYTES_MAX;
+use crate::intake::BODY_BYTES_MAX;
 
 #[tokio::test]
 async fn bad_input_names_its_cause() {
