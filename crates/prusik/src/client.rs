@@ -104,7 +104,7 @@ impl Client {
         Ok(response)
     }
 
-    pub async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
         let response = self.open(request).await?;
         let (status, body) = (response.status(), response.bytes().await.with_context(|| self.unreachable())?);
         serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).with_context(|| self.strange(status))
@@ -117,6 +117,10 @@ impl Client {
 
     pub async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
         self.send(self.request(method, path).json(body)).await
+    }
+
+    pub async fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.send(self.request(Method::DELETE, path)).await
     }
 
     /// An engine of the command's own ends with it, so what the command set going is seen through first.

@@ -4,6 +4,7 @@ mod cli;
 mod client;
 mod commands;
 mod engine;
+mod env_file;
 mod output;
 mod place;
 mod settings;

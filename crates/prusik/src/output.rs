@@ -1,6 +1,6 @@
 //! Printing, for people and for scripts.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::Write;
 
 use jiff::Timestamp;
@@ -9,16 +9,9 @@ use prusik_replay::printable;
 use serde::Serialize;
 
 /// A wrong use of a command, which exits with 2.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Usage(pub String);
-
-impl Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
 
 /// A reader that has gone away, as `head` does, is no error.
 pub fn line(text: impl Display) {
@@ -44,6 +37,15 @@ pub fn error(error: &anyhow::Error, json: bool) {
 /// Several lines of someone else's text, with nothing that a terminal would obey.
 pub fn lines(text: &str) -> String {
     text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+/// Every line stands behind a bar, so that none can pass for the report's own.
+pub fn quoted(text: &str) -> String {
+    lines(text).lines().map(|line| format!("  │ {line}")).collect::<Vec<_>>().join("\n")
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub fn time(at: i64, zone: &TimeZone) -> String {

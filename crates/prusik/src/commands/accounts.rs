@@ -60,8 +60,7 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
                 (accounts.into(), table)
             }
             Command::Rm { name } => {
-                let _: Value =
-                    client.send(client.request(Method::DELETE, &format!("/staff/{}", segment(&name)))).await?;
+                let _: Value = client.delete(&format!("/staff/{}", segment(&name))).await?;
                 (json!({"removed": name}), format!("{name} is removed."))
             }
         })

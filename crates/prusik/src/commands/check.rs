@@ -4,7 +4,7 @@ use anyhow::Result;
 use prusik_workspace::{Severity, Workspace};
 use serde_json::json;
 
-use crate::output;
+use crate::output::{self, count};
 use crate::place::Place;
 
 pub fn run(place: &Place) -> Result<bool> {
@@ -14,7 +14,6 @@ pub fn run(place: &Place) -> Result<bool> {
     };
     let problems = loaded.as_ref().map_or_else(|problems| problems, |workspace| &workspace.warnings);
     let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
-    let count = |number: usize, noun: &str| format!("{number} {noun}{}", if number == 1 { "" } else { "s" });
     let verdict = match &loaded {
         Ok(workspace) => format!(
             "{} is valid: {}, {}, {}, {}.",

@@ -92,5 +92,5 @@ async fn erase(client: &Client, path: &str, yes: bool) -> Result<Erased> {
             bail!("nothing was erased. Answer y to erase");
         }
     }
-    client.send(client.request(Method::DELETE, path)).await
+    client.delete(path).await
 }

@@ -8,7 +8,6 @@ use prusik_workspace::case_name;
 use serde_json::json;
 use similar::TextDiff;
 
-use super::eval::suite;
 use super::versions::comparable_status;
 use super::with_client;
 use crate::client::{Client, Need, segment};
@@ -63,7 +62,7 @@ pub async fn run(Args { from, to }: Args, place: &Place) -> Result<()> {
 
 async fn files(client: &Client, place: &Place, name: &str) -> Result<Files> {
     if name == "folder" {
-        return Ok(place.workspace()?.source.files.into_iter().chain(suite(place)?.files).collect());
+        return Ok(place.workspace()?.source.files.into_iter().chain(place.suite()?.files).collect());
     }
     client.get(&format!("/versions/{}/files", segment(name)), &[]).await
 }

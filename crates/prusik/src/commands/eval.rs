@@ -2,20 +2,19 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
 use prusik_bus::messages::{CaseResult, CaseSummary, CaseVerdict, Flag};
-use prusik_evals::{Suite, describe_problems, junit, overall};
+use prusik_evals::{Suite, junit, overall};
 use prusik_replay::printable;
 use reqwest::Method;
 use serde_json::json;
 
-use super::flags::quoted;
-use super::versions::{count, status_of, warn_if_unpushed};
+use super::versions::{status_of, warn_if_unpushed};
 use super::with_client;
 use crate::client::{Client, Need};
-use crate::output;
+use crate::output::{self, count, quoted};
 use crate::place::Place;
 use crate::settings::Settings;
 
@@ -52,15 +51,9 @@ pub struct Running {
     pub settings: Settings,
 }
 
-/// The folder's cases, or none where there is no folder.
-pub(super) fn suite(place: &Place) -> Result<Suite> {
-    let read = place.folder.as_deref().map_or_else(|| Ok(Suite::default()), Suite::read);
-    read.map_err(|problems| anyhow!(describe_problems("the cases", &problems)))
-}
-
 pub async fn run(args: Args, place: Place) -> Result<bool> {
     let place = place.with(args.running.settings.clone());
-    let suite = suite(&place)?;
+    let suite = place.suite()?;
     let (version, cases) = with_client(&place, Need::Turns, async |client| {
         let status = status_of(client).await?;
         // By its id, so that a push meanwhile does not split the run between two versions.
@@ -168,7 +161,7 @@ fn describe(result: &CaseResult, runs: &[CaseResult]) -> String {
         ("Reason", result.reasons.join("\n")),
     ];
     for (heading, body) in sections.iter().filter(|(_, body)| !body.is_empty()) {
-        text += &format!("  {heading}\n{}\n", quoted(2, body));
+        text += &format!("  {heading}\n{}\n", quoted(body));
     }
     text + "\n"
 }

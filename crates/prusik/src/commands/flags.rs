@@ -8,10 +8,9 @@ use prusik_workspace::{CASES_FOLDER, case_name};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::eval::suite;
 use super::reading;
 use crate::client::{Client, segment};
-use crate::output;
+use crate::output::{self, quoted};
 use crate::place::Place;
 
 #[derive(clap::Args)]
@@ -56,11 +55,11 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
             Some(Command::Add { id, note, at }) => {
                 let path = format!("/conversations/{}/flags", segment(&id));
                 let flag: Flag = client.call(Method::POST, &path, &json!({"note": note, "seq": at})).await?;
-                let text = format!("Flagged as {}:\n{}\n`prusik eval` now runs it.", flag.id, quoted(2, &flag.reply));
+                let text = format!("Flagged as {}:\n{}\n`prusik eval` now runs it.", flag.id, quoted(&flag.reply));
                 output::report(place.json, &flag, text);
             }
             Some(Command::Rm { id }) => {
-                let _: Value = client.send(client.request(Method::DELETE, &format!("/flags/{}", segment(&id)))).await?;
+                let _: Value = client.delete(&format!("/flags/{}", segment(&id))).await?;
                 output::report(place.json, &json!({"id": id, "removed": true}), "The flag is removed.");
             }
         }
@@ -69,21 +68,11 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
     .await
 }
 
-/// Every line stands behind a bar, so that none can pass for the report's own.
-pub(super) fn quoted(indent: usize, text: &str) -> String {
-    let lines: Vec<String> = output::lines(text).lines().map(|line| format!("{:indent$}│ {line}", "")).collect();
-    lines.join("\n")
-}
-
 async fn list(client: &Client, place: &Place) -> Result<()> {
     let (flags, zone): (Vec<Flag>, _) = (client.get("/flags", &[]).await?, place.zone());
     let describe = |Flag { id, conversation, reply, note, by, at, .. }: &Flag| {
         let (by, at) = (output::lines(&by.to_string()), output::time(*at, &zone));
-        format!(
-            "{id}  in {conversation}, by {by}, {at}\n  Reply\n{}\n  Note\n{}\n\n",
-            quoted(2, reply),
-            quoted(2, note)
-        )
+        format!("{id}  in {conversation}, by {by}, {at}\n  Reply\n{}\n  Note\n{}\n\n", quoted(reply), quoted(note))
     };
     let text: String = flags.iter().map(describe).collect();
     let none = "No flags. Flag a reply in the inbox, or with `prusik flags add ID NOTE`.";
@@ -92,7 +81,7 @@ async fn list(client: &Client, place: &Place) -> Result<()> {
 }
 
 async fn export(client: &Client, place: &Place, mut ids: Vec<String>) -> Result<()> {
-    let (folder, suite, mut written) = (place.folder()?, suite(place)?, Vec::new());
+    let (folder, suite, mut written) = (place.folder()?, place.suite()?, Vec::new());
     if ids.is_empty() {
         ids = client.get::<Vec<Flag>>("/flags", &[]).await?.into_iter().map(|flag| flag.id).collect();
     }

@@ -58,36 +58,10 @@ pub async fn export(id: &str, place: &Place) -> Result<()> {
 
 pub async fn run(args: Args, place: &Place) -> Result<bool> {
     if args.verify {
-        let mut verifications = Vec::new();
-        let damaged = each(&args, place, |replay| verifications.push(replay.verify())).await?;
-        let failed: Vec<_> = verifications.iter().filter(|verification| !verification.passed()).collect();
-        let problems = failed.iter().map(ToString::to_string).chain(damaged.clone());
-        let details: String = problems.map(|problem| problem + "\n").collect();
-        let ok = details.is_empty();
-        let text = format!(
-            "{details}{} of {} conversations replay to the same events.",
-            verifications.len() - failed.len(),
-            verifications.len()
-        );
-        output::report(
-            place.json,
-            &json!({"ok": ok, "damaged": damaged, "verified": verifications.len(), "differences": failed}),
-            text,
-        );
-        return Ok(ok);
+        return verify(&args, place).await;
     }
     if let Some(folder) = &args.against {
-        let (other, mut comparisons) = (read_workspace(folder)?, Vec::new());
-        let damaged = each(&args, place, |replay| comparisons.push(replay.against(&other))).await?;
-        damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
-        let text: String = comparisons.iter().map(|comparison| format!("{comparison}\n")).collect();
-        match &comparisons[..] {
-            [one] if args.id.is_some() || args.file.is_some() => output::report(place.json, one, text),
-            _ => {
-                output::report(place.json, &comparisons, format!("{text}{} conversations compared.", comparisons.len()))
-            }
-        }
-        return Ok(true);
+        return compare(&args, place, folder).await.map(|()| true);
     }
     let cache = Workspaces::default();
     match (&args.file, &args.id) {
@@ -99,6 +73,38 @@ pub async fn run(args: Args, place: &Place) -> Result<bool> {
         (None, None) => bail!(Usage("name a conversation from `prusik conversations`, or pass --file".into())),
     }
     Ok(true)
+}
+
+async fn verify(args: &Args, place: &Place) -> Result<bool> {
+    let mut verifications = Vec::new();
+    let damaged = each(args, place, |replay| verifications.push(replay.verify())).await?;
+    let failed: Vec<_> = verifications.iter().filter(|verification| !verification.passed()).collect();
+    let problems = failed.iter().map(ToString::to_string).chain(damaged.clone());
+    let details: String = problems.map(|problem| problem + "\n").collect();
+    let ok = details.is_empty();
+    let text = format!(
+        "{details}{} of {} conversations replay to the same events.",
+        verifications.len() - failed.len(),
+        verifications.len()
+    );
+    output::report(
+        place.json,
+        &json!({"ok": ok, "damaged": damaged, "verified": verifications.len(), "differences": failed}),
+        text,
+    );
+    Ok(ok)
+}
+
+async fn compare(args: &Args, place: &Place, folder: &Path) -> Result<()> {
+    let (other, mut comparisons) = (read_workspace(folder)?, Vec::new());
+    let damaged = each(args, place, |replay| comparisons.push(replay.against(&other))).await?;
+    damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
+    let text: String = comparisons.iter().map(|comparison| format!("{comparison}\n")).collect();
+    match &comparisons[..] {
+        [one] if args.id.is_some() || args.file.is_some() => output::report(place.json, one, text),
+        _ => output::report(place.json, &comparisons, format!("{text}{} conversations compared.", comparisons.len())),
+    }
+    Ok(())
 }
 
 /// The conversation that is named, or else all. Gives what is wrong with those that cannot be read.

@@ -49,9 +49,7 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
         }
         Command::Rm { key, tests } => {
             let path = format!("/secrets/{}?tests={tests}", segment(&key));
-            let _: Value =
-                with_client(place, Need::Data, async |client| client.send(client.request(Method::DELETE, &path)).await)
-                    .await?;
+            let _: Value = with_client(place, Need::Data, async |client| client.delete(&path).await).await?;
             output::report(place.json, &json!({"name": key, "set": false}), format!("{key} is removed."));
         }
         Command::List => {

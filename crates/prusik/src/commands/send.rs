@@ -64,7 +64,7 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
         Some(Scheduled::List) => return list(place).await,
         Some(Scheduled::Cancel { id }) => {
             let path = format!("/messages/scheduled/{}", segment(id));
-            reading(place, async |client| client.send(client.request(Method::DELETE, &path)).await).await?
+            reading(place, async |client| client.delete(&path).await).await?
         }
         None => {
             let body = body(args, place)?;

@@ -9,10 +9,10 @@ use prusik_bus::messages::{FileChange, Files, Release, ReleaseAction, VersionSta
 use reqwest::Method;
 use serde_json::json;
 
-use super::eval::{Running, suite};
+use super::eval::Running;
 use super::with_client;
 use crate::client::{Client, Need};
-use crate::output;
+use crate::output::{self, count};
 use crate::place::Place;
 
 const HISTORY_SHOWN_MAX: usize = 10;
@@ -37,7 +37,7 @@ pub struct PublishArgs {
 }
 
 pub async fn push(args: PushArgs, place: &Place) -> Result<()> {
-    let (mut workspace, suite) = (place.workspace()?, suite(place)?);
+    let (mut workspace, suite) = (place.workspace()?, place.suite()?);
     let release: Release = with_client(place, Need::Data, async |client| {
         if let Some(edit) = status_of(client).await?.edit.filter(|_| args.keep_description) {
             let edited = workspace.source.manifest_describing(&edit.text);
@@ -66,7 +66,7 @@ pub async fn push(args: PushArgs, place: &Place) -> Result<()> {
 
 pub async fn publish(PublishArgs { force, running }: PublishArgs, place: Place) -> Result<()> {
     let place = place.with(running.settings);
-    let cases = suite(&place)?.files;
+    let cases = place.suite()?.files;
     let release: Release = with_client(&place, Need::Turns, async |client| {
         let version = status_of(client).await?.preview;
         warn_if_unpushed(&place, &version);
@@ -114,7 +114,7 @@ pub async fn status(place: &Place) -> Result<()> {
         Ok((comparable_status(client, place).await?, preview))
     })
     .await?;
-    let folder = place.folder.as_ref().map(|_| anyhow::Ok((place.workspace()?, suite(place)?)));
+    let folder = place.folder.as_ref().map(|_| anyhow::Ok((place.workspace()?, place.suite()?)));
     let problem = folder.as_ref().and_then(|folder| Some(format!("{:#}", folder.as_ref().err()?)));
     let (version, unpushed) = folder.and_then(Result::ok).map_or((None, Vec::new()), |(workspace, suite)| {
         let files = workspace.source.files.into_iter().chain(suite.files).collect();
@@ -162,10 +162,6 @@ pub(super) fn warn_if_unpushed(place: &Place, preview: &str) {
     if place.folder.is_some() && !place.workspace().is_ok_and(|workspace| workspace.version == preview) {
         eprintln!("note: the folder differs from the preview, {preview}. `prusik push` makes it the preview.");
     }
-}
-
-pub(super) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn differing(changes: &[FileChange], from: &str) -> String {
