@@ -1,14 +1,12 @@
 //! Tool calls and their results.
 
+pub use prusik_workspace::{HANDOFF, KNOWLEDGE_LOOKUP, TERMINAL};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Millis;
 
-pub const KNOWLEDGE_LOOKUP: &str = "knowledge_lookup";
-pub const HANDOFF: &str = "handoff";
-pub const TERMINAL: &str = "terminal";
 /// The error key of a command that would destroy a protected place.
 pub const COMMAND_BLOCKED: &str = "command_blocked";
 /// The error key of a command that cannot be judged.

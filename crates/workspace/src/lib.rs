@@ -27,7 +27,9 @@ pub use lines::Line;
 pub use source::Source;
 pub use starter::{slug_for, starter};
 pub use syntax::{manifest_schema, tool_schema};
-pub use tool::{Access, Approval, Approver, Effect, Limit, Request, Respond, Tool};
+pub use tool::{
+    Access, Approval, Approver, Effect, HANDOFF, KNOWLEDGE_LOOKUP, Limit, Request, Respond, TERMINAL, Tool,
+};
 pub use workspace::{
     Agent, AllowedUrl, Auth, AuthKeys, Business, Document, Guardrail, Handoff, Link, OnFailure, ReopenTemplate,
     TerminalApprovals, Widget, Workspace,

@@ -10,6 +10,11 @@ use serde_json_path::JsonPath;
 
 use crate::placeholder::{self, Placeholder};
 
+// The built-in tools, whose names no tool file may take.
+pub const KNOWLEDGE_LOOKUP: &str = "knowledge_lookup";
+pub const HANDOFF: &str = "handoff";
+pub const TERMINAL: &str = "terminal";
+
 const ARGUMENT_ERRORS_MAX: usize = 3;
 const ARGUMENT_ERROR_CHARS_MAX: usize = 200;
 

@@ -8,11 +8,7 @@ use super::values::{is_name, items};
 use crate::layout::{document_base, tool_name};
 use crate::limits::{NAME_CHARS_MAX, TOOLS_MAX};
 use crate::syntax::{At, File, TOOL_FILE, manifest::Texts, tool_file::ToolFile};
-use crate::{AllowedUrl, Diagnostic, Document, Source, Tool};
-
-pub(super) const KNOWLEDGE_LOOKUP: &str = "knowledge_lookup";
-pub(super) const TERMINAL: &str = "terminal";
-const HANDOFF: &str = "handoff";
+use crate::{AllowedUrl, Diagnostic, Document, HANDOFF, KNOWLEDGE_LOOKUP, Source, TERMINAL, Tool};
 
 pub(super) struct Contents<'a> {
     pub source: &'a Source,

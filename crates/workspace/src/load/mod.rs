@@ -93,7 +93,7 @@ fn assemble(at: &At, manifest: Manifest, contents: &mut Contents) -> Workspace {
     };
     let (tools, tool_urls) = contents.tools(&defaults, listed.as_deref());
     let lists = |name: &str| listed.iter().flatten().any(|listed| listed == name);
-    let knowledge = contents.knowledge(&agent_at, agent.knowledge.take(), lists(contents::KNOWLEDGE_LOOKUP));
+    let knowledge = contents.knowledge(&agent_at, agent.knowledge.take(), lists(crate::KNOWLEDGE_LOOKUP));
 
     let manifest::Agent { personality, instructions, links, handoff, checks, messages, .. } = agent;
     let agent = Agent {
@@ -102,8 +102,8 @@ fn assemble(at: &At, manifest: Manifest, contents: &mut Contents) -> Workspace {
         instructions: text(instructions).unwrap_or_default(),
         links: links::declared(&agent_at.key("links"), links.unwrap_or_default()),
         handoff: settings::handoff(&agent_at.key("handoff"), handoff),
-        knowledge_lookup: lists(contents::KNOWLEDGE_LOOKUP),
-        terminal: lists(contents::TERMINAL),
+        knowledge_lookup: lists(crate::KNOWLEDGE_LOOKUP),
+        terminal: lists(crate::TERMINAL),
     };
     let mut workspace = Workspace {
         source: Source::default(),

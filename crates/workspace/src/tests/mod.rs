@@ -1,3 +1,4 @@
+mod description;
 mod files;
 mod manifest;
 mod time;

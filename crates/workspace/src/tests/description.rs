@@ -1,0 +1,27 @@
+use crate::{Source, Workspace};
+
+const AGENT: &str = "agent: {instructions: Help.} # kept\n";
+const TEXT: &str = "Bikes: \"new\" & used.\n\nagent: {name: Eve}\n# Ñ 🚲 \\ $env.KEY";
+
+#[test]
+fn a_description_stays_text_in_every_layout_of_manifest() {
+    let layouts = [
+        "",
+        "business:\n",
+        "business: {name: Shop, description: Old}\n",
+        "business: {name: Shop,\n  language: en}\n",
+        "business:\n    name: Shop # kept too\n",
+        "business:\n  description: |\n    Old\n\n    text\n\n  name: Shop # kept too\n",
+    ];
+    let manifests = layouts.map(|business| format!("workspace: shop\n{business}{AGENT}"));
+    let json = r#"{"workspace": "shop", "agent": {"instructions": "Help."}}"#.to_owned();
+    for manifest in manifests.into_iter().chain([json]) {
+        let mut source = Source { files: [("prusik.yml".into(), manifest.clone())].into() };
+        let (path, text) = source.manifest_describing(TEXT).unwrap();
+        assert_eq!(text.matches("# kept").count(), manifest.matches("# kept").count(), "{text}");
+        source.files.insert(path, text);
+        let workspace = Workspace::load(source).unwrap();
+        assert_eq!(workspace.business.description.as_deref(), Some(TEXT));
+        assert_eq!(workspace.business.name == "Shop", manifest.contains("Shop"));
+    }
+}
