@@ -72,7 +72,8 @@ fn expand(at: &At, template: String, values: &BTreeMap<String, Vec<String>>) -> 
     if variable || urls.iter().any(|url| url.contains(['{', '}'])) {
         at.reject("a link takes only `{name}` placeholders", "Write the URL in full, or list `values` for each name.");
     }
-    urls.retain(|url| url.starts_with("mailto:") || url.starts_with("tel:") || web_url(at, url).is_some());
+    let is_contact = |url: &str| url.len() <= URL_BYTES_MAX && (url.starts_with("mailto:") || url.starts_with("tel:"));
+    urls.retain(|url| is_contact(url) || web_url(at, url).is_some());
     urls
 }
 
