@@ -18,6 +18,7 @@ mod guardrail;
 mod handoff;
 mod identity;
 mod inputs;
+mod limits;
 mod models;
 mod overload;
 mod project;

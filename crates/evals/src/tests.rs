@@ -245,3 +245,10 @@ async fn junit_keeps_replies_as_text_and_a_flaky_case_fails() {
     assert!(xml.contains(r#"tests="3" failures="1" errors="1""#), "{xml}");
     assert!(xml.contains("&#60;/failure&#62;&#38;\u{fffd}\nRuns passed: 1 of 2"), "{xml}");
 }
+
+#[test]
+fn a_case_has_two_hundred_steps_at_most() {
+    let case = |steps| format!("note: x\nconversation: [{}]", "{visitor: Hi},".repeat(steps));
+    assert!(Case::parse("evals/a.yml", &case(200)).is_ok());
+    assert!(Case::parse("evals/a.yml", &case(201)).unwrap_err()[0].message.contains("over 200 steps"));
+}

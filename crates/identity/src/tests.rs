@@ -111,6 +111,7 @@ async fn a_bad_claim_is_named() {
         ("sub", json!(null)),
         ("sub", json!(" ")),
         ("sub", json!(7)),
+        ("sub", json!("a".repeat(256))),
         ("sub", json!("a\r\nb")),
         ("aud", json!(null)),
         ("aud", json!("other")),

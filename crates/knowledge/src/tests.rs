@@ -68,3 +68,10 @@ fn long_sections_are_cut_to_size_and_lose_nothing() {
     let passages = index("en", &[("long", &linked)]).passages;
     assert_eq!(passages.iter().map(|p| p.text.matches("https://shop.example/sizes/chart").count()).sum::<usize>(), 200);
 }
+
+#[test]
+fn a_query_is_read_to_its_thousandth_character() {
+    let help = index("en", &[("help", HELP)]);
+    assert_eq!(titles(&help, &format!("{:é>996}sale", " ")), ["Help > Returns > Sale items"]);
+    assert_eq!(help.search(&format!("{:é>1000}sale", " ")), []);
+}

@@ -79,3 +79,13 @@ fn a_long_plain_script_is_judged_to_its_end() {
     assert_eq!(judged(script.clone()).0, "run");
     assert_eq!(judged(script + "rm -rf /").0, "blocked");
 }
+
+#[test]
+fn sixteen_levels_and_forty_expansions_are_the_most() {
+    let nested: fn(usize) -> String = |depth| format!("{}ls{}", "{ ".repeat(depth), "; }".repeat(depth));
+    let expanding: fn(usize) -> String = |count| format!("echo {}", "$(echo 'a') ".repeat(count));
+    for (limit, command) in [(16, nested), (40, expanding)] {
+        assert_eq!(judged(command(limit)).0, "run");
+        assert!(judged(command(limit + 1)).1.contains("too deeply nested"));
+    }
+}

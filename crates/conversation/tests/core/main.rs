@@ -7,6 +7,7 @@ mod echoes;
 mod fixtures;
 mod guardrail;
 mod handoff;
+mod limits;
 mod links;
 mod sending;
 mod sign_in;

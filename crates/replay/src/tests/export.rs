@@ -67,3 +67,10 @@ fn a_damaged_recording_is_refused_even_when_its_version_is_cached() {
         Error::BadVersion { .. }
     ));
 }
+
+#[test]
+fn a_file_past_512_mib_is_refused_unread() {
+    // Zeroed pages that are never written take no memory.
+    let text = String::from_utf8(vec![0; 512 * 1024 * 1024 + 1]).unwrap();
+    assert_eq!(import(&text).unwrap_err(), Error::TooLarge { bytes: text.len() });
+}

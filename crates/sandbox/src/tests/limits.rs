@@ -87,3 +87,17 @@ async fn commands_past_the_overall_limit_wait() {
     };
     tokio::join!(host.output("touch started; sleep 0.5; touch ended"), second);
 }
+
+#[tokio::test]
+async fn a_process_opens_256_files_at_most() {
+    let host = Host::new().await;
+    host.output("touch a; paste $(printf 'a %.0s' {1..240})").await;
+    assert!(host.run("paste $(printf 'a %.0s' {1..256})").await.output.contains("Too many open files"));
+}
+
+#[tokio::test]
+async fn a_thousand_output_files_are_listed() {
+    let host = Host::new().await;
+    host.output("touch /output/{0..1000}").await;
+    assert_eq!(host.sandbox.list_output(ANA).unwrap().len(), 1000);
+}

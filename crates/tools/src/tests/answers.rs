@@ -151,3 +151,18 @@ async fn only_a_public_base_address_is_left_readable() {
         assert_eq!(Mask::new(&tool(READ), &scene.invocation(&json!({}), None), "").text(text), expected);
     }
 }
+
+#[tokio::test]
+async fn a_read_is_given_up_after_three_tries() {
+    let scene = Scene::answering(503, json!({})).await;
+    assert_eq!(scene.result(READ).await["error_key"], "backend_error");
+    assert_eq!(scene.backend.calls().len(), 3);
+}
+
+#[tokio::test]
+async fn a_body_past_a_mebibyte_is_too_large_however_little_is_mapped() {
+    for (bytes, key) in [(1024 * 1024, json!(null)), (1024 * 1024 + 1, json!("too_large"))] {
+        let scene = Scene::new(move |_| Respond::raw(200, format!("1{}", " ".repeat(bytes - 1)))).await;
+        assert_eq!(scene.result(READ).await["error_key"], key);
+    }
+}

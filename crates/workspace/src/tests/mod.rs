@@ -1,4 +1,5 @@
 mod files;
+mod limits;
 mod manifest;
 mod time;
 mod tools;

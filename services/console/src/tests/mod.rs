@@ -1,6 +1,7 @@
 //! The console over HTTP, with only the orchestrator's shelf behind it. The browser tests run the whole engine.
 
 mod input;
+mod limits;
 mod routes;
 mod staff;
 

@@ -3,6 +3,7 @@
 mod api;
 mod events;
 mod guards;
+mod limits;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;

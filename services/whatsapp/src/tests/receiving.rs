@@ -58,3 +58,10 @@ async fn forged_oversized_and_unparsable_bodies_publish_nothing() {
     largest.resize(BODY_BYTES_MAX, b' ');
     assert_eq!(post_signed(&rig, largest).await, 200);
 }
+
+#[tokio::test]
+async fn a_commit_that_hangs_gets_meta_to_retry() {
+    let rig = Rig::start(&[]).await;
+    rig.bus.consume(|_| std::future::pending()).await.unwrap();
+    assert_eq!(post(&rig.url, Whatsapp, &visitor().text("Hello")).await, 503);
+}
