@@ -1,5 +1,6 @@
 mod description;
 mod files;
+mod limits;
 mod manifest;
 mod time;
 mod tools;
