@@ -100,7 +100,7 @@ pub(crate) struct KeySet {
 impl KeySet {
     pub fn new(url: &str, algorithm: Option<&str>) -> Result<Self, String> {
         let url = reqwest::Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let client = reqwest::Client::builder().timeout(JWKS_TIMEOUT).redirect(reqwest::redirect::Policy::none());
+        let client = prusik_http::client().timeout(JWKS_TIMEOUT);
         Ok(Self {
             url: url.ok_or("auth.jwks_url or auth.supabase is not a URL; write it in full, with https://")?,
             algorithm: algorithm.map(parse_algorithm).transpose()?,

@@ -59,8 +59,13 @@ impl Downloader {
     pub fn new(api_url: &Url) -> Result<Self, String> {
         let api = api_url.clone();
         let redirects = redirect::Policy::custom(move |attempt| {
-            let follow = attempt.previous().len() <= REDIRECTS_MAX && is_media_host(&api, attempt.url());
-            if follow { attempt.follow() } else { attempt.stop() }
+            if !is_media_host(&api, attempt.url()) {
+                attempt.stop()
+            } else if attempt.previous().len() > REDIRECTS_MAX {
+                attempt.error("too many redirects")
+            } else {
+                attempt.follow()
+            }
         });
         Ok(Self { client: crate::graph::client(redirects)?, api_url: api_url.clone() })
     }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use prusik_bus::messages::{BeginBackup, File, ReachStatus, Reaching, ReadBackup};
 use prusik_bus::now;
 use prusik_log::{Backup, Error, Log};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::engine::{Engine, random};
 use crate::requests::answer;
@@ -16,13 +17,27 @@ const PIECE_BYTES_MAX: usize = 512 * 1024;
 const BACKUPS_MAX: usize = 4;
 const UNREAD_MAX: Duration = Duration::from_secs(60);
 
-/// Those being read, with when each last was.
-#[derive(Default)]
-pub(crate) struct Backups(Mutex<HashMap<String, (Backup, Instant)>>);
+/// A backup holds its place also while it is out of the map.
+struct Open {
+    backup: Backup,
+    read_at: Instant,
+    _place: OwnedSemaphorePermit,
+}
+
+pub(crate) struct Backups {
+    open: Mutex<HashMap<String, Open>>,
+    places: Arc<Semaphore>,
+}
+
+impl Default for Backups {
+    fn default() -> Self {
+        Self { open: Mutex::default(), places: Arc::new(Semaphore::new(BACKUPS_MAX)) }
+    }
+}
 
 impl Backups {
-    fn open(&self) -> MutexGuard<'_, HashMap<String, (Backup, Instant)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn open(&self) -> MutexGuard<'_, HashMap<String, Open>> {
+        self.open.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -32,12 +47,11 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), prusik_bus::Error>
 }
 
 async fn begin(engine: Arc<Engine>) -> Result<String, String> {
-    if engine.backups.open().len() >= BACKUPS_MAX {
-        return Err(format!("{BACKUPS_MAX} backups are being made. Try again in two minutes"));
-    }
+    let place = engine.backups.places.clone().try_acquire_owned();
+    let place = place.map_err(|_| format!("{BACKUPS_MAX} backups are being made. Try again in two minutes"))?;
     let backup = engine.read(|engine| Backup::begin(engine.log.clone(), now())).await?;
     let name = format!("{:032x}", random());
-    engine.backups.open().insert(name.clone(), (backup, Instant::now()));
+    engine.backups.open().insert(name.clone(), Open { backup, read_at: Instant::now(), _place: place });
     tokio::spawn(drop_when_abandoned(engine, name.clone()));
     Ok(name)
 }
@@ -48,18 +62,18 @@ async fn drop_when_abandoned(engine: Arc<Engine>, name: String) {
     while misses < 2 {
         tokio::time::sleep(UNREAD_MAX).await;
         let mut open = engine.backups.open();
-        open.retain(|_, (_, read_at)| read_at.elapsed() < UNREAD_MAX);
+        open.retain(|_, open| open.read_at.elapsed() < UNREAD_MAX);
         misses = if open.contains_key(&name) { 0 } else { misses + 1 };
     }
 }
 
 async fn read(engine: Arc<Engine>, name: String) -> Result<File, String> {
     let gone = "the backup was left unread for a minute, or its orchestrator has changed. Start it again";
-    let (mut backup, _) = engine.backups.open().remove(&name).ok_or(gone)?;
-    let reading = tokio::task::spawn_blocking(move || backup.read(PIECE_BYTES_MAX).map(|bytes| (backup, bytes)));
-    let (backup, bytes) = reading.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
+    let mut open = engine.backups.open().remove(&name).ok_or(gone)?;
+    let reading = tokio::task::spawn_blocking(move || open.backup.read(PIECE_BYTES_MAX).map(|bytes| (open, bytes)));
+    let (open, bytes) = reading.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
     if !bytes.is_empty() {
-        engine.backups.open().insert(name, (backup, Instant::now()));
+        engine.backups.open().insert(name, Open { read_at: Instant::now(), ..open });
     }
     Ok(File { bytes })
 }

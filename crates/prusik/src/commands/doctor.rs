@@ -119,7 +119,8 @@ async fn visitor_keys(workspace: &Workspace) -> Result<String, String> {
         }
         AuthKeys::Jwks { url, .. } => {
             let fetching = async {
-                reqwest::Client::new()
+                prusik_http::client()
+                    .build()?
                     .get(&url)
                     .timeout(std::time::Duration::from_secs(10))
                     .send()
@@ -130,7 +131,7 @@ async fn visitor_keys(workspace: &Workspace) -> Result<String, String> {
             match fetching.await.ok().and_then(|set| set["keys"].as_array().map(Vec::len)) {
                 Some(count @ 1..) => Ok(format!("{url} lists {count}")),
                 _ => Err(format!(
-                    "{url} lists no keys. Check the address; Supabase needs asymmetric signing keys turned on"
+                    "{url} lists no keys. Give the final address, since redirects are not followed; Supabase needs asymmetric signing keys turned on"
                 )),
             }
         }

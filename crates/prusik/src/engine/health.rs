@@ -35,6 +35,12 @@ pub fn router(bus: Bus, orchestrator: Option<Handle>) -> Router {
         .route("/readyz", get(ready))
         .route("/metrics", get(async || ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], metrics::METRICS.render())))
         .route("/.well-known/jwks.json", get(keys))
+        .fallback(async || {
+            error(
+                StatusCode::NOT_FOUND,
+                "there is no such route here. The pages are /chat and /inbox, and /openapi.json lists the API",
+            )
+        })
 }
 
 pub fn switched_off(path: &str, remedy: String) -> Router {

@@ -44,7 +44,7 @@ impl Receiver {
         let key = key.ok_or(
             "PRUSIK_EVENTS_SECRET must be whsec_ and random bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)",
         )?;
-        let client = reqwest::Client::builder().timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build();
+        let client = prusik_http::client().timeout(TIMEOUT).build();
         let client = client.map_err(|error| format!("no HTTP client can be made: {error}"))?;
         Ok(Some(Self { url, key: hmac::Key::new(hmac::HMAC_SHA256, &key), client }))
     }

@@ -60,7 +60,7 @@ async fn a_download_gets_three_tries_and_five_redirects() {
     let rig = Rig::start(&[]).await;
     let chain = [(); 7].map(|()| rig.meta.host_media(Whatsapp, "image/png", "pixels"));
     chain.windows(2).for_each(|pair| rig.meta.fail_media(&pair[0], MediaFault::RedirectTo(pair[1].url.clone())));
-    assert_eq!(fetch(&rig, &chain[0]).await, Err(Unavailable::Foreign.to_string()));
+    assert_eq!(fetch(&rig, &chain[0]).await, Err(Unavailable::Interrupted.to_string()));
     assert_eq!(fetch(&rig, &chain[1]).await, Ok("pixels".into()));
 
     let damaged = rig.meta.host_media(Whatsapp, "image/png", "pixels");
