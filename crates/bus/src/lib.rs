@@ -109,7 +109,9 @@ impl Bus {
         let publishing = async {
             match &self.transport {
                 Transport::Local(local) => local.publish(self.role, envelopes).await,
-                Transport::Nats(nats) => nats.publish(envelopes.iter().map(|e| (self.role, e.partition(), e))).await,
+                Transport::Nats(nats) => {
+                    Box::pin(nats.publish(envelopes.iter().map(|e| (self.role, e.partition(), e)))).await
+                }
             }
         };
         tokio::time::timeout(PUBLISH_TIMEOUT, publishing).await.unwrap_or(Err(Error::TimedOut(Role::Orchestrator)))
@@ -163,7 +165,10 @@ impl Bus {
         let asking = async {
             match &self.transport {
                 Transport::Local(local) => local.request(self.role, to, R::NAME, body).await,
-                Transport::Nats(nats) => nats.request(self.role, to, request.partition(), R::NAME, body).await,
+                // Boxed, or every task that may ever ask would carry room for it.
+                Transport::Nats(nats) => {
+                    Box::pin(nats.request(self.role, to, request.partition(), R::NAME, body)).await
+                }
             }
         };
         let reply = tokio::time::timeout(R::TIMEOUT, asking).await.map_err(|_| Error::TimedOut(to))??;

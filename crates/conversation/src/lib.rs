@@ -12,6 +12,7 @@ mod input;
 mod outgoing;
 pub mod prompt;
 mod record;
+mod seed;
 mod state;
 mod tool;
 pub mod transcript;
@@ -24,6 +25,7 @@ pub use inbound::*;
 pub use input::*;
 pub use outgoing::*;
 pub use record::*;
+pub use seed::Seed;
 pub use state::*;
 pub use tool::*;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Input, Millis};
+use crate::{Event, Input, Millis, Seed};
 
 /// Raised whenever the same input and state could give other events than before.
 pub const RULES_VERSION: u32 = 1;
@@ -33,25 +33,4 @@ pub struct Recording {
     pub records: Vec<Record>,
     /// The files of each workspace version that the records name, by version and then by path.
     pub versions: BTreeMap<String, BTreeMap<String, String>>,
-}
-
-/// 128 random bits, as hex. Approval ids and codes are derived from it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct Seed(String);
-
-impl From<u128> for Seed {
-    fn from(random: u128) -> Self {
-        Self(format!("{random:032x}"))
-    }
-}
-
-impl Seed {
-    /// Bytes that reveal nothing of the seed or of what other labels give.
-    pub fn derive(&self, label: &str) -> [u8; 32] {
-        let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA256, self.0.as_bytes());
-        let mut bytes = [0; 32];
-        bytes.copy_from_slice(ring::hmac::sign(&key, label.as_bytes()).as_ref());
-        bytes
-    }
 }

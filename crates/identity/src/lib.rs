@@ -10,6 +10,6 @@ mod verifier;
 
 pub use keys::Keys;
 pub use minting::{KeyPair, new_key_pair, sign_visitor_token};
-pub use sealing::SealingKey;
+pub use sealing::{SealingKey, random};
 pub use signer::{SignedCall, Signer};
 pub use verifier::{TOKEN_BYTES_MAX, Verified, Verifier};

@@ -80,7 +80,7 @@ impl fmt::Debug for SealingKey {
     }
 }
 
-fn random<const N: usize>() -> [u8; N] {
+pub fn random<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     SystemRandom::new().fill(&mut bytes).expect("the operating system supplies random bytes");
     bytes

@@ -9,7 +9,7 @@ use serde_bytes::ByteBuf;
 
 use crate::{Error, FORMAT, Log};
 
-/// A sled page holds 16 values. Pages over 128 KiB go to files that sled never syncs, so values stay well under that.
+/// A sled page holds 16 values. Pages over 512 KiB go to files that sled never syncs, so values stay well under that.
 const INLINE_BYTES_MAX: usize = 4096;
 pub(crate) const INLINE: u8 = 0;
 const LARGE: u8 = 1;
@@ -53,6 +53,11 @@ impl Log {
         }
         let mut taps = self.taps.lock().unwrap_or_else(PoisonError::into_inner);
         taps.note(&changes);
+        // A batch costs sled a second wait for the disk, and one write is atomic without it.
+        if let [Change::Put(place, value)] = &changes[..] {
+            let value = self.set_aside_if_large(value.to_vec())?;
+            return self.write_durably(|db| db.insert(&place[..], value).map(drop));
+        }
         let (mut batch, mut new_keys) = (sled::Batch::default(), Default::default());
         let mut files_to_delete = Vec::new();
         for change in changes {
@@ -66,11 +71,15 @@ impl Log {
             }
         }
         files_to_delete.iter().try_for_each(|conversation| self.delete_media(conversation))?;
+        self.write_durably(|db| db.apply_batch(batch))
+    }
+
+    fn write_durably(&self, write: impl FnOnce(&sled::Db) -> sled::Result<()>) -> Result<(), Error> {
         // First, so that sled never refers to bytes that are not on disk.
         self.keys.sync()?;
         self.large.sync()?;
         let _hidden = self.durable.write().unwrap_or_else(PoisonError::into_inner);
-        self.db.apply_batch(batch)?;
+        write(&self.db)?;
         self.db.flush()?;
         Ok(self.db_file.sync_data()?)
     }

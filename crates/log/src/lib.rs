@@ -47,6 +47,9 @@ use crate::files::AppendFile;
 /// Of the store and of each record.
 pub const FORMAT: u8 = 1;
 const CACHE_BYTES: u64 = 64 * 1024 * 1024;
+/// sled reclaims one segment in each period. With its defaults, a busy log outgrows that and takes half as much again.
+const SEGMENT_BYTES: usize = 2 * 1024 * 1024;
+const RECLAIM_PERIOD_MS: u64 = 100;
 const FORMAT_FILE: &str = "format";
 const FORMAT_KEY: &[u8] = b"mformat";
 const MASTER_CHECK_KEY: &[u8] = b"mmaster";
@@ -91,7 +94,8 @@ impl Log {
         let keys = AppendFile::open(&folder.join("keys"))?;
         keys.lock().map_err(|_| Error::Locked(folder.into()))?;
         let large = AppendFile::open(&folder.join("large"))?;
-        let db = sled::Config::new().path(folder.join("log")).cache_capacity(CACHE_BYTES).open()?;
+        let config = sled::Config::new().path(folder.join("log")).cache_capacity(CACHE_BYTES);
+        let db = config.segment_size(SEGMENT_BYTES).flush_every_ms(Some(RECLAIM_PERIOD_MS)).open()?;
         let db_file = File::open(folder.join("log/db"))?;
         let (durable, taps) = Default::default();
         let log = Self { db, db_file, keys, large, master, folder: folder.into(), durable, taps };

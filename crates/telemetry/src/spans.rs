@@ -82,10 +82,14 @@ impl Span {
         self.0.iter().for_each(|context| context.span().end());
     }
 
-    pub async fn around<T>(self, work: impl Future<Output = T>) -> T {
-        match self.0 {
-            Some(context) => work.with_context(context).await,
-            None => work.await,
+    pub fn around<F: Future>(self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        // Unboxed, each future that wraps it would reserve room for several copies of it.
+        let work = Box::pin(work);
+        async move {
+            match self.0 {
+                Some(context) => work.with_context(context).await,
+                None => work.await,
+            }
         }
     }
 }

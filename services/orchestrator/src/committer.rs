@@ -18,6 +18,9 @@ use crate::partitions::Partitions;
 use crate::runner::Runner;
 
 const GROUP_JOBS_MAX: usize = 512;
+/// With this many conversations under way, more jobs are about to come, and one sync can serve them all.
+const CROWD: usize = 8;
+const CROWDED_GROUP_INTERVAL: Duration = Duration::from_millis(2);
 const CACHED_CONVERSATIONS_MAX: usize = 20_000;
 /// The system clock can be stepped, so no wait trusts it for long.
 const WAIT_MS_MAX: Millis = 1000;
@@ -79,6 +82,8 @@ impl Drop for Alarm<'_> {
 
 impl Committer<'_> {
     fn run(&mut self, jobs: &mpsc::Receiver<Job>) {
+        let mut last_group = Instant::now();
+
         loop {
             let wait = self.timers.first().map_or(WAIT_MS_MAX, |(at, _)| (at - now()).clamp(0, WAIT_MS_MAX));
             let first = match jobs.recv_timeout(Duration::from_millis(wait.unsigned_abs())) {
@@ -86,6 +91,10 @@ impl Committer<'_> {
                 Err(mpsc::RecvTimeoutError::Timeout) => None,
                 Err(mpsc::RecvTimeoutError::Disconnected) => return,
             };
+            if self.runner.busy() >= CROWD && self.engine.backlog.load(Ordering::Relaxed) < GROUP_JOBS_MAX {
+                std::thread::sleep(CROWDED_GROUP_INTERVAL.saturating_sub(last_group.elapsed()));
+            }
+            last_group = Instant::now();
             let mut finishes = Vec::new();
             for job in first.into_iter().chain(jobs.try_iter()).take(GROUP_JOBS_MAX) {
                 if job.alone {

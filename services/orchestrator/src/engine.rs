@@ -160,6 +160,5 @@ pub(crate) fn signer(log: &Log) -> Result<Signer, String> {
 }
 
 pub(crate) fn random() -> u128 {
-    // Two, since six bits of a UUID are fixed.
-    uuid::Uuid::new_v4().as_u128() ^ uuid::Uuid::new_v4().as_u128().rotate_left(32)
+    u128::from_ne_bytes(prusik_identity::random())
 }

@@ -86,8 +86,10 @@ pub async fn waiting(bench: &Bench, folder: &Path) -> Result<Row> {
 
 pub async fn disk(bench: &Bench, folder: &Path) -> Result<Row> {
     let (engine, data) = (Engine::alone(bench, folder).await?, engine::data(folder));
+    // sled keeps a few spare segments, which are no cost of a turn.
+    converse(bench, &engine, bench.scaled(10 * AT_ONCE), AT_ONCE).await?;
     let before = allocated_bytes(&data)?;
-    let turns = converse(bench, &engine, bench.scaled(20 * AT_ONCE), AT_ONCE).await?.0.len();
+    let turns = converse(bench, &engine, bench.scaled(60 * AT_ONCE), AT_ONCE).await?.0.len();
     drop(engine);
     let bytes = allocated_bytes(&data)?.saturating_sub(before) as f64 / turns as f64;
     let peers = match &bench.peers {
