@@ -13,6 +13,7 @@ async fn a_starter_can_be_chatted_with_at_once() {
     let folder = Folder::default();
     assert_eq!(folder.json(&["init", "Corner Shop"]).await["workspace"], "corner-shop");
     assert_has(&folder.run(&["init", "Corner Shop"]).await.refused(), "already");
+    assert_has(&folder.run(&["check", "Corner Shop"]).await.ok(), "corner-shop is valid");
 
     let inside = async |args: &[&str]| {
         let mut command = folder.command(&[&["--json"], args].concat());
@@ -25,6 +26,19 @@ async fn a_starter_can_be_chatted_with_at_once() {
     assert_has(&answer, "behind the bakery");
     assert_has(&answer, "model");
     assert_eq!(inside(&["replay", "--verify"]).await["verified"], 1);
+}
+
+#[tokio::test]
+async fn a_change_that_does_not_apply_is_pointed_out() {
+    let system = Setup::shop(Layout::OneProcess).start().await;
+    assert_has(&system.run(&["doctor"]).await.err, "restart it after a change");
+    system.folder.write("prusik.yml", "agent: [");
+    assert_has(&system.run(&["chat", "say Hello."]).await.err, "the last good version answers");
+
+    let folder = Folder::default();
+    folder.run(&["init"]).await.ok();
+    folder.write(".env", "OPENAI_BASE_URL=http://127.0.0.1:1/v1\n");
+    assert_has(&folder.run(&["chat", "Hello"]).await.err, "set PRUSIK_MODEL_URL");
 }
 
 #[tokio::test]

@@ -26,7 +26,8 @@ fn with_small_disk(plain: &Command) -> Command {
 
 #[tokio::test]
 async fn on_a_full_disk_nothing_more_is_acknowledged_and_a_restart_recovers() {
-    let system = Setup::shop(Layout::OneProcess).prepare().await;
+    // The disk may fill between a send and its record, and the default wait to send again is a minute.
+    let system = Setup::shop(Layout::OneProcess).env("PRUSIK_RESEND_AFTER_MS", "100").prepare().await;
     let command = with_small_disk(&system.command(&["serve"]));
     let mut process = Process::spawn(command, system.scratch.path("small.log")).unwrap();
     let url = process.announced("is listening on").await.unwrap();

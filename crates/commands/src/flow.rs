@@ -23,7 +23,7 @@ impl Judge {
                 // What can never be reached is judged all the same.
                 self.and_or(&item.0, left.iter().map(|state| State { leaving: None, ..state.clone() }).collect());
             } else if matches!(item.1, SeparatorOperator::Async) {
-                self.and_or(&item.0, live.clone());
+                self.process(|judge| judge.and_or(&item.0, live.clone()));
                 left.extend(live.into_iter().map(|state| after_child(state, &unknown())));
             } else {
                 left.extend(self.and_or(&item.0, live));
@@ -110,8 +110,8 @@ impl Judge {
             }
             let mut passed = state.input.clone();
             for command in &pipeline.seq {
-                let stage =
-                    self.command(command, State { input: passed, printed: Some(String::new()), ..state.clone() });
+                let start = State { input: passed, printed: Some(String::new()), ..state.clone() };
+                let stage = self.process(|judge| judge.command(command, start));
                 passed = merged(stage).and_then(|end| end.printed).unwrap_or_else(unknown);
             }
             ends.push(after_child(state, &passed));
@@ -184,7 +184,7 @@ impl Judge {
     /// Returns what it prints.
     pub(crate) fn subshell(&mut self, list: &CompoundList, state: &State) -> String {
         let child = State { printed: Some(String::new()), ..state.clone() };
-        let ends = self.nested(|judge| judge.list(list, vec![child])).unwrap_or_default();
+        let ends = self.nested(|judge| judge.process(|judge| judge.list(list, vec![child]))).unwrap_or_default();
         merged(ends).and_then(|end| end.printed).unwrap_or_else(unknown)
     }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use brush_parser::ast::{FunctionBody, Program};
 
 use crate::parse::{self, COMMAND_BYTES_MAX};
-use crate::state::{State, merged};
+use crate::state::{State, distinct, merged};
 use crate::value::{is_mark, shown, unknown};
 
 /// Loops, functions and variables can multiply a short command's work. A unit is about one byte copied.
@@ -68,18 +68,28 @@ impl Judge {
         judge.concern
     }
 
-    /// Follows a whole shell process, its exit traps included, and returns what it prints.
+    /// Follows a whole shell, and returns what it prints.
     pub fn shell(&mut self, script: &str, state: State) -> String {
-        let (traps, testing) = (std::mem::take(&mut self.traps), std::mem::take(&mut self.testing));
-        let looping = std::mem::take(&mut self.looping);
-        let ends = self.script(script, state);
-        while let Some(trap) = self.traps.pop().filter(|_| self.spend(1)) {
-            for end in &ends {
-                self.script(&trap, State { leaving: None, ..end.clone() });
-            }
-        }
-        (self.traps, self.testing, self.looping) = (traps, testing, looping);
+        let (testing, looping) = (std::mem::take(&mut self.testing), std::mem::take(&mut self.looping));
+        let ends = self.process(|judge| judge.script(script, state));
+        (self.testing, self.looping) = (testing, looping);
         merged(ends).and_then(|end| end.printed).unwrap_or_else(unknown)
+    }
+
+    /// Follows what runs in a process of its own, and then the traps that it set.
+    pub fn process(&mut self, follow: impl FnOnce(&mut Self) -> Vec<State>) -> Vec<State> {
+        let parents = std::mem::take(&mut self.traps);
+        let ends = follow(self);
+        let mut starts = Vec::new();
+        while let Some(trap) = self.traps.pop().filter(|_| self.spend(1)) {
+            // One trap may run after another, or none may have run.
+            let before = [&ends[..], &starts].concat().into_iter().map(|state| State { leaving: None, ..state });
+            let after: Vec<_> =
+                distinct(before.collect()).into_iter().flat_map(|state| self.script(&trap, state)).collect();
+            starts = distinct([starts, after].concat());
+        }
+        self.traps = parents;
+        ends
     }
 
     /// Follows `script` in the current shell.

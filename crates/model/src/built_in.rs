@@ -88,6 +88,11 @@ fn serve(tools: &[ToolSpec], messages: &[Message], may_look_up: bool) -> Step {
         _ if said.stems.is_empty() && said.has(&["thanks", "thank"]) => Step::Say("You are welcome.".into()),
         _ if said.text.is_empty() => Step::Say(wording::help("I can only read text.", tools)),
         _ if said.gives_up() => Step::Say(wording::help("All right.", tools)),
+        _ if said.stems.is_empty()
+            && messages.iter().rev().find_map(reply).is_some_and(|last| last.contains(wording::PENDING)) =>
+        {
+            Step::Say("Words do not approve it. If you were shown a card, use its button or send its code.".into())
+        }
         _ if said.stems.is_empty() => Step::Say(wording::help("Hello!", tools)),
         _ if may_look_up => Step::Call(KNOWLEDGE_LOOKUP.into(), json!({"query": said.text})),
         _ => Step::Say(wording::help("I found nothing on that.", tools)),

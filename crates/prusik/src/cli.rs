@@ -36,14 +36,18 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Serve the bundled example with its sample backend
-    #[command(after_help = "Example:\n  prusik demo --listen 127.0.0.1:8000")]
+    #[command(after_help = "Example:\n  prusik demo --listen 127.0.0.1:7701")]
     Demo(demo::Args),
     /// Write a starter workspace
     #[command(after_help = "Example:\n  prusik init my-shop")]
     Init(init::Args),
     /// Validate the workspace, offline
-    #[command(after_help = "Example:\n  prusik check --workspace my-shop")]
-    Check,
+    #[command(after_help = "Example:\n  prusik check my-shop")]
+    Check {
+        /// The workspace folder, as with --workspace
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
     /// Run every service in one process, or some of them over NATS
     #[command(
         after_help = "Examples:\n  prusik serve\n  prusik serve whatsapp --nats nats://127.0.0.1:4222 --listen 127.0.0.1:7701"

@@ -90,6 +90,12 @@ pub fn warn_of_unknown() {
             .into_iter()
             .for_each(|nearest| tracing::warn!("{variable} is not a setting. The nearest is PRUSIK_{nearest}"));
     }
+    // Other programs read these, and whoever set one expects conversations to go there.
+    for variable in ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"] {
+        if std::env::var_os(variable).is_some() && std::env::var_os("PRUSIK_MODEL_URL").is_none() {
+            tracing::warn!("{variable} is not read. To use that server, set PRUSIK_MODEL_URL and PRUSIK_MODEL_KEY");
+        }
+    }
 }
 
 impl Args for Settings {

@@ -188,6 +188,9 @@ fn finished(tool: &str, answer: &ToolAnswer) -> Option<Ruling> {
     }
     let remedy = match tool {
         TERMINAL => "Read its output with `prusik chat show`. `prusik doctor` tries the sandbox.".into(),
+        _ if answer.status == Some(404) => format!(
+            "If it should have been found, check the path in tools/{tool}.yml and the base URL, which may be a secret."
+        ),
         _ => format!("Check the backend, and the request in tools/{tool}.yml. `prusik tools` shows how often."),
     };
     (answer.result.result == ResultKind::Error)

@@ -74,7 +74,7 @@ fn success(tool: &Tool, body: Result<Value, Unusable>, mask: &Mask) -> (ToolResu
     let write = tool.effect == Effect::Write;
     let body = if write && tool.respond.data.is_empty() { Ok(Value::Null) } else { body };
     let unusable = match body.and_then(|body| map(&tool.respond, &body, mask)) {
-        Ok(result) => return (result, None),
+        Ok(mapped) => return mapped,
         Err(unusable) => unusable,
     };
     let detail = match unusable {
@@ -96,7 +96,7 @@ fn success(tool: &Tool, body: Result<Value, Unusable>, mask: &Mask) -> (ToolResu
     (result, Some(detail))
 }
 
-fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<ToolResult, Unusable> {
+fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<(ToolResult, Option<String>), Unusable> {
     let (mut data, mut bytes) = (Map::new(), 0);
     for (name, path) in &respond.data {
         let mut found = Vec::new();
@@ -112,10 +112,14 @@ fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<ToolResult, Unusa
         let single = found.len() <= 1 && is_singular(path);
         data.insert(name.clone(), if single { found.pop().unwrap_or_default() } else { found.into() });
     }
+    // An empty list is an answer. Nothing at all is more often a mistyped path.
+    let missed = bytes == 0 && !data.is_empty() && data.values().all(Value::is_null);
+    let detail =
+        missed.then(|| "no path in respond.data is in the body; compare them with what the backend returns".into());
     let count = data.values().find_map(Value::as_array).map(Vec::len);
     let message = respond.when_empty.as_ref().filter(|_| count == Some(0)).or(respond.message.as_ref());
     let message = message.map(|message| message.replace("{{count}}", &count.unwrap_or(0).to_string()));
-    Ok(ToolResult::ok(message, (!data.is_empty()).then_some(data.into())))
+    Ok((ToolResult::ok(message, (!data.is_empty()).then_some(data.into())), detail))
 }
 
 /// `$.items[*]` is a list even when it finds one item. The library keeps this test private, but RFC 9535 allows

@@ -9,6 +9,7 @@ use super::choice::is_business;
 use super::parameter::{Kind, Parameter};
 use super::words::{objects, words};
 
+pub(super) const PENDING: &str = "That needs approval first. Nothing has changed yet.";
 const QUESTION: &str = "To do that I need";
 const PASSAGE_CHARS_MAX: usize = 900;
 const LINE_CHARS_MAX: usize = 400;
@@ -81,7 +82,7 @@ fn noted_result(note: &str) -> Option<ToolResult> {
 fn outcome(result: &ToolResult) -> String {
     let message = result.message.as_deref().map(|message| shortened(message, LINE_CHARS_MAX));
     match (result.result, result.error_key.as_deref().unwrap_or_default()) {
-        (ResultKind::Pending, _) => "That needs approval first. Nothing has changed yet.".into(),
+        (ResultKind::Pending, _) => PENDING.into(),
         (ResultKind::Error, "not_signed_in") => "You need to be signed in for that.".into(),
         (ResultKind::Error, "outcome_unknown") => {
             "I cannot tell whether that went through. Please check before you try again.".into()

@@ -167,6 +167,14 @@ fn results_and_an_approved_write_are_put_into_words() {
 }
 
 #[test]
+fn a_yes_to_a_card_is_told_how_to_approve() {
+    let mut talk = Talk::new();
+    talk.say("Cancel order A-17, jo@mail.example");
+    talk.give(json!({"result": "pending"}));
+    assert!(talk.say("yes").starts_with("Words do not approve it."));
+}
+
+#[test]
 fn it_carries_on_after_a_sign_in_and_mends_a_rejected_draft() {
     let mut talk = Talk::new();
     talk.say("my rides");

@@ -46,12 +46,18 @@ pub async fn run(args: Args, place: Place) -> Result<bool> {
     found(Finding::new("model", model(&place.settings).await));
     found(Finding::new("transcription", transcription(&place.settings)));
     if let Ok(workspace) = &workspace {
+        found(Finding::new("backend", Ok(backend(workspace))));
         found(Finding::new("guardrail", guardrail(&place.settings, workspace).await));
         found(Finding::new("visitor keys", visitor_keys(workspace).await));
         found(Finding::new("terminal", terminal(&place, workspace).await));
         found(Finding::new("nats", nats(&place.settings, workspace).await));
     }
     channels(&place).await.into_iter().for_each(&mut found);
+    if place.url.is_some() || place.data().ok().and_then(|folder| crate::engine::data::advertised(&folder)).is_some() {
+        eprintln!(
+            "note: this tried the settings here. The running engine keeps those it started with, so restart it after a change."
+        );
+    }
     let ok = findings.iter().all(|finding| finding.ok);
     if place.json {
         output::report(true, &json!({"ok": ok, "findings": findings}), "");
@@ -89,6 +95,16 @@ async fn model(settings: &Settings) -> Result<String, String> {
         .await
         .map_err(|failure| failure.reason)?;
     Ok(format!("{} answered in {} ms", model.describe(), answer.elapsed_ms))
+}
+
+fn backend(workspace: &Workspace) -> String {
+    match workspace.tools.len() {
+        0 => "none: the workspace has no tool files".into(),
+        tools => format!(
+            "not tried, since a call can change things. Try the {} with `prusik chat`",
+            output::count(tools, "tool")
+        ),
+    }
 }
 
 fn transcription(settings: &Settings) -> Result<String, String> {

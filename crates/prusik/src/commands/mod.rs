@@ -35,7 +35,7 @@ use crate::place::Place;
 /// Gives whether the command's check, if it makes one, passed.
 pub async fn run(command: Command, place: Place) -> Result<bool> {
     match command {
-        Command::Check => return check::run(&place),
+        Command::Check { folder } => return check::run(&Place { folder: folder.or(place.folder), ..place }),
         Command::Replay(args) => return replay::run(args, &place).await,
         Command::Doctor(args) => return doctor::run(args, place).await,
         Command::ReadPdf => return read_pdf::run(),

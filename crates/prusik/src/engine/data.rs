@@ -41,7 +41,7 @@ pub fn admin_token(place: &Place, make: bool) -> Result<SecretString> {
         "the console's token is unknown. Set PRUSIK_ADMIN_TOKEN to the content of admin.token in its data folder";
     let token = match place.settings.get("PRUSIK_ADMIN_TOKEN") {
         Some(token) => token,
-        None => read_or_make(&place.data().context(missing)?, ADMIN_TOKEN, make)?.context(missing)?,
+        None => read_or_make(&place.data().ok().context(missing)?, ADMIN_TOKEN, make)?.context(missing)?,
     };
     Ok(token.into())
 }

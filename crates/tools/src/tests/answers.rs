@@ -31,6 +31,17 @@ async fn the_model_sees_only_what_is_mapped() {
 }
 
 #[tokio::test]
+async fn the_developer_is_told_when_no_path_matches() {
+    let scene = Scene::answering(200, json!({"status": "sent", "note": null, "items": []})).await;
+    for (paths, told) in
+        [("a: $.state", true), ("a: $.state, b: $.status", false), ("a: $.note", false), ("a: '$.items[*]'", false)]
+    {
+        let answer = scene.call(&format!("request: {{path: /x}}\nrespond: {{data: {{{paths}}}}}"), json!({})).await;
+        assert_eq!(answer.detail.is_some_and(|detail| detail.contains("respond.data")), told, "{paths}");
+    }
+}
+
+#[tokio::test]
 async fn a_status_outside_2xx_is_an_error_with_a_short_quote() {
     let scene = Scene::answering(409, json!({"error": "Just taken.", "internal": "row 4"})).await;
     assert_eq!(scene.result(READ).await, json!({"result": "error", "error_key": "conflict", "message": "Just taken."}));

@@ -96,8 +96,8 @@ pub(crate) fn log(conversation: &ConversationId, seq: u64, event: &Event) {
         (None, Event::QuestionJudged { judgement: Judgement::Failed { reason }, .. }) => {
             tracing::warn!(%conversation, seq, reason, "the guardrail failed, and the message passed unjudged");
         }
-        (None, Event::CallFinished { tool, answer, .. }) if answer.status.is_none() && answer.detail.is_some() => {
-            tracing::warn!(%conversation, seq, tool, detail = answer.detail, "a tool call failed");
+        (None, Event::CallFinished { tool, answer, .. }) if answer.detail.is_some() => {
+            tracing::warn!(%conversation, seq, tool, detail = answer.detail, "a tool call went wrong");
         }
         (None, Event::TurnEnded { ending: Ending::Fallback { reason } }) => {
             tracing::warn!(%conversation, seq, reason, "the visitor got the fallback line");

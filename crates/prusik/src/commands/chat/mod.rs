@@ -112,6 +112,8 @@ async fn warn_if_folder_differs(client: &Client, place: &Place, env: &str) -> Re
         eprintln!(
             "note: this is the published version, and the folder differs. Try the folder with `prusik push` and `chat --env preview`."
         );
+    } else if status.live_follows_folder && place.folder.is_some() && place.workspace().is_err() {
+        eprintln!("note: the folder does not load, so the last good version answers. Run `prusik check`.");
     }
     Ok(())
 }
