@@ -32,12 +32,13 @@ simulate seeds="10000":
 # Kill, freeze and cut off real processes, and report what was lost
 chaos:
     scripts/install-tools
-    cargo test --release -p prusik --test chaos -- --nocapture
+    cargo build --release -p prusik
+    PRUSIK_BIN="$PWD/target/release/prusik" cargo test --workspace --test chaos -- --nocapture
 
 # Measure the release binary; PRUSIK_PEERS names a folder of peers to run beside it
 bench *rows:
     scripts/install-tools
-    cargo build --release
+    cargo build --release -p prusik
     cargo bench -p prusik-bench -- {{ rows }}
 
 # Pack the release binary into target/dist

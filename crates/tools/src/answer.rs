@@ -4,7 +4,6 @@ use prusik_conversation::{ToolAnswer, ToolResult};
 use prusik_workspace::{Effect, Respond, Tool};
 use reqwest::StatusCode;
 use serde_json::{Map, Value};
-use serde_json_path::JsonPath;
 
 use crate::mask::Mask;
 
@@ -98,10 +97,10 @@ fn success(tool: &Tool, body: Result<Value, Unusable>, mask: &Mask) -> (ToolResu
 
 fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<(ToolResult, Option<String>), Unusable> {
     let (mut data, mut bytes) = (Map::new(), 0);
-    for (name, path) in &respond.data {
+    for (name, selection) in &respond.data {
         let mut found = Vec::new();
         // Counted node by node, because `$..*` selects far more than the body holds.
-        for node in path.query(body) {
+        for node in selection.path.query(body) {
             let node = mask.value(node);
             bytes += node.to_string().len() + 1;
             if bytes > RESULT_BYTES_MAX {
@@ -109,8 +108,7 @@ fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<(ToolResult, Opti
             }
             found.push(node);
         }
-        let single = found.len() <= 1 && is_singular(path);
-        data.insert(name.clone(), if single { found.pop().unwrap_or_default() } else { found.into() });
+        data.insert(name.clone(), if selection.singular { found.pop().unwrap_or_default() } else { found.into() });
     }
     // An empty list is an answer. Nothing at all is more often a mistyped path.
     let missed = bytes == 0 && !data.is_empty() && data.values().all(Value::is_null);
@@ -120,12 +118,6 @@ fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<(ToolResult, Opti
     let message = respond.when_empty.as_ref().filter(|_| count == Some(0)).or(respond.message.as_ref());
     let message = message.map(|message| message.replace("{{count}}", &count.unwrap_or(0).to_string()));
     Ok((ToolResult::ok(message, (!data.is_empty()).then_some(data.into())), detail))
-}
-
-/// `$.items[*]` is a list even when it finds one item. The library keeps this test private, but RFC 9535 allows
-/// only singular paths in a comparison.
-fn is_singular(path: &JsonPath) -> bool {
-    JsonPath::parse(&format!("$[?{path}==0]")).is_ok()
 }
 
 fn failure(status: StatusCode, body: Option<Value>, mask: &Mask) -> (ToolResult, Option<String>) {

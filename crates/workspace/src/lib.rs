@@ -28,7 +28,7 @@ pub use source::Source;
 pub use starter::{slug_for, starter};
 pub use syntax::{manifest_schema, tool_schema};
 pub use tool::{
-    Access, Approval, Approver, Effect, HANDOFF, KNOWLEDGE_LOOKUP, Limit, Request, Respond, TERMINAL, Tool,
+    Access, Approval, Approver, Effect, HANDOFF, KNOWLEDGE_LOOKUP, Limit, Request, Respond, Selection, TERMINAL, Tool,
 };
 pub use workspace::{
     Agent, AllowedUrl, Auth, AuthKeys, Business, Document, Guardrail, Handoff, Link, OnFailure, ReopenTemplate,

@@ -158,11 +158,25 @@ impl Request {
 
 #[derive(Debug, Clone, Default)]
 pub struct Respond {
-    pub data: Vec<(String, JsonPath)>,
+    pub data: Vec<(String, Selection)>,
     pub message: Option<String>,
     pub when_empty: Option<String>,
     /// The fields of `data` whose URLs become allowed; `None` means all.
     pub links: Option<Vec<String>>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Selection {
+    pub path: JsonPath,
+    /// It names one value. `$.items[*]` is a list even when it finds one item.
+    pub singular: bool,
+}
+
+impl From<JsonPath> for Selection {
+    fn from(path: JsonPath) -> Self {
+        // The library keeps this test private, but RFC 9535 allows only singular paths in a comparison.
+        Self { singular: JsonPath::parse(&format!("$[?{path}==0]")).is_ok(), path }
+    }
 }
 
 /// The values, and everything inside them.

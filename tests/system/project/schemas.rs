@@ -53,7 +53,6 @@ fn bus() -> Value {
         ReadKept,
         ReadMedia,
         ReadOutput,
-        ReadRecording,
         ReadRecords,
         ReadTranscript,
         ReadVersion,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use prusik_conversation::{
-    Actor, Address, Channel, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Record, Recording,
-    Snapshot, StaffAction,
+    Actor, Address, Channel, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Record, Snapshot,
+    StaffAction,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -20,10 +20,6 @@ pub struct Act {
     pub action: StaffAction,
 }
 request!(Act => Option<Outcome>, "act", [Console] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ReadRecording(pub ConversationId);
-request!(ReadRecording => Option<Recording>, "recording", [Console] -> |_| Role::Orchestrator, 60 s);
 
 /// A recording without its workspace versions, which are large and shared by many conversations.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

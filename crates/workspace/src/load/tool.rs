@@ -118,7 +118,7 @@ fn respond(at: &At, written: tool_file::Respond) -> Respond {
     for (name, path) in &fields {
         data.extend(
             json_path(&at.key("data").key(name), path.as_str().unwrap_or_default().trim())
-                .map(|path| (name.clone(), path)),
+                .map(|path| (name.clone(), path.into())),
         );
     }
     let links = written.links.map(|links| items(&at.key("links"), Some(links)));

@@ -3,13 +3,12 @@
 mod listing;
 mod visitor;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use prusik_bus::messages::*;
 use prusik_bus::{Error, Request, Role};
-use prusik_conversation::{ConversationId, Env, Envelope, Input, Outcome, Recording};
+use prusik_conversation::{Env, Envelope, Input, Outcome};
 use prusik_log::Shelf;
 use serde_json::Value;
 
@@ -64,8 +63,6 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
     answer(engine, |engine, list: List| async move { engine.read(move |engine| listing::page(engine, &list)).await })
         .await?;
     answer(engine, |engine, Scan(list)| async move { engine.read(move |engine| listing::scan(engine, &list)).await })
-        .await?;
-    answer(engine, |engine, ReadRecording(id)| async move { engine.read(move |engine| recording(engine, &id)).await })
         .await?;
     answer(engine, |engine, ReadRecords(id)| async move {
         engine.read(move |engine| Ok(engine.log.read(&id)?.map(|(_, records)| records))).await
@@ -153,15 +150,4 @@ async fn ingest(engine: Arc<Engine>, inputs: Vec<(Role, Envelope)>) -> Result<()
         Ok(Some(strays))
     });
     engine.bus.forward(&committed.await?.ok_or_else(overloaded)?).await.map_err(|error| error.to_string())
-}
-
-fn recording(engine: &Engine, id: &ConversationId) -> Result<Option<Recording>, prusik_log::Error> {
-    let Some((_, records)) = engine.log.read(id)? else { return Ok(None) };
-    let mut versions = BTreeMap::new();
-    for record in &records {
-        if !versions.contains_key(&record.workspace) {
-            versions.insert(record.workspace.clone(), engine.versions.source(&record.workspace)?.files);
-        }
-    }
-    Ok(Some(Recording { records, versions }))
 }
