@@ -118,6 +118,7 @@ impl Run {
         // The next fault waits until every NATS node has caught up.
         rig.start(&targets).await;
         within(ROUND_MAX, all_read).await;
+        assert!(all_read(), "messages still wait {ROUND_MAX:?} after fault {} was healed", round + 1);
 
         let seen = world.seen();
         let wait = |(message, at): (_, &Instant)| seen.read.get(message).map_or(at.elapsed(), |read| *read - *at);

@@ -137,7 +137,12 @@ async fn follow_deals(engine: Arc<Engine>, mut deals: mpsc::Receiver<Deal>, firs
         };
         held.iter_mut().filter(|(partition, _)| !ours.contains(**partition)).for_each(|(_, held)| held.stop_inputs());
         let free = ours.without(occupied);
-        let Ok(owned) = engine.between_groups(move |committer| committer.rebalance(ours, free)).await else { return };
+        // It also fails when a partition is lost while it is being taken up. The next deal tries again.
+        let rebalanced = engine.between_groups(move |committer| committer.rebalance(ours, free)).await;
+        if rebalanced.is_err() && engine.failure.get().is_some() {
+            return;
+        }
+        let owned = *engine.owned.borrow();
         held.retain(|partition, held| {
             owned.contains(*partition) && (held.takes_inputs() || !ours.contains(*partition))
         });
