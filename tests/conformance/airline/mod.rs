@@ -85,7 +85,7 @@ async fn run(variant: Variant) -> (System, Vec<Played>) {
     assert!(system.meta.refusals().is_empty());
     assert_eq!(system.model.refusals(), Vec::<String>::new());
     let report = system.json(&["replay", "--verify"]).await;
-    assert_eq!(report, json!({"ok": true, "verified": 160, "differences": []}));
+    assert_eq!(report, json!({"ok": true, "verified": 160, "differences": [], "damaged": []}));
     (system, played)
 }
 
