@@ -47,8 +47,9 @@ impl Folder {
         std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name} cannot be read: {error}"))
     }
 
+    /// `PRUSIK_BIN` names another build, such as an earlier release.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_prusik"));
+        let mut command = Command::new(std::env::var_os("PRUSIK_BIN").unwrap_or(env!("CARGO_BIN_EXE_prusik").into()));
         command.args(args).current_dir(self.root.path()).env_clear().envs(&self.env);
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command
