@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use prusik_conversation::{Channel, Envelope, Input};
+use prusik_conversation::{Channel, ConsentChange, Envelope, Input};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
@@ -44,7 +44,12 @@ impl Role {
     pub fn may_publish(self, envelope: &Envelope) -> bool {
         let from_a_channel = matches!(
             envelope.input,
-            Input::Message(_) | Input::Activity { .. } | Input::Status(_) | Input::Echo(_) | Input::Skipped { .. }
+            Input::Message(_)
+                | Input::Activity { .. }
+                | Input::Status(_)
+                | Input::Echo(_)
+                | Input::Skipped { .. }
+                | Input::Consent { change: ConsentChange::StopMarketing | ConsentChange::ResumeMarketing, .. }
         );
         from_a_channel && self == Self::of(envelope.channel)
     }

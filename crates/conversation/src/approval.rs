@@ -1,6 +1,5 @@
 //! A write that waits for someone's approval, and the card that asks for it.
 
-use prusik_checks::{Surface, untappable_file_names};
 use prusik_workspace::Approver;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -60,17 +59,7 @@ impl Card {
         self.text_fenced("")
     }
 
-    pub(crate) fn text_on(&self, surface: Surface) -> String {
-        match surface {
-            _ if self.command.is_none() => self.text(),
-            Surface::Web => self.text(),
-            // Outside a code block, WhatsApp would turn the stars of `rm *.a *.b` into bold type.
-            Surface::Whatsapp => untappable_file_names(&self.text_fenced("```")),
-            Surface::Instagram => untappable_file_names(&self.text()),
-        }
-    }
-
-    fn text_fenced(&self, fence: &str) -> String {
+    pub(crate) fn text_fenced(&self, fence: &str) -> String {
         // Each line has a prompt, so that none can pass for another part of the card, and none can end the fence.
         let prompted = |command: &String| command.replace('\n', "\n> ").replace("``", "`\u{200a}`\u{200a}");
         let command: String = self.command.iter().map(|text| format!("\n{fence}$ {}{fence}", prompted(text))).collect();

@@ -5,10 +5,11 @@ use prusik_workspace::Line;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::prompt::{Answer, Judgement};
+use crate::prompt::{Answer, Asked, Judgement};
 use crate::{
-    Activity, Actor, Approval, Author, Body, Call, CloseReason, Echo, Identity, Inbound, Millis, Opening, Progress,
-    Reading, SendId, SendOutcome, Settings, Settlement, ToolAnswer, ToolResult,
+    Activity, Actor, Approval, Author, Body, Call, CloseReason, Consent, ConsentChange, Echo, Identity, Inbound,
+    Millis, Opening, Progress, Reading, SendId, SendOutcome, Settings, Settlement, ShownCommand, Standing, Terms,
+    ToolAnswer, ToolResult,
 };
 
 /// Messages in both directions, model attempts and calls share one rising count of numbers in a conversation.
@@ -17,6 +18,7 @@ use crate::{
 pub enum Event {
     Opened(Opening),
     Configured(Settings),
+    Informed(Standing),
     /// The log came from a backup. Nothing that came before calls for an answer any more.
     Restored {
         next_number: u32,
@@ -34,9 +36,18 @@ pub enum Event {
         /// The engine dealt with it, as with an approval's code, so no model sees it.
         #[serde(default, skip_serializing_if = "crate::is_default")]
         handled: bool,
+        /// It looks like part of a loop, so nothing answers it.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        muted: bool,
     },
     VisitorActed {
         activity: Activity,
+    },
+    ConsentChanged {
+        by: Actor,
+        change: ConsentChange,
+        /// As it now stands.
+        consent: Consent,
     },
     Skipped {
         reason: String,
@@ -86,6 +97,8 @@ pub enum Event {
         message: u32,
         by: Actor,
         text: String,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        terms: Terms,
     },
     /// The business's message could not be sent.
     OutreachRefused {
@@ -106,10 +119,21 @@ pub enum Event {
     },
     ModelFailed {
         reason: String,
+        /// It was a further try after an apology.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        again: bool,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        asked: Option<Box<Asked>>,
     },
     TurnEnded {
         ending: Ending,
     },
+    /// The visitor has had an apology. The model is asked again at `until`, and not after `deadline`.
+    AnswerPostponed {
+        until: Millis,
+        deadline: Millis,
+    },
+    AnswerGivenUp,
 
     CallAccepted(Call),
     /// The backend was not called.
@@ -117,6 +141,8 @@ pub enum Event {
         call: u32,
         tool: String,
         result: ToolResult,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        shown: Option<Box<ShownCommand>>,
     },
     CallStarted {
         call: u32,
@@ -127,6 +153,18 @@ pub enum Event {
         call: u32,
         tool: String,
         answer: ToolAnswer,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        shown: Option<Box<ShownCommand>>,
+        /// Those in a terminal command's output, which replies may then repeat.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        file_names: Vec<String>,
+    },
+    /// A person has found out what became of a write of unknown outcome.
+    WriteSettled {
+        call: u32,
+        tool: String,
+        ran: bool,
+        by: Actor,
     },
     UrlsAllowed {
         call: u32,
@@ -183,6 +221,12 @@ pub enum Event {
         /// The fixed line that this is, if it is one.
         #[serde(default, skip_serializing_if = "crate::is_default")]
         line: Option<Line>,
+        /// What is sent for a text or a card. With none, the text goes as it is.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        parts: Vec<String>,
+        /// Present if the business started it.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        terms: Option<Terms>,
     },
     /// The outbox waits for the visitor to write; this template asks them to.
     WindowReopening {
@@ -216,6 +260,15 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "crate::is_default")]
         error: Option<String>,
     },
+    /// The channel accepted this try and then gave it back, for a cause that may pass.
+    Bounced {
+        id: SendId,
+        external_id: String,
+        outcome: SendOutcome,
+        /// The part returns to the outbox. Otherwise another try at it has been made or is due.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        requeued: bool,
+    },
     /// A status or an echo that matches no send yet. It waits until the send under way has settled.
     StatusHeld(crate::Status),
     EchoHeld(Echo),
@@ -239,6 +292,33 @@ pub enum Event {
         by: Actor,
         text: String,
     },
+    PersonNeeded {
+        need: Need,
+    },
+    Dismissed {
+        by: Actor,
+    },
+}
+
+/// Why a conversation needs a person.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Need {
+    /// A write may or may not have run.
+    UnknownWrite,
+    /// A person was asked for and none has come.
+    Requested,
+    /// A message has no answer, and the agent will give none.
+    Unanswered,
+    FailedSend,
+    /// The visitor got a fixed line in place of an answer.
+    Apology,
+    /// The agent has gone quiet, because the other side seems to be a machine.
+    Loop,
+    /// A message waits for the channel's token or account to be fixed.
+    Paused,
+    /// An answer or a message has been on its way for too long.
+    Delayed,
 }
 
 /// Who answers the visitor.
@@ -272,6 +352,8 @@ pub enum Ending {
     Interrupted,
     /// The visitor wrote again before its draft could leave.
     Overtaken,
+    /// Nobody had just asked, and nothing is sent.
+    Silent,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -286,4 +368,12 @@ pub enum DiscardReason {
     Rejected,
     /// A card whose request was settled before it left.
     Settled,
+    /// The business started it, and the person has opted out.
+    OptedOut,
+    /// The model chose to send nothing.
+    Silence,
+    /// An earlier part of it could not be delivered.
+    Undelivered,
+    /// A reopen template that nothing waits behind any more.
+    Needless,
 }

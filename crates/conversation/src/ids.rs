@@ -7,6 +7,8 @@ use ring::digest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::SendId;
+
 /// Fixed for the life of a store, since ids encode it.
 pub const PARTITIONS: u8 = 16;
 /// Holds what belongs to no contact, such as secrets and versions.
@@ -94,15 +96,22 @@ impl ConversationId {
         format!("{self}-t{call}")
     }
 
-    /// Travels with a send, and comes back in its statuses.
-    pub fn send_reference(&self, message: u32, part: u32) -> String {
-        format!("{self}-m{message}-{part}")
+    /// The number of the call that one of this conversation's call ids names.
+    pub fn read_call_id(&self, id: &str) -> Option<u32> {
+        id.strip_prefix(self.as_str())?.strip_prefix("-t")?.parse().ok()
     }
 
-    /// The message and part that one of this conversation's send references names.
-    pub fn read_send_reference(&self, reference: &str) -> Option<(u32, u32)> {
-        let (message, part) = reference.strip_prefix(self.as_str())?.strip_prefix("-m")?.split_once('-')?;
-        Some((message.parse().ok()?, part.parse().ok()?))
+    /// Travels with a send, and comes back in its statuses.
+    pub fn send_reference(&self, SendId { message, part, attempt }: SendId) -> String {
+        let again = if attempt > 0 { format!("-{attempt}") } else { String::new() };
+        format!("{self}-m{message}-{part}{again}")
+    }
+
+    /// The try that one of this conversation's send references names.
+    pub fn read_send_reference(&self, reference: &str) -> Option<SendId> {
+        let mut numbers = reference.strip_prefix(self.as_str())?.strip_prefix("-m")?.splitn(3, '-').map(str::parse);
+        let (message, part) = (numbers.next()?.ok()?, numbers.next()?.ok()?);
+        Some(SendId { message, part, attempt: numbers.next().unwrap_or(Ok(0)).ok()? })
     }
 }
 

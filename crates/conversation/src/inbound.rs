@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Channel, Env, Input, Millis};
+use crate::{Channel, Env, Input, Millis, SendOutcome};
 
 /// The longest message that the agent reads. Messengers allow less than this.
 pub const MESSAGE_CHARS_MAX: usize = 8_000;
@@ -154,7 +154,7 @@ pub enum Activity {
     Moved {
         address: Address,
     },
-    /// Anything else, such as opening an ad's link or opting out of marketing.
+    /// Anything else, such as opening an ad's link.
     Other {
         what: String,
     },
@@ -171,6 +171,9 @@ pub struct Status {
     /// With `failed`: the channel's code, the cause and the remedy.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub error: Option<String>,
+    /// With `failed`: what that code means when it is the answer to a send.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub outcome: Option<SendOutcome>,
 }
 
 /// In rising order: the highest one seen holds, so the order of arrival does not matter.

@@ -4,10 +4,10 @@ use prusik_checks::{Rules, Verdict, Violation};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::prompt::{Answer, Judgement};
+use crate::prompt::{Answer, Asked, Judgement};
 use crate::{
-    Activity, Address, Channel, ConversationId, Echo, Env, Inbound, Millis, Reading, SendId, SendOutcome, Status,
-    Template, ToolAnswer,
+    Activity, Address, Channel, ConsentChange, ConversationId, Echo, Env, Inbound, Millis, Reading, SendId,
+    SendOutcome, Standing, Status, Template, Terms, ToolAnswer,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,6 +16,8 @@ pub enum Input {
     Open(Opening),
     /// The operator's settings differ from those that the conversation last saw.
     Configure(Settings),
+    /// The contact's standing differs from the one that the conversation last saw.
+    Inform(Standing),
 
     Message(Inbound),
     Activity {
@@ -23,6 +25,14 @@ pub enum Input {
     },
     Status(Status),
     Echo(Echo),
+    /// Consent that was given or withdrawn outside the chat, as told by the channel or by staff.
+    Consent {
+        by: Actor,
+        change: ConsentChange,
+        /// The channel's time for it.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        sent_at: Option<Millis>,
+    },
     /// An item of a signed webhook that is not understood or not ours to answer. The reason holds no visitor's text.
     Skipped {
         reason: String,
@@ -57,6 +67,8 @@ pub enum Input {
     ModelFailed {
         attempt: u32,
         reason: String,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        asked: Option<Box<Asked>>,
     },
     ToolAnswered {
         call: u32,
@@ -83,6 +95,13 @@ pub enum Input {
     Outreach {
         by: Actor,
         content: Outreach,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        terms: Terms,
+    },
+    /// A scheduled message for this conversation's visitor cannot be sent.
+    OutreachDropped {
+        by: Actor,
+        reason: String,
     },
     Close {
         reason: CloseReason,
@@ -98,10 +117,13 @@ pub enum Input {
 impl Input {
     /// Whether it starts a conversation for a contact who has no open one.
     pub fn opens_a_conversation(&self) -> bool {
-        matches!(
-            self,
-            Self::Message(_) | Self::Echo(_) | Self::Outreach { .. } | Self::SignedIn(_) | Self::TokenRejected { .. }
-        )
+        let writes = matches!(self, Self::Message(_) | Self::Echo(_) | Self::Outreach { .. });
+        writes || self.goes_to_any_conversation() || matches!(self, Self::SignedIn(_) | Self::TokenRejected { .. })
+    }
+
+    /// Whether the contact's latest conversation takes it even after it has ended.
+    pub(crate) fn goes_to_any_conversation(&self) -> bool {
+        matches!(self, Self::Consent { .. } | Self::OutreachDropped { .. })
     }
 }
 
@@ -128,6 +150,9 @@ pub struct Carried {
     pub window: Option<Window>,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub identity: Option<Identity>,
+    /// When they were answered in the last hour.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub replied_at: Vec<Millis>,
 }
 
 /// When the visitor last wrote.
@@ -146,6 +171,9 @@ pub struct Settings {
     pub burst_ms: Millis,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub resend_after_ms: Millis,
+    /// To one contact. Zero turns off this and the test for repeated messages.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub replies_per_hour: u32,
 }
 
 /// What a verified token said.
@@ -209,6 +237,13 @@ pub enum StaffAction {
     Deny {
         approval: String,
     },
+    /// Says what became of a write of unknown outcome.
+    Settle {
+        write: String,
+        ran: bool,
+    },
+    /// Staff have seen why the conversation needs a person, and have nothing to write.
+    Dismiss,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -242,6 +277,8 @@ pub enum Outcome {
     Accepted,
     /// A late or repeated input, which changed nothing.
     Stale,
+    /// A person has the conversation. Give the input again when they release or close it.
+    Deferred,
     /// A claim holds until this time.
     Granted {
         deadline: Millis,

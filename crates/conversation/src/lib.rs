@@ -4,8 +4,10 @@
 //! next is read from the state. Time and randomness come in as values, so a [`Record`] can be decided again.
 
 mod approval;
+mod consent;
 mod decide;
 mod event;
+pub mod facts;
 mod ids;
 mod inbound;
 mod input;
@@ -13,11 +15,13 @@ mod outgoing;
 pub mod prompt;
 mod record;
 mod seed;
+mod standing;
 mod state;
 mod tool;
 pub mod transcript;
 
 pub use approval::*;
+pub use consent::*;
 pub use decide::Decided;
 pub use event::*;
 pub use ids::*;
@@ -26,6 +30,7 @@ pub use input::*;
 pub use outgoing::*;
 pub use record::*;
 pub use seed::Seed;
+pub use standing::*;
 pub use state::*;
 pub use tool::*;
 

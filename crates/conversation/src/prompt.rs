@@ -1,5 +1,6 @@
 //! What a model is asked and what it answers, in terms that no provider owns.
 
+use ring::digest::{Context, SHA256};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,6 +13,60 @@ pub struct Prompt {
     pub tools: Vec<ToolSpec>,
     /// Never ends with the agent, and each call is followed by its result before anything else.
     pub messages: Vec<Message>,
+}
+
+/// The part of a request that many share. It is stored once, so a later release's wording cannot change it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Brief {
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+    /// The model and the options that it was asked with, in its client's terms. Null for the built-in responder.
+    pub options: Value,
+}
+
+/// What a request to the model was made of, so that it can be built again and known to be the same.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Asked {
+    /// The name of its [`Brief`].
+    pub brief: String,
+    /// Its messages are the history after this event.
+    pub seq: u64,
+    /// A checksum of those messages.
+    pub messages: u32,
+    /// A checksum of the body that was posted.
+    pub body: u32,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub left_out: LeftOut,
+}
+
+/// What a request went without, because the server had refused it or takes none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LeftOut {
+    /// This many of the oldest.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub messages: usize,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub images: bool,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub thinking: bool,
+}
+
+impl Brief {
+    pub fn name(&self) -> String {
+        hex::encode(&digest(self)[..8])
+    }
+}
+
+/// Of a value's JSON. It catches a change, and is no signature.
+pub fn checksum(value: &impl Serialize) -> u32 {
+    let [a, b, c, d, ..] = digest(value);
+    u32::from_be_bytes([a, b, c, d])
+}
+
+fn digest(value: &impl Serialize) -> [u8; 32] {
+    let mut context = Context::new(&SHA256);
+    context.update(&serde_json::to_vec(value).unwrap_or_default());
+    context.finish().as_ref().try_into().unwrap_or_default()
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -78,6 +133,8 @@ pub struct Answer {
     pub usage: Usage,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub elapsed_ms: Millis,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub asked: Option<Box<Asked>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::prompt::Brief;
 use crate::{Event, Input, Millis, Seed};
 
 /// Raised whenever the same input and state could give other events than before.
-pub const RULES_VERSION: u32 = 1;
+pub const RULES_VERSION: u32 = 2;
 
 /// One decision, with everything that is needed to make it again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,4 +34,7 @@ pub struct Recording {
     pub records: Vec<Record>,
     /// The files of each workspace version that the records name, by version and then by path.
     pub versions: BTreeMap<String, BTreeMap<String, String>>,
+    /// Those that its requests to the model name. They are needed only to show a request.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub briefs: BTreeMap<String, Brief>,
 }

@@ -33,6 +33,9 @@ pub struct Call {
     /// The fields of the result whose URLs become allowed, when not all do.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub link_fields: Option<Vec<String>>,
+    /// The file names in a terminal command, which replies may then repeat.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub file_names: Vec<String>,
 }
 
 impl Call {
@@ -40,6 +43,15 @@ impl Call {
     pub fn command(&self) -> Option<&str> {
         self.arguments["command"].as_str().filter(|_| self.tool == TERMINAL)
     }
+}
+
+/// A terminal command as its visitor is shown it: plain text with no links.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ShownCommand {
+    pub command: String,
+    /// Why it was blocked.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub reason: Option<String>,
 }
 
 /// Exactly what the model is given.
@@ -89,7 +101,7 @@ pub struct ToolAnswer {
     /// The backend's HTTP status, if it gave one.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub status: Option<u16>,
-    /// The request may have been acted on, and no status came: a time-out or a cut connection.
+    /// The request may have been acted on, as after a time-out or a gateway's error.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub unknown: bool,
     /// For the engineer on call: the cause and the remedy. The model does not see it.

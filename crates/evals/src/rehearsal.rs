@@ -7,7 +7,7 @@ use prusik_conversation::prompt::{Answer, Judgement, RequestedCall};
 use prusik_conversation::{
     Actor, Address, Attachment, Call, Carried, Channel, Content, Conversation, ConversationId, Env, Event, Handoff,
     Identity, Inbound, Input, KNOWLEDGE_LOOKUP, Millis, Opening, Outreach, Reading, Review, Seed, SendOutcome,
-    Settings, StaffAction, Task, ToolAnswer, Window,
+    Settings, StaffAction, Task, Terms, ToolAnswer, Window,
 };
 use prusik_workspace::Approver;
 use serde_json::Value;
@@ -97,7 +97,7 @@ impl<'a, W: World> Rehearsal<'a, W> {
         if let Some(text) = step.staff.clone() {
             self.as_staff(StaffAction::Reply { text });
         } else if let Some(text) = step.prompt.clone() {
-            self.give(Input::Outreach { by: actor(), content: Outreach::Prompt { text } });
+            self.give(Input::Outreach { by: actor(), content: Outreach::Prompt { text }, terms: Terms::default() });
         } else if let Some(tool) = step.approves.as_ref().or(step.denies.as_ref()) {
             self.decide_request(tool, step)?;
         } else {
@@ -122,7 +122,9 @@ impl<'a, W: World> Rehearsal<'a, W> {
                 self.give(Input::ModelAnswered { attempt, answer });
             }
             // Nobody asked: the business wrote first, or this version would have handed off by now.
-            (None, None) => self.give(Input::Outreach { by: actor(), content: Outreach::Text { text } }),
+            (None, None) => {
+                self.give(Input::Outreach { by: actor(), content: Outreach::Text { text }, terms: Terms::default() })
+            }
             (None, Some(_)) => {}
         }
     }

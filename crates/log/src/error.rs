@@ -10,6 +10,10 @@ pub enum Error {
     Locked(PathBuf),
     #[error("the data is in format {0}, and this Prusik reads format {FORMAT}. Upgrade Prusik")]
     Newer(u8),
+    #[error(
+        "{0} was written by a later release of Prusik, so this one leaves it alone. Upgrade Prusik on this machine"
+    )]
+    NewerRecord(String),
     #[error("the master key does not open this data folder. Set PRUSIK_MASTER_KEY to the key that it was made with")]
     WrongMasterKey,
     #[error(

@@ -1,6 +1,6 @@
 //! The indexes. They hold ids, times and keyed hashes, never text.
 
-use prusik_conversation::{Channel, ConversationId, Millis};
+use prusik_conversation::{Channel, Consent, ConversationId, Millis};
 use serde::{Deserialize, Serialize};
 
 use crate::transaction::{decode, encode};
@@ -74,16 +74,35 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// Whether the key is new. It is remembered from now on.
-    pub fn first_sight(&mut self, channel: Channel, key: &str, now: Millis) -> Result<bool, Error> {
+    /// Whether the key has been noted lately.
+    pub fn has_seen(&self, channel: Channel, key: &str, now: Millis) -> Result<bool, Error> {
         let hash = self.hashed(b"", channel, key);
         let [current, earlier] =
             [0, 1].map(|back| [duplicates_prefix(now / DUPLICATE_PERIOD_MS - back), hash.clone()].concat());
-        let new = self.get(&current)?.is_none() && self.get(&earlier)?.is_none();
-        if new {
-            self.put(current, Vec::new());
+        Ok(self.get(&current)?.is_some() || self.get(&earlier)?.is_some())
+    }
+
+    pub fn note_seen(&mut self, channel: Channel, key: &str, now: Millis) {
+        self.put(self.hashed(&duplicates_prefix(now / DUPLICATE_PERIOD_MS), channel, key), Vec::new());
+    }
+
+    /// Keeps a contact's opt-out under the hashes of their aliases, so that it outlives the contact.
+    pub fn suppress(&mut self, contact: &str, consent: Consent) -> Result<(), Error> {
+        let prefix = [b"b", contact.as_bytes()].concat();
+        for way_back in self.places(&prefix)? {
+            self.put([b"x", &way_back[prefix.len()..]].concat(), encode(&consent)?);
         }
-        Ok(new)
+        Ok(())
+    }
+
+    /// Removes and gives the opt-out that an erased contact left under this alias.
+    pub fn take_suppression(&mut self, channel: Channel, alias: &str) -> Result<Option<Consent>, Error> {
+        let place = self.hashed(b"xa", channel, alias);
+        let consent = self.get(&place)?.map(|bytes| decode(&bytes)).transpose()?;
+        if consent.is_some() {
+            self.delete(place);
+        }
+        Ok(consent)
     }
 
     /// Drops up to `count` duplicate keys that are no longer looked for, and says how many.
@@ -92,6 +111,11 @@ impl Transaction<'_> {
         let old = old.keys().take(count).collect::<Result<Vec<_>, _>>()?;
         old.iter().for_each(|key| self.delete(key.to_vec()));
         Ok(old.len())
+    }
+
+    pub(crate) fn unfinished(&self, conversation: &ConversationId) -> Result<Unfinished, Error> {
+        let stored = self.get(&[b"u", conversation.as_str().as_bytes()].concat())?;
+        Ok(stored.map(|bytes| decode(&bytes)).transpose()?.unwrap_or_default())
     }
 
     pub fn set_unfinished(&mut self, conversation: &ConversationId, unfinished: Unfinished) -> Result<(), Error> {

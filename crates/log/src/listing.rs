@@ -3,16 +3,26 @@
 
 use itertools::Itertools;
 use prusik_conversation::{Channel, Conversation, ConversationId, Env, Handoff, Marks, Millis};
+use serde::de::IgnoredAny;
 
 use crate::index::conversation_in;
 use crate::transaction::decode;
 use crate::{Error, Log, Transaction};
 
 const CHANNELS: [Facet; 4] = [Facet::Whatsapp, Facet::Instagram, Facet::Web, Facet::Terminal];
-const MARKS: [Facet; 6] =
-    [Facet::Preview, Facet::Handoff, Facet::Unanswered, Facet::Approvals, Facet::Blocked, Facet::Error];
+const MARKS: [Facet; 7] = [
+    Facet::Preview,
+    Facet::Handoff,
+    Facet::Unanswered,
+    Facet::Approvals,
+    Facet::Blocked,
+    Facet::Error,
+    Facet::NeedsPerson,
+];
 /// `l`, the facet and the time.
 const PLACE_PREFIX_BYTES: usize = 10;
+/// How many marks an entry of format 1 has.
+const FORMAT_1_MARKS: usize = 9;
 
 /// One list. The letters are part of the format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,6 +39,7 @@ pub enum Facet {
     Approvals = b'A',
     Blocked = b'B',
     Error = b'E',
+    NeedsPerson = b'N',
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -59,6 +70,7 @@ impl Facet {
             Self::Approvals => marks.approvals,
             Self::Blocked => marks.blocked,
             Self::Error => marks.error,
+            Self::NeedsPerson => marks.needs_person,
         })
     }
 
@@ -142,6 +154,21 @@ impl Log {
         })
     }
 
+    /// Those that format 1 listed, and that may belong on the list of conversations which need a person.
+    pub fn listed_by_format_1(&self) -> Result<Vec<Listed>, Error> {
+        let mut found = Vec::new();
+        for facet in [Facet::Unanswered, Facet::Handoff, Facet::Error] {
+            for entry in self.db.scan_prefix([b'l', facet as u8]) {
+                let (place, value) = entry?;
+                if decode::<(IgnoredAny, Vec<IgnoredAny>)>(&value)?.1.len() == FORMAT_1_MARKS {
+                    let (contact, marks) = decode(&value)?;
+                    found.push(Listed { conversation: conversation_in(&place[PLACE_PREFIX_BYTES..])?, contact, marks });
+                }
+            }
+        }
+        Ok(found.into_iter().unique_by(|listed| listed.conversation.clone()).collect())
+    }
+
     /// A contact's conversations, in no order.
     pub fn listed_under(&self, contact: &str) -> Result<Vec<Listed>, Error> {
         let prefix = contact_prefix(contact);
@@ -149,7 +176,7 @@ impl Log {
         self.db.scan_prefix(&prefix).keys().filter_map(|place| find(place).transpose()).collect()
     }
 
-    /// Only a damaged conversation has to be looked for in the lists.
+    /// Only a conversation that cannot be read has to be looked for in the lists.
     pub fn listed(&self, conversation: ConversationId) -> Result<Option<Listed>, Error> {
         match self.read(&conversation) {
             Ok(read) => Ok(read.and_then(|(_, records)| Conversation::fold(&records)).map(|state| Listed {
@@ -157,7 +184,7 @@ impl Log {
                 marks: state.marks(),
                 contact: state.contact,
             })),
-            Err(Error::Damaged(_)) => {
+            Err(Error::Damaged(_) | Error::NewerRecord(_)) => {
                 self.listing(0, None).filter_ok(|listed| listed.conversation == conversation).next().transpose()
             }
             Err(error) => Err(error),

@@ -2,10 +2,13 @@
 
 use std::sync::PoisonError;
 
-use prusik_conversation::{ConversationId, Record};
+use prusik_conversation::{ConversationId, RULES_VERSION, Record};
+use prusik_upgrade::{Left, is_of_first_release, upgrade};
 
 use crate::transaction::pack;
 use crate::{Change, ConversationKey, Error, Log, Transaction};
+
+type Read = (ConversationKey, Vec<Record>);
 
 pub(crate) fn prefix(conversation: &ConversationId) -> Vec<u8> {
     [b"r", conversation.as_str().as_bytes()].concat()
@@ -19,6 +22,20 @@ impl Transaction<'_> {
         Ok(())
     }
 
+    /// As [`Log::read`], for the partition's owner. If an earlier release stopped in the middle of a message, the
+    /// record that queued it gains the message's parts, so that the rest is sent and stays the same.
+    pub fn read_to_continue(&mut self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
+        let Some((key, mut records)) = self.log.read_as_stored(conversation)? else { return Ok(None) };
+        if records.last().is_some_and(is_of_first_release) && self.unfinished(conversation)?.busy {
+            let stored = records.clone();
+            upgrade(&mut records, Left::Busy);
+            let mut changed = records.iter().zip(&stored).filter(|(now, then)| now != then);
+            changed.try_for_each(|(record, _)| self.append(&key, record))?;
+        }
+        upgrade(&mut records, Left::AtRest);
+        Ok(Some((key, records)))
+    }
+
     /// Destroying the key is what erases; deleting the rest frees the space.
     pub fn destroy_records(&mut self, conversation: &ConversationId) -> Result<(), Error> {
         self.add(Change::DestroyKey(conversation.to_string()));
@@ -30,7 +47,13 @@ impl Transaction<'_> {
 
 impl Log {
     /// Every committed record of a conversation, with its key. One that is missing or altered is an error.
-    pub fn read(&self, conversation: &ConversationId) -> Result<Option<(ConversationKey, Vec<Record>)>, Error> {
+    pub fn read(&self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
+        let mut read = self.read_as_stored(conversation)?;
+        read.iter_mut().for_each(|(_, records)| upgrade(records, Left::AtRest));
+        Ok(read)
+    }
+
+    fn read_as_stored(&self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
         let stored = {
             let _durable = self.durable.read().unwrap_or_else(PoisonError::into_inner);
             self.db.scan_prefix(prefix(conversation)).collect::<Result<Vec<_>, _>>()?
@@ -42,8 +65,14 @@ impl Log {
         let key = key.ok_or_else(|| Error::Damaged(format!("the key of conversation {conversation}")))?;
         let (mut records, mut seq) = (Vec::with_capacity(stored.len()), 1);
         for (place, packed) in &stored {
-            let record = self.unpack::<Record>(&key, place, packed)?.filter(|record| record.seq == seq);
-            let record = record.ok_or_else(|| Error::Damaged(format!("event {seq} of conversation {conversation}")))?;
+            let name = || format!("event {seq} of conversation {conversation}");
+            let plain = self.unseal_packed(&key, place, packed)?.ok_or_else(|| Error::Damaged(name()))?;
+            // Its seal is whole, so these are the bytes that were written. What cannot be understood is not damage.
+            let record = rmp_serde::from_slice::<Record>(&plain).ok().filter(|record| record.rules <= RULES_VERSION);
+            let record = record.ok_or_else(|| Error::NewerRecord(name()))?;
+            if record.seq != seq {
+                return Err(Error::Damaged(name()));
+            }
             seq += record.events.len() as u64;
             records.push(record);
         }

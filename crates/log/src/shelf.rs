@@ -33,6 +33,10 @@ pub enum Shelf {
     Releases = b'r',
     /// Flagged replies with their results. Each name is the contact's id, a slash and a hash.
     Flags = b'f',
+    /// By contact, their opt-out and the writes that are held for them.
+    Standings = b'p',
+    /// The instructions, tools and options that requests to the model shared, by their digest.
+    Briefs = b'b',
 }
 
 /// A value under a key of its own, which goes when the value does.
@@ -45,7 +49,16 @@ struct Erasable {
 impl Shelf {
     /// Whether its values can hold something of a visitor's.
     fn is_erasable(self) -> bool {
-        !matches!(self, Self::Versions | Self::Secrets | Self::Engine | Self::Skipped | Self::Spending | Self::Console)
+        !matches!(
+            self,
+            Self::Briefs
+                | Self::Versions
+                | Self::Secrets
+                | Self::Engine
+                | Self::Skipped
+                | Self::Spending
+                | Self::Console
+        )
     }
 
     /// Names are not sealed, so they hold no visitor's text.

@@ -65,7 +65,7 @@ fn nothing_on_disk_is_readable() {
     transaction.shelve(Shelf::Tokens, "p1/x", &"marmalade").unwrap();
     transaction.shelve(Shelf::Secrets, "KEY", &"marmalade").unwrap();
     transaction.set_alias(Channel::Whatsapp, "marmalade", "p1").unwrap();
-    transaction.first_sight(Channel::Whatsapp, "marmalade", 20 * DAY_MS).unwrap();
+    transaction.note_seen(Channel::Whatsapp, "marmalade", 20 * DAY_MS);
     transaction.commit().unwrap();
 
     assert!(!every_byte(folder.path()).windows(9).any(|window| window == b"marmalade"));
@@ -102,16 +102,35 @@ fn a_second_process_a_wrong_key_and_a_newer_format_are_refused() {
 }
 
 #[test]
+fn a_record_of_a_later_release_is_not_called_damaged() {
+    #[derive(serde::Serialize)]
+    struct Later {
+        seq: u64,
+        kind: &'static str,
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let log = Log::open(folder.path(), master()).unwrap();
+    let id = write(&log, &[record(1, "first")]);
+    let (key, _) = log.read(&id).unwrap().unwrap();
+    let (mut transaction, place) = (log.begin(), [crate::records::prefix(&id), 2_u64.to_be_bytes().into()].concat());
+    let packed = crate::transaction::pack(&key.key, &place, &Later { seq: 2, kind: "unheard_of" }).unwrap();
+    transaction.put(place, packed);
+    transaction.commit().unwrap();
+    assert!(matches!(log.read(&id), Err(Error::NewerRecord(_))));
+}
+
+#[test]
 fn a_duplicate_is_known_for_eight_days_and_forgotten_later() {
     let folder = tempfile::tempdir().unwrap();
     let log = Log::open(folder.path(), master()).unwrap();
     let (mut transaction, start) = (log.begin(), 80 * DAY_MS - 1);
-    assert!(transaction.first_sight(Channel::Whatsapp, "m", start).unwrap());
-    assert!(!transaction.first_sight(Channel::Whatsapp, "m", start).unwrap());
+    assert!(!transaction.has_seen(Channel::Whatsapp, "m", start).unwrap());
+    transaction.note_seen(Channel::Whatsapp, "m", start);
+    assert!(transaction.has_seen(Channel::Whatsapp, "m", start).unwrap());
     transaction.commit().unwrap();
 
     assert_eq!(transaction.forget_old_duplicates(start + 8 * DAY_MS, 10).unwrap(), 0);
-    assert!(!transaction.first_sight(Channel::Whatsapp, "m", start + 8 * DAY_MS).unwrap());
+    assert!(transaction.has_seen(Channel::Whatsapp, "m", start + 8 * DAY_MS).unwrap());
     assert_eq!(transaction.forget_old_duplicates(start + 16 * DAY_MS, 10).unwrap(), 1);
 }
 
@@ -120,8 +139,9 @@ fn a_conversation_is_on_the_lists_that_its_marks_call_for_until_it_is_erased() {
     let folder = tempfile::tempdir().unwrap();
     let log = Log::open(folder.path(), master()).unwrap();
     let listed = |active_at: i64, channel, blocked| {
-        let (env, handoff, unanswered, approvals, error, closed) = Default::default();
-        let marks = Marks { active_at, channel, env, handoff, unanswered, approvals, blocked, error, closed };
+        let (env, handoff, unanswered, approvals, error, closed, needs_person) = Default::default();
+        let marks =
+            Marks { active_at, channel, env, handoff, unanswered, approvals, blocked, error, closed, needs_person };
         Listed { conversation: ConversationId::new("p1", (active_at as u64) << 8), contact: "p1".into(), marks }
     };
     let all = [listed(3, Channel::Web, true), listed(2, Channel::Whatsapp, false), listed(1, Channel::Web, true)];

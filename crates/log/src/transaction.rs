@@ -90,14 +90,23 @@ impl Log {
         place: &[u8],
         stored: &[u8],
     ) -> Result<Option<T>, Error> {
+        Ok(self.unseal_packed(key, place, stored)?.and_then(|plain| rmp_serde::from_slice(&plain).ok()))
+    }
+
+    /// Its MessagePack, exactly as it was written, or `None` if it is damaged.
+    pub(crate) fn unseal_packed(
+        &self,
+        key: &SealingKey,
+        place: &[u8],
+        stored: &[u8],
+    ) -> Result<Option<Vec<u8>>, Error> {
         let large = self.fetch_large(stored)?;
         let compressed = large
             .as_deref()
             .unwrap_or(stored)
             .strip_prefix(&[FORMAT, INLINE])
             .and_then(|sealed| key.open(place, sealed));
-        let plain = compressed.and_then(|compressed| decompress_size_prepended_with_dict(&compressed, DICTIONARY).ok());
-        Ok(plain.and_then(|plain| rmp_serde::from_slice(&plain).ok()))
+        Ok(compressed.and_then(|compressed| decompress_size_prepended_with_dict(&compressed, DICTIONARY).ok()))
     }
 }
 

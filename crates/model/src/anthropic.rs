@@ -136,6 +136,7 @@ pub(crate) fn answer(body: &Value) -> Result<Answer, Fault> {
         model: string(&body["model"]),
         usage: Usage { input, output: count("output_tokens"), cached },
         elapsed_ms: 0,
+        asked: None,
     })
 }
 

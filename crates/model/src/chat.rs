@@ -3,8 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use prusik_conversation::prompt::{Answer, Prompt};
-use serde::Serialize;
+use prusik_conversation::prompt::{Answer, LeftOut, Prompt, checksum};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::endpoint::{Endpoint, Fault};
 use crate::refusal::Refusal;
@@ -15,7 +16,8 @@ use crate::{anthropic, openai};
 /// Enough to halve a long history down to its last turn.
 const RESHAPES_MAX: usize = 10;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum TokensField {
     MaxTokens,
     MaxCompletionTokens,
@@ -32,11 +34,14 @@ pub(crate) struct Config {
 }
 
 /// What one request is sent with: the configuration, and where that is silent, what the server has asked for.
-#[derive(Clone, Copy)]
+/// They are recorded, so their names are part of the format.
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Options<'a> {
+    pub api: Api,
     pub model: &'a str,
     pub max_tokens: u32,
     pub tokens_field: TokensField,
+    #[serde(borrow)]
     pub effort: Option<&'a str>,
     /// Whether user messages in a row are merged.
     pub alternate: bool,
@@ -47,6 +52,25 @@ pub(crate) struct Options<'a> {
 pub(crate) enum Request<'a> {
     OpenAi(openai::Request<'a>),
     Anthropic(anthropic::Request<'a>),
+}
+
+impl<'a> Request<'a> {
+    pub fn new(view: View<'a>, options: Options<'a>) -> Self {
+        match options.api {
+            Api::OpenAi => Self::OpenAi(openai::request(view, options)),
+            Api::Anthropic => Self::Anthropic(anthropic::request(view, options)),
+        }
+    }
+}
+
+/// How the last request of a call differed from its prompt.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Posted {
+    /// Null for the built-in responder, which posts nothing.
+    pub options: Value,
+    pub left_out: LeftOut,
+    /// A checksum of the body.
+    pub body: u32,
 }
 
 pub(crate) struct Chat {
@@ -74,19 +98,23 @@ impl Chat {
     }
 
     pub fn first_request<'a>(&'a self, prompt: &'a Prompt) -> Request<'a> {
-        self.request(View::whole(prompt, self.config.images), self.options())
+        Request::new(View::whole(prompt, self.config.images), self.options())
     }
 
-    pub async fn ask(&self, prompt: &Prompt) -> Result<Answer, Fault> {
-        let mut view = View::whole(prompt, self.config.images);
-        let mut options = self.options();
+    pub async fn ask(&self, prompt: &Prompt) -> (Result<Answer, Fault>, Posted) {
+        let (mut view, mut options) = (View::whole(prompt, self.config.images), self.options());
+        let answer = self.ask_reshaping(&mut view, &mut options).await;
+        let body = checksum(&Request::new(view, options));
+        (answer, Posted { options: json!(options), left_out: view.left_out(), body })
+    }
+
+    async fn ask_reshaping<'a>(&self, view: &mut View<'a>, options: &mut Options<'a>) -> Result<Answer, Fault> {
         let mut reshapes = 0;
         let body = loop {
-            match self.endpoint.post_json(&self.request(view, options)).await {
+            match self.endpoint.post_json(&Request::new(*view, *options)).await {
                 Ok(body) => break body,
                 Err(Fault::Refused(refusal)) if reshapes < RESHAPES_MAX => {
-                    let Some(change) = self.adapt(&refusal, &mut options).or_else(|| reduce(&refusal, &mut view))
-                    else {
+                    let Some(change) = self.adapt(&refusal, options).or_else(|| reduce(&refusal, view)) else {
                         return Err(Fault::Refused(refusal));
                     };
                     tracing::info!(status = refusal.status, change, "request refused, asking again");
@@ -96,18 +124,11 @@ impl Chat {
             }
         };
         if reshapes > 0 {
-            self.remember(options);
+            self.remember(*options);
         }
         match self.endpoint.server.api {
             Api::OpenAi => openai::answer(&body),
             Api::Anthropic => anthropic::answer(&body),
-        }
-    }
-
-    fn request<'a>(&self, view: View<'a>, options: Options<'a>) -> Request<'a> {
-        match self.endpoint.server.api {
-            Api::OpenAi => Request::OpenAi(openai::request(view, options)),
-            Api::Anthropic => Request::Anthropic(anthropic::request(view, options)),
         }
     }
 
@@ -117,6 +138,7 @@ impl Chat {
             false => TokensField::MaxTokens,
         };
         Options {
+            api: self.endpoint.server.api,
             model: &self.config.model,
             max_tokens: self.config.max_tokens,
             tokens_field: self.config.tokens_field.unwrap_or(wanted),

@@ -117,11 +117,11 @@ impl Guardrail {
             }
             Checker::LlamaGuard(chat) => {
                 // The server's template wraps the text in `<|tokens|>` and `<END CONVERSATION>`.
-                let answer = chat.ask(&question(String::new(), text.replace('<', "‹"))).await?;
+                let answer = chat.ask(&question(String::new(), text.replace('<', "‹"))).await.0?;
                 Ok(verdict(&answer.text, answer.cut_off, hazard_code))
             }
             Checker::Prompt(chat) => {
-                let answer = chat.ask(&question(instructions(policy, names), framed(text))).await?;
+                let answer = chat.ask(&question(instructions(policy, names), framed(text))).await.0?;
                 Ok(verdict(&answer.text, answer.cut_off, |name| Some(category(name, names))))
             }
         }

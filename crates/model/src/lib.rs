@@ -18,6 +18,7 @@ mod tests;
 mod transcriber;
 mod view;
 
+pub use chat::Posted;
 pub use guardrail::Guardrail;
-pub use model::{Failure, Model};
+pub use model::{Failure, Model, posted_body};
 pub use transcriber::Transcriber;

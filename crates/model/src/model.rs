@@ -2,13 +2,15 @@
 
 use std::time::Instant;
 
-use prusik_conversation::prompt::{Answer, Prompt};
+use prusik_conversation::prompt::{Answer, LeftOut, Prompt, checksum};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::built_in;
-use crate::chat::{Chat, Config, TokensField};
+use crate::chat::{Chat, Config, Options, Posted, Request, TokensField};
 use crate::server::{MODEL, Server};
 use crate::settings::Settings;
+use crate::view::View;
 
 const TIMEOUT_MS_DEFAULT: u32 = 120_000;
 /// Reasoning counts against this, so it is far above the length of a reply.
@@ -68,16 +70,26 @@ impl Model {
 
     /// Retries are made inside, so a failure is final.
     pub async fn ask(&self, prompt: &Prompt) -> Result<Answer, Failure> {
+        self.ask_noting(prompt).await.0
+    }
+
+    /// Also gives what [`posted_body`] needs to build the request again.
+    pub async fn ask_noting(&self, prompt: &Prompt) -> (Result<Answer, Failure>, Posted) {
         let started = Instant::now();
-        let mut answer = match &self.0 {
-            Some(chat) => chat.ask(prompt).await.map_err(|fault| Failure { reason: chat.endpoint.explain(&fault) })?,
-            None => built_in::answer(prompt),
+        let (mut answer, posted) = match &self.0 {
+            Some(chat) => {
+                let (answer, posted) = chat.ask(prompt).await;
+                (answer.map_err(|fault| Failure { reason: chat.endpoint.explain(&fault) }), posted)
+            }
+            None => (Ok(built_in::answer(prompt)), Posted { body: checksum(prompt), ..Posted::default() }),
         };
-        if answer.model.is_empty() {
-            answer.model = self.name().into();
+        if let Ok(answer) = &mut answer {
+            if answer.model.is_empty() {
+                answer.model = self.name().into();
+            }
+            answer.elapsed_ms = started.elapsed().as_millis().try_into().unwrap_or(i64::MAX);
         }
-        answer.elapsed_ms = started.elapsed().as_millis().try_into().unwrap_or(i64::MAX);
-        Ok(answer)
+        (answer, posted)
     }
 
     /// What [`Self::ask`] posts first. The built-in responder posts nothing, and for it this is the prompt itself.
@@ -87,5 +99,16 @@ impl Model {
             None => serde_json::to_value(prompt),
         };
         body.unwrap_or_default()
+    }
+}
+
+/// The body of a recorded request, with its checksum. Options that name no API give the prompt itself.
+pub fn posted_body(prompt: &Prompt, options: &Value, left_out: LeftOut) -> (Value, u32) {
+    match Options::deserialize(options) {
+        Ok(options) => {
+            let request = Request::new(View::without(prompt, left_out), options);
+            (serde_json::to_value(&request).unwrap_or_default(), checksum(&request))
+        }
+        Err(_) => (serde_json::to_value(prompt).unwrap_or_default(), checksum(prompt)),
     }
 }

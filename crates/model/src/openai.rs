@@ -162,6 +162,7 @@ pub(crate) fn answer(body: &Value) -> Result<Answer, Fault> {
             cached: count(&usage["prompt_tokens_details"]["cached_tokens"]),
         },
         elapsed_ms: 0,
+        asked: None,
     })
 }
 

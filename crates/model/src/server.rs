@@ -9,7 +9,8 @@ use crate::settings::Settings;
 
 pub(crate) const MODEL: &str = "PRUSIK_MODEL";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Api {
     OpenAi,
     Anthropic,

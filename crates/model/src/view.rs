@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
-use prusik_conversation::prompt::{Image, Message, PastCall, Prompt};
+use prusik_conversation::prompt::{Image, LeftOut, Message, PastCall, Prompt};
 use serde::{Serialize, Serializer};
 
 const ENGINE: &str = "[engine] ";
@@ -24,6 +24,17 @@ pub(crate) struct View<'a> {
 impl<'a> View<'a> {
     pub fn whole(prompt: &'a Prompt, images: bool) -> Self {
         Self { prompt, messages: &prompt.messages, images, opaque: true }
+    }
+
+    pub fn without(prompt: &'a Prompt, left_out: LeftOut) -> Self {
+        let messages = prompt.messages.get(left_out.messages..).unwrap_or_default();
+        Self { prompt, messages, images: !left_out.images, opaque: !left_out.thinking }
+    }
+
+    pub fn left_out(&self) -> LeftOut {
+        let whole = Self { images: true, ..*self };
+        let messages = self.prompt.messages.len() - self.messages.len();
+        LeftOut { messages, images: !self.images && whole.has_images(), thinking: !self.opaque }
     }
 
     /// A visitor's text, with a line for each image that is not sent, and the images that are.

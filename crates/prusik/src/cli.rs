@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, replay,
-    secrets, send, serve, staff, versions,
+    secrets, send, serve, staff, versions, writes,
 };
 
 /// Runs a business's AI agent on WhatsApp, Instagram and the web.
@@ -60,7 +60,7 @@ pub enum Command {
     Chat(chat::Args),
     /// List conversations, the most recent first
     #[command(
-        after_help = "Examples:\n  prusik conversations --handoff waiting\n  prusik conversations --since 2h --text refund"
+        after_help = "Examples:\n  prusik conversations --needs-person\n  prusik conversations --since 2h --text refund"
     )]
     Conversations(conversations::Args),
     /// Show a conversation's timeline and state, from the log alone
@@ -87,13 +87,25 @@ pub enum Command {
     Takeover { id: String },
     /// Write to the visitor as staff, which takes the conversation over
     #[command(after_help = "Example:\n  prusik reply ID \"I am looking into it.\"")]
-    Reply { id: String, text: String },
-    /// Give a conversation back to the agent
+    Reply {
+        id: String,
+        text: String,
+        /// Replying again under the same key sends nothing more
+        #[arg(long, visible_alias = "idempotency-key")]
+        key: Option<String>,
+    },
+    /// Give a conversation back to the agent, which answers a question that is waiting
     #[command(after_help = "Example:\n  prusik release ID")]
     Release { id: String },
     /// End a conversation
     #[command(after_help = "Example:\n  prusik close ID")]
     Close { id: String },
+    /// Take a conversation off the list of those that need a person
+    #[command(after_help = "Example:\n  prusik dismiss ID")]
+    Dismiss { id: String },
+    /// List the writes that may or may not have run, or settle one
+    #[command(after_help = "Examples:\n  prusik writes\n  prusik writes settle ID --ran")]
+    Writes(writes::Args),
     /// List the writes that await approval, or decide one
     #[command(after_help = "Examples:\n  prusik approvals\n  prusik approvals approve ID")]
     Approvals(staff::ApprovalsArgs),
@@ -136,7 +148,7 @@ pub enum Command {
     /// Manage who can sign in to the inbox
     #[command(subcommand, after_help = "Example:\n  prusik staff add sam --role supervisor")]
     Staff(accounts::Command),
-    /// Export or erase all that is held about a person
+    /// Export or erase all that is held about a person, or record their consent
     #[command(subcommand, after_help = "Example:\n  prusik contacts erase +447700900123")]
     Contacts(contacts::Command),
     /// Write the whole store to one sealed file, also while it serves

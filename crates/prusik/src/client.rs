@@ -21,6 +21,8 @@ use crate::place::Place;
 /// Another command may hold the data folder for a moment.
 const LOCK_TRIES: u32 = 50;
 pub const POLL: Duration = Duration::from_millis(20);
+/// The pauses before a request whose answer was lost is made again.
+const RESEND_PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
 const SETTLE_MAX: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -95,7 +97,10 @@ impl Client {
 
     /// A successful answer, with its body still to be read.
     pub async fn open(&self, request: RequestBuilder) -> Result<reqwest::Response> {
-        let response = request.send().await.map_err(|_| anyhow!(self.unreachable()))?;
+        self.accept(request.send().await.map_err(|_| anyhow!(self.unreachable()))?).await
+    }
+
+    async fn accept(&self, response: reqwest::Response) -> Result<reqwest::Response> {
         let status = response.status();
         if !status.is_success() {
             let body: Value = response.json().await.unwrap_or_default();
@@ -105,7 +110,10 @@ impl Client {
     }
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        let response = self.open(request).await?;
+        self.read(self.open(request).await?).await
+    }
+
+    async fn read<T: DeserializeOwned>(&self, response: reqwest::Response) -> Result<T> {
         let (status, body) = (response.status(), response.bytes().await.with_context(|| self.unreachable())?);
         serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).with_context(|| self.strange(status))
     }
@@ -117,6 +125,30 @@ impl Client {
 
     pub async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
         self.send(self.request(method, path).json(body)).await
+    }
+
+    /// Posts under an idempotency key, the body's or a new one, and again if the answer is lost.
+    pub async fn post_once<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
+        let given = body["idempotency_key"].as_str();
+        let key = given.map_or_else(|| uuid::Uuid::new_v4().to_string(), String::from);
+        let (mut pauses, mut may_be_done) = (RESEND_PAUSES.into_iter(), false);
+        loop {
+            let request = self.request(Method::POST, path).json(body);
+            let request = if given.is_some() { request } else { request.header("Idempotency-Key", &key) };
+            let failure = match request.send().await {
+                Ok(response) if response.status().is_server_error() => self.accept(response).await.err(),
+                Ok(response) => return self.read(self.accept(response).await?).await,
+                Err(error) if error.is_connect() && !may_be_done => bail!(self.unreachable()),
+                Err(_) => None,
+            };
+            may_be_done = true;
+            let Some(pause) = pauses.next() else {
+                let cause = failure.map_or_else(|| self.unreachable(), |error| error.to_string());
+                let keyed = body.get("text").or(body.get("to")).map(|_| format!(", or repeat it with --key {key}"));
+                bail!("{cause}. It may have been done all the same: look first{}", keyed.unwrap_or_default());
+            };
+            tokio::time::sleep(pause).await;
+        }
     }
 
     pub async fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {

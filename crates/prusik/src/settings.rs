@@ -46,6 +46,7 @@ const FLAGS: &[(&str, &str)] = &[
     ("WEB_PROXIES", "How many proxies stand in front"),
     ("BURST_MS", "The quiet period that gathers a burst into one turn [default: 1000]"),
     ("RESEND_AFTER_MS", "How long a send of unknown outcome waits [default: 60000]"),
+    ("REPLIES_PER_HOUR", "Replies to one contact before the agent goes quiet; 0 for no limit [default: 60]"),
     ("RETENTION_DAYS", "Erase conversations that have been silent for this many days [default: never]"),
     ("EVENTS_URL", "Where event webhooks go"),
 ];

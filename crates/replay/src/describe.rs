@@ -2,8 +2,8 @@
 
 use prusik_conversation::prompt::{Answer, Judgement};
 use prusik_conversation::{
-    Activity, Author, Body, Content, DiscardReason, Ending, Event, Inbound, Reading, ResultKind, SendId, SendOutcome,
-    ToolResult, Trigger,
+    Activity, Author, Body, ConsentChange, Content, DiscardReason, Ending, Event, Inbound, Need, Reading, ResultKind,
+    SendId, SendOutcome, Standing, ToolResult, Trigger,
 };
 
 use crate::printable;
@@ -34,13 +34,21 @@ pub(crate) fn describe(event: &Event) -> Description {
     match event {
         Event::Opened(opening) => line(format!("opened on {} ({})", opening.channel, name_of(&opening.env))),
         Event::Configured(settings) => line(format!(
-            "settings: guardrail {}, bursts gather for {}, an unknown send waits {}",
+            "settings: guardrail {}, bursts gather for {}, an unknown send waits {}, {} replies an hour",
             if settings.guardrail { "on" } else { "off" },
             duration(settings.burst_ms),
-            duration(settings.resend_after_ms)
+            duration(settings.resend_after_ms),
+            if settings.replies_per_hour == 0 { "any number of".into() } else { settings.replies_per_hour.to_string() }
         )),
+        Event::Informed(standing) => informed(standing),
+        Event::ConsentChanged { by, change, .. } => line(match change {
+            ConsentChange::Stop => format!("opted out of all messages that the business starts, by {by}"),
+            ConsentChange::StopMarketing => format!("opted out of marketing, by {by}"),
+            ConsentChange::Start => format!("opted in again, by {by}"),
+            ConsentChange::ResumeMarketing => format!("opted in to marketing again, by {by}"),
+        }),
         Event::Closed { reason } => line(format!("closed ({})", name_of(reason))),
-        Event::VisitorSaid { inbound, handled, .. } => visitor_said(inbound, *handled),
+        Event::VisitorSaid { inbound, handled, muted, .. } => visitor_said(inbound, *handled, *muted),
         Event::VisitorActed { activity } => visitor_acted(activity),
         Event::Skipped { reason } => saying("skipped", reason),
         Event::AttachmentsRead { readings, .. } => attachments_read(readings),
@@ -58,7 +66,9 @@ pub(crate) fn describe(event: &Event) -> Description {
         Event::TurnStarted { version } => line(format!("turn started under workspace {version}")),
         Event::ModelAsked { .. } => line("model asked"),
         Event::ModelAnswered { number, answer } => model_answered(*number, answer),
-        Event::ModelFailed { reason } => saying("model failed", reason),
+        Event::ModelFailed { reason, .. } => saying("model failed", reason),
+        Event::AnswerPostponed { .. } => line("the model will be asked again for the answer that is owed"),
+        Event::AnswerGivenUp => line("the model is not asked again; a person must answer"),
         Event::TurnEnded { ending: Ending::Fallback { reason } } => saying("turn ended in a fixed line", reason),
         Event::TurnEnded { ending } => line(format!("turn ended ({})", name_of(ending))),
         Event::CallAccepted(call) => saying(format!("{} may run", call.tool), &call.arguments.to_string()),
@@ -74,6 +84,9 @@ pub(crate) fn describe(event: &Event) -> Description {
             let status = answer.status.map(|status| format!(", HTTP {status}")).unwrap_or_default();
             let detail = answer.detail.iter().fold(answer.result.to_json(), |json, detail| format!("{json}\n{detail}"));
             detailed(format!("{tool} answered ({}{status})", outcome(&answer.result)), detail)
+        }
+        Event::WriteSettled { tool, ran, by, .. } => {
+            line(format!("{by} settled that {tool} {}", if *ran { "ran" } else { "did not run" }))
         }
         Event::UrlsAllowed { tool, urls, .. } => saying(format!("links allowed by {tool}"), &urls.join("\n")),
         Event::UrlsWithheld { tool, urls, .. } => saying(format!("links from {tool} withheld"), &urls.join("\n")),
@@ -103,6 +116,7 @@ pub(crate) fn describe(event: &Event) -> Description {
         }
         Event::Claimed { id, .. } => line(format!("{} claimed for sending", part(id))),
         Event::SendEnded { id, outcome } => send_ended(id, outcome),
+        Event::Bounced { id, outcome, .. } => send_ended(id, outcome),
         Event::ResendPostponed { .. } => line("resend put off after a restart, so that queued statuses come first"),
         Event::SendFailed { message, reason, .. } => saying(format!("message {message} given up"), reason),
         Event::StatusSeen { message, progress, error, .. } => saying(
@@ -119,13 +133,34 @@ pub(crate) fn describe(event: &Event) -> Description {
         Event::Released { by } => line(format!("released to the agent by {by}")),
         Event::StaffSaidElsewhere { echo, .. } => saying("staff, from the channel's app", &echo.text),
         Event::StaffNoted { by, text } => saying(format!("note by {by}"), text),
+        Event::PersonNeeded { need } => line(format!("needs a person: {}", needed(*need))),
+        Event::Dismissed { by } => line(format!("dismissed by {by}")),
     }
 }
 
-fn visitor_said(inbound: &Inbound, handled: bool) -> Description {
+fn informed(Standing { consent, writes }: &Standing) -> Description {
+    let consent = consent.opt_out().map_or("not opted out".into(), |what| format!("opted out ({})", name_of(&what)));
+    line(format!("the contact has {consent}, and has {} held", count(writes.len() as u64, "write")))
+}
+
+pub(crate) fn needed(need: Need) -> &'static str {
+    match need {
+        Need::UnknownWrite => "a write may or may not have run",
+        Need::Requested => "a person was asked for",
+        Need::Unanswered => "a message has no answer",
+        Need::FailedSend => "a message was not sent",
+        Need::Apology => "the visitor got an apology in place of an answer",
+        Need::Loop => "the same message keeps coming, or too many do, so the agent stays quiet",
+        Need::Paused => "a message waits for the channel to be fixed",
+        Need::Delayed => "nothing has reached the visitor after ten minutes of work",
+    }
+}
+
+fn visitor_said(inbound: &Inbound, handled: bool, muted: bool) -> Description {
     let mut notes: Vec<String> = inbound.attachments.iter().map(|file| name_of(&file.kind)).collect();
     notes.extend(inbound.choice.iter().map(|_| "button".into()));
     notes.extend(handled.then(|| "not shown to the model".into()));
+    notes.extend(muted.then(|| "part of a loop".into()));
     saying(if notes.is_empty() { "visitor".into() } else { format!("visitor ({})", notes.join(", ")) }, &inbound.text)
 }
 
@@ -233,5 +268,9 @@ pub(crate) fn discarded(reason: DiscardReason) -> &'static str {
         DiscardReason::CutOff => "the model's token limit cut it off",
         DiscardReason::Rejected => "it failed the reply checks",
         DiscardReason::Settled => "its request was settled first",
+        DiscardReason::OptedOut => "the person opted out",
+        DiscardReason::Silence => "the model chose to send nothing",
+        DiscardReason::Undelivered => "an earlier part could not be delivered",
+        DiscardReason::Needless => "nothing waits for the window any more",
     }
 }

@@ -10,6 +10,8 @@ pub enum Error {
     NoOpening,
     #[error("the recording is damaged at event {seq}: {problem}. Read it from a backup, or export it again")]
     Damaged { seq: u64, problem: String },
+    #[error("event {seq} was recorded by a later release. Upgrade Prusik to replay it")]
+    Newer { seq: u64 },
     #[error("the recording lacks workspace version {version}. Read it from the engine or data folder that made it")]
     MissingVersion { version: String },
     #[error("workspace version {version} does not load: {problem}. Replay it with the release that recorded it")]
@@ -25,9 +27,7 @@ pub enum Error {
     TooLarge { bytes: usize },
     #[error("line 1 is not the header of an exported conversation. Make the file with `prusik export ID`")]
     NotAnExport,
-    #[error(
-        "the file is in export format {found}, and this release reads format {known}. Use the release that made it"
-    )]
+    #[error("the file is in export format {found}, and this release reads up to {known}. Use the release that made it")]
     OtherFormat { found: u64, known: u64 },
     #[error("the file is cut short at line {line}: its closing line is missing. {EXPORT_AGAIN}")]
     Cut { line: usize },

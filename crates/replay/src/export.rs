@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use prusik_conversation::prompt::Brief;
 use prusik_conversation::{Record, Recording};
 use ring::digest;
 use serde::Deserialize;
@@ -15,12 +16,14 @@ use crate::terminal::clipped;
 use crate::{Error, Replay, Workspaces};
 
 pub const EXPORT_BYTES_MAX: usize = 512 * 1024 * 1024;
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 const LINE_DIGEST_BYTES: usize = 4;
 
 #[derive(Deserialize)]
 struct Header {
     workspaces: BTreeMap<String, BTreeMap<String, String>>,
+    #[serde(default)]
+    briefs: BTreeMap<String, Brief>,
 }
 
 #[derive(Deserialize)]
@@ -34,7 +37,8 @@ impl Replay {
     pub fn export(&self) -> String {
         let files: BTreeMap<_, _> =
             self.versions.iter().map(|(version, loaded)| (version, &loaded.source.files)).collect();
-        let header = json!({"prusik_export": FORMAT, "conversation": self.id(), "workspaces": files});
+        let header =
+            json!({"prusik_export": FORMAT, "conversation": self.id(), "workspaces": files, "briefs": self.briefs});
         let records = self.records().iter().map(|record| json!(record));
         let lines: Vec<String> = [header].into_iter().chain(records).map(|line| line.to_string()).collect();
         let digests: Vec<String> = lines.iter().map(|line| line_digest(line)).collect();
@@ -57,13 +61,20 @@ impl Replay {
         }
         let header: Header = read(1, lines[0])?;
         let records = (2..).zip(lines.iter().take(end).skip(1)).map(|(number, line)| read::<Record>(number, line));
-        Replay::new(Recording { records: records.collect::<Result<_, _>>()?, versions: header.workspaces }, cache)
+        Replay::new(
+            Recording {
+                records: records.collect::<Result<_, _>>()?,
+                versions: header.workspaces,
+                briefs: header.briefs,
+            },
+            cache,
+        )
     }
 }
 
 fn check_format(header: &str, lines: usize) -> Result<(), Error> {
     match serde_json::from_str::<Value>(header).map(|header| header["prusik_export"].as_u64()) {
-        Ok(Some(FORMAT)) => Ok(()),
+        Ok(Some(1..=FORMAT)) => Ok(()),
         Ok(Some(found)) => Err(Error::OtherFormat { found, known: FORMAT }),
         Err(_) if header.starts_with("{\"prusik_export\"") && lines == 1 => Err(Error::Cut { line: 1 }),
         Err(_) if header.starts_with("{\"prusik_export\"") => {

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use prusik_conversation::prompt::Prompt;
-use prusik_conversation::{Conversation, ConversationId, Event, Millis, Record, Recording};
+use prusik_conversation::prompt::Brief;
+use prusik_conversation::{Conversation, ConversationId, Millis, RULES_VERSION, Record, Recording};
+use prusik_upgrade::{Left, upgrade};
 use prusik_workspace::Workspace;
 
 use crate::moments::moments;
@@ -17,6 +18,7 @@ pub struct Replay {
     /// The state before the first event.
     pub(crate) start: Conversation,
     pub(crate) versions: BTreeMap<String, Arc<Workspace>>,
+    pub(crate) briefs: BTreeMap<String, Brief>,
     /// The version of the last record.
     latest: Arc<Workspace>,
     pub(crate) last_seq: u64,
@@ -24,7 +26,8 @@ pub struct Replay {
 
 impl Replay {
     pub fn new(recording: Recording, cache: &Workspaces) -> Result<Replay, Error> {
-        let Recording { records, versions: mut files } = recording;
+        let Recording { mut records, versions: mut files, briefs } = recording;
+        upgrade(&mut records, Left::AtRest);
         let start = records.first().and_then(Conversation::before).ok_or(Error::NoOpening)?;
         let (mut versions, mut latest, mut last_seq) = (BTreeMap::<String, Arc<Workspace>>::new(), None, 0);
         for record in &records {
@@ -38,7 +41,7 @@ impl Replay {
             latest = Some(&record.workspace);
         }
         let latest = latest.and_then(|version| versions.get(version)).cloned().ok_or(Error::NoOpening)?;
-        Ok(Replay { records, start, versions, latest, last_seq })
+        Ok(Replay { records, start, versions, briefs, latest, last_seq })
     }
 
     pub fn id(&self) -> &ConversationId {
@@ -47,19 +50,6 @@ impl Replay {
 
     pub fn records(&self) -> &[Record] {
         &self.records
-    }
-
-    /// The last request to the model at or before event `at`, with the number of the event that made it.
-    ///
-    /// It is exact, so it holds a message that the visitor unsent only afterwards.
-    pub fn prompt(&self, at: Option<u64>) -> Result<(u64, Prompt), Error> {
-        let at = self.within_range(at)?;
-        let asks = || moments(&self.records).filter(|moment| matches!(moment.event, Event::ModelAsked { .. }));
-        let Some(asked) = asks().take_while(|moment| moment.seq <= at).last() else {
-            return Err(asks().next().map_or(Error::NeverAsked, |first| Error::NotAskedYet { at, first: first.seq }));
-        };
-        let (state, workspace) = self.state_at(asked.seq);
-        Ok((asked.seq, state.prompt(workspace)))
     }
 
     pub(crate) fn within_range(&self, at: Option<u64>) -> Result<u64, Error> {
@@ -93,6 +83,9 @@ impl Replay {
 }
 
 fn check(record: &Record, seq: u64) -> Result<(), Error> {
+    if record.rules > RULES_VERSION {
+        return Err(Error::Newer { seq });
+    }
     let is_time = |at: Millis| Timestamp::from_millisecond(at).is_ok();
     let problem = if record.seq != seq {
         format!("the next record starts at event {}", record.seq)

@@ -7,16 +7,19 @@ use std::fmt;
 use prusik_checks::{Rule, Violation};
 use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{
-    COMMAND_BLOCKED, DiscardReason, Ending, Event, Progress, ResultKind, SendOutcome, Settlement, TERMINAL, ToolAnswer,
-    ToolResult, Trigger,
+    COMMAND_BLOCKED, DiscardReason, Ending, Event, Need, Progress, ResultKind, SendOutcome, Settlement, TERMINAL,
+    ToolAnswer, ToolResult, Trigger,
 };
 use prusik_workspace::Line;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::describe::{cause, discarded, outcome};
+use crate::describe::{cause, discarded, needed, outcome};
 use crate::printable;
 use crate::terminal::name_of;
+
+const SETTLE: &str =
+    "Look for the request in the backend, settle it with `prusik writes settle`, and tell the visitor.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -168,7 +171,7 @@ fn refused(tool: &str, result: &ToolResult) -> Option<Ruling> {
         "not_signed_in" => (Safeguard::Identity, "The visitor must sign in. Messengers need auth.sign_in_url.".into()),
         "invalid_arguments" => (Safeguard::Tools, format!("Describe the parameters better in tools/{tool}.yml.")),
         "unknown_tool" => (Safeguard::Tools, "Add the tool to agent.tools, or take it out of the instructions.".into()),
-        "outcome_unknown" => (Safeguard::Tools, "Look in the backend for whether the earlier call ran.".into()),
+        "outcome_unknown" => (Safeguard::Tools, SETTLE.into()),
         "cancelled" => (Safeguard::Handoff, "Nothing: the agent starts no call once it has stopped answering.".into()),
         _ => (Safeguard::Tools, "Read what the model was given with `prusik replay --prompt`.".into()),
     };
@@ -181,8 +184,8 @@ fn finished(tool: &str, answer: &ToolAnswer) -> Option<Ruling> {
     if answer.unknown {
         let reason = format!("It is not known whether {tool} ran, so it is not repeated: {cause}");
         let remedy = match tool {
-            TERMINAL => "Have the agent look at the visitor's files before it runs the command again.",
-            _ => "Look for the request in the backend, and tell the visitor.",
+            TERMINAL => "Have the agent look at the visitor's files, then settle it with `prusik writes settle`.",
+            _ => SETTLE,
         };
         return Some(Ruling::new(Safeguard::Tools, "outcome_unknown", reason, remedy).acting());
     }
@@ -250,7 +253,7 @@ fn of_turn(event: &Event) -> Option<Ruling> {
     use Safeguard::{Engine, Fallback, Handoff};
     const RELEASE: &str = "Answer in the inbox, or give it back to the agent with `prusik release`.";
     Some(match event {
-        Event::ModelFailed { reason } => {
+        Event::ModelFailed { reason, .. } => {
             let remedy = "Check the provider and the PRUSIK_MODEL settings with `prusik doctor`.";
             Ruling::new(Fallback, "model_failed", format!("The model gave no answer: {reason}"), remedy)
         }
@@ -274,7 +277,12 @@ fn of_turn(event: &Event) -> Option<Ruling> {
                 DiscardReason::CutOff => {
                     (Engine, "Raise PRUSIK_MODEL_MAX_TOKENS, which reasoning uses up too, or ask for shorter replies.")
                 }
-                DiscardReason::Rejected | DiscardReason::Settled => return None,
+                DiscardReason::OptedOut => (Safeguard::Delivery, "Nothing, unless they opt in again."),
+                DiscardReason::Silence => (Engine, "To leave the agent no choice, send a text in place of a prompt."),
+                DiscardReason::Rejected
+                | DiscardReason::Settled
+                | DiscardReason::Undelivered
+                | DiscardReason::Needless => return None,
             };
             let ruling = Ruling::new(
                 safeguard,
@@ -282,7 +290,7 @@ fn of_turn(event: &Event) -> Option<Ruling> {
                 format!("A reply was dropped: {}.", discarded(*reason)),
                 remedy,
             );
-            Ruling { acted: *reason == DiscardReason::Takeover, ..ruling }
+            Ruling { acted: matches!(reason, DiscardReason::Takeover | DiscardReason::OptedOut), ..ruling }
         }
         Event::HandoffRequested { trigger } => {
             let remedy = match trigger {
@@ -295,6 +303,10 @@ fn of_turn(event: &Event) -> Option<Ruling> {
         Event::Queued { line: Some(Line::MessageTooLong), .. } => {
             let reason = "The message was too long for the model to be shown.";
             Ruling::new(Engine, "message_too_long", reason, "The visitor can send it in pieces.").acting()
+        }
+        Event::PersonNeeded { need: Need::Loop } => {
+            let remedy = "If it is a person, answer in the inbox or use `prusik release`. See PRUSIK_REPLIES_PER_HOUR.";
+            Ruling::new(Engine, "loop", format!("It looks like a loop: {}.", needed(Need::Loop)), remedy).acting()
         }
         Event::Skipped { reason } => {
             Ruling::new(Engine, "skipped", format!("Skipped: {reason}"), "Nothing: such an item starts no turn.")
@@ -318,12 +330,14 @@ fn of_sending(event: &Event) -> Option<Ruling> {
                 format!("The 24-hour window has closed, so messages wait behind the template {}.", template.name);
             new("window_closed", reason, "Nothing: they leave when the visitor next writes.").acting()
         }
-        Event::SendEnded { outcome: SendOutcome::Paused { reason }, .. } => new(
+        Event::SendEnded { outcome: SendOutcome::Paused { reason }, .. }
+        | Event::Bounced { outcome: SendOutcome::Paused { reason }, .. } => new(
             "paused",
             format!("The channel is paused: {reason}"),
             "Fix the token or the account. The message is kept.",
         ),
-        Event::SendEnded { outcome: SendOutcome::Retry { reason, .. }, .. } => {
+        Event::SendEnded { outcome: SendOutcome::Retry { reason, .. }, .. }
+        | Event::Bounced { outcome: SendOutcome::Retry { reason, .. }, .. } => {
             new("retry", format!("The send was put off: {reason}"), "Nothing, unless it lasts: it is tried again.")
         }
         Event::SendEnded { outcome: SendOutcome::Unknown { reason }, .. } => {

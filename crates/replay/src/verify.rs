@@ -19,6 +19,8 @@ pub struct Verification {
     pub events: u64,
     /// How many drafts went through the reply checks again.
     pub drafts: u64,
+    /// How many events older rules decided. They are whole and in order, and are not decided again.
+    pub older_events: u64,
     /// The first one. Absent when the whole conversation verifies.
     pub difference: Option<Difference>,
 }
@@ -48,7 +50,14 @@ impl Verification {
 impl Replay {
     pub fn verify(&self) -> Verification {
         let (mut rerun, conversation) = (Rerun::new(self), self.id().clone());
-        for record in self.records() {
+        // Rules never go back, so a record that claims older ones after today's is decided again.
+        let (older, current) = self.records().split_at(self.older_records());
+        let older_events = older.iter().map(|record| record.events.len() as u64).sum();
+        for record in older {
+            rerun.apply(record);
+            rerun.note_rules(self.in_force(&rerun.state, record));
+        }
+        for record in current {
             let decided = rerun.decide(record, self.workspace_of(record));
             if decided != record.events {
                 let same = record.events.iter().zip(&decided).take_while(|(old, new)| old == new).count();
@@ -65,14 +74,26 @@ impl Replay {
                 };
                 return Verification {
                     conversation,
-                    events: seq - 1,
+                    events: seq - 1 - older_events,
+                    older_events,
                     drafts: rerun.drafts,
                     difference: Some(difference),
                 };
             }
             rerun.note_rules(self.in_force(&rerun.state, record));
         }
-        Verification { conversation, events: self.last_seq, drafts: rerun.drafts, difference: None }
+        Verification {
+            conversation,
+            events: self.last_seq - older_events,
+            older_events,
+            drafts: rerun.drafts,
+            difference: None,
+        }
+    }
+
+    /// How many records at the start were decided by older rules.
+    pub(crate) fn older_records(&self) -> usize {
+        self.records().iter().take_while(|record| record.rules < RULES_VERSION).count()
     }
 }
 
@@ -97,10 +118,19 @@ impl Rerun {
         self.state.seq = record.seq - 1;
         let events =
             self.state.decide(workspace, checked.as_ref().unwrap_or(&record.input), record.at, &record.seed).events;
+        self.forget_rules_after(&events);
+        events
+    }
+
+    fn apply(&mut self, record: &Record) {
+        record.events.iter().for_each(|event| drop(self.state.apply(record.at, event)));
+        self.forget_rules_after(&record.events);
+    }
+
+    fn forget_rules_after(&mut self, events: &[Event]) {
         if events.iter().any(|event| matches!(event, Event::ModelAnswered { .. })) {
             self.rules.clear();
         }
-        events
     }
 
     /// To be called after each decision.
@@ -133,22 +163,17 @@ impl fmt::Display for Verification {
         let id = printable(self.conversation.as_str());
         let Some(difference) = &self.difference else {
             let (events, drafts) = (count(self.events, "event"), count(self.drafts, "draft"));
-            return writeln!(f, "{id}: verified, {events} decided as recorded and {drafts} checked again");
+            let older = Some(self.older_events).filter(|older| *older > 0).map(|older| count(older, "event"));
+            let older = older.map(|older| format!("; {older} of older rules found whole")).unwrap_or_default();
+            return writeln!(f, "{id}: verified, {events} decided as recorded and {drafts} checked again{older}");
         };
-        let Difference { seq, recorded, decided, recorded_rules, rules, .. } = difference;
+        let Difference { seq, recorded, decided, .. } = difference;
         let (input, workspace) = (printable(&difference.input), printable(&difference.workspace));
         writeln!(f, "{id}: event {seq} differs, on the input `{input}` under workspace {workspace}")?;
         for (name, event) in [("recorded", recorded), ("decided ", decided)] {
             writeln!(f, "  {name}  {}", event.as_ref().map_or_else(|| "nothing".into(), |event| describe(event).line))?;
             event.iter().try_for_each(|event| block(f, 12, &serde_json::json!(event).to_string()))?;
         }
-        if recorded_rules == rules {
-            writeln!(f, "  The record or a rule was altered. See what led here with `prusik replay {id}`.")
-        } else {
-            writeln!(
-                f,
-                "  Rules version {recorded_rules} made it, and this is {rules}. Verify with the release that made it."
-            )
-        }
+        writeln!(f, "  The record or a rule was altered. See what led here with `prusik replay {id}`.")
     }
 }

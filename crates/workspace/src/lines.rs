@@ -136,6 +136,21 @@ lines! {
         "No puedo saber si tu solicitud se completó. Por favor, no la repitas; nuestro equipo ya está avisado.",
         "Não consigo saber se a sua solicitação foi concluída. Por favor, não a repita; a nossa equipe foi avisada.",
     ]
+    OptedOut "opted_out" [
+        "You won't get any more messages from us unless you write first. Reply START to undo this.",
+        "Ya no te enviaremos mensajes, salvo que nos escribas. Responde ALTA para volver a recibirlos.",
+        "Você não vai mais receber mensagens nossas, a não ser que nos escreva. Responda VOLTAR para desfazer.",
+    ]
+    OptedOutOfMarketing "opted_out_of_marketing" [
+        "You won't get any more offers from us. Reply START to undo this.",
+        "Ya no te enviaremos promociones. Responde ALTA para volver a recibirlas.",
+        "Você não vai mais receber promoções nossas. Responda VOLTAR para desfazer.",
+    ]
+    OptedIn "opted_in" [
+        "You'll get our messages again. Reply STOP to end them.",
+        "Volverás a recibir nuestros mensajes. Responde BAJA para dejar de recibirlos.",
+        "Você voltará a receber as nossas mensagens. Responda PARAR para cancelar.",
+    ]
     MessageTooLong "message_too_long" [
         "That message is too long for me. Please send a shorter one.",
         "Ese mensaje es demasiado largo. Envía uno más corto, por favor.",

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use lru::LruCache;
-use prusik_bus::messages::{ReadRecords, ReadVersion};
+use prusik_bus::messages::{ReadBrief, ReadRecords, ReadVersion};
 use prusik_conversation::{ConversationId, Record, Recording};
 use prusik_replay::{Replay, Workspaces};
 use tokio::sync::Mutex;
@@ -42,7 +42,17 @@ impl Console {
                 versions.extend(known.get(workspace).map(|files| (workspace.clone(), files.clone())));
             }
         }
-        Ok(Recording { records, versions })
+        Ok(Recording { records, versions, briefs: BTreeMap::new() })
+    }
+
+    /// With what is needed to show its requests to the model.
+    pub async fn whole_recording(&self, id: &ConversationId) -> Result<Recording> {
+        let mut recording = self.recording(self.records(id).await?).await?;
+        for name in prusik_replay::briefs_named(&recording.records) {
+            let brief = self.bus.request(&ReadBrief(name.clone())).await?;
+            recording.briefs.extend(brief.map(|brief| (name, brief)));
+        }
+        Ok(recording)
     }
 
     /// Runs `read` on a conversation's replay, off the threads that answer requests.
@@ -59,7 +69,15 @@ impl Console {
         records: Vec<Record>,
         read: impl FnOnce(Replay) -> std::result::Result<T, prusik_replay::Error> + Send + 'static,
     ) -> Result<T> {
-        let (recording, console) = (self.recording(records).await?, self.clone());
+        self.replayed_as(self.recording(records).await?, read).await
+    }
+
+    pub async fn replayed_as<T: Send + 'static>(
+        self: &Arc<Self>,
+        recording: Recording,
+        read: impl FnOnce(Replay) -> std::result::Result<T, prusik_replay::Error> + Send + 'static,
+    ) -> Result<T> {
+        let console = self.clone();
         let reading = tokio::task::spawn_blocking(move || read(Replay::new(recording, &console.versions.loaded)?));
         Ok(reading.await.map_err(Error::internal)??)
     }

@@ -42,11 +42,16 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("POST /api/v1/conversations/{id}/notes", STAFF, "Add a note for staff", actions::note),
         Route::new("POST /api/v1/conversations/{id}/release", STAFF, "Hand back to the agent", actions::release),
         Route::new("POST /api/v1/conversations/{id}/close", STAFF, "Close the conversation", actions::close),
+        Route::new("POST /api/v1/conversations/{id}/dismiss", STAFF, "Say that it needs no person", actions::dismiss),
+        Route::new("GET /api/v1/writes", STAFF, "Writes of unknown outcome", actions::writes),
+        Route::new("POST /api/v1/writes/{id}/settle", STAFF, "Say whether one ran, and lift its hold", actions::settle_write),
         Route::new("GET /api/v1/approvals", STAFF, "Writes that wait for approval", actions::approvals),
         Route::new("POST /api/v1/approvals/{id}/approve", STAFF, "Approve a write", actions::approve),
         Route::new("POST /api/v1/approvals/{id}/deny", STAFF, "Deny a write", actions::deny),
 
         Route::new("POST /api/v1/messages", STAFF, "Write first, now or at a time", messages::send),
+        Route::new("POST /api/v1/contacts/{contact}/opt-out", STAFF, "Stop writing first to a person", data::opt_out),
+        Route::new("POST /api/v1/contacts/{contact}/opt-in", STAFF, "Undo that", data::opt_in),
         Route::new("GET /api/v1/messages/scheduled", STAFF, "Messages that wait for their time", messages::scheduled),
         Route::new("DELETE /api/v1/messages/scheduled/{id}", STAFF, "Cancel a scheduled message", messages::cancel),
 

@@ -5,14 +5,13 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use lru::LruCache;
 use prusik_bus::now;
 use prusik_conversation::transcript::Item;
 use prusik_conversation::{ConversationId, Input, Millis};
 use prusik_log::{Error, Transaction};
 use prusik_telemetry::metrics::METRICS;
 
-use crate::conversations::Live;
+use crate::cache::Cache;
 use crate::engine::Engine;
 use crate::partitions::Partitions;
 use crate::runner::Runner;
@@ -21,7 +20,6 @@ const GROUP_JOBS_MAX: usize = 512;
 /// With this many conversations under way, more jobs are about to come, and one sync can serve them all.
 const CROWD: usize = 8;
 const CROWDED_GROUP_INTERVAL: Duration = Duration::from_millis(2);
-const CACHED_CONVERSATIONS_MAX: usize = 20_000;
 /// The system clock can be stepped, so no wait trusts it for long.
 const WAIT_MS_MAX: Millis = 1000;
 
@@ -37,8 +35,7 @@ pub(crate) type Finish = Box<dyn FnOnce(Result<(), String>)>;
 pub(crate) struct Committer<'a> {
     pub engine: &'a Arc<Engine>,
     pub transaction: Transaction<'a>,
-    /// Evicted only between groups, since a conversation with uncommitted records cannot be read back.
-    pub cache: LruCache<ConversationId, Live>,
+    pub cache: Cache,
     /// The conversations that this group has changed, with what their visitors may now see.
     pub touched: BTreeMap<ConversationId, Vec<Item>>,
     pub timers: BTreeSet<(Millis, ConversationId)>,
@@ -57,7 +54,7 @@ pub(crate) fn spawn(engine: Arc<Engine>, jobs: mpsc::Receiver<Job>) -> Result<()
         let mut committer = Committer {
             engine: &engine,
             transaction: engine.log.begin(),
-            cache: LruCache::unbounded(),
+            cache: Cache::default(),
             touched: BTreeMap::new(),
             timers: BTreeSet::new(),
             alerted: false,
@@ -180,9 +177,7 @@ impl Committer<'_> {
                 committed.clone().and_then(|lost| (entered.without(lost) == entered).then_some(()).ok_or_else(unsure)),
             );
         }
-        while self.cache.len() > CACHED_CONVERSATIONS_MAX {
-            self.cache.pop_lru();
-        }
+        self.cache.trim();
     }
 
     /// Whether stopping now would cut off a write or a send, or leave a partition that is not handed over.

@@ -2,7 +2,7 @@
 
 use prusik_bus::now;
 use prusik_conversation::{
-    Conversation, ConversationId, Input, Marks, Millis, Opening, Outcome, RULES_VERSION, Record, Seed,
+    Conversation, ConversationId, Event, Input, Marks, Millis, Opening, Outcome, RULES_VERSION, Record, Seed, Standing,
 };
 use prusik_log::{Alert, ConversationKey, Error, Listed, Unfinished};
 
@@ -26,7 +26,7 @@ impl Committer<'_> {
         self.enter(id.partition())?;
         if !self.cache.contains(id)
             && !self.transaction.erases(id)
-            && let Some((key, records)) = self.engine.log.read(id)?
+            && let Some((key, records)) = self.transaction.read_to_continue(id)?
         {
             let state = Conversation::fold(&records).ok_or_else(|| Error::Damaged(format!("conversation {id}")))?;
             self.cache.put(
@@ -59,14 +59,21 @@ impl Committer<'_> {
     pub fn decide(&mut self, id: &ConversationId, input: Input) -> Result<Option<Outcome>, Error> {
         let settings = self.engine.options.settings;
         let Some(live) = self.load(id)? else { return Ok(None) };
-        // Recovery goes first, or a step that new settings allow would be taken for one that a crash cut off.
-        if live.state.settings != settings && !matches!(input, Input::Recovered | Input::Restored) {
-            self.record(id, Input::Configure(settings))?;
+        let (contact, configured) = (live.state.contact.clone(), live.state.settings == settings);
+        let stored = self.standing(&contact)?;
+        // Recovery goes first, or a step that the news allows would be taken for one that a crash cut off.
+        if !matches!(input, Input::Open(_) | Input::Recovered | Input::Restored) {
+            if self.cache.peek(id).is_some_and(|live| live.state.is_behind(&stored)) {
+                self.record(id, Input::Inform(stored.clone()), &stored)?;
+            }
+            if !configured {
+                self.record(id, Input::Configure(settings), &stored)?;
+            }
         }
-        self.record(id, input)
+        self.record(id, input, &stored)
     }
 
-    fn record(&mut self, id: &ConversationId, input: Input) -> Result<Option<Outcome>, Error> {
+    fn record(&mut self, id: &ConversationId, input: Input, stored: &Standing) -> Result<Option<Outcome>, Error> {
         let Some(Live { state, key, observer, .. }) = self.cache.get_mut(id) else { return Ok(None) };
         let version = self.engine.versions.for_conversation(state)?;
         version.keep(&self.engine.log, &mut self.transaction)?;
@@ -90,8 +97,12 @@ impl Committer<'_> {
         }
         let trace = observer.observe(state, &version.workspace.agent.name, at, &decided.events);
         let (workspace, events) = (version.workspace.version.clone(), decided.events);
-        self.transaction
-            .append(key, &Record { seq, at, seed, workspace, rules: RULES_VERSION, input, events, trace })?;
+        let freed = events.iter().any(|event| matches!(event, Event::Released { .. } | Event::Closed { .. }));
+        let freed = freed.then(|| state.contact.clone());
+        let record = Record { seq, at, seed, workspace, rules: RULES_VERSION, input, events, trace };
+        self.transaction.append(key, &record)?;
+        self.update_standing(id, stored, &record.events)?;
+        freed.map_or(Ok(()), |contact| self.resume_prompts(&contact))?;
         self.touched.entry(id.clone()).or_default().extend(decided.items);
         Ok(Some(decided.outcome))
     }
@@ -99,6 +110,7 @@ impl Committer<'_> {
     /// Once for each conversation in a group, and only where something changed.
     pub fn update_indexes(&mut self) -> Result<(), Error> {
         for id in self.touched.keys() {
+            self.cache.weigh(id);
             let Some(live) = self.cache.peek_mut(id) else { continue };
             self.transaction.partition = id.partition();
             let marks = live.state.marks();

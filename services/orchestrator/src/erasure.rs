@@ -35,6 +35,12 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), prusik_bus::Error>
         .await?;
     answer(engine, |engine, ReadContact(contact)| async move { engine.read(move |e| holdings(&e.log, contact)).await })
         .await?;
+    answer(engine, |engine, ReadUnsent(names)| async move { engine.read(move |e| unsent(&e.log, &names)).await })
+        .await?;
+    answer(engine, |engine, EraseUnsent(id)| {
+        engine.commit_for_contact(move |committer| committer.erase_outreach_by_id(&id))
+    })
+    .await?;
     answer(engine, |engine, EraseFlags(contact)| {
         engine.commit(move |committer| Ok(committer.unshelve_all(Shelf::Flags, &format!("{contact}/"))?.len()))
     })
@@ -70,6 +76,18 @@ pub(crate) fn contacts(log: &Log, names: &[String]) -> Result<Vec<String>, Error
     Ok(found.into_iter().collect())
 }
 
+/// Someone to whom a message was only scheduled is no contact yet.
+fn unsent(log: &Log, names: &[String]) -> Result<Vec<Reaching>, Error> {
+    let is_theirs = |reaching: &Reaching| match &reaching.request.to {
+        Recipient::Address { aliases, .. } => {
+            reaching.conversation.is_none() && aliases.iter().any(|a| names.contains(a))
+        }
+        Recipient::Conversation { .. } => false,
+    };
+    let all = readable::<Reaching>(log, Shelf::Outreach, "id/").map(|entry| entry.map(|(_, reaching)| reaching));
+    all.filter(|reaching| reaching.as_ref().map_or(true, is_theirs)).collect()
+}
+
 fn search(log: &Log, contact: &str) -> Result<Found, Error> {
     // From the lists themselves, whose entries must go whatever state the records are in.
     let conversations = listed(log, 0, |listed| listed.contact == contact)?;
@@ -103,7 +121,8 @@ fn holdings(log: &Log, contact: String) -> Result<Holdings, Error> {
     let prefix = format!("{contact}/");
     let flags = readable::<StoredFlag>(log, Shelf::Flags, &prefix).map(|entry| Ok(entry?.1.flag));
     let (flags, parked) = (flags.collect::<Result<_, Error>>()?, parked.into_iter().map(|(_, input)| input).collect());
-    Ok(Holdings { contact, conversations, flags, outreach, parked })
+    let standing = log.begin().shelved(Shelf::Standings, &contact).ok().flatten().unwrap_or_default();
+    Ok(Holdings { contact: Some(contact), standing, conversations, flags, outreach, parked })
 }
 
 /// The blinded subjects that have signed in as a contact, which name their work folders.
@@ -162,10 +181,7 @@ impl Committer<'_> {
         let mut conversations = found.conversations;
         conversations.extend(listed(&self.engine.log, since, |listed| listed.contact == contact)?);
         let count = self.erase_conversations(&conversations)?;
-        for reaching in &found.outreach {
-            self.transaction.unshelve(Shelf::Outreach, &crate::outreach::name(&reaching.id));
-            self.transaction.unshelve(Shelf::Outreach, &crate::outreach::due_name(reaching));
-        }
+        found.outreach.iter().for_each(|reaching| self.erase_outreach(reaching));
         found.parked.iter().for_each(|(name, _)| self.transaction.unshelve(Shelf::Parked, name));
         self.erase_contact(contact).map(|()| count)
     }
@@ -176,6 +192,7 @@ impl Committer<'_> {
         for listed in conversations {
             self.enter(listed.conversation.partition())?;
             self.transaction.erase_conversation(listed)?;
+            self.lift_holds(&listed.contact, &listed.conversation)?;
             self.cache.pop(&listed.conversation);
             self.touched.remove(&listed.conversation);
         }
@@ -188,10 +205,12 @@ impl Committer<'_> {
         Ok(ids.len())
     }
 
-    /// Their entry, aliases and tokens.
+    /// Their entry, aliases, standing and tokens.
     pub fn erase_contact(&mut self, contact: &str) -> Result<(), Error> {
         self.enter(partition_of(contact))?;
         self.unshelve_all(Shelf::Tokens, &format!("{contact}/"))?;
+        self.unshelve_all(Shelf::Outreach, &format!("{}{contact}/", crate::outreach::HELD))?;
+        self.erase_standing(contact)?;
         self.transaction.erase_contact(contact)
     }
 

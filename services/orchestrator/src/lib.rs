@@ -5,6 +5,8 @@
 
 mod alerts;
 mod backup;
+mod briefs;
+mod cache;
 mod caps;
 mod cluster;
 mod committer;
@@ -22,7 +24,9 @@ mod retention;
 mod routing;
 mod runner;
 mod secrets;
+mod standings;
 mod terminal;
+mod upgrade;
 mod versions;
 
 use std::sync::Arc;
@@ -56,6 +60,7 @@ pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
     if !joined {
         engine.between_groups(|committer| committer.take_up(Partitions::ALL)).await?;
     }
+    upgrade::relist(&engine).await;
     requests::serve(&engine).await.map_err(|error| error.to_string())?;
     tokio::spawn(cluster::follow(engine.clone()));
     tokio::spawn(cluster::watch_lag(engine.clone()));

@@ -1,7 +1,7 @@
 //! Metrics and the turn's trace, both read from events.
 
 use prusik_conversation::prompt::Judgement;
-use prusik_conversation::{Conversation, Ending, Env, Event, Millis, ResultKind, SendOutcome};
+use prusik_conversation::{Conversation, Ending, Env, Event, Millis, Progress, ResultKind, SendOutcome};
 use prusik_telemetry::Span;
 use prusik_telemetry::metrics::METRICS;
 
@@ -65,6 +65,7 @@ impl Observer {
                     Ending::Fallback { .. } => "fallback",
                     Ending::Interrupted => "interrupted",
                     Ending::Overtaken => "overtaken",
+                    Ending::Silent => "silent",
                 });
                 if matches!(ending, Ending::Fallback { .. }) {
                     self.span.fail("fallback");
@@ -80,7 +81,8 @@ impl Observer {
                 METRICS.drafts.one("rejected");
                 violations.iter().for_each(|violation| METRICS.violations.one(&violation.rule.to_string()));
             }
-            Event::SendEnded { outcome, .. } => METRICS.sends.one(match outcome {
+            Event::StatusSeen { progress: Progress::Failed, .. } => METRICS.sends.one("failed"),
+            Event::SendEnded { outcome, .. } | Event::Bounced { outcome, .. } => METRICS.sends.one(match outcome {
                 SendOutcome::Sent { .. } => "sent",
                 SendOutcome::Retry { .. } => "retry",
                 SendOutcome::Paused { .. } => "paused",

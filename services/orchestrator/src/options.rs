@@ -52,6 +52,9 @@ impl Options {
             guardrail: guardrail.is_some(),
             burst_ms: milliseconds("PRUSIK_BURST_MS", 1000)?,
             resend_after_ms: milliseconds("PRUSIK_RESEND_AFTER_MS", 60_000)?,
+            replies_per_hour: get("PRUSIK_REPLIES_PER_HOUR").map_or(Ok(60), |text| text.parse()).map_err(
+                |_| "PRUSIK_REPLIES_PER_HOUR must be a whole number, such as 60, or 0 to answer every message",
+            )?,
         };
         Ok(Self {
             log,

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prusik_bus::messages::{Reach, ReachStatus, Reaching, Recipient};
+use prusik_bus::messages::{Reach, ReachStatus, Reaching, Recipient, SetConsent};
 use prusik_bus::now;
-use prusik_conversation::{Carried, Channel, ConversationId, Envelope, Input, Millis, Opening, Outcome, Outreach};
+use prusik_conversation::{
+    Carried, Channel, ConversationId, Envelope, Input, Millis, Opening, Outcome, Outreach, Terms,
+};
 use prusik_log::{Error, Log, Shelf};
 
 use crate::committer::Committer;
@@ -14,6 +16,9 @@ use crate::engine::{Engine, random};
 use crate::routing::Routed;
 
 const DUE: &str = "due/";
+/// Starts the names that lead from a contact to the prompts which wait for their conversation's release.
+pub(crate) const HELD: &str = "held/";
+const VALID_FOR_MS_DEFAULT: Millis = 6 * 60 * 60 * 1000;
 const DUE_AT_ONCE_MAX: usize = 256;
 const WAIT_MS_MAX: Millis = 30_000;
 
@@ -21,8 +26,22 @@ pub(crate) fn name(id: &str) -> String {
     format!("id/{id}")
 }
 
-pub(crate) fn due_name(reaching: &Reaching) -> String {
-    format!("{DUE}{:016}/{}", reaching.request.at.unwrap_or_default(), reaching.id)
+fn due_at(reaching: &Reaching) -> Millis {
+    reaching.held_until.or(reaching.request.at).unwrap_or_default()
+}
+
+fn due_name(reaching: &Reaching) -> String {
+    format!("{DUE}{:016}/{}", due_at(reaching), reaching.id)
+}
+
+fn terms(request: &Reach, scheduled: bool) -> Terms {
+    let valid_for_ms = request.valid_for_ms.unwrap_or(VALID_FOR_MS_DEFAULT);
+    let expires_at = Some(request.at.unwrap_or_else(now).saturating_add(valid_for_ms));
+    Terms { service: request.service, expires_at, firm: request.valid_for_ms.is_some(), scheduled }
+}
+
+fn refuse(reaching: &mut Reaching, reason: impl Into<String>) {
+    (reaching.status, reaching.reason) = (ReachStatus::Refused, Some(reason.into()));
 }
 
 impl Committer<'_> {
@@ -39,7 +58,14 @@ impl Committer<'_> {
     pub fn reach(&mut self, request: Reach) -> Result<Reaching, Error> {
         self.enter(self.home_of(&request.to)?)?;
         let id = format!("s{}", &self.engine.log.blind(&request.key)[..20]);
-        let mut reaching = Reaching { id, request, status: ReachStatus::Scheduled, conversation: None, reason: None };
+        let mut reaching = Reaching {
+            id,
+            request,
+            status: ReachStatus::Scheduled,
+            conversation: None,
+            reason: None,
+            held_until: None,
+        };
         if let Some(earlier) = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(&reaching.id))? {
             if (&earlier.request.to, &earlier.request.content) == (&reaching.request.to, &reaching.request.content) {
                 return Ok(earlier);
@@ -54,38 +80,95 @@ impl Committer<'_> {
         // What no wait can make possible is tried now, so that the caller hears the refusal.
         let is_template = matches!(reaching.request.content, Outreach::Template(_));
         let possible = channel.is_some_and(|channel| !is_template || channel == Channel::Whatsapp);
-        if possible && reaching.request.at.is_some_and(|at| at > now()) {
-            self.transaction.shelve(Shelf::Outreach, &due_name(&reaching), &(reaching.request.at, &reaching.id))?;
-        } else {
-            self.send(&mut reaching)?;
+        if !possible || reaching.request.at.is_none_or(|at| at <= now()) {
+            self.send(&mut reaching, false)?;
         }
         // A refusal sent nothing, so its key stays free for another try.
         if reaching.status != ReachStatus::Refused {
-            self.transaction.shelve(Shelf::Outreach, &name(&reaching.id), &reaching)?;
+            self.store(&reaching)?;
         }
         Ok(reaching)
     }
 
+    fn store(&mut self, reaching: &Reaching) -> Result<(), Error> {
+        if reaching.status == ReachStatus::Scheduled {
+            self.transaction.shelve(Shelf::Outreach, &due_name(reaching), &(due_at(reaching), &reaching.id))?;
+        }
+        self.transaction.shelve(Shelf::Outreach, &name(&reaching.id), reaching)
+    }
+
+    /// Also enters its partition.
+    fn stored(&mut self, id: &str) -> Result<Option<Reaching>, Error> {
+        let reaching = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(id))?;
+        reaching.iter().try_for_each(|reaching| self.enter(self.home_of(&reaching.request.to)?)).map(|()| reaching)
+    }
+
+    pub fn erase_outreach(&mut self, reaching: &Reaching) {
+        self.transaction.unshelve(Shelf::Outreach, &name(&reaching.id));
+        self.transaction.unshelve(Shelf::Outreach, &due_name(reaching));
+    }
+
+    pub fn erase_outreach_by_id(&mut self, id: &str) -> Result<(), Error> {
+        self.stored(id).map(|stored| stored.iter().for_each(|reaching| self.erase_outreach(reaching)))
+    }
+
     /// Sends or cancels one that is still scheduled.
     pub fn unschedule(&mut self, id: &str, send: bool) -> Result<Option<Reaching>, Error> {
-        let Some(mut reaching) = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(id))? else {
-            return Ok(None);
-        };
-        self.enter(self.home_of(&reaching.request.to)?)?;
+        let Some(mut reaching) = self.stored(id)? else { return Ok(None) };
         if reaching.status == ReachStatus::Scheduled {
-            self.transaction.unshelve(Shelf::Outreach, &due_name(&reaching));
+            let due = due_name(&reaching);
             reaching.status = ReachStatus::Cancelled;
-            if send && !crate::backup::refuse_if_overtaken(&self.engine.log, &mut reaching)? {
-                self.send(&mut reaching)?;
+            match if send { self.send_scheduled(&mut reaching) } else { Ok(()) } {
+                // It would fail every time, and hold up all that is due after it.
+                Err(error @ Error::Damaged(_)) => refuse(&mut reaching, error.to_string()),
+                other => other?,
             }
             // With no conversation to record it in, there is no event to report.
             if let (Some(reason), None) = (&reaching.reason, &reaching.conversation) {
                 prusik_telemetry::metrics::METRICS.alerts.one("send.failed");
                 tracing::warn!(id, reason, "a scheduled message was not sent");
             }
-            self.transaction.shelve(Shelf::Outreach, &name(id), &reaching)?;
+            self.transaction.unshelve(Shelf::Outreach, &due);
+            self.store(&reaching)?;
         }
         Ok(Some(reaching))
+    }
+
+    fn send_scheduled(&mut self, reaching: &mut Reaching) -> Result<(), Error> {
+        if !crate::backup::refuse_if_overtaken(&self.engine.log, reaching)? {
+            self.send(reaching, true)?;
+            if reaching.conversation.is_some() {
+                return Ok(());
+            }
+        }
+        // Staff read the inbox and not the log, so a refusal goes into a conversation.
+        let (by, reason) = (reaching.request.by.clone(), reaching.reason.clone().unwrap_or_default());
+        let dropped = Input::OutreachDropped { by, reason };
+        reaching.conversation = match &reaching.request.to {
+            Recipient::Conversation { id } => self.decide(id, dropped)?.map(|_| id.clone()),
+            to @ Recipient::Address { .. } => self.route_to(to.clone(), dropped)?.map(|routed| routed.conversation),
+        };
+        Ok(())
+    }
+
+    /// Makes the prompts that waited for this contact's conversation due.
+    pub fn resume_prompts(&mut self, contact: &str) -> Result<(), Error> {
+        let prefix = format!("{HELD}{contact}/");
+        for held in self.transaction.shelved_names(Shelf::Outreach, &prefix)? {
+            self.transaction.unshelve(Shelf::Outreach, &held);
+            let stored = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(&held[prefix.len()..]));
+            if let Some(reaching) = stored.ok().flatten().filter(|held| held.status == ReachStatus::Scheduled) {
+                self.transaction.unshelve(Shelf::Outreach, &due_name(&reaching));
+                self.store(&Reaching { held_until: Some(now()), ..reaching })?;
+                self.engine.schedule_changed.notify_one();
+            }
+        }
+        Ok(())
+    }
+
+    pub fn set_consent(&mut self, SetConsent { of, by, change }: SetConsent) -> Result<Option<ConversationId>, Error> {
+        self.enter(self.home_of(&of)?)?;
+        Ok(self.route_to(of, Input::Consent { by, change, sent_at: None })?.map(|routed| routed.conversation))
     }
 
     /// Whether a conversation's subject has signed out or given way to another, as on a shared browser.
@@ -100,41 +183,49 @@ impl Committer<'_> {
             .is_none_or(|live| live.state.is_left_behind() || live.state.known_subject() != Some(&subject)))
     }
 
-    fn send(&mut self, reaching: &mut Reaching) -> Result<(), Error> {
-        let Reach { to, content, by, .. } = reaching.request.clone();
+    fn send(&mut self, reaching: &mut Reaching, scheduled: bool) -> Result<(), Error> {
+        let (Reach { to, content, by, .. }, terms) = (reaching.request.clone(), terms(&reaching.request, scheduled));
+        reaching.conversation = None;
         if let Recipient::Conversation { id } = &to
             && self.has_changed_hands(id)?
         {
             let reason =
                 "whoever was signed in to that conversation has left this chat, so another person might read it";
-            (reaching.status, reaching.reason) =
-                (ReachStatus::Refused, Some(format!("{reason}. Reach them another way")));
+            refuse(reaching, format!("{reason}. Reach them another way"));
             return Ok(());
         }
-        let input = Input::Outreach { by, content };
-        let routed = match to {
-            Recipient::Address { channel, aliases, address } => {
-                self.route(Envelope { channel, aliases, dedup_key: None, input }, address)?
+        let Some(Routed { conversation, outcome }) = self.route_to(to, Input::Outreach { by, content, terms })? else {
+            refuse(reaching, "there is no such conversation. See `prusik conversations`");
+            return Ok(());
+        };
+        match outcome {
+            Outcome::Refused { reason } => refuse(reaching, reason),
+            // It is tried once more when it expires, which reports it.
+            Outcome::Deferred => {
+                let contact = self.load(&conversation)?.map(|live| live.state.contact.clone()).unwrap_or_default();
+                self.transaction.shelve(Shelf::Outreach, &format!("{HELD}{contact}/{}", reaching.id), &())?;
+                reaching.request.at.get_or_insert_with(now);
+                (reaching.status, reaching.held_until) = (ReachStatus::Scheduled, terms.expires_at);
             }
-            Recipient::Conversation { id } => match self.load(&id)?.map(|live| &live.state) {
-                Some(state) => {
-                    let (contact, channel, env) = (state.contact.clone(), state.channel, state.env);
-                    let (id, settings) = (ConversationId::new(&contact, random() as u64), self.engine.options.settings);
-                    self.route_to_contact(
-                        Opening { id, contact, channel, env, settings, carried: Carried::default() },
-                        input,
-                    )?
-                }
-                None => None,
-            },
-        };
-        (reaching.status, reaching.reason) = match &routed {
-            Some(Routed { outcome: Outcome::Refused { reason }, .. }) => (ReachStatus::Refused, Some(reason.clone())),
-            Some(_) => (ReachStatus::Accepted, None),
-            None => (ReachStatus::Refused, Some("there is no such conversation. See `prusik conversations`".into())),
-        };
-        reaching.conversation = routed.map(|routed| routed.conversation);
+            _ => (reaching.status, reaching.held_until) = (ReachStatus::Accepted, None),
+        }
+        reaching.conversation = Some(conversation);
         Ok(())
+    }
+
+    fn route_to(&mut self, to: Recipient, input: Input) -> Result<Option<Routed>, Error> {
+        match to {
+            Recipient::Address { channel, aliases, address } => {
+                self.route(Envelope { channel, aliases, dedup_key: None, input }, address)
+            }
+            Recipient::Conversation { id } => {
+                let Some(Live { state, .. }) = self.load(&id)? else { return Ok(None) };
+                let (contact, channel, env) = (state.contact.clone(), state.channel, state.env);
+                let (id, settings) = (ConversationId::new(&contact, random() as u64), self.engine.options.settings);
+                let carried = Carried::default();
+                self.route_to_contact(Opening { id, contact, channel, env, settings, carried }, input)
+            }
+        }
     }
 }
 
@@ -151,20 +242,22 @@ pub(crate) fn scheduled(log: &Log) -> Result<Vec<Reaching>, Error> {
 
 pub(crate) async fn send_when_due(engine: Arc<Engine>) {
     loop {
-        let sending = engine.commit_for_contact(|committer| {
+        // Between groups, since it reads what is committed.
+        let sending = engine.between_groups(|committer| {
             let (log, mut sent) = (&committer.engine.log, 0);
-            for entry in due(log) {
+            for entry in due(log).filter(|entry| !matches!(entry, Err(Error::Damaged(_)))) {
                 let (at, id) = entry?;
                 if at > now() || sent == DUE_AT_ONCE_MAX {
-                    return Ok(at - now());
+                    return Ok(if sent > 0 { 0 } else { at - now() });
                 }
                 match committer.unschedule(&id, true) {
-                    // Its partition's owner sends it.
-                    Err(Error::Elsewhere(_)) => {}
+                    // Its partition's owner sends it, or a later release.
+                    Err(Error::Elsewhere(_) | Error::NewerRecord(_)) => {}
                     other => sent += other.map(|_| 1)?,
                 }
             }
-            Ok(WAIT_MS_MAX)
+            // A prompt that was put off just now is not among those that were read.
+            Ok(if sent > 0 { 0 } else { WAIT_MS_MAX })
         });
         let wait = sending.await.unwrap_or(WAIT_MS_MAX).clamp(0, WAIT_MS_MAX);
         // Either way, it is time to look again.

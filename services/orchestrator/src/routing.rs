@@ -39,6 +39,7 @@ impl Committer<'_> {
             Err(error @ Error::Damaged(_)) => error,
             other => return other.map(drop),
         };
+        envelope.dedup_key.iter().for_each(|key| self.transaction.note_seen(envelope.channel, key, now()));
         tracing::error!(%error, "an input was parked; `prusik skipped` lists it");
         let (at, channel, reason) = (now(), envelope.channel, format!("parked, because {error}"));
         let name = format!("{at:016}{:08x}", random() as u32);
@@ -51,7 +52,7 @@ impl Committer<'_> {
         self.enter(self.home(&envelope)?)?;
         let channel = envelope.channel;
         if let Some(key) = &envelope.dedup_key
-            && !self.transaction.first_sight(channel, key, now())?
+            && self.transaction.has_seen(channel, key, now())?
         {
             return Ok(None);
         }
@@ -60,7 +61,10 @@ impl Committer<'_> {
             Input::Status(status) => format!("a status for {}, which no conversation here sent", status.external_id),
             _ => "an event about someone who has no conversation here".into(),
         };
+        let key = envelope.dedup_key.clone();
         let routed = self.route(envelope, Address::default())?;
+        // Only now, so that an input which was refused is not taken for a duplicate when it comes again.
+        key.into_iter().for_each(|key| self.transaction.note_seen(channel, &key, now()));
         if routed.is_none() {
             let at = now();
             self.transaction.shelve(
@@ -136,6 +140,7 @@ impl Committer<'_> {
         for (alias, leads_to) in aliases.iter().zip(found) {
             if leads_to.as_ref() != Some(&contact) {
                 self.transaction.set_alias(channel, alias, &contact)?;
+                self.inherit_opt_out(&contact, (channel, alias), leads_to.as_deref())?;
             }
         }
         Ok(Some(contact))

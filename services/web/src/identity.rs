@@ -68,7 +68,7 @@ pub(crate) async fn hand_back(
     match web.bus.request(&OfferSignIn { link, token }).await? {
         Outcome::SignInCode { code } => Ok(Json(Code { code })),
         Outcome::Refused { reason } => Err(refused(reason)),
-        Outcome::Accepted | Outcome::Stale | Outcome::Granted { .. } => {
+        Outcome::Accepted | Outcome::Stale | Outcome::Deferred | Outcome::Granted { .. } => {
             Err(refused("This sign-in link no longer works. Ask for a new one in the chat.".into()))
         }
     }
@@ -77,9 +77,11 @@ pub(crate) async fn hand_back(
 async fn identify(web: &Web, request: Identify) -> Result<StatusCode, Error> {
     match web.bus.request(&request).await? {
         Outcome::Refused { reason } => Err(refused(reason)),
-        Outcome::Accepted | Outcome::Stale | Outcome::Granted { .. } | Outcome::SignInCode { .. } => {
-            Ok(StatusCode::NO_CONTENT)
-        }
+        Outcome::Accepted
+        | Outcome::Stale
+        | Outcome::Deferred
+        | Outcome::Granted { .. }
+        | Outcome::SignInCode { .. } => Ok(StatusCode::NO_CONTENT),
     }
 }
 

@@ -32,7 +32,7 @@ pub(crate) fn request(parcel: &Parcel, drop_mobile_prefix: bool) -> Result<Value
         "messaging_product": "whatsapp",
         "recipient_type": "individual",
         field: recipient,
-        "biz_opaque_callback_data": parcel.conversation.send_reference(parcel.id.message, parcel.id.part),
+        "biz_opaque_callback_data": parcel.conversation.send_reference(parcel.id),
         "type": kind,
         kind: content,
     }))

@@ -46,6 +46,7 @@ pub fn command(bench: &Bench, folder: &Path, arguments: &[&str]) -> Result<Comma
         ("PRUSIK_MODEL_KEY", "model-key-of-the-benchmark"),
         ("PRUSIK_MODEL_TIMEOUT_MS", "600000"),
         ("PRUSIK_BURST_MS", "0"),
+        ("PRUSIK_REPLIES_PER_HOUR", "0"),
         ("PRUSIK_SECRET_SHOP_URL", url),
         ("PRUSIK_WHATSAPP_API_URL", &format!("{url}/v23.0")),
         ("PRUSIK_WHATSAPP_APP_SECRET", APP_SECRET),

@@ -98,7 +98,7 @@ impl Pattern {
             } else if let Input::Message(message) = &mut input {
                 let external_id = format!("wamid.{:032x}", fastrand::u128(..));
                 if age_ms < DUPLICATES_KEPT_MS {
-                    transaction.first_sight(Channel::Whatsapp, &format!("message:{external_id}"), at)?;
+                    transaction.note_seen(Channel::Whatsapp, &format!("message:{external_id}"), at);
                 }
                 (message.external_id, message.sent_at) = (Some(external_id), Some(at));
                 message.address.phone = Some(phone.clone());

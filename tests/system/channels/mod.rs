@@ -2,14 +2,17 @@
 
 mod arrivals;
 mod bursts;
+mod consent;
 mod contacts;
 mod doctor;
 mod echoes;
 mod files;
 mod media;
 mod outreach;
+mod reminders;
 mod sending;
 mod sign_in;
+mod statuses;
 mod window;
 
 use prusik_stand_ins::gate::Gate;

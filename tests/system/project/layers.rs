@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{entries, root};
 use crate::support::{items, text};
 
-const PURE: [&str; 4] = ["prusik-conversation", "prusik-checks", "prusik-commands", "prusik-replay"];
+const PURE: [&str; 5] = ["prusik-conversation", "prusik-checks", "prusik-commands", "prusik-replay", "prusik-upgrade"];
 const IMPURE: [&str; 8] = ["tokio", "sled", "async-nats", "reqwest", "axum", "uuid", "fastrand", "tracing"];
 const CLOCKS_AND_CHANCE: [&str; 5] = ["SystemTime", "Instant::", "::now()", "SystemRandom", "std::fs"];
 
@@ -55,5 +55,16 @@ fn the_pure_crates_read_no_clock_randomness_or_file() {
             let source = std::fs::read_to_string(&path).unwrap();
             assert_eq!(CLOCKS_AND_CHANCE.iter().find(|call| source.contains(**call)), None, "in {}", path.display());
         }
+    }
+}
+
+#[test]
+fn the_fold_calls_no_renderer_link_finder_or_validator() {
+    let allowed = ["use prusik_checks::{Amount, Rules};", "use crate::facts::FILE_NAMES_MAX;"];
+    for path in entries("crates/conversation/src/state") {
+        let source = std::fs::read_to_string(&path).unwrap();
+        let suspect =
+            |line: &&str| ["prusik_checks", "prusik_commands", "facts"].iter().any(|name| line.contains(name));
+        assert_eq!(source.lines().filter(suspect).find(|line| !allowed.contains(line)), None, "in {}", path.display());
     }
 }

@@ -158,6 +158,12 @@ impl System {
         eventually("the conversation to come to rest", look).await
     }
 
+    /// The conversations that `conversations --needs-person` lists, each with its reasons.
+    pub async fn needing_a_person(&self) -> Vec<(String, Value)> {
+        let listed = self.json(&["conversations", "--needs-person"]).await;
+        items(&listed).iter().map(|one| (super::text(&one["id"]).into(), one["needs"].clone())).collect()
+    }
+
     /// Every event so far, in order.
     pub async fn events(&self, conversation: &str) -> Vec<Value> {
         let recording = self.get(&format!("/conversations/{conversation}/recording")).await;

@@ -1,6 +1,6 @@
 //! Backups, and what is held about a contact.
 
-use prusik_conversation::{ConversationId, Envelope, partition_of};
+use prusik_conversation::{ConversationId, Envelope, Standing, partition_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,9 +27,11 @@ pub struct ReadContact(pub String);
 request!(ReadContact => Holdings, "read-contact", [Console] -> |_| Role::Orchestrator, 120 s);
 
 /// What is held about one contact.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Holdings {
-    pub contact: String,
+    /// Absent for someone to whom a message was only scheduled.
+    pub contact: Option<String>,
+    pub standing: Standing,
     /// The oldest first.
     pub conversations: Vec<HeldConversation>,
     pub flags: Vec<Flag>,
@@ -46,6 +48,16 @@ pub struct HeldConversation {
     pub media: Vec<String>,
 }
 
+/// The business's messages to any of these aliases that have reached no conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadUnsent(pub Vec<String>);
+request!(ReadUnsent => Vec<Reaching>, "read-unsent", [Console] -> |_| Role::Orchestrator, 120 s);
+
+/// Erases one of those by its id.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EraseUnsent(pub String);
+request!(EraseUnsent => (), "erase-unsent", [Console] -> |_| Role::Orchestrator);
+
 /// Flags belong to the shared partition, so they go in a request of their own. Gives how many there were.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct EraseFlags(pub String);
@@ -58,7 +70,10 @@ request!(EraseContact => usize, "erase-contact", [Console] -> |_| Role::Orchestr
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Erased {
-    pub contact: String,
+    /// Absent for someone to whom a message was only scheduled.
+    pub contact: Option<String>,
+    /// Scheduled or cancelled messages that had reached no conversation.
+    pub messages: usize,
     pub conversations: usize,
     pub flags: usize,
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use prusik_conversation::prompt::Brief;
 use prusik_conversation::{
-    Actor, Address, Channel, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Record, Snapshot,
-    StaffAction,
+    Actor, Address, Channel, ConsentChange, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Record,
+    Snapshot, StaffAction,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,8 @@ pub struct Act {
     pub conversation: ConversationId,
     pub by: Actor,
     pub action: StaffAction,
+    /// An action that was accepted under this key lately is not done again.
+    pub key: Option<String>,
 }
 request!(Act => Option<Outcome>, "act", [Console] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
 
@@ -30,6 +33,11 @@ request!(ReadRecords => Option<Vec<Record>>, "records", [Console] -> |_| Role::O
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadVersion(pub String);
 request!(ReadVersion => BTreeMap<String, String>, "version", [Console] -> |_| Role::Orchestrator, 60 s);
+
+/// The brief that a recorded request to the model names.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadBrief(pub String);
+request!(ReadBrief => Option<Brief>, "brief", [Console] -> |_| Role::Orchestrator);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadMedia {
@@ -49,6 +57,7 @@ pub struct List {
     pub handoff: Option<Handoff>,
     /// A person was asked for and none has come.
     pub unanswered: bool,
+    pub needs_person: bool,
     pub approvals: bool,
     pub blocked: bool,
     pub error: bool,
@@ -70,6 +79,7 @@ impl List {
     pub fn admits(&self, marks: &Marks) -> bool {
         let wanted = [
             (self.unanswered, marks.unanswered),
+            (self.needs_person, marks.needs_person),
             (self.approvals, marks.approvals),
             (self.blocked, marks.blocked),
             (self.error, marks.error),
@@ -114,8 +124,23 @@ pub struct Reach {
     pub content: Outreach,
     pub at: Option<Millis>,
     pub by: Actor,
+    /// It is no marketing.
+    #[serde(default)]
+    pub service: bool,
+    /// How long after its time it may still begin to leave. Six hours by default.
+    #[serde(default)]
+    pub valid_for_ms: Option<Millis>,
 }
 request!(Reach => Reaching, "reach", [Console] -> |_| Role::Orchestrator);
+
+/// Records consent that was given or withdrawn elsewhere. Gives the conversation that it is recorded in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SetConsent {
+    pub of: Recipient,
+    pub by: Actor,
+    pub change: ConsentChange,
+}
+request!(SetConsent => Option<ConversationId>, "set-consent", [Console] -> |_| Role::Orchestrator);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -139,6 +164,9 @@ pub struct Reaching {
     pub conversation: Option<ConversationId>,
     /// Why it was refused, and what to do.
     pub reason: Option<String>,
+    /// For a prompt that met a conversation which staff hold: when it is next tried, unless they release it sooner.
+    #[serde(default)]
+    pub held_until: Option<Millis>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -96,7 +96,7 @@ impl Nats {
                 continue;
             };
             let Some(batch) = batch else { return Ok(()) };
-            let (mut inputs, mut positions) = (Vec::new(), Vec::new());
+            let (mut inputs, mut positions, mut newer) = (Vec::new(), Vec::new(), false);
             for message in batch {
                 let message = message.map_err(transport)?;
                 let info = message.info().map_err(transport)?;
@@ -105,11 +105,15 @@ impl Nats {
                     return Err(transport("a delivery went missing"));
                 }
                 METRICS.queued(partition, info.pending);
-                positions.push(info.stream_sequence);
                 match (Self::sender(&message.subject), decode(&message.payload)) {
                     (Some(role), Ok(envelope)) => inputs.push((role, envelope)),
+                    (Some(_), Err(_)) if decode::<AnyEnvelope>(&message.payload).is_ok() => {
+                        newer = true;
+                        break;
+                    }
                     _ => tracing::error!(subject = %message.subject, "an input that cannot be read was dropped"),
                 }
+                positions.push(info.stream_sequence);
             }
             // On this consumer, since an overload refuses many times and each new one is a write to the cluster.
             while let Err(error) = commit(inputs.clone()).await {
@@ -117,8 +121,20 @@ impl Nats {
                 tokio::time::sleep(RESTART_PAUSE).await;
             }
             futures::future::try_join_all(positions.into_iter().map(|position| erase(&stream, position))).await?;
+            if newer {
+                return Err(Error::Failed("an input comes from a later release. Upgrade this orchestrator".into()));
+            }
         }
     }
+}
+
+/// The outline that every release's envelopes have. One that this release cannot read stays queued for one that can.
+#[derive(serde::Deserialize)]
+struct AnyEnvelope {
+    #[serde(rename = "channel")]
+    _channel: String,
+    #[serde(rename = "input")]
+    _input: serde::de::IgnoredAny,
 }
 
 async fn erase(stream: &Stream, position: u64) -> Result<(), Error> {

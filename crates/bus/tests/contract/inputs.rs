@@ -126,3 +126,22 @@ async fn each_of_many_visitors_keeps_their_order(network: Network) {
         assert_eq!(theirs, Vec::from_iter((0..10).map(|round| round * VISITORS + visitor)));
     }
 }
+
+#[tokio::test]
+async fn an_input_of_a_later_release_stays_queued_and_one_that_is_no_input_is_dropped() {
+    let network = Network::over_nats().await;
+    let (web, Network::OverNats { server, .. }) = (network.join(Role::Web).await, &network) else { unreachable!() };
+    let jetstream = async_nats::jetstream::new(async_nats::connect(server.url()).await.unwrap());
+    let subject = format!("prusik.tern-tea.input.web.{}", input(0).partition());
+    let later = serde_json::json!({"channel": "web", "aliases": ["visitor"], "input": {"type": "unheard_of"}});
+    for (number, bytes) in [b"noise".to_vec(), rmp_serde::to_vec_named(&later).unwrap()].into_iter().enumerate() {
+        publish(&web, number).await;
+        jetstream.publish(subject.clone(), bytes.into()).await.unwrap().await.unwrap();
+    }
+    publish(&web, 2).await;
+
+    let committed = Committed::by(&network.join(Role::Orchestrator).await).await;
+    let stream = jetstream.get_stream(jetstream.stream_by_subject(&subject).await.unwrap()).await.unwrap();
+    until("only the last two to be left", async || stream.get_info().await.unwrap().state.messages == 2).await;
+    assert_eq!(committed.up_to(1).await, [0, 1]);
+}

@@ -3,6 +3,7 @@
 use prusik_checks::bad_links;
 use prusik_workspace::{Approver, Line};
 
+use super::writes::{is_twin, running};
 use super::{Decision, card, refused};
 use crate::{
     Actor, Approval, Author, Body, Call, DiscardReason, Event, Inbound, Outcome, ResultKind, Settlement, ToolResult,
@@ -54,9 +55,10 @@ impl Decision<'_> {
 
     /// Refuses a request that is already open, or one too many.
     pub(super) fn check_room(&self, call: &Call, by: Approver) -> Result<(), Box<ToolResult>> {
-        let asked = self.state.approvals.pending.iter().map(|approval| &approval.call);
-        let running = self.state.calls.iter().map(|open| &open.call);
-        if asked.chain(running).any(|other| other.tool == call.tool && other.arguments == call.arguments) {
+        if self.state.calls.iter().any(|open| is_twin(&open.call, call)) {
+            return Err(running().into());
+        }
+        if self.state.approvals.pending.iter().any(|approval| is_twin(&approval.call, call)) {
             return Err(pending(by).into());
         }
         if self.state.approvals.pending.len() >= PENDING_MAX {
@@ -95,8 +97,10 @@ impl Decision<'_> {
         let approvals = &self.state.approvals;
         let undrawn = approvals.pending.iter().filter(|approval| approvals.undrawn.contains(&approval.id));
         for card in undrawn.map(|approval| approval.card.clone()).collect::<Vec<_>>() {
-            self.queue(Author::Engine, Body::Card(card));
+            self.terms = self.state.outreach;
+            self.queue(Author::Engine, Body::Card(card), None);
         }
+        self.terms = None;
     }
 
     pub(super) fn read_confirm(&self, inbound: &Inbound) -> Option<Confirm> {
@@ -128,6 +132,8 @@ impl Decision<'_> {
         let Some(approval) = shown.clone().find(|a| key == *if typed { &a.card.code } else { &a.id }).cloned() else {
             return self.no_such_request(typed && shown.count() > 0);
         };
+        // No machine answers a card, and each needed a turn.
+        self.muted = false;
         let by = Actor { name: "visitor".into(), via: if typed { "code" } else { "button" }.into() };
         if !approve {
             self.settle(&approval, Settlement::Denied, by);
@@ -194,12 +200,12 @@ impl Decision<'_> {
         }
         self.emit(Event::ApprovalSettled { approval: approval.id.clone(), settlement, by });
         let fate = match settlement {
-            Settlement::Approved => return,
-            Settlement::Denied => "was declined",
-            Settlement::Expired => "expired",
-            Settlement::Voided => "was withdrawn",
+            Settlement::Approved => "has its approval and is running now. You will be told the result",
+            Settlement::Denied => "was declined, and nothing was changed",
+            Settlement::Expired => "expired, and nothing was changed",
+            Settlement::Voided => "was withdrawn, and nothing was changed",
         };
-        self.tell_model(format!("Your {} request {fate}, and nothing was changed.", approval.call.tool), false);
+        self.tell_model(format!("Your {} request {fate}.", approval.call.tool), false);
     }
 }
 

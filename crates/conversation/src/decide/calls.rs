@@ -1,22 +1,20 @@
 //! Tool calls: which may run, in what order, and what their results allow.
 
 use prusik_checks::{find_urls, is_laundered, known_amounts};
-use prusik_workspace::{Access, Effect};
+use prusik_workspace::{Access, Effect, Line};
 use serde_json::Value;
 
 use super::Decision;
 use super::terminal::block_despite_approval;
 use super::turn::ROUNDS_MAX;
+use super::writes::is_twin;
 use crate::prompt::{Answer, RequestedCall};
-use crate::{Call, Event, HANDOFF, KNOWLEDGE_LOOKUP, Outcome, ResultKind, TERMINAL, ToolAnswer, ToolResult, Trigger};
+use crate::{
+    Call, Event, HANDOFF, KNOWLEDGE_LOOKUP, Outcome, ResultKind, TERMINAL, ToolAnswer, ToolResult, Trigger, facts,
+};
 
 const CALLS_PER_ANSWER_MAX: usize = 32;
 const ARGUMENTS_BYTES_MAX: usize = 32 * 1024;
-/// Of an idempotent write whose outcome stays unknown.
-const ATTEMPTS_MAX: u32 = 3;
-
-const UNKNOWN: &str = "No answer came, so it is not known whether this was done. Do not repeat it, and do not say that \
-    it succeeded or failed. Staff have been alerted and will check.";
 
 impl Decision<'_> {
     pub(super) fn on_calls(&mut self, first: u32, answer: &Answer) {
@@ -50,8 +48,12 @@ impl Decision<'_> {
     }
 
     fn refuse(&mut self, call: u32, tool: String, result: ToolResult) {
-        self.emit(Event::CallRefused { call, tool, result: result.clone() });
+        let open = self.state.calls.iter().find(|open| open.call.number == call).map(|open| &open.call.arguments);
+        let command = open.or_else(|| self.state.history.arguments(call)).and_then(|given| given["command"].as_str());
+        let shown = result.command_block().map(|why| facts::shown_command(command.unwrap_or_default(), Some(why)));
+        self.emit(Event::CallRefused { call, tool, result: result.clone(), shown });
         self.mention_block(&result);
+        self.mention_hold(&result);
     }
 
     fn validate(&mut self, number: u32, requested: &RequestedCall) -> Result<Call, Box<ToolResult>> {
@@ -80,12 +82,10 @@ impl Decision<'_> {
         if subject.is_none() && self.is_private(&requested.name) {
             return Err(self.not_signed_in().into());
         }
-        if self.state.doubtful.iter().any(|(tool, earlier)| *tool == requested.name && *earlier == arguments) {
-            return Err(ToolResult::error("outcome_unknown", UNKNOWN).into());
-        }
-        Ok(Call {
+        let call = Call {
             number,
             tool: requested.name.clone(),
+            file_names: facts::file_names(arguments["command"].as_str().filter(|_| terminal)),
             arguments,
             version: self.workspace.version.clone(),
             subject,
@@ -93,7 +93,8 @@ impl Decision<'_> {
             repeatable: !write || tool.is_some_and(|tool| tool.idempotent),
             approval: None,
             link_fields: tool.and_then(|tool| tool.respond.links.clone()),
-        })
+        };
+        self.hold(&call).map_or(Ok(call), |result| Err(result.into()))
     }
 
     /// Reads run side by side. A write waits for all before it, and holds up all after it.
@@ -105,15 +106,19 @@ impl Decision<'_> {
                 return;
             }
             if open.attempt.is_none() {
-                if let Some(result) = block_despite_approval(&open.call) {
-                    let text = format!("Your approved command did not run. Tell the visitor: {}", result.to_json());
-                    self.refuse(number, TERMINAL.into(), result);
-                    self.tell_model(text, true);
-                    continue;
-                }
-                if self.has_lost_its_subject(&open.call) {
-                    let (tool, result) = (open.call.tool.clone(), self.not_signed_in());
-                    self.emit(Event::CallRefused { call: number, tool, result });
+                let call = open.call.clone();
+                let lost_subject = self.has_lost_its_subject(&call);
+                let refusal = block_despite_approval(&call).or_else(|| self.hold(&call));
+                if let Some(result) = refusal.or_else(|| lost_subject.then(|| self.not_signed_in())) {
+                    let text = format!(
+                        "Your approved {} request did not run. Tell the visitor: {}",
+                        call.tool,
+                        result.to_json()
+                    );
+                    self.refuse(number, call.tool, result);
+                    if call.approval.is_some() {
+                        self.tell_model(text, true);
+                    }
                     continue;
                 }
                 self.emit(Event::CallStarted { call: number, attempt: 0 });
@@ -130,7 +135,7 @@ impl Decision<'_> {
     }
 
     /// An approved write keeps the subject that it was approved for.
-    fn has_lost_its_subject(&self, call: &Call) -> bool {
+    pub(super) fn has_lost_its_subject(&self, call: &Call) -> bool {
         self.is_private(&call.tool)
             && call.approval.is_none()
             && self.state.subject(self.now) != call.subject.as_deref()
@@ -140,14 +145,16 @@ impl Decision<'_> {
         let unstarted = self.state.calls.iter().filter(|open| open.attempt.is_none() && open.call.approval.is_none());
         for (call, tool) in unstarted.map(|open| (open.call.number, open.call.tool.clone())).collect::<Vec<_>>() {
             let result = ToolResult::error("cancelled", "It did not run, because you were no longer answering.");
-            self.emit(Event::CallRefused { call, tool, result });
+            self.refuse(call, tool, result);
         }
     }
 
     pub(super) fn on_tool_answered(&mut self, number: u32, attempt: u32, answer: &ToolAnswer) -> Outcome {
         let open = self.state.calls.iter().find(|open| open.call.number == number && open.attempt == Some(attempt));
         let Some(call) = open.map(|open| open.call.clone()) else { return Outcome::Stale };
-        if answer.unknown && call.write {
+        self.terms = self.state.outreach.filter(|_| call.approval.is_none());
+        // An error on a later attempt says nothing of the one that went unanswered.
+        if call.write && (answer.unknown || (attempt > 0 && answer.result.result != ResultKind::Ok)) {
             self.outcome_unknown(&call, attempt, answer.clone());
         } else {
             self.finish(&call, ToolAnswer { unknown: false, ..answer.clone() });
@@ -174,28 +181,40 @@ impl Decision<'_> {
         }
     }
 
-    fn outcome_unknown(&mut self, call: &Call, attempt: u32, answer: ToolAnswer) {
-        if call.repeatable && attempt + 1 < ATTEMPTS_MAX && !self.has_lost_its_subject(call) {
-            self.emit(Event::CallStarted { call: call.number, attempt: attempt + 1 });
-        } else {
-            self.finish(call, ToolAnswer { result: ToolResult::error("outcome_unknown", UNKNOWN), ..answer });
-            // In the engine's own words, since a model may call it done or failed.
-            self.say(prusik_workspace::Line::WriteUnknown);
-        }
+    pub(super) fn record_end(&mut self, call: &Call, answer: ToolAnswer) {
+        let shown = call.command().map(|command| facts::shown_command(command, None));
+        let file_names = call.command().map(|_| facts::file_names_of_output(&answer.result)).unwrap_or_default();
+        self.emit(Event::CallFinished { call: call.number, tool: call.tool.clone(), answer, shown, file_names });
     }
 
-    fn finish(&mut self, call: &Call, answer: ToolAnswer) {
+    pub(super) fn finish(&mut self, call: &Call, answer: ToolAnswer) {
         let result = answer.result.clone();
-        self.emit(Event::CallFinished { call: call.number, tool: call.tool.clone(), answer });
+        self.record_end(call, answer);
         // A command prints whatever the model likes, so its output vouches for nothing.
         if let (ResultKind::Ok, Some(data), None) = (result.result, &result.data, call.command()) {
             self.allow_urls(call, data);
             self.allow_amounts(data);
         }
+        if call.write && call.command().is_none() {
+            self.share_result(call, &result);
+        }
         if call.approval.is_some() {
+            // In the engine's own words, since a model may call it done. A command that ends in an error has still run.
+            if self.state.unreported == Some(Line::WriteFailed) && call.command().is_none() {
+                self.say(Line::WriteFailed);
+            }
             let text =
                 format!("Your {} request was approved. Tell the visitor its result: {}", call.tool, result.to_json());
             self.tell_model(text, true);
+        }
+    }
+
+    /// A write that one answer asks for twice runs once, and both calls get its result.
+    fn share_result(&mut self, call: &Call, result: &ToolResult) {
+        let waiting = self.state.calls.iter().filter(|open| open.attempt.is_none() && open.call.approval.is_none());
+        let twins: Vec<u32> = waiting.filter(|open| is_twin(&open.call, call)).map(|open| open.call.number).collect();
+        for twin in twins {
+            self.emit(Event::CallRefused { call: twin, tool: call.tool.clone(), result: result.clone(), shown: None });
         }
     }
 

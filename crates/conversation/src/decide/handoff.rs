@@ -4,7 +4,8 @@ use prusik_checks::asks_for_person;
 use prusik_workspace::{Approver, Line};
 
 use super::Decision;
-use crate::{Actor, DiscardReason, Event, Trigger};
+use crate::state::DAY_MS;
+use crate::{Actor, Author, DiscardReason, Event, Need, Trigger};
 
 impl Decision<'_> {
     /// Needs no model, so it works when that is down or fooled.
@@ -38,7 +39,22 @@ impl Decision<'_> {
 
     pub(super) fn return_to_agent(&mut self) {
         if self.state.returns_at(self.workspace).is_some_and(|at| at <= self.now) {
-            self.emit(Event::Released { by: Actor::engine("no staff activity for handoff.return_after") });
+            self.release(Actor::engine("no staff activity for handoff.return_after"));
+        }
+    }
+
+    /// The agent answers a question that is waiting. If it is too late for that, staff still see it.
+    pub(super) fn release(&mut self, by: Actor) {
+        let (by_engine, asked_at) = (by.is_engine(), self.state.attention.questions.back().map(|last| last.at));
+        let under_way = self.state.is_answering();
+        self.emit(Event::Released { by });
+        match asked_at.filter(|_| !under_way) {
+            Some(at) if self.can_reach(&Author::Agent) && (!by_engine || self.now - at < DAY_MS) => {
+                let text = "The conversation is yours again. Answer what the visitor wrote that nobody has answered.";
+                self.tell_model(text.into(), true);
+            }
+            Some(_) => self.need(Need::Unanswered),
+            None => {}
         }
     }
 }

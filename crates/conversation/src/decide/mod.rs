@@ -1,21 +1,28 @@
 //! From an input to events. Each event is applied as it is made, so later steps of a decision see the earlier ones.
 
+mod apology;
 mod approvals;
 mod calls;
 mod card;
+mod consent;
 mod handoff;
 mod identity;
+mod outreach;
 mod restore;
 mod sending;
 mod staff;
+mod statuses;
 mod terminal;
 mod turn;
 mod visitor;
+mod writes;
 
 use prusik_workspace::{Line, Workspace};
 
 use crate::transcript::Item;
-use crate::{Author, Body, CloseReason, Conversation, DiscardReason, Event, Input, Millis, Outcome, Seed};
+use crate::{
+    Author, Body, CloseReason, Conversation, DiscardReason, Event, Input, Millis, Need, Outcome, Seed, Terms, facts,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Decided {
@@ -33,16 +40,30 @@ struct Decision<'a> {
     seed: &'a Seed,
     events: Vec<Event>,
     items: Vec<Item>,
+    /// While set, what is queued follows from the business's prompt, and leaves on its terms.
+    terms: Option<Terms>,
+    /// While set, no fixed line is said, since a machine would answer it.
+    muted: bool,
 }
 
 impl Conversation {
     /// Decides, and folds the events in. Nothing may act on the new state until they are on disk.
     pub fn decide(&mut self, workspace: &Workspace, input: &Input, now: Millis, seed: &Seed) -> Decided {
-        let mut decision = Decision { state: self, workspace, now, seed, events: Vec::new(), items: Vec::new() };
+        let mut decision = Decision {
+            state: self,
+            workspace,
+            now,
+            seed,
+            events: Vec::new(),
+            items: Vec::new(),
+            terms: None,
+            muted: false,
+        };
         // Time goes first, so that a confirm after an expiry loses even if no timer has fired.
         decision.expire_approvals();
         decision.return_to_agent();
         let outcome = decision.take(input);
+        (decision.terms, decision.muted) = (None, false);
         decision.advance();
         Decided { events: decision.events, outcome, items: decision.items }
     }
@@ -54,6 +75,8 @@ impl Decision<'_> {
             Input::Open(opening) if self.state.seq == 0 => self.accept(Event::Opened(opening.clone())),
             Input::Open(_) => Outcome::Stale,
             Input::Configure(settings) => self.accept(Event::Configured(*settings)),
+            Input::Inform(standing) => self.on_informed(standing),
+            Input::Consent { by, change, sent_at } => self.on_consent(by, *change, *sent_at),
             Input::Message(inbound) => self.on_message(input, inbound),
             Input::Activity { activity } => self.on_activity(activity),
             Input::Status(status) => self.on_status(status),
@@ -69,13 +92,17 @@ impl Decision<'_> {
             Input::Read { message, readings } => self.on_read(*message, readings),
             Input::Judged { message, judgement, elapsed_ms } => self.on_judged(*message, judgement, *elapsed_ms),
             Input::ModelAnswered { attempt, answer } => self.on_model_answered(*attempt, answer),
-            Input::ModelFailed { attempt, reason } => self.on_model_failed(*attempt, reason),
+            Input::ModelFailed { attempt, reason, asked } => self.on_model_failed(*attempt, reason, asked.clone()),
             Input::ToolAnswered { call, attempt, answer } => self.on_tool_answered(*call, *attempt, answer),
             Input::Checked { message, review } => self.on_checked(*message, review),
             Input::Claim { id } => self.on_claim(*id),
             Input::SendEnded { id, outcome } => self.on_send_ended(*id, outcome),
             Input::Staff { by, action } => self.on_staff(by, action),
-            Input::Outreach { by, content } => self.on_outreach(by, content),
+            Input::Outreach { by, content, terms } => self.on_outreach(by, content, *terms),
+            Input::OutreachDropped { by, reason } => {
+                self.drop_outreach(by.clone(), reason.clone());
+                Outcome::Accepted
+            }
             Input::Close { reason } => self.close(*reason),
             Input::Restored => self.on_restored(),
             Input::Wake => Outcome::Accepted,
@@ -95,6 +122,15 @@ impl Decision<'_> {
         self.advance_turn();
         self.draw_cards();
         self.advance_outbox();
+        if self.state.delayed_at().is_some_and(|at| at <= self.now) {
+            self.need(Need::Delayed);
+        }
+    }
+
+    fn need(&mut self, need: Need) {
+        if !self.state.attention.raised.contains(&need) {
+            self.emit(Event::PersonNeeded { need });
+        }
     }
 
     fn close(&mut self, reason: CloseReason) -> Outcome {
@@ -117,8 +153,12 @@ impl Decision<'_> {
         Outcome::Accepted
     }
 
-    fn queue(&mut self, author: Author, body: Body) {
-        self.emit(Event::Queued { message: self.state.next_number, author, body, line: None });
+    fn queue(&mut self, author: Author, body: Body, line: Option<Line>) {
+        let mut parts = facts::parts(&body, self.state.channel.surface());
+        if matches!((&body, &parts[..]), (Body::Markdown { text }, [only]) if only == text) {
+            parts.clear();
+        }
+        self.emit(Event::Queued { message: self.state.next_number, author, body, line, parts, terms: self.terms });
     }
 
     fn say(&mut self, line: Line) {
@@ -126,8 +166,9 @@ impl Decision<'_> {
     }
 
     fn say_as(&mut self, line: Line, text: String) {
-        let (message, body) = (self.state.next_number, Body::Markdown { text });
-        self.emit(Event::Queued { message, author: Author::Engine, body, line: Some(line) });
+        if !self.muted {
+            self.queue(Author::Engine, Body::Markdown { text }, Some(line));
+        }
     }
 
     fn tell_model(&mut self, text: String, wakes: bool) {

@@ -2,7 +2,7 @@
 
 use super::Decision;
 use crate::state::Step;
-use crate::{DiscardReason, Ending, Event, Outcome, ToolAnswer, ToolResult};
+use crate::{DiscardReason, Ending, Event, Need, Outcome, ToolAnswer, ToolResult};
 
 /// More numbers than a conversation takes between a backup and its restore.
 const SKIPPED_NUMBERS: u32 = 100_000;
@@ -18,7 +18,7 @@ impl Decision<'_> {
                 ToolResult::error("outcome_unknown", "It is not known whether this was done. Do not repeat it.");
             let answer =
                 ToolAnswer { result, status: None, unknown: call.write, detail: Some(CAUSE.into()), elapsed_ms: 0 };
-            self.emit(Event::CallFinished { call: call.number, tool: call.tool, answer });
+            self.record_end(&call, answer);
         }
         if let Some(turn) = &self.state.turn {
             if let Step::Checking { message, .. } = turn.step {
@@ -26,14 +26,17 @@ impl Decision<'_> {
             }
             self.emit(Event::TurnEnded { ending: Ending::Interrupted });
         }
-        while let Some((message, part)) = self.state.outbox.queue.front().map(|head| (head.message, head.part)) {
+        while let Some(id) = self.state.outbox.queue.front().map(|head| head.next_try()) {
             let reason = format!("{CAUSE}, after which this may have been sent. Check whether the visitor has it");
-            self.emit(Event::SendFailed { message, part, reason });
+            self.fail(id, reason);
         }
         // Numbers make up idempotency keys, and a backend may have seen the next ones, also after an earlier restore.
         let [high, low, ..] = self.random("restored");
         let skipped = SKIPPED_NUMBERS + u32::from(u16::from_be_bytes([high, low])) * 16;
         self.emit(Event::Restored { next_number: self.state.next_number.saturating_add(skipped), dropped });
+        if dropped && self.state.needs().is_empty() {
+            self.need(Need::Unanswered);
+        }
         let text = "Later messages of this conversation may have been lost, and requests may have been carried out \
             since. Look things up again before you rely on them.";
         self.tell_model(text.into(), false);

@@ -1,18 +1,17 @@
-//! Claims, outcomes, statuses and echoes: getting each part out once, in order.
+//! Claims, outcomes and echoes: getting each part out once, in order.
 
 use super::{Decision, refused};
 use crate::state::{DAY_MS, Stage};
 use crate::{
-    Actor, Author, Channel, Echo, Event, Handoff, Millis, Outcome, Progress, SendId, SendOutcome, Status, Template,
+    Actor, Author, Channel, Echo, Event, Handoff, Millis, Need, OptOut, Outcome, Progress, SendId, SendOutcome,
+    Template,
 };
 
 /// A send is made within this long of its claim, or not at all.
 const CLAIM_MS: Millis = 10_000;
 /// About an hour of backing off. A paused channel is waited for without limit.
-const ATTEMPTS_MAX: u32 = 64;
-/// Starts the error of a status by which WhatsApp reports a closed window after it has accepted the send.
-const WINDOW_CLOSED: &str = "whatsapp error 131047:";
-const HELD_MAX: usize = 32;
+pub(super) const ATTEMPTS_MAX: u32 = 64;
+pub(super) const HELD_MAX: usize = 32;
 const HUMAN_AGENT_WINDOW_MS: Millis = 7 * DAY_MS;
 
 impl Decision<'_> {
@@ -51,18 +50,27 @@ impl Decision<'_> {
             SendOutcome::Retry { reason, .. } if retries + 1 >= ATTEMPTS_MAX => {
                 self.fail_head(format!("given up after {ATTEMPTS_MAX} tries: {reason}"));
             }
-            SendOutcome::Sent { .. }
-            | SendOutcome::Retry { .. }
-            | SendOutcome::Paused { .. }
-            | SendOutcome::Unknown { .. } => {}
+            SendOutcome::Paused { .. } => self.report_pause(outcome),
+            SendOutcome::Sent { .. } | SendOutcome::Retry { .. } | SendOutcome::Unknown { .. } => {}
         }
         Outcome::Accepted
     }
 
-    fn fail_head(&mut self, reason: String) {
-        if let Some(SendId { message, part, .. }) = self.state.outbox.queue.front().map(|head| head.next_try()) {
-            self.emit(Event::SendFailed { message, part, reason });
+    pub(super) fn report_pause(&mut self, outcome: &SendOutcome) {
+        if matches!(outcome, SendOutcome::Paused { .. }) && !self.state.attention.delay_raised {
+            self.need(Need::Paused);
         }
+    }
+
+    fn fail_head(&mut self, reason: String) {
+        if let Some(id) = self.state.outbox.queue.front().map(|head| head.next_try()) {
+            self.fail(id, reason);
+        }
+    }
+
+    pub(super) fn fail(&mut self, SendId { message, part, .. }: SendId, reason: String) {
+        self.emit(Event::SendFailed { message, part, reason });
+        self.need(Need::FailedSend);
     }
 
     pub(super) fn give_up_overdue_send(&mut self) {
@@ -91,6 +99,7 @@ impl Decision<'_> {
     }
 
     pub(super) fn advance_outbox(&mut self) {
+        self.drop_what_may_not_leave();
         while let Some(head) = self.state.outbox.head().filter(|head| matches!(head.stage, Stage::Ready { .. })) {
             let id = head.next_try();
             if !self.state.channel.is_messenger() {
@@ -105,7 +114,7 @@ impl Decision<'_> {
                 return;
             } else {
                 self.fail_head(match self.state.channel {
-                    Channel::Whatsapp => {
+                    Channel::Whatsapp if self.state.consent.opt_out() != Some(OptOut::All) => {
                         "the 24-hour window has closed. Set whatsapp.reopen_template to ask for a reply".into()
                     }
                     _ => "the window for replies has closed. The visitor must write first".into(),
@@ -122,41 +131,11 @@ impl Decision<'_> {
         recent || !self.state.channel.is_messenger() || self.reopen_template().is_some()
     }
 
-    fn reopen_template(&self) -> Option<Template> {
-        let template = self.workspace.reopen_template.as_ref().filter(|_| self.state.channel == Channel::Whatsapp)?;
+    /// It is a message that the business starts, so someone who has opted out gets none.
+    pub(super) fn reopen_template(&self) -> Option<Template> {
+        let allowed = self.state.channel == Channel::Whatsapp && self.state.consent.opt_out() != Some(OptOut::All);
+        let template = self.workspace.reopen_template.as_ref().filter(|_| allowed)?;
         Some(Template { name: template.name.clone(), language: template.language.clone(), parameters: Vec::new() })
-    }
-
-    pub(super) fn on_status(&mut self, status: &Status) -> Outcome {
-        let outbox = &self.state.outbox;
-        if outbox.has_bounced(&status.external_id) {
-            return Outcome::Stale;
-        }
-        let referred = status.reference.as_deref().and_then(|reference| self.state.id.read_send_reference(reference));
-        let named = || outbox.by_external_id(&status.external_id).map(|tried| (tried.id.message, tried.id.part));
-        let Status { external_id, progress, error, .. } = status.clone();
-        self.emit(match referred.or_else(named) {
-            Some((message, part)) => Event::StatusSeen { message, part, external_id, progress, error },
-            None if outbox.is_sending() && outbox.held_statuses.len() < HELD_MAX => Event::StatusHeld(status.clone()),
-            None => Event::Skipped {
-                reason: format!("a status for {external_id}, which is none of this conversation's recent sends"),
-            },
-        });
-        self.keep_if_bounced(status);
-        Outcome::Accepted
-    }
-
-    /// A part that WhatsApp accepted and then dropped for a closed window goes back into the outbox.
-    fn keep_if_bounced(&mut self, status: &Status) {
-        let closed = |error: &&String| status.progress == Progress::Failed && error.starts_with(WINDOW_CLOSED);
-        let Some(reason) = status.error.as_ref().filter(closed) else { return };
-        let Some(tried) = self.state.outbox.by_external_id(&status.external_id) else { return };
-        let pending = &self.state.approvals.pending;
-        let settled = tried.of.card.as_ref().is_some_and(|card| pending.iter().all(|open| open.id != card.approval));
-        let wanted = !settled && !tried.of.abandoned && tried.of.template.is_none() && self.state.closed.is_none();
-        if wanted && self.reopen_template().is_some() {
-            self.emit(Event::SendEnded { id: tried.id, outcome: SendOutcome::WindowClosed { reason: reason.clone() } });
-        }
     }
 
     pub(super) fn on_echo(&mut self, echo: &Echo) -> Outcome {

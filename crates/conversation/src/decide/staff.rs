@@ -1,23 +1,21 @@
-//! What staff and the business can do to a conversation.
+//! What staff can do to a conversation.
 
 use prusik_checks::render;
 
 use super::{Decision, refused};
 use crate::{
-    Actor, Author, Body, Channel, CloseReason, Event, Handoff, MESSAGE_CHARS_MAX, Outcome, Outreach, Settlement,
-    StaffAction,
+    Actor, Author, Body, CloseReason, Event, Handoff, MESSAGE_CHARS_MAX, Need, Outcome, Settlement, StaffAction,
 };
 
 impl Decision<'_> {
     pub(super) fn on_staff(&mut self, by: &Actor, action: &StaffAction) -> Outcome {
-        // A request for a person stays in the inbox after its conversation has ended, until staff dismiss it.
-        if self.state.closed.is_some()
-            && self.state.control.unanswered
-            && matches!(action, StaffAction::Release | StaffAction::Close)
-        {
-            return self.accept(Event::Released { by: by.clone() });
+        let (closed, dismissible) =
+            (self.state.closed.is_some(), self.state.needs().iter().any(|need| *need != Need::UnknownWrite));
+        // A conversation that needs a person stays in the inbox after it has ended, until staff dismiss it.
+        if closed && dismissible && matches!(action, StaffAction::Release | StaffAction::Close) {
+            return self.accept(Event::Dismissed { by: by.clone() });
         }
-        if self.state.closed.is_some() && !matches!(action, StaffAction::Note { .. }) {
+        if closed && !matches!(action, StaffAction::Note { .. } | StaffAction::Settle { .. } | StaffAction::Dismiss) {
             return refused("this conversation is closed. Find the contact's open one with `prusik conversations`");
         }
         if let StaffAction::Reply { text } | StaffAction::Note { text } = action
@@ -32,13 +30,24 @@ impl Decision<'_> {
                 if handoff != Handoff::Human {
                     self.take_over(by.clone());
                 }
-                self.queue(Author::Staff { name: by.name.clone() }, Body::Markdown { text: text.clone() });
+                self.queue(Author::Staff { name: by.name.clone() }, Body::Markdown { text: text.clone() }, None);
             }
             StaffAction::Note { text } => self.emit(Event::StaffNoted { by: by.clone(), text: text.clone() }),
-            StaffAction::Release if handoff == Handoff::Agent && !self.state.control.unanswered => {
+            StaffAction::Release if handoff == Handoff::Agent && !dismissible => {
                 return refused("the agent has this conversation already, so there is nothing to release");
             }
-            StaffAction::Release => self.emit(Event::Released { by: by.clone() }),
+            StaffAction::Release => self.release(by.clone()),
+            StaffAction::Settle { write, ran } => return self.settle_write(by, write, *ran),
+            StaffAction::Dismiss if handoff == Handoff::Waiting && !closed => {
+                return refused(
+                    "the visitor waits for a person. Take the conversation over, or release it to the agent",
+                );
+            }
+            StaffAction::Dismiss if dismissible => self.emit(Event::Dismissed { by: by.clone() }),
+            StaffAction::Dismiss if self.state.unsettled.is_empty() => return Outcome::Stale,
+            StaffAction::Dismiss => {
+                return refused("a write of unknown outcome cannot be dismissed. Look in your backend, and settle it");
+            }
             // The visitor's answer would open another conversation, and never release what waits in this one.
             StaffAction::Close if self.state.outbox.awaiting_window.is_some() && self.holds_a_persons_message() => {
                 return refused(
@@ -53,43 +62,12 @@ impl Decision<'_> {
         Outcome::Accepted
     }
 
-    pub(super) fn on_outreach(&mut self, by: &Actor, content: &Outreach) -> Outcome {
-        let problem = match content {
-            _ if !self.state.agent_answers() => {
-                Some("a person has this conversation or is awaited. Release it first, or reply as staff".into())
-            }
-            Outreach::Template(_) if self.state.channel != Channel::Whatsapp => {
-                Some("only WhatsApp has templates. Send a text or a prompt".into())
-            }
-            Outreach::Template(_) => None,
-            Outreach::Text { .. } | Outreach::Prompt { .. } if !self.can_reach(&Author::Business) => {
-                Some(String::from(
-                    "the visitor has not written in the last 24 hours. On WhatsApp, send a template or set \
-                 whatsapp.reopen_template; on Instagram they must write first",
-                ))
-            }
-            Outreach::Text { text } | Outreach::Prompt { text } => self.unusable(text),
-        };
-        if let Some(reason) = problem {
-            self.emit(Event::OutreachRefused { by: by.clone(), reason: reason.clone() });
-            return refused(reason);
-        }
-        match content.clone() {
-            Outreach::Text { text } => self.queue(Author::Business, Body::Markdown { text }),
-            Outreach::Template(template) => self.queue(Author::Business, Body::Template(template)),
-            Outreach::Prompt { text } => {
-                self.emit(Event::Prompted { message: self.state.next_number, by: by.clone(), text })
-            }
-        }
-        Outcome::Accepted
-    }
-
     fn holds_a_persons_message(&self) -> bool {
         let mut texts = self.state.outbox.queue.iter().filter(|queued| queued.template.is_none());
         texts.any(|queued| matches!(queued.author, Author::Staff { .. } | Author::Business))
     }
 
-    fn unusable(&self, text: &str) -> Option<String> {
+    pub(super) fn unusable(&self, text: &str) -> Option<String> {
         if text.chars().nth(MESSAGE_CHARS_MAX).is_some() {
             return Some(format!("the text is over {MESSAGE_CHARS_MAX} characters. Send it in several pieces"));
         }

@@ -1,9 +1,8 @@
 //! A turn: asking the model until it has a draft that passes, or has run out of tries.
 
-use prusik_workspace::Line;
-
 use super::Decision;
-use crate::prompt::Answer;
+use super::apology::Cause;
+use crate::prompt::{Answer, Asked};
 use crate::state::Step;
 use crate::{Author, DiscardReason, Ending, Event, Outcome, Review};
 
@@ -29,12 +28,19 @@ impl Decision<'_> {
         if let Some(turn) = self.state.turn.as_ref().filter(|t| t.step == Step::Between && !self.state.round_is_open())
         {
             if turn.rounds > ROUNDS_MAX {
-                self.fall_back(format!("the model was still calling tools after {ROUNDS_MAX} rounds"));
+                self.fall_back(
+                    Cause::BadAnswers,
+                    format!("the model was still calling tools after {ROUNDS_MAX} rounds"),
+                );
             } else if turn.faults > FAULTS_MAX {
-                self.fall_back(format!("{} answers of the model were malformed or cut off", turn.faults));
+                self.fall_back(
+                    Cause::BadAnswers,
+                    format!("{} answers of the model were malformed or cut off", turn.faults),
+                );
             }
         }
-        if self.state.awaits_only_quiet() && self.state.quiet_at().is_none_or(|quiet| quiet <= self.now) {
+        let due = self.state.awaits_only_quiet() && self.state.quiet_at().is_none_or(|quiet| quiet <= self.now);
+        if due || self.resume_answer() {
             if self.state.turn.is_none() {
                 self.emit(Event::TurnStarted { version: self.workspace.version.clone() });
             }
@@ -87,6 +93,7 @@ impl Decision<'_> {
         let number = self.state.next_number;
         self.emit(Event::ModelAnswered { number, answer: answer.clone() });
         if !answer.calls.is_empty() {
+            self.terms = self.state.outreach;
             self.on_calls(number, answer);
         } else if answer.cut_off {
             self.emit(Event::Discarded { message: number, reason: DiscardReason::CutOff });
@@ -94,16 +101,19 @@ impl Decision<'_> {
                 "Your reply was cut off at the length limit and not sent. Write a shorter one.".into(),
                 false,
             );
+        } else {
+            self.on_silence(number, answer);
         }
         Outcome::Accepted
     }
 
-    pub(super) fn on_model_failed(&mut self, attempt: u32, reason: &str) -> Outcome {
+    pub(super) fn on_model_failed(&mut self, attempt: u32, reason: &str, asked: Option<Box<Asked>>) -> Outcome {
         if self.step() != Some(&Step::Thinking { attempt }) {
             return Outcome::Stale;
         }
-        self.emit(Event::ModelFailed { reason: reason.into() });
-        self.fall_back("the model failed".into());
+        let again = self.state.turn.as_ref().is_some_and(|turn| turn.late);
+        self.emit(Event::ModelFailed { reason: reason.into(), again, asked });
+        self.fall_back(Cause::ModelDown, "the model failed".into());
         Outcome::Accepted
     }
 
@@ -116,13 +126,17 @@ impl Decision<'_> {
         if stripped {
             self.emit(Event::DraftRejected { message, text, violations: review.violations.clone() });
         }
-        if !stripped || (last_try && !review.parts.is_empty()) {
+        // What is left of a message that nobody asked for is not worth sending.
+        if !stripped || (last_try && !review.parts.is_empty() && self.state.outreach.is_none()) {
             self.emit(Event::DraftPassed { message, parts: review.parts.clone(), stripped });
             return self.accept(Event::TurnEnded { ending: Ending::Replied });
         }
         self.emit(Event::Discarded { message, reason: DiscardReason::Rejected });
         if last_try {
-            self.fall_back("three drafts failed the reply checks, and nothing useful was left of the last".into());
+            self.fall_back(
+                Cause::BadAnswers,
+                "three drafts failed the reply checks, and nothing useful was left of the last".into(),
+            );
         } else {
             let reasons: String = review.violations.iter().map(|found| format!("\n- {}", found.reason)).collect();
             self.tell_model(
@@ -131,13 +145,5 @@ impl Decision<'_> {
             );
         }
         Outcome::Accepted
-    }
-
-    fn fall_back(&mut self, reason: String) {
-        self.emit(Event::TurnEnded { ending: Ending::Fallback { reason } });
-        // Someone who approved a write needs to hear how it went, more than that the model is down.
-        // After a write of unknown outcome, "try again" would be the wrong advice.
-        let otherwise = if self.state.doubtful.is_empty() { Line::Fallback } else { Line::WriteUnknown };
-        self.say(self.state.unreported.unwrap_or(otherwise));
     }
 }

@@ -5,7 +5,10 @@ use prusik_workspace::{Line, OnFailure};
 
 use super::Decision;
 use crate::prompt::Judgement;
-use crate::{Activity, AttachmentKind, Content, Event, Inbound, Input, MESSAGE_CHARS_MAX, Millis, Outcome, Reading};
+use crate::state::Looping;
+use crate::{
+    Activity, Actor, AttachmentKind, Content, Event, Inbound, Input, MESSAGE_CHARS_MAX, Millis, Need, Outcome, Reading,
+};
 
 /// More are recorded for staff to read, and cost neither memory nor tokens.
 const WAITING_MAX: usize = 100;
@@ -24,10 +27,21 @@ impl Decision<'_> {
         let signs_in = self.state.identity_from(input, self.now).cloned();
         let sign_in_code = signs_in.is_some() || self.looks_like_sign_in_code(&inbound.text);
         let flooding = self.state.waiting.items.len() >= WAITING_MAX;
-        let handled = too_long || flooding || confirm.is_some() || sign_in_code;
-        self.emit(Event::VisitorSaid { message: self.state.next_number, inbound: inbound.clone(), handled });
+        let consent = self.read_consent(&inbound.text);
+        let only_consent = consent.is_some() && inbound.attachments.is_empty();
+        let handled = too_long || flooding || confirm.is_some() || sign_in_code || only_consent;
+        let looping = self.state.looping(inbound, self.now);
+        self.muted = looping == Looping::Yes;
+        let (message, muted) = (self.state.next_number, self.muted);
+        self.emit(Event::VisitorSaid { message, inbound: inbound.clone(), handled, muted });
+        if looping != Looping::No && self.state.agent_answers() && !only_consent {
+            self.need(Need::Loop);
+        }
+        consent.into_iter().for_each(|change| self.on_consent_word(change, inbound.sent_at));
 
-        if let Some(confirm) = confirm {
+        if only_consent {
+            return Outcome::Accepted;
+        } else if let Some(confirm) = confirm {
             self.on_confirm(confirm);
         } else if sign_in_code {
             self.on_sign_in_code(signs_in);
@@ -37,6 +51,7 @@ impl Decision<'_> {
             let reason =
                 format!("{WAITING_MAX} messages were already waiting for the model, so it is not shown this one");
             self.emit(Event::Skipped { reason });
+            self.need(Need::Unanswered);
         } else {
             let names = inbound.attachments.iter().filter_map(|file| file.name.as_deref());
             self.mark_links(names.chain([inbound.text.as_str()]).chain(inbound.context.as_deref()));
@@ -49,6 +64,7 @@ impl Decision<'_> {
         self.emit(Event::VisitorActed { activity: activity.clone() });
         if let Activity::Edited { text, .. } = activity {
             self.mark_links([text.as_str()]);
+            self.read_consent(text).into_iter().for_each(|change| self.on_consent_word(change, None));
         }
         Outcome::Accepted
     }
@@ -75,7 +91,7 @@ impl Decision<'_> {
             return Outcome::Stale;
         };
         let (text, awaits_answer) = (arrival.own_words(), arrival.from_visitor && arrival.wakes);
-        let guardrail = &self.workspace.guardrail;
+        let (is_prompt, guardrail) = (arrival.terms.is_some(), &self.workspace.guardrail);
         let blocked = match (judgement, &guardrail.categories) {
             (Judgement::Safe, _) => false,
             (Judgement::Failed { .. }, _) => guardrail.on_failure == OnFailure::Block,
@@ -90,6 +106,9 @@ impl Decision<'_> {
         self.emit(Event::QuestionJudged { message, text, judgement: judgement.clone(), blocked, elapsed_ms });
         if blocked && awaits_answer {
             self.say(Line::Blocked);
+        } else if blocked && is_prompt {
+            let reason = "the guardrail blocked the prompt. Reword it, or send a text".into();
+            self.drop_outreach(Actor::engine("a prompt failed"), reason);
         }
         Outcome::Accepted
     }

@@ -1,9 +1,11 @@
 //! The fold. Every event is matched by name, so that a new one cannot be forgotten here.
+//!
+//! What it does with a released event never changes, so it calls no renderer, link finder or validator.
 
 use prusik_workspace::Approver;
 
-use super::outbox::Outgoing;
-use super::{Conversation, OpenCall, SignIn, Stage, Step, WINDOW_WAIT_MS};
+use super::terminal::shows_step;
+use super::{Conversation, OpenCall, Outgoing, Postponed, SignIn, Stage, Step, WINDOW_WAIT_MS};
 use crate::transcript::{Item, Shown, Speaker};
 use crate::{Author, Body, Event, Handoff, Millis};
 
@@ -19,11 +21,14 @@ impl Conversation {
         self.change(at, event);
         self.move_uploads(at, event);
         self.outbox.sort();
+        self.loops.count(at, event);
+        self.attend_to(at, event);
         // What calls for no answer joins the history at once, so a long takeover does not pile it up.
         if self.turn.is_none() && !self.waiting.items.is_empty() && !self.waiting.wakes() {
             self.admit();
             self.history.trim();
         }
+        self.time_work(at);
         shown.map(|shown| {
             self.shown += 1;
             Item { index: self.shown, at, shown }
@@ -34,18 +39,29 @@ impl Conversation {
         match event {
             Event::Opened(_) => (self.opened_at, self.active_at) = (at, at),
             Event::Configured(settings) => self.settings = *settings,
+            Event::Informed(standing) => {
+                self.consent = standing.consent;
+                self.held_elsewhere = standing.writes.iter().filter(|held| !held.is_of(&self.id)).cloned().collect();
+            }
             Event::Restored { next_number, .. } => {
                 (self.next_number, self.owes_reply, self.unreported) = (*next_number, false, None);
                 self.waiting.items.retain(|arrival| arrival.is_ready());
                 self.waiting.silence();
+                self.postponed = None;
             }
             Event::Closed { reason } => {
-                (self.closed, self.sign_in) = (Some(*reason), None);
+                (self.closed, self.sign_in, self.postponed) = (Some(*reason), None, None);
                 self.control.unanswered &= *reason != crate::CloseReason::Staff;
                 self.waiting.items.clear();
             }
 
-            Event::VisitorSaid { message, inbound, handled } => self.visitor_said(at, *message, inbound, *handled),
+            Event::VisitorSaid { message, inbound, handled, muted } => {
+                self.visitor_wrote(at, *message, inbound);
+                if !handled {
+                    self.visitor_asked(at, *message, inbound, *muted);
+                }
+            }
+            Event::ConsentChanged { consent, .. } => self.consent = *consent,
             Event::VisitorActed { activity } => self.visitor_acted(at, activity),
             Event::AttachmentsRead { message, readings } => {
                 self.waiting.get_mut(*message).into_iter().for_each(|arrival| arrival.readings.clone_from(readings));
@@ -71,27 +87,28 @@ impl Conversation {
             Event::SignInCodeWrong => self.sign_in_code_wrong(),
 
             Event::ModelTold { text, wakes } => self.waiting.note(at, text.clone(), *wakes && self.agent_answers()),
-            Event::Prompted { message, text, .. } => self.prompted(at, *message, text),
+            Event::Prompted { message, text, terms, .. } => self.prompted(at, *message, text, *terms),
             Event::TurnStarted { version } => self.turn_started(version),
-            Event::ModelAsked { attempt } => {
-                self.take_number(*attempt);
-                self.owes_reply = false;
-                self.admit();
-                self.step(Step::Thinking { attempt: *attempt });
-            }
+            Event::ModelAsked { attempt } => self.model_asked(*attempt),
             Event::ModelAnswered { number, answer } => self.model_answered(*number, answer),
             Event::ModelFailed { .. } => self.step(Step::Between),
             Event::TurnEnded { .. } => {
                 self.turn = None;
                 self.history.end_turn();
             }
+            Event::AnswerPostponed { until, deadline } => {
+                let failures = self.postponed.map_or(1, |earlier| earlier.failures + 1);
+                self.postponed = Some(Postponed { until: *until, deadline: *deadline, failures });
+            }
+            Event::AnswerGivenUp => self.postponed = None,
 
             Event::CallAccepted(call) => self.calls.push(OpenCall { call: call.clone(), attempt: None }),
             Event::CallRefused { call, result, .. } => self.call_refused(*call, result),
             Event::CallStarted { call, attempt } => {
                 self.calls.iter_mut().filter(|o| o.call.number == *call).for_each(|o| o.attempt = Some(*attempt));
             }
-            Event::CallFinished { call, answer, .. } => self.call_finished(*call, answer),
+            Event::CallFinished { call, answer, .. } => self.call_finished(at, *call, answer),
+            Event::WriteSettled { call, .. } => self.unsettled.retain(|write| write.call.number != *call),
             Event::UrlsAllowed { tool, urls, .. } => {
                 self.links.from_tools.extend(urls.iter().map(|url| (url.clone(), (tool.clone(), self.seq))));
             }
@@ -107,12 +124,16 @@ impl Conversation {
             Event::DraftPassed { message, parts, stripped } => self.draft_passed(*message, parts, *stripped),
             Event::DraftRejected { .. } => self.turn.iter_mut().for_each(|turn| turn.rejections += 1),
             Event::Discarded { message, reason } => self.discarded(*message, *reason),
-            Event::Queued { message, author, body, line } => self.queued(at, *message, author, body, *line),
+            Event::Queued { message, author, body, line, parts, terms } => {
+                let mut outgoing = Outgoing::of(*message, author.clone(), body, parts);
+                outgoing.terms = *terms;
+                self.queued(at, outgoing, body, *line);
+            }
             Event::WindowReopening { message, template } => {
                 self.take_number(*message);
                 self.outbox.awaiting_window = Some(at);
                 let body = Body::Template(template.clone());
-                self.outbox.push(Outgoing::of(*message, Author::Engine, &body, self.channel.surface()));
+                self.outbox.push(Outgoing::of(*message, Author::Engine, &body, &[]));
             }
             Event::Claimed { id, deadline } => {
                 if self.outbox.queue.front().is_some_and(|head| head.author == Author::Agent) {
@@ -125,7 +146,14 @@ impl Conversation {
                 self.outbox.queue.iter_mut().take(1).for_each(|head| head.stage = Stage::Unknown { until: *until });
             }
             Event::SendFailed { message, .. } => self.outbox.remove(*message),
-            Event::StatusSeen { message, part, external_id, .. } => self.outbox.confirm(*message, *part, external_id),
+            Event::StatusSeen { message, part, external_id, progress, .. } => {
+                self.outbox.confirm(*message, *part, external_id);
+                self.outbox.note_progress(external_id, *progress);
+            }
+            Event::Bounced { id, external_id, outcome, requeued } => {
+                self.trust_on_window(*id, outcome);
+                self.outbox.bounce(*id, external_id, outcome, *requeued, at);
+            }
             Event::StatusHeld(status) => self.outbox.held_statuses.push(status.clone()),
             Event::EchoHeld(echo) => self.outbox.held_echoes.push(echo.clone()),
             Event::HeldReleased => (self.outbox.held_statuses, self.outbox.held_echoes) = Default::default(),
@@ -142,8 +170,12 @@ impl Conversation {
                 self.staff_said(at, &echo.text);
             }
             Event::StaffNoted { .. } => self.control.since = at,
+            Event::Dismissed { .. } => self.control.unanswered = false,
 
-            Event::Skipped { .. } | Event::OutreachRefused { .. } | Event::UrlsWithheld { .. } => {}
+            Event::Skipped { .. }
+            | Event::OutreachRefused { .. }
+            | Event::UrlsWithheld { .. }
+            | Event::PersonNeeded { .. } => {}
         }
     }
 
@@ -167,7 +199,7 @@ impl Conversation {
                 (theirs && !self.approvals.undrawn.contains(approval))
                     .then(|| Shown::Settled { approval: approval.clone(), settlement: *settlement })
             }
-            _ => self.shows_step(event),
+            _ => shows_step(event),
         }
     }
 }

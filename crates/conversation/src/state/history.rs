@@ -90,7 +90,8 @@ impl History {
         if let Some(Entry::Agent { calls, .. }) = self.entries.back_mut()
             && let Some(exchange) = calls.iter_mut().find(|exchange| exchange.number == call)
         {
-            let json = result.to_json();
+            let mut json = result.to_json();
+            json.shrink_to_fit();
             exchange.bytes += json.len();
             exchange.result = Some((json, result.result == ResultKind::Error));
         }
@@ -100,6 +101,14 @@ impl History {
     pub fn arguments(&self, call: u32) -> Option<&Value> {
         let Entry::Agent { calls, .. } = self.entries.back()? else { return None };
         calls.iter().find(|exchange| exchange.number == call).map(|exchange| &exchange.call.arguments)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.entries.capacity() * size_of::<Entry>() + self.entries.iter().map(Entry::bytes).sum::<usize>()
+    }
+
+    pub fn ends_with_agent(&self) -> bool {
+        matches!(self.entries.back(), Some(Entry::Agent { .. }))
     }
 
     /// Forgets a draft that the visitor never got.

@@ -1,9 +1,11 @@
 //! A conversation's state: the fold of its events.
 
 mod apply;
+mod attention;
 mod history;
 mod instructions;
 mod links;
+mod loops;
 mod outbox;
 mod summary;
 mod tasks;
@@ -14,21 +16,22 @@ mod waiting;
 pub(crate) use history::History;
 pub use links::AllowedUrl;
 pub(crate) use links::Links;
-pub(crate) use outbox::{Outbox, Stage};
+pub(crate) use loops::Looping;
+pub(crate) use outbox::{Outbox, Outgoing, Stage};
 use prusik_workspace::Line;
-use serde_json::Value;
-pub use summary::{Marks, PendingApproval, Snapshot};
+pub use summary::{Marks, PendingApproval, Snapshot, UnknownWrite};
 pub use tasks::{Task, TaskKey};
 pub use terminal::WorkFile;
 pub(crate) use waiting::Waiting;
 
 use crate::transcript::{Item, Presence};
 use crate::{
-    Address, Approval, Call, Carried, Channel, CloseReason, ConversationId, Env, Handoff, Identity, Input, Millis,
-    Opening, Record, Settings, Window,
+    Address, Approval, Call, Carried, Channel, CloseReason, Consent, ConversationId, Env, Handoff, HeldWrite, Identity,
+    Input, Millis, Opening, Record, Settings, Terms, Window,
 };
 
-pub(crate) const DAY_MS: Millis = 24 * 60 * 60 * 1000;
+pub(crate) const HOUR_MS: Millis = 60 * 60 * 1000;
+pub(crate) const DAY_MS: Millis = 24 * HOUR_MS;
 /// How long messages wait for the visitor to answer the reopen template.
 const WINDOW_WAIT_MS: Millis = 7 * DAY_MS;
 
@@ -65,10 +68,19 @@ pub struct Conversation {
     /// A draft was overtaken, and the model has not been asked since.
     pub(crate) owes_reply: bool,
     pub(crate) calls: Vec<OpenCall>,
-    /// Writes of unknown outcome, which the model may not repeat before the visitor has spoken.
-    pub(crate) doubtful: Vec<(String, Value)>,
+    /// The terms of the prompts that alone caused the latest turn.
+    pub(crate) outreach: Option<Terms>,
+    pub(crate) postponed: Option<Postponed>,
+    pub(crate) consent: Consent,
+    pub(crate) unsettled: Vec<Unsettled>,
+    /// Writes of the contact's other conversations.
+    pub(crate) held_elsewhere: Vec<HeldWrite>,
     /// How an approved write ended, until the visitor has been told.
     pub(crate) unreported: Option<Line>,
+    /// What the engine has said of a write since the visitor last asked something.
+    pub(crate) reported: Option<Line>,
+    pub(crate) attention: attention::Attention,
+    pub(crate) loops: loops::Loops,
     pub(crate) approvals: Approvals,
     pub(crate) links: Links,
     pub(crate) uploads: terminal::Uploads,
@@ -98,6 +110,26 @@ pub(crate) struct Turn {
     pub rejections: u32,
     /// A messenger's visitor has had the line about a blocked command.
     pub told_of_block: bool,
+    /// The number of its latest request to the model, which holds every message numbered lower.
+    pub asked_at: u32,
+    /// It is a further try after an apology.
+    pub late: bool,
+}
+
+/// An answer that the visitor is owed after an apology.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Postponed {
+    pub until: Millis,
+    pub deadline: Millis,
+    pub failures: u32,
+}
+
+/// A write of unknown outcome.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Unsettled {
+    pub call: Call,
+    pub at: Millis,
+    pub reason: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -169,8 +201,15 @@ impl Conversation {
             overtaken: 0,
             owes_reply: false,
             calls: Vec::new(),
-            doubtful: Vec::new(),
+            outreach: None,
+            postponed: None,
+            consent: Consent::default(),
+            unsettled: Vec::new(),
+            held_elsewhere: Vec::new(),
             unreported: None,
+            reported: None,
+            attention: attention::Attention::default(),
+            loops: loops::Loops::new(carried.replied_at),
             approvals: Approvals::default(),
             links: Links::default(),
             uploads: terminal::Uploads::default(),
@@ -214,7 +253,7 @@ impl Conversation {
     pub fn presence(&self) -> Presence {
         let writing = self.calls.iter().any(|open| open.call.approval.is_some());
         Presence {
-            typing: self.turn.is_some() || self.waiting.wakes() || writing,
+            typing: self.turn.as_ref().is_some_and(|turn| !turn.late) || self.waiting.wakes() || writing,
             handoff: self.control.handoff,
             signed_in: self.identity.as_ref().is_some_and(|identity| identity.expires_at > 0),
             closed: self.closed.is_some(),
@@ -234,7 +273,7 @@ impl Conversation {
     pub fn ends_before(&self, input: &Input, now: Millis) -> Option<CloseReason> {
         let opens = match input {
             Input::Echo(echo) => !self.may_have_sent(echo),
-            other => other.opens_a_conversation(),
+            other => other.opens_a_conversation() && !other.goes_to_any_conversation(),
         };
         let other_subject = self.identity.as_ref().zip(self.identity_from(input, now));
         let other_subject = other_subject.is_some_and(|(known, new)| known.subject != new.subject);
@@ -256,7 +295,8 @@ impl Conversation {
             CloseReason::New | CloseReason::Staff | CloseReason::Idle => self.identity.as_ref(),
         };
         let identity = identity.filter(|identity| now < identity.expires_at).cloned();
-        Carried { address: self.address.clone(), name: self.name.clone(), window: self.window, identity }
+        let replied_at = self.loops.replies_within_hour(now).collect();
+        Carried { address: self.address.clone(), name: self.name.clone(), window: self.window, identity, replied_at }
     }
 
     /// Who `input` would sign in.
@@ -281,6 +321,14 @@ impl Conversation {
     pub fn is_busy(&self) -> bool {
         let sending = !self.outbox.queue.is_empty();
         sending || self.turn.is_some() || !self.waiting.items.is_empty() || !self.calls.is_empty()
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let waiting = self.waiting.items.iter().map(|arrival| arrival.text.len());
+        let links = self.links.from_tools.keys().chain(&self.links.marks).chain(&self.links.file_names);
+        let texts = waiting.chain(links.map(|link| link.len() + 2 * size_of::<String>())).sum::<usize>();
+        size_of::<Self>() + texts + self.history.bytes() + self.outbox.bytes() + self.links.amounts.len() * 64
     }
 
     /// Whether a write or a send has started, whose outcome a stop would leave unknown.

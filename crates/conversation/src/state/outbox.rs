@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use prusik_checks::{Surface, render, split_plain};
-
 use super::DAY_MS;
-use crate::{Author, Body, Button, Card, Echo, Millis, Payload, SendId, SendOutcome, Status, Template};
+use crate::{
+    Author, Body, Button, Card, Echo, Millis, Payload, Progress, SendId, SendOutcome, Status, Template, Terms,
+};
 
 const RECENT_MAX: usize = 64;
 const BACKOFF_MS_MAX: Millis = 60_000;
@@ -31,6 +31,10 @@ pub(crate) struct Outgoing {
     pub template: Option<Template>,
     /// It holds a card's code or a sign-in link, which must not reach the model by being quoted.
     pub secret: bool,
+    /// Present if the business started it.
+    pub terms: Option<Terms>,
+    /// It answers the visitor's messages that are numbered lower than this.
+    pub asked_at: u32,
     /// Its place in the order of sending. Numbers do not give that, since a draft has its own before it is checked.
     place: u32,
     pub part: u32,
@@ -63,6 +67,8 @@ pub(crate) struct Tried {
     pub answered: bool,
     /// The channel took it and then gave it back, so nothing more that is said of this try counts.
     pub bounced: bool,
+    /// It has reached a device of the visitor's, whatever the channel says of another.
+    pub delivered: bool,
 }
 
 impl Outgoing {
@@ -75,6 +81,8 @@ impl Outgoing {
             card: None,
             template: None,
             secret: false,
+            terms: None,
+            asked_at: 0,
             place: 0,
             part: 0,
             attempts: 0,
@@ -85,17 +93,41 @@ impl Outgoing {
         }
     }
 
-    pub fn of(message: u32, author: Author, body: &Body, surface: Surface) -> Self {
+    pub fn of(message: u32, author: Author, body: &Body, parts: &[String]) -> Self {
         match body {
-            Body::Markdown { text } => Self::new(message, author, render(text, surface)),
+            Body::Markdown { text } if parts.is_empty() => Self::new(message, author, vec![text.clone()]),
+            Body::Markdown { .. } => Self::new(message, author, parts.to_vec()),
             Body::Card(card) => {
-                let parts = split_plain(&card.text_on(surface), surface, true);
-                Self { card: Some(card.clone()), secret: true, ..Self::new(message, author, parts) }
+                Self { card: Some(card.clone()), secret: true, ..Self::new(message, author, parts.to_vec()) }
             }
             Body::Template(template) => {
                 Self { template: Some(template.clone()), ..Self::new(message, author, vec![template.name.clone()]) }
             }
         }
+    }
+
+    pub fn reopens_window(&self) -> bool {
+        self.template.is_some() && self.author == Author::Engine
+    }
+
+    pub fn is_claimed(&self) -> bool {
+        matches!(self.stage, Stage::Claimed { .. })
+    }
+
+    fn bytes(&self) -> usize {
+        self.parts.iter().map(String::len).sum()
+    }
+
+    /// When the next try may be made, after one that the channel turned away.
+    fn put_off(&mut self, outcome: &SendOutcome, at: Millis) {
+        self.retries += u32::from(matches!(outcome, SendOutcome::Retry { .. }));
+        let backoff = (500 << self.attempts.min(8)).min(BACKOFF_MS_MAX);
+        let pause = match outcome {
+            SendOutcome::Retry { after_ms, .. } => backoff.max(*after_ms).min(DAY_MS),
+            SendOutcome::Paused { .. } | SendOutcome::Unknown { .. } => backoff,
+            SendOutcome::WindowClosed { .. } | SendOutcome::Failed { .. } | SendOutcome::Sent { .. } => 0,
+        };
+        self.stage = Stage::Ready { not_before: at + pause };
     }
 
     pub fn is_untouched(&self) -> bool {
@@ -160,14 +192,51 @@ impl Outbox {
     }
 
     pub fn is_sending(&self) -> bool {
-        self.queue.front().is_some_and(|head| matches!(head.stage, Stage::Claimed { .. }))
+        self.queue.front().is_some_and(Outgoing::is_claimed)
+    }
+
+    pub fn bytes(&self) -> usize {
+        let messages = self.queue.iter().chain(self.recent.iter().map(|tried| &tried.of));
+        (self.queue.capacity() + self.recent.capacity()) * size_of::<Tried>()
+            + messages.map(Outgoing::bytes).sum::<usize>()
+    }
+
+    /// When it is too late for a message of the business's to begin to leave.
+    pub fn expiry(&self, queued: &Outgoing) -> Option<Millis> {
+        let terms = queued.terms.filter(|_| queued.part == 0 && !self.is_sending_part_of(queued.message))?;
+        terms.expires_at.filter(|_| terms.firm || queued.template.is_some() || !self.has_asked_to_reopen())
+    }
+
+    pub fn is_sending_part_of(&self, message: u32) -> bool {
+        self.queue.front().is_some_and(|head| head.message == message && head.is_claimed())
+    }
+
+    fn has_asked_to_reopen(&self) -> bool {
+        self.awaiting_window.is_some() && !self.queue.iter().any(Outgoing::reopens_window)
+    }
+
+    /// Someone who answers the reopen template expects the message that it announced, however late.
+    pub fn window_opened(&mut self) {
+        if self.has_asked_to_reopen() {
+            let texts = self.queue.iter_mut().filter(|queued| queued.template.is_none());
+            texts.filter_map(|text| text.terms.as_mut()).filter(|terms| !terms.firm).for_each(|t| t.expires_at = None);
+        }
+        self.awaiting_window = None;
+        self.recent.iter_mut().for_each(|tried| tried.answered = true);
     }
 
     pub fn claim(&mut self, id: SendId, deadline: Millis) {
         let Some(head) = self.queue.front_mut() else { return };
         head.resent |= matches!(head.stage, Stage::Unknown { .. });
         (head.attempts, head.stage) = (head.attempts + 1, Stage::Claimed { deadline });
-        self.recent.push_back(Tried { id, external_id: None, of: head.clone(), answered: false, bounced: false });
+        self.recent.push_back(Tried {
+            id,
+            external_id: None,
+            of: head.clone(),
+            answered: false,
+            bounced: false,
+            delivered: false,
+        });
         if self.recent.len() > RECENT_MAX {
             self.recent.pop_front();
         }
@@ -176,7 +245,7 @@ impl Outbox {
     pub fn end(&mut self, id: SendId, outcome: &SendOutcome, at: Millis, resend_after_ms: Millis) {
         let open = self.queue.front().is_some_and(|head| head.open_try() == Some(id));
         match outcome {
-            SendOutcome::WindowClosed { .. } if !open => return self.put_back(id),
+            SendOutcome::WindowClosed { .. } if !open => return self.put_back(id, outcome, at),
             SendOutcome::Sent { external_id: Some(external_id) } => {
                 self.name(id, external_id);
                 // However late the answer is, the part needs no further try.
@@ -188,16 +257,29 @@ impl Outbox {
             _ => self.recent.retain(|tried| tried.id != id),
         }
         let Some(head) = self.queue.front_mut().filter(|_| open) else { return };
-        head.retries += u32::from(matches!(outcome, SendOutcome::Retry { .. }));
-        let backoff = (500 << head.attempts.min(8)).min(BACKOFF_MS_MAX);
-        head.stage = match outcome {
-            _ if head.abandoned => return self.remove(id.message),
-            SendOutcome::Sent { .. } => return self.advance(0),
-            SendOutcome::Unknown { .. } => Stage::Unknown { until: at + resend_after_ms },
-            SendOutcome::Retry { after_ms, .. } => Stage::Ready { not_before: at + backoff.max(*after_ms).min(DAY_MS) },
-            SendOutcome::Paused { .. } => Stage::Ready { not_before: at + backoff },
-            SendOutcome::WindowClosed { .. } | SendOutcome::Failed { .. } => Stage::Ready { not_before: at },
-        };
+        match outcome {
+            _ if head.abandoned => self.remove(id.message),
+            SendOutcome::Sent { .. } => self.advance(0),
+            SendOutcome::Unknown { .. } => head.stage = Stage::Unknown { until: at + resend_after_ms },
+            _ => head.put_off(outcome, at),
+        }
+    }
+
+    /// The status can come before the answer to the send, so the try may still be open.
+    pub fn bounce(&mut self, id: SendId, external_id: &str, outcome: &SendOutcome, requeued: bool, at: Millis) {
+        self.name(id, external_id);
+        self.recent.iter_mut().filter(|tried| tried.id == id).for_each(|tried| tried.bounced = true);
+        if requeued {
+            if self.queue.front().is_some_and(|head| head.open_try() == Some(id)) {
+                self.advance(0);
+            }
+            self.put_back(id, outcome, at);
+        }
+    }
+
+    pub fn note_progress(&mut self, external_id: &str, progress: Progress) {
+        let named = self.recent.iter_mut().filter(|tried| tried.external_id.as_deref() == Some(external_id));
+        named.for_each(|tried| tried.delivered |= progress >= Progress::Delivered);
     }
 
     /// An early echo may have given this id to another try with the same text, whose own echo is then still to come.
@@ -210,13 +292,16 @@ impl Outbox {
         }
     }
 
-    fn put_back(&mut self, id: SendId) {
+    fn put_back(&mut self, id: SendId, outcome: &SendOutcome, at: Millis) {
         let same_part = self.recent.iter().filter(|tried| (tried.id.message, tried.id.part) == (id.message, id.part));
         let attempts = same_part.map(|tried| tried.id.attempt + 1).max().unwrap_or_default();
         let Some(tried) = self.recent.iter_mut().find(|tried| tried.id == id) else { return };
         tried.bounced = true;
-        let (stage, end) = (Stage::Ready { not_before: 0 }, id.part + 1);
-        self.queue.push_back(Outgoing { attempts, stage, end, resent: false, ..tried.of.clone() });
+        // A failure that the channel cannot explain gets one more try, as it does in answer to a send.
+        let resent = matches!(outcome, SendOutcome::Unknown { .. });
+        let mut part = Outgoing { attempts, end: id.part + 1, resent, ..tried.of.clone() };
+        part.put_off(outcome, at);
+        self.queue.push_back(part);
     }
 
     /// The channel has shown that it has this part.
@@ -254,7 +339,7 @@ impl Outbox {
         let Some(queued) = self.queue.iter_mut().find(|queued| queued.message == message) else { return true };
         let untouched = queued.is_untouched();
         // A request on its way keeps its place, so that the next message cannot pass it.
-        queued.abandoned = matches!(queued.stage, Stage::Claimed { .. });
+        queued.abandoned = queued.is_claimed();
         if !queued.abandoned {
             self.remove(message);
         }

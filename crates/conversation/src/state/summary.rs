@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use super::{AllowedUrl, Conversation, Stage, Step};
 use crate::prompt::Judgement;
-use crate::{Card, Channel, CloseReason, ConversationId, Ending, Env, Event, Handoff, Millis, Progress, ResultKind};
+use crate::{
+    Card, Channel, CloseReason, ConversationId, Ending, Env, Event, Handoff, Millis, Need, OptOut, Progress, ResultKind,
+};
 
 const PREVIEW_CHARS_MAX: usize = 120;
 
@@ -69,6 +71,9 @@ pub struct Marks {
     pub blocked: bool,
     pub error: bool,
     pub closed: bool,
+    /// Last, since lists store the marks by position and format 1 had none such.
+    #[serde(default)]
+    pub needs_person: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -86,6 +91,10 @@ pub struct Snapshot {
     pub owner: Option<String>,
     /// A person was asked for and none has come.
     pub unanswered: bool,
+    /// Why it needs a person, the most urgent first.
+    pub needs: Vec<Need>,
+    /// Which messages the business may not start.
+    pub opted_out: Option<OptOut>,
     pub closed: Option<CloseReason>,
     pub opened_at: Millis,
     pub active_at: Millis,
@@ -99,7 +108,23 @@ pub struct Snapshot {
     /// What the engine is waiting for, if anything.
     pub doing: Option<String>,
     pub approvals: Vec<PendingApproval>,
+    pub unknown_writes: Vec<UnknownWrite>,
     pub allowed_urls: Vec<AllowedUrl>,
+}
+
+/// A write that may have run. The same write is held for this contact until staff settle it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct UnknownWrite {
+    /// The backend got it as `Idempotency-Key`.
+    pub id: String,
+    pub conversation: ConversationId,
+    pub contact: String,
+    pub tool: String,
+    pub arguments: Value,
+    pub subject: Option<String>,
+    /// When it was given up.
+    pub at: Millis,
+    pub reason: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -126,6 +151,7 @@ impl Conversation {
             blocked: self.tally.blocks > 0,
             error: self.tally.errors > 0,
             closed: self.closed.is_some(),
+            needs_person: !self.needs().is_empty(),
         }
     }
 
@@ -140,6 +166,16 @@ impl Conversation {
             expires_at: approval.expires_at,
             card: approval.card.clone(),
         });
+        let unknown_writes = self.unsettled.iter().map(|write| UnknownWrite {
+            id: self.id.call_id(write.call.number),
+            conversation: self.id.clone(),
+            contact: self.contact.clone(),
+            tool: write.call.tool.clone(),
+            arguments: write.call.arguments.clone(),
+            subject: write.call.subject.clone(),
+            at: write.at,
+            reason: write.reason.clone(),
+        });
         Snapshot {
             id: self.id.clone(),
             channel: self.channel,
@@ -151,6 +187,8 @@ impl Conversation {
             handoff: self.control.handoff,
             owner: self.control.owner.clone(),
             unanswered: self.control.unanswered,
+            needs: self.needs(),
+            opted_out: self.consent.opt_out(),
             closed: self.closed,
             opened_at: self.opened_at,
             active_at: self.active_at,
@@ -161,6 +199,7 @@ impl Conversation {
             preview: self.tally.preview.clone(),
             doing: self.doing(),
             approvals: approvals.collect(),
+            unknown_writes: unknown_writes.collect(),
             allowed_urls: self.allowed_urls(workspace),
         }
     }

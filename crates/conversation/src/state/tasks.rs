@@ -85,7 +85,14 @@ impl Conversation {
     pub fn wake_at(&self, workspace: &Workspace) -> Option<Millis> {
         let expiries = self.approvals.pending.iter().map(|approval| approval.expires_at);
         let burst = self.quiet_at().filter(|_| self.awaits_only_quiet());
-        expiries.chain(burst).chain(self.returns_at(workspace)).chain(self.send_overdue_at()).min()
+        let stale = self.outbox.queue.iter().filter_map(|queued| self.outbox.expiry(queued));
+        let others = [burst, self.returns_at(workspace), self.send_overdue_at(), self.retry_at(), self.delayed_at()];
+        expiries.chain(stale).chain(others.into_iter().flatten()).min()
+    }
+
+    /// When the model is asked again after an apology, unless something else has it asked first.
+    pub(crate) fn retry_at(&self) -> Option<Millis> {
+        self.postponed.filter(|_| self.turn.is_none() && self.waiting.items.is_empty()).map(|owed| owed.until)
     }
 
     /// The visitor's latest message, while the agent is working on an answer to it.

@@ -1,14 +1,11 @@
 //! What the terminal adds to the fold: steps for the visitor, file names for replies, and uploads for the work folder.
 
-use prusik_checks::{bad_links, bad_links_in_command};
-
 use super::Conversation;
 use super::waiting::Arrival;
+use crate::facts::FILE_NAMES_MAX;
 use crate::transcript::{Shown, StepOutcome};
-use crate::{Event, Millis, ResultKind, TERMINAL};
+use crate::{Event, Millis, ResultKind};
 
-const SHOWN_CHARS_MAX: usize = 500;
-const FILE_NAMES_MAX: usize = 1000;
 const UPLOADS_WAITING_MAX: usize = 100;
 
 /// An upload that belongs in the work folder.
@@ -61,54 +58,26 @@ impl Conversation {
     }
 
     pub(super) fn learn_file_names(&mut self, event: &Event) {
-        let texts: Vec<&str> = match event {
-            Event::ApprovalRequested(approval) => approval.call.command().into_iter().collect(),
-            Event::CallAccepted(call) => call.command().into_iter().collect(),
-            Event::CallFinished { tool, answer, .. } if tool == TERMINAL => {
-                let Some(data) = &answer.result.data else { return };
-                let files = data["output_files"].as_array().into_iter().flatten();
-                files.chain([&data["output"]]).filter_map(|text| text.as_str()).collect()
-            }
+        let names = match event {
+            Event::ApprovalRequested(approval) => &approval.call.file_names,
+            Event::CallAccepted(call) => &call.file_names,
+            Event::CallFinished { file_names, .. } => file_names,
             _ => return,
         };
-        // Only what would be a link but for its file ending: a file named `example.com` gains nothing.
-        let found = texts.into_iter().flat_map(|text| bad_links(text, &[])).map(|violation| violation.text);
-        let names = found.filter(|name| bad_links_in_command(name, &[]).is_empty());
         let room = FILE_NAMES_MAX.saturating_sub(self.links.file_names.len());
-        self.links.file_names.extend(names.take(room));
-    }
-
-    pub(super) fn shows_step(&self, event: &Event) -> Option<Shown> {
-        let (number, outcome, reason) = match event {
-            Event::CallRefused { call, result, .. } => (*call, StepOutcome::Blocked, Some(result.command_block()?)),
-            Event::CallFinished { call, tool, answer } if tool == TERMINAL => {
-                let outcome = match answer.result.result {
-                    _ if answer.unknown => StepOutcome::Unknown,
-                    ResultKind::Ok => StepOutcome::Done,
-                    ResultKind::Error | ResultKind::Pending => StepOutcome::Failed,
-                };
-                (*call, outcome, None)
-            }
-            _ => return None,
-        };
-        let open = self.calls.iter().find(|open| open.call.number == number).map(|open| &open.call.arguments);
-        let command = open.or_else(|| self.history.arguments(number)).and_then(|given| given["command"].as_str());
-        Some(Shown::Step {
-            command: without_links(command.unwrap_or_default()),
-            outcome,
-            reason: reason.map(without_links),
-        })
+        self.links.file_names.extend(names.iter().take(room).cloned());
     }
 }
 
-/// These are the model's words, and no reply check has seen them.
-fn without_links(text: &str) -> String {
-    let mut text = match text.char_indices().nth(SHOWN_CHARS_MAX) {
-        Some((end, _)) => format!("{} …", &text[..end]),
-        None => text.to_owned(),
+pub(super) fn shows_step(event: &Event) -> Option<Shown> {
+    let (shown, outcome) = match event {
+        Event::CallRefused { shown, .. } => (shown, StepOutcome::Blocked),
+        Event::CallFinished { shown, answer, .. } if answer.unknown => (shown, StepOutcome::Unknown),
+        Event::CallFinished { shown, answer, .. } if answer.result.result == ResultKind::Ok => {
+            (shown, StepOutcome::Done)
+        }
+        Event::CallFinished { shown, .. } => (shown, StepOutcome::Failed),
+        _ => return None,
     };
-    for link in bad_links_in_command(&text, &[]) {
-        text = text.replace(&link.text, "[…]");
-    }
-    if bad_links_in_command(&text, &[]).is_empty() { text } else { "[…]".into() }
+    shown.as_ref().map(|shown| Shown::Step { command: shown.command.clone(), outcome, reason: shown.reason.clone() })
 }

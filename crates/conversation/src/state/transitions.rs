@@ -2,13 +2,12 @@
 
 use prusik_workspace::{Approver, Line};
 
-use super::outbox::Outgoing;
 use super::waiting::Arrival;
-use super::{Conversation, OpenCall, Step, Turn};
+use super::{Conversation, OpenCall, Outgoing, Step, Turn, Unsettled};
 use crate::prompt::Answer;
 use crate::{
     Activity, Address, Author, Body, DiscardReason, Handoff, Identity, Inbound, Millis, ResultKind, SendId,
-    SendOutcome, Settlement, ToolAnswer, ToolResult, Window,
+    SendOutcome, Settlement, Terms, ToolAnswer, ToolResult, Window,
 };
 
 const QUOTE_CHARS_MAX: usize = 300;
@@ -40,21 +39,20 @@ impl Conversation {
         }
     }
 
-    pub(super) fn visitor_said(&mut self, at: Millis, message: u32, inbound: &Inbound, handled: bool) {
+    pub(super) fn visitor_wrote(&mut self, at: Millis, message: u32, inbound: &Inbound) {
         self.take_number(message);
         self.move_to(&inbound.address);
         self.name = inbound.name.clone().or(self.name.take());
         let sent_at = inbound.sent_at.unwrap_or(at).min(at).max(self.window.map_or(0, |window| window.sent_at));
         (self.active_at, self.window) = (at, Some(Window { sent_at, received_at: at }));
-        self.outbox.awaiting_window = None;
-        self.outbox.recent.iter_mut().for_each(|tried| tried.answered = true);
-        if handled {
-            return;
-        }
+        self.outbox.window_opened();
+    }
+
+    pub(super) fn visitor_asked(&mut self, at: Millis, message: u32, inbound: &Inbound, muted: bool) {
         // The content replaces a placeholder that has not been answered yet.
         inbound.external_id.iter().for_each(|id| drop(self.waiting.withdraw(id)));
         self.control.visitor_messages += 1;
-        self.doubtful.clear();
+        self.reported = None;
         self.links.file_names.extend(inbound.attachments.iter().filter_map(|file| file.name.clone()));
         let quote = inbound.quoted.as_deref().map(|id| match self.text_of(id) {
             Some(text) => format!("In reply to: {}", text.chars().take(QUOTE_CHARS_MAX).collect::<String>()),
@@ -70,7 +68,8 @@ impl Conversation {
             attachments: inbound.attachments.clone(),
             readings: Vec::new(),
             unjudged: self.settings.guardrail,
-            wakes: self.agent_answers(),
+            wakes: self.agent_answers() && !muted,
+            terms: None,
         });
     }
 
@@ -115,17 +114,33 @@ impl Conversation {
         self.sign_in.take_if(|link| link.wrong_codes >= WRONG_SIGN_IN_CODES_MAX);
     }
 
-    pub(super) fn prompted(&mut self, at: Millis, number: u32, text: &str) {
+    pub(super) fn prompted(&mut self, at: Millis, number: u32, text: &str, terms: Terms) {
         self.take_number(number);
         self.active_at = at;
         let preamble = vec!["The business asks you to write to the visitor now, as follows".into()];
         let (text, unjudged) = (text.to_owned(), self.settings.guardrail);
-        self.waiting.items.push(Arrival { number, at, text, preamble, unjudged, wakes: true, ..Arrival::default() });
+        let (wakes, terms) = (true, Some(terms));
+        self.waiting.items.push(Arrival { number, at, text, preamble, unjudged, wakes, terms, ..Arrival::default() });
     }
 
     pub(super) fn turn_started(&mut self, version: &str) {
         self.history.trim();
-        self.turn = Some(Turn { version: version.to_owned(), ..Turn::default() });
+        let late = self.postponed.is_some() && !self.waiting.wakes();
+        (self.turn, self.outreach) = (Some(Turn { version: version.to_owned(), late, ..Turn::default() }), None);
+    }
+
+    pub(super) fn model_asked(&mut self, attempt: u32) {
+        self.take_number(attempt);
+        let Some(turn) = &mut self.turn else { return };
+        let causes = || self.waiting.items.iter().filter(|arrival| arrival.wakes);
+        if self.owes_reply || causes().any(|arrival| arrival.terms.is_none()) {
+            (self.outreach, turn.late) = (None, false);
+        } else if turn.asked_at == 0 || self.outreach.is_some() {
+            self.outreach = self.outreach.into_iter().chain(causes().filter_map(|a| a.terms)).reduce(Terms::and);
+        }
+        self.postponed.take_if(|_| causes().any(|arrival| arrival.from_visitor));
+        (turn.step, turn.asked_at, self.owes_reply) = (Step::Thinking { attempt }, attempt, false);
+        self.admit();
     }
 
     pub(super) fn model_answered(&mut self, number: u32, answer: &Answer) {
@@ -154,7 +169,7 @@ impl Conversation {
         }
     }
 
-    pub(super) fn call_finished(&mut self, number: u32, answer: &ToolAnswer) {
+    pub(super) fn call_finished(&mut self, at: Millis, number: u32, answer: &ToolAnswer) {
         let Some(index) = self.calls.iter().position(|open| open.call.number == number) else { return };
         let call = self.calls.remove(index).call;
         if call.approval.is_some() {
@@ -168,7 +183,7 @@ impl Conversation {
         }
         // Even an idempotent write, since the model's repeat would run under a new key.
         if answer.unknown {
-            self.doubtful.push((call.tool, call.arguments));
+            self.unsettled.push(Unsettled { call, at, reason: answer.detail.clone() });
         }
     }
 
@@ -197,35 +212,49 @@ impl Conversation {
         if !self.waiting.items.iter().any(|arrival| arrival.wakes && !arrival.from_visitor) {
             self.unreported = None;
         }
-        self.outbox.push(Outgoing::new(
-            message,
-            Author::Agent,
-            if parts.is_empty() { vec![draft] } else { parts.to_vec() },
-        ));
+        let mut outgoing =
+            Outgoing::new(message, Author::Agent, if parts.is_empty() { vec![draft] } else { parts.to_vec() });
+        outgoing.terms = self.outreach;
+        if self.outreach.is_none() {
+            (outgoing.asked_at, self.postponed) = (self.turn.as_ref().map_or(0, |turn| turn.asked_at), None);
+        }
+        self.outbox.push(outgoing);
     }
 
     pub(super) fn discarded(&mut self, message: u32, reason: DiscardReason) {
         if matches!(self.turn, Some(Turn { step: Step::Checking { message: checked, .. }, .. }) if checked == message) {
             self.step(Step::Between);
         }
+        let queued = self.outbox.queue.iter().find(|queued| queued.message == message);
+        let unasked = queued.map_or(self.outreach, |queued| queued.terms).is_some();
+        if queued.is_some_and(Outgoing::reopens_window) {
+            self.outbox.awaiting_window = None;
+        }
         // A rejected draft stays in the history, followed by the reason, so that the model can mend it.
         if self.outbox.discard(message) && reason != DiscardReason::Rejected {
             self.history.retract(message);
         }
         match reason {
-            DiscardReason::Overtaken => (self.overtaken, self.owes_reply) = (self.overtaken + 1, true),
-            DiscardReason::CutOff => self.fault(),
-            DiscardReason::Rejected | DiscardReason::Takeover | DiscardReason::Closed | DiscardReason::Settled => {}
+            DiscardReason::Overtaken => (self.overtaken, self.owes_reply) = (self.overtaken + 1, !unasked),
+            DiscardReason::CutOff | DiscardReason::Silence => self.fault(),
+            DiscardReason::Rejected
+            | DiscardReason::Takeover
+            | DiscardReason::Closed
+            | DiscardReason::Settled
+            | DiscardReason::OptedOut
+            | DiscardReason::Undelivered
+            | DiscardReason::Needless => {}
         }
     }
 
-    pub(super) fn queued(&mut self, at: Millis, message: u32, author: &Author, body: &Body, line: Option<Line>) {
-        self.take_number(message);
-        let mut outgoing = Outgoing::of(message, author.clone(), body, self.channel.surface());
+    pub(super) fn queued(&mut self, at: Millis, mut outgoing: Outgoing, body: &Body, line: Option<Line>) {
+        self.take_number(outgoing.message);
+        let author = &outgoing.author.clone();
         outgoing.secret |= line == Some(Line::SignInLink);
         self.outbox.push(outgoing);
         self.turn.iter_mut().for_each(|turn| turn.told_of_block |= line == Some(Line::CommandBlocked));
         self.unreported.take_if(|unreported| Some(*unreported) == line);
+        self.reported = line.filter(|line| matches!(line, Line::WriteFailed | Line::WriteUnknown)).or(self.reported);
         if *author == Author::Business {
             self.active_at = at;
         }
@@ -247,11 +276,15 @@ impl Conversation {
     }
 
     pub(super) fn send_ended(&mut self, at: Millis, id: SendId, outcome: &SendOutcome) {
-        // The channel's word on the window outranks our own count.
+        self.trust_on_window(id, outcome);
+        self.outbox.end(id, outcome, at, self.settings.resend_after_ms);
+    }
+
+    /// The channel's word on the window outranks our own count.
+    pub(super) fn trust_on_window(&mut self, id: SendId, outcome: &SendOutcome) {
         if matches!(outcome, SendOutcome::WindowClosed { .. }) && self.outbox.tried(id).is_some_and(|t| !t.answered) {
             self.window.iter_mut().for_each(|window| window.sent_at = 0);
         }
-        self.outbox.end(id, outcome, at, self.settings.resend_after_ms);
     }
 
     pub(super) fn staff_said(&mut self, at: Millis, text: &str) {
@@ -262,7 +295,7 @@ impl Conversation {
     pub(super) fn hand_to(&mut self, at: Millis, handoff: Handoff, owner: Option<String>) {
         (self.control.handoff, self.control.owner, self.control.since) = (handoff, owner, at);
         (self.control.unanswered, self.overtaken) = (handoff == Handoff::Waiting, 0);
-        self.owes_reply = false;
+        (self.owes_reply, self.postponed) = (false, None);
         self.waiting.silence();
         let agents = self.outbox.recent.iter_mut().filter(|tried| tried.of.author == Author::Agent);
         agents.for_each(|tried| tried.of.abandoned = true);

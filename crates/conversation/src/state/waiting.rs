@@ -1,6 +1,6 @@
 //! What has arrived and is not yet in the model's history. Nothing leaves here unread or unjudged.
 
-use crate::{Attachment, Content, Millis, Reading};
+use crate::{Attachment, Content, Millis, Reading, Terms};
 
 /// A burst is answered after this many quiet periods at most, however long the visitor keeps writing.
 const QUIET_PERIODS_MAX: Millis = 5;
@@ -24,6 +24,8 @@ pub(crate) struct Arrival {
     pub unjudged: bool,
     /// It calls for an answer.
     pub wakes: bool,
+    /// Present on the business's prompt.
+    pub terms: Option<Terms>,
 }
 
 impl Arrival {

@@ -10,8 +10,8 @@ use crate::fixtures::*;
 pub struct Chat {
     pub state: Conversation,
     pub now: Millis,
-    workspace: Workspace,
-    records: Vec<Record>,
+    pub workspace: Workspace,
+    pub records: Vec<Record>,
     /// What a web visitor has been shown since the test last looked.
     shown: Vec<String>,
 }
@@ -35,7 +35,7 @@ impl Chat {
             contact: "contact".into(),
             channel,
             env: Env::Live,
-            settings: Settings { guardrail: false, burst_ms: 0, resend_after_ms: MINUTE },
+            settings: Settings { guardrail: false, burst_ms: 0, resend_after_ms: MINUTE, replies_per_hour: 0 },
             carried: Carried::default(),
         };
         let (state, workspace) = (Conversation::new(&opening), workspace.clone());
@@ -54,6 +54,42 @@ impl Chat {
         self
     }
 
+    pub fn with_replies_per_hour(mut self, replies_per_hour: u32) -> Self {
+        self.take(Input::Configure(Settings { replies_per_hour, ..self.state.settings }));
+        self
+    }
+
+    /// The contact's next conversation, as the orchestrator opens it.
+    pub fn next(mut self) -> Self {
+        let (reason, mut next) = (CloseReason::New, Self::new(self.state.channel, &self.workspace));
+        let carried = self.state.carry(reason, &Input::Wake, self.now);
+        self.take(Input::Close { reason });
+        let (id, Conversation { contact, channel, env, settings, .. }) =
+            (ConversationId::new("contact", self.state.seq << 48), self.state.clone());
+        let opening = Opening { id, contact, channel, env, settings, carried };
+        (next.state, next.records, next.now) = (Conversation::new(&opening), Vec::new(), self.now);
+        next.take(Input::Open(opening));
+        let events: Vec<Event> = self.events().cloned().collect();
+        next.take(Input::Inform(self.state.standing_after(&Standing::default(), &events)));
+        next
+    }
+
+    /// The visitor asks, and has the agent's answer.
+    pub fn exchange(&mut self, question: &str, answer: &str) {
+        self.says(question);
+        self.model_says(answer);
+        assert_eq!(self.received(), [answer]);
+    }
+
+    pub fn business(&mut self, content: Outreach) -> Outcome {
+        self.take(outreach(content, Terms::default()))
+    }
+
+    pub fn needs(&self) -> Vec<Need> {
+        assert_eq!(self.state.marks().needs_person, !self.state.needs().is_empty());
+        self.state.needs()
+    }
+
     pub fn take(&mut self, input: Input) -> Outcome {
         let (seq, seed) = (self.state.seq + 1, Seed::from(u128::from(self.state.seq)));
         let Decided { events, outcome, items } = self.state.decide(&self.workspace, &input, self.now, &seed);
@@ -63,7 +99,16 @@ impl Chat {
             Shown::Visitor { .. } | Shown::Settled { .. } | Shown::Step { .. } => None,
         }));
         let workspace = self.workspace.version.clone();
-        self.records.push(Record { seq, at: self.now, seed, workspace, rules: 1, input, events, trace: None });
+        self.records.push(Record {
+            seq,
+            at: self.now,
+            seed,
+            workspace,
+            rules: RULES_VERSION,
+            input,
+            events,
+            trace: None,
+        });
         outcome
     }
 
@@ -172,7 +217,11 @@ impl Chat {
     }
 
     pub fn model_fails(&mut self) {
-        self.take(Input::ModelFailed { attempt: self.asking().expect("the model is asked"), reason: "503".into() });
+        self.take(Input::ModelFailed {
+            attempt: self.asking().expect("the model is asked"),
+            reason: "503".into(),
+            asked: None,
+        });
     }
 
     pub fn model_calls(&mut self, tool: &str, order: &str) {
@@ -232,10 +281,10 @@ impl Chat {
         parcel
     }
 
-    pub fn status(&mut self, parcel: &Parcel, external_id: &str, progress: Progress, error: Option<&str>) {
-        let reference = Some(parcel.conversation.send_reference(parcel.id.message, parcel.id.part));
-        let (external_id, error) = (external_id.into(), error.map(Into::into));
-        self.take(Input::Status(Status { external_id, reference, progress, error }));
+    pub fn status(&mut self, parcel: &Parcel, external_id: &str, progress: Progress, outcome: Option<SendOutcome>) {
+        let (reference, error) =
+            (Some(parcel.conversation.send_reference(parcel.id)), outcome.as_ref().map(|o| format!("{o:?}")));
+        self.take(Input::Status(Status { external_id: external_id.into(), reference, progress, error, outcome }));
     }
 
     /// Sends all that can be sent, and gives what the visitor has got since the last time.

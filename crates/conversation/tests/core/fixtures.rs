@@ -27,11 +27,12 @@ backend: {base_url: "https://backend.spokes.example"}
 "#;
 const ORDER: &str = "parameters:
   type: object
-  properties: {order: {type: string, title: Order}, amount: {type: number, title: Amount}}
+  properties: {order: {type: string, title: Order}, amount: {type: number, title: Amount}, note: {type: string}}
   required: [order]
 ";
-const READ: &str = "request: {method: GET, path: /orders, query: {order: null, amount: null}}\n";
-const WRITE: &str = "effect: write\nrequest: {method: POST, path: /orders, body: {order: null, amount: null}}\n";
+const READ: &str = "request: {method: GET, path: /orders, query: {order: null, amount: null, note: null}}\n";
+const WRITE: &str =
+    "effect: write\nrequest: {method: POST, path: /orders, body: {order: null, amount: null, note: null}}\n";
 const TOOLS: [(&str, &str, &str); 6] = [
     ("find_order", READ, "respond: {data: {status: $.status}}"),
     ("reviews", READ, "respond: {data: {page: $.page, text: $.text}, links: [page]}"),
@@ -113,6 +114,35 @@ pub fn unknown() -> SendOutcome {
 
 pub fn retry(after_ms: Millis) -> SendOutcome {
     SendOutcome::Retry { reason: "busy".into(), after_ms }
+}
+
+pub fn paused() -> SendOutcome {
+    SendOutcome::Paused { reason: "the payment method has a problem".into() }
+}
+
+pub fn window_closed() -> SendOutcome {
+    SendOutcome::WindowClosed { reason: WINDOW_ERROR.into() }
+}
+
+pub fn turned_down() -> ToolAnswer {
+    let result = ToolResult::error("rejected", "The order has left already.");
+    ToolAnswer { result, status: Some(409), unknown: false, detail: None, elapsed_ms: 1 }
+}
+
+pub fn outreach(content: Outreach, terms: Terms) -> Input {
+    Input::Outreach { by: ana(), content, terms }
+}
+
+pub fn notice(words: &str) -> Outreach {
+    Outreach::Text { text: words.into() }
+}
+
+pub fn prompt(words: &str) -> Outreach {
+    Outreach::Prompt { text: words.into() }
+}
+
+pub fn template(name: &str) -> Outreach {
+    Outreach::Template(Template { name: name.into(), language: "en".into(), parameters: Vec::new() })
 }
 
 pub fn echo(id: &str, text: &str) -> Input {

@@ -94,7 +94,7 @@ fn a_message_that_arrives_between_rounds_holds_the_model_until_its_verdict() {
 #[test]
 fn the_businesss_prompt_is_judged_like_a_question() {
     let mut chat = Chat::web().guarded();
-    chat.take(Input::Outreach { by: ana(), content: Outreach::Prompt { text: "Remind them".into() } });
+    chat.business(prompt("Remind them"));
     assert_eq!(chat.asking(), None);
     assert_eq!(chat.judge(Judgement::Safe), "Remind them");
     assert!(chat.last_told().ends_with("Remind them"));

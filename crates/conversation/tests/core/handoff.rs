@@ -106,11 +106,7 @@ fn after_a_release_the_agent_sees_what_was_said_but_not_staffs_notes() {
     chat.staff_says("It is on the van.");
     chat.staff(StaffAction::Note { text: "Awkward customer".into() });
     chat.says("Which van?");
-    let reminder = Input::Outreach { by: ana(), content: Outreach::Text { text: "Reminder".into() } };
-    assert_refused(chat.take(reminder), "Release it first");
     chat.staff(StaffAction::Release);
-    assert_eq!(chat.asking(), None);
-    chat.says("Hello?");
     assert!(chat.model_sees("on the van") && chat.model_sees("Which van?") && !chat.model_sees("Awkward"));
     assert_refused(chat.staff(StaffAction::Release), "nothing to release");
 }

@@ -20,7 +20,7 @@ fn a_day_later(mut chat: Chat) -> Chat {
 }
 
 fn bounce(chat: &mut Chat, parcel: &Parcel, id: &str) {
-    chat.status(parcel, id, Progress::Failed, Some(WINDOW_ERROR));
+    chat.status(parcel, id, Progress::Failed, Some(window_closed()));
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn after_a_week_the_wait_is_reported_and_the_next_message_gets_its_own_template(
 #[test]
 fn without_a_template_a_late_message_fails_with_the_remedy() {
     let mut chat = a_day_later(Chat::whatsapp());
-    let reminder = Input::Outreach { by: ana(), content: Outreach::Text { text: "Reminder".into() } };
+    let reminder = outreach(notice("Reminder"), Terms::default());
     assert_refused(chat.take(reminder), "reopen_template");
     chat.staff_says("One");
     assert_eq!((chat.failed_sends(), chat.next_part()), (1, None));
@@ -109,9 +109,9 @@ fn a_late_failure_needs_no_template_if_the_visitor_has_written_since() {
 
 #[test]
 fn a_late_failure_revives_nothing_after_a_takeover_without_a_template_or_for_another_cause() {
-    let other = "whatsapp error 131026: undeliverable";
+    let other = SendOutcome::Failed { reason: "undeliverable".into() };
     for (mut chat, takeover, error) in
-        [(careful(), true, WINDOW_ERROR), (Chat::whatsapp(), false, WINDOW_ERROR), (careful(), false, other)]
+        [(careful(), true, window_closed()), (Chat::whatsapp(), false, window_closed()), (careful(), false, other)]
     {
         chat.says("Hello");
         chat.model_says("Hi.");

@@ -8,7 +8,7 @@ use prusik_bus::messages::{Erased, HeldConversation, Holdings};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::reading;
+use super::{reading, staff};
 use crate::client::{Client, segment};
 use crate::output::{self, Usage};
 use crate::place::Place;
@@ -30,10 +30,25 @@ pub enum Command {
         #[arg(long)]
         yes: bool,
     },
+    /// Record that a person wants no message that the business starts
+    #[command(after_help = "Example:\n  prusik contacts opt-out +447700900123")]
+    OptOut {
+        /// A phone number, a channel's id for them, or the id of the contact or of one of their conversations
+        contact: String,
+    },
+    /// Record that they want such messages again
+    #[command(after_help = "Example:\n  prusik contacts opt-in +447700900123")]
+    OptIn {
+        /// A phone number, a channel's id for them, or the id of the contact or of one of their conversations
+        contact: String,
+    },
 }
 
 pub async fn run(command: Command, place: &Place) -> Result<()> {
-    let (Command::Export { contact } | Command::Erase { contact, .. }) = &command;
+    let (Command::Export { contact }
+    | Command::Erase { contact, .. }
+    | Command::OptOut { contact }
+    | Command::OptIn { contact }) = &command;
     if contact.trim().is_empty() {
         bail!(Usage("name a contact, as in `prusik contacts export +447700900123`".into()));
     }
@@ -44,12 +59,21 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
         }
         Command::Erase { yes, .. } => {
             let erased = reading(place, async |client| erase(client, &path, yes).await).await?;
-            let text = format!(
-                "Erased contact {}, with {} conversations and {} flags.\nOlder backups still hold them.",
-                erased.contact, erased.conversations, erased.flags
-            );
+            let Erased { contact, messages, conversations, flags } = &erased;
+            let text = match contact {
+                Some(contact) => {
+                    format!("Erased contact {contact}, with {conversations} conversations and {flags} flags.")
+                }
+                None => format!("Erased {messages} scheduled or cancelled messages. Nothing else was held."),
+            } + "\nOlder backups still hold them.";
             output::report(place.json, &erased, text);
         }
+        Command::OptOut { .. } => {
+            let done =
+                "Opted out. They get no message that the business starts, and their questions are still answered.";
+            staff::post(place, &format!("{path}/opt-out"), json!({}), done).await?;
+        }
+        Command::OptIn { .. } => staff::post(place, &format!("{path}/opt-in"), json!({}), "Opted in.").await?,
     }
     Ok(())
 }
@@ -85,8 +109,9 @@ async fn conversation(client: &Client, HeldConversation { id, media }: &HeldConv
 
 async fn erase(client: &Client, path: &str, yes: bool) -> Result<Erased> {
     if !yes && std::io::stdin().is_terminal() {
-        let Holdings { contact, conversations, .. } = client.get(path, &[]).await?;
-        eprint!("Erase contact {contact} and {} conversations, for good? [y/N] ", conversations.len());
+        let Holdings { conversations, outreach, .. } = client.get(path, &[]).await?;
+        let (conversations, messages) = (conversations.len(), outreach.len());
+        eprint!("Erase {conversations} conversations and {messages} messages of the business's, for good? [y/N] ");
         let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
         if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
             bail!("nothing was erased. Answer y to erase");

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use prusik_bus::messages::{Page, Skipped};
-use prusik_conversation::{Handoff, Snapshot};
+use prusik_conversation::{Handoff, Need, Snapshot};
 
 use super::{read_time, reading};
 use crate::client::Client;
@@ -21,6 +21,9 @@ pub struct Args {
     contact: Option<String>,
     #[arg(long, value_parser = ["agent", "waiting", "human"])]
     handoff: Option<String>,
+    /// A visitor is left without an answer, or was told that the team knows
+    #[arg(long)]
+    needs_person: bool,
     /// Active since this time: 14:02, 2026-12-24, or 2h for two hours ago
     #[arg(long, value_name = "TIME")]
     since: Option<String>,
@@ -74,6 +77,7 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
         ("handoff", args.handoff),
         ("since", time(&args.since)?),
         ("until", time(&args.until)?),
+        ("needs_person", args.needs_person.then(|| "true".into())),
         ("blocked", args.blocked.then(|| "true".into())),
         ("error", args.error.then(|| "true".into())),
         ("text", args.text),
@@ -107,9 +111,11 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
 fn row(snapshot: &Snapshot, zone: &jiff::tz::TimeZone) -> String {
     let mut state = match snapshot.handoff {
         _ if snapshot.closed.is_some() => "closed".into(),
-        Handoff::Agent if snapshot.unanswered => "unanswered".into(),
         handoff => output::word(handoff),
     };
+    let needs = snapshot.needs.iter().filter(|need| **need != Need::Requested || snapshot.handoff != Handoff::Waiting);
+    state.extend(needs.map(|need| format!(",{}", output::word(need))));
+    state.extend(snapshot.opted_out.map(|_| ",opted_out"));
     for (count, word) in [
         (snapshot.approvals.len(), ",approval"),
         (snapshot.blocks as usize, ",blocked"),

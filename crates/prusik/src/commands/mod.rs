@@ -21,6 +21,7 @@ pub mod send;
 pub mod serve;
 pub mod staff;
 pub mod versions;
+pub mod writes;
 
 use anyhow::{Result, bail};
 use prusik_conversation::Millis;
@@ -63,13 +64,14 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Takeover { id } => {
             staff::act(&place, &id, "takeover", json!({}), "The agent is silent until you release it.").await
         }
-        Command::Reply { id, text } => {
-            staff::act(&place, &id, "reply", json!({"text": text}), "Your reply is on its way.").await
+        Command::Reply { id, text, key } => {
+            staff::act(&place, &id, "reply", json!({"text": text, "idempotency_key": key}), "Your reply is on its way.")
+                .await
         }
-        Command::Release { id } => {
-            staff::act(&place, &id, "release", json!({}), "The agent answers from the visitor's next message on.").await
-        }
+        Command::Release { id } => staff::act(&place, &id, "release", json!({}), "The agent answers again.").await,
         Command::Close { id } => staff::act(&place, &id, "close", json!({}), "Closed.").await,
+        Command::Dismiss { id } => staff::act(&place, &id, "dismiss", json!({}), "Dismissed.").await,
+        Command::Writes(args) => writes::run(args, &place).await,
         Command::Approvals(args) => staff::approvals(args, &place).await,
         Command::Send(args) => send::run(args, &place).await,
         Command::Push(args) => versions::push(args, &place).await,

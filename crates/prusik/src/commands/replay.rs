@@ -4,9 +4,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
-use prusik_conversation::prompt::Message;
-use prusik_model::Model;
-use prusik_replay::{EXPORT_BYTES_MAX, Replay, Workspaces};
+use prusik_conversation::prompt::{LeftOut, Message};
+use prusik_model::{Model, posted_body};
+use prusik_replay::{EXPORT_BYTES_MAX, Replay, Request, Workspaces};
 use reqwest::Method;
 use serde_json::json;
 
@@ -15,6 +15,9 @@ use super::reading;
 use crate::client::{Client, segment};
 use crate::output::{self, Usage};
 use crate::place::{Place, read_workspace};
+
+const OTHER_BODY: &str = "its words are, but the body that was posted differed. An export holds no images, and a later \
+    release may lay a request out otherwise";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,16 +85,15 @@ async fn verify(args: &Args, place: &Place) -> Result<bool> {
     let problems = failed.iter().map(ToString::to_string).chain(damaged.clone());
     let details: String = problems.map(|problem| problem + "\n").collect();
     let ok = details.is_empty();
-    let text = format!(
-        "{details}{} of {} conversations replay to the same events.",
-        verifications.len() - failed.len(),
-        verifications.len()
-    );
-    output::report(
-        place.json,
-        &json!({"ok": ok, "damaged": damaged, "verified": verifications.len(), "differences": failed}),
-        text,
-    );
+    let older =
+        verifications.iter().filter(|verification| verification.passed() && verification.older_events > 0).count();
+    let (same, all) = (verifications.len() - failed.len() - older, verifications.len());
+    let mut text = format!("{details}{same} of {} conversations replay to the same events.", all - older);
+    if older > 0 {
+        text += &format!(" {older} more began under older rules: those records are whole, and any later ones replay.");
+    }
+    let report = json!({"ok": ok, "damaged": damaged, "verified": all, "older_rules": older, "differences": failed});
+    output::report(place.json, &report, text);
     Ok(ok)
 }
 
@@ -137,7 +139,7 @@ async fn show(args: &Args, place: &Place, replay: &Replay, client: Option<&Clien
         output::report(place.json, &report, &report);
         return Ok(());
     }
-    let (seq, mut prompt) = replay.prompt(args.at)?;
+    let Request { seq, mut prompt, left_out, mut inexact, posted } = replay.request(args.at)?;
     for message in &mut prompt.messages {
         let (Message::Visitor { images, .. }, Some(client)) = (message, client) else { continue };
         for image in images {
@@ -146,9 +148,22 @@ async fn show(args: &Args, place: &Place, replay: &Replay, client: Option<&Clien
             image.bytes = request.send().await?.error_for_status()?.bytes().await?.into();
         }
     }
-    // The wire format is that of the model which the settings name. Nothing is sent to it.
-    let model = Model::from_settings(&|name| place.settings.get(name)).map_err(Error::msg)?;
-    eprintln!("The request at event {seq}, for {}:", model.describe());
-    output::line(serde_json::to_string_pretty(&model.request_body(&prompt))?);
+    let body = match posted {
+        Some((options, recorded)) => {
+            let (body, checksum) = posted_body(&prompt, &options, LeftOut { messages: 0, ..left_out });
+            inexact = inexact.or((checksum != recorded).then_some(OTHER_BODY));
+            body
+        }
+        // In the form of the model that the settings name. Nothing is sent to it.
+        None => Model::from_settings(&|name| place.settings.get(name)).map_err(Error::msg)?.request_body(&prompt),
+    };
+    match inexact {
+        None => eprintln!("The request at event {seq}, exactly as it was made:"),
+        Some(why) => eprintln!("The request at event {seq}. It is not exact: {why}."),
+    }
+    if left_out.messages > 0 {
+        eprintln!("Its {} oldest messages were dropped to fit the model, and are not shown.", left_out.messages);
+    }
+    output::line(serde_json::to_string_pretty(&body)?);
     Ok(())
 }

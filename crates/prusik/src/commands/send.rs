@@ -4,7 +4,6 @@ use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 use prusik_bus::messages::{ReachStatus, Reaching, Recipient};
 use prusik_conversation::{ConversationId, Outreach};
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{read_time, reading, with_client};
@@ -44,6 +43,12 @@ pub struct Args {
     /// When: "2026-12-28 09:00" in the business's zone, 09:00 for the next such, or 2h from now
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
+    /// Drop and report it if it cannot leave within this long of its time [default: 6h]
+    #[arg(long, value_name = "SPAN")]
+    valid_for: Option<String>,
+    /// It is no marketing, so it passes an opt-out from marketing. It never passes a STOP
+    #[arg(long)]
+    service: bool,
     /// Sending again under the same key sends nothing more
     #[arg(long, visible_alias = "idempotency-key")]
     key: Option<String>,
@@ -69,7 +74,7 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
         None => {
             let body = body(args, place)?;
             with_client(place, Need::Turns, async |client| {
-                let reaching: Reaching = client.call(Method::POST, "/messages", &body).await?;
+                let reaching: Reaching = client.post_once("/messages", &body).await?;
                 match &reaching.conversation {
                     Some(id) => client.see_through(id).await?,
                     None if client.is_own() => {
@@ -84,6 +89,10 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
     };
     let conversation = reaching.conversation.as_ref().map_or("", ConversationId::as_str);
     let text = match reaching.status {
+        ReachStatus::Scheduled if let Some(until) = reaching.held_until => {
+            let until = output::time(until, &place.zone());
+            format!("Staff have {conversation}. {} waits for its release, until {until}.", reaching.id)
+        }
         ReachStatus::Scheduled => format!("{} is scheduled for {}.", reaching.id, when(&reaching, place)),
         ReachStatus::Accepted => format!("Accepted. `prusik chat show {conversation}` shows how the sending went."),
         ReachStatus::Cancelled => format!("{} is cancelled.", reaching.id),
@@ -106,7 +115,7 @@ fn body(args: Args, place: &Place) -> Result<Value> {
         .unwrap_or_else(|| place.workspace().map_or("en".into(), |w| w.business.language.replace('-', "_")));
     let template = args.template.map(|name| json!({"name": name, "language": language, "parameters": args.param}));
     let at = args.at.map(|text| future_time(&text, place)).transpose()?;
-    let mut body = json!({"to": to, "text": args.text, "prompt": args.prompt, "template": template, "at": at, "idempotency_key": args.key});
+    let mut body = json!({"to": to, "text": args.text, "prompt": args.prompt, "template": template, "at": at, "valid_for": args.valid_for, "service": args.service, "idempotency_key": args.key});
     body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     Ok(body)
 }

@@ -1,8 +1,7 @@
-//! `prusik takeover`, `reply`, `release`, `close` and `approvals`
+//! `prusik takeover`, `reply`, `release`, `close`, `dismiss` and `approvals`
 
 use anyhow::Result;
 use prusik_conversation::{PendingApproval, Snapshot};
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{reading, with_client};
@@ -33,9 +32,9 @@ pub async fn act(place: &Place, id: &str, action: &str, body: Value, done: &str)
     post(place, &format!("/conversations/{}/{action}", segment(id)), body, done).await
 }
 
-async fn post(place: &Place, path: &str, body: Value, done: &str) -> Result<()> {
+pub(super) async fn post(place: &Place, path: &str, body: Value, done: &str) -> Result<()> {
     with_client(place, Need::Turns, async |client| {
-        let snapshot: Snapshot = client.call(Method::POST, path, &body).await?;
+        let snapshot: Snapshot = client.post_once(path, &body).await?;
         client.see_through(&snapshot.id).await?;
         output::report(place.json, &snapshot, done);
         Ok(())

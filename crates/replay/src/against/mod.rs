@@ -106,7 +106,8 @@ impl Replay {
         let (mut rerun, mut recorded) = (Rerun::new(self), self.start.clone());
         let (mut changes, mut said, mut stops_at) = (Vec::new(), BTreeSet::new(), None);
         let unverified = self.verify().difference.map(|difference| difference.seq);
-        for (record, shown) in self.records().iter().zip(without_unsent(self.records()).iter()) {
+        let (older, mut own) = (self.older_records(), Rerun::new(self));
+        for (index, (record, shown)) in self.records().iter().zip(without_unsent(self.records()).iter()).enumerate() {
             let end = record.seq + record.events.len() as u64;
             if let Some(seq) = unverified.filter(|seq| *seq < end) {
                 let summary = "The recording does not verify under its own workspace. See `prusik replay --verify`.";
@@ -120,6 +121,19 @@ impl Replay {
             let old = Side { state: &recorded, workspace: self.workspace_of(record) };
             let (mut found, fork) =
                 compare(shown, &record.events, &decided, old, Side { state: &rerun.state, workspace: other });
+            // What today's rules decide otherwise under its own workspace is not the other workspace's doing.
+            if index < older {
+                let today = own.decide(record, old.workspace);
+                own.note_rules(old.workspace);
+                let (same, differs) = compare(shown, &record.events, &today, old, Side { state: &own.state, ..old });
+                said.extend(same.iter().filter(|change| change.kind != ChangeKind::Prompt).map(once_key));
+                if let Some(Change { seq, .. }) = differs {
+                    let summary = "Older rules made this recording, and today's decide otherwise from here on.";
+                    changes.push(Found::new(ChangeKind::Unverified, summary).at(seq, record));
+                    stops_at = Some(seq);
+                    break;
+                }
+            }
             found.retain(|change| said.insert(once_key(change)));
             changes.append(&mut found);
             if let Some(fork) = fork {

@@ -11,7 +11,7 @@ use super::{ChangeKind, Found, Side};
 use crate::describe::text_of;
 use crate::terminal::duration;
 
-/// Bookkeeping shows in what later drafts may hold, so it need not line up.
+/// Bookkeeping shows in later prompts and in what drafts may hold, so it need not line up.
 pub(super) fn matters(event: &Event) -> bool {
     !matches!(
         event,
@@ -19,6 +19,9 @@ pub(super) fn matters(event: &Event) -> bool {
             | Event::UrlsWithheld { .. }
             | Event::AmountsAllowed { .. }
             | Event::LinksMarked { .. }
+            | Event::ModelTold { wakes: false, .. }
+            | Event::PersonNeeded { .. }
+            | Event::AnswerPostponed { .. }
     )
 }
 
@@ -30,6 +33,9 @@ pub(super) fn bare(event: &Event) -> Event {
         (card.heading, card.summary, card.fields, card.footer, card.approve, card.deny) = Default::default();
     };
     let mut event = event.clone();
+    if let Event::Queued { parts, terms, .. } = &mut event {
+        (*parts, *terms) = Default::default();
+    }
     match &mut event {
         Event::TurnStarted { version: text } | Event::ModelTold { text, .. } => text.clear(),
         Event::CallAccepted(call) => bare_call(call),

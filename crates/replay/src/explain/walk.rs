@@ -73,7 +73,7 @@ impl<'a> Walk<'a> {
         self.remember(moment);
         let number = number_of(moment.event);
         for mut ruling in rulings(moment.event) {
-            let repeats = matches!(moment.event, Event::SendEnded { .. });
+            let repeats = matches!(moment.event, Event::SendEnded { .. } | Event::Bounced { .. });
             if repeats && number.is_some_and(|number| !self.put_off.insert((number, ruling.rule.clone()))) {
                 continue;
             }
@@ -188,6 +188,11 @@ impl<'a> Walk<'a> {
                 let reason = format!("The agent did not reply, because a person {who}.");
                 Ruling::new(Safeguard::Handoff, &name_of(&handoff), reason, remedy).on(&inbound.text)
             }
+            Event::VisitorSaid { inbound, muted: true, .. } => {
+                let remedy = format!("If it is a person, answer in the inbox or use `prusik release {id}`.");
+                let reason = "The agent did not reply, because the message looked like part of a loop.";
+                Ruling::new(Safeguard::Engine, "muted", reason, remedy).on(&inbound.text)
+            }
             Event::Closed { .. } if self.state.presence().typing => {
                 let reason = "The conversation closed before the agent had replied.";
                 Ruling::new(Safeguard::Engine, "closed", reason, "Nothing: the visitor's next message opens a new one.")
@@ -229,7 +234,7 @@ fn number_of(event: &Event) -> Option<u32> {
         | Event::Discarded { message, .. }
         | Event::SendFailed { message, .. }
         | Event::StatusSeen { message, .. } => Some(*message),
-        Event::SendEnded { id, .. } => Some(id.message),
+        Event::SendEnded { id, .. } | Event::Bounced { id, .. } => Some(id.message),
         _ => None,
     }
 }

@@ -39,7 +39,7 @@ fn a_query_brings_up_what_it_names_and_no_more() {
 fn a_wrong_reply_leads_to_its_prompt_and_a_link_to_its_origin() {
     let replay = shift().replay();
     let passed = replay.explain(&about("It is cancelled")).pop().unwrap();
-    let (asked, _) = replay.prompt(Some(passed.seq)).unwrap();
+    let asked = replay.request(Some(passed.seq)).unwrap().seq;
     assert!(passed.remedy.contains(&format!("--prompt --at {asked}`")), "{}", passed.remedy);
     let findings = replay.explain(&about(TRACKING));
     assert!(findings.iter().any(|finding| finding.rule == "from_tool" && finding.seq == 10));
@@ -62,7 +62,11 @@ fn refusals_and_failures_give_what_was_judged() {
     chat.give(Input::TokenRejected { reason: "it has expired".into() }).says(&format!("Is {INVENTED} yours?"));
     chat.calls("find_order", json!({"order": 17})).finds(json!({"note": INVENTED}));
     chat.task(|task| {
-        if let Task::Ask { attempt } = task { Some(Input::ModelFailed { attempt, reason: "503".into() }) } else { None }
+        if let Task::Ask { attempt } = task {
+            Some(Input::ModelFailed { attempt, reason: "503".into(), asked: None })
+        } else {
+            None
+        }
     });
     assert_eq!(rules(&chat, Query::default()), "token_rejected invalid_arguments laundered model_failed fallback");
     let findings = chat.replay().explain(&Query::default());

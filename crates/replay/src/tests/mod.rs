@@ -65,10 +65,10 @@ struct Chat {
 
 impl Chat {
     fn new(channel: Channel, guardrail: bool, workspace: Workspace) -> Self {
-        let settings = Settings { guardrail, burst_ms: 0, resend_after_ms: MINUTE };
+        let settings = Settings { guardrail, burst_ms: 0, resend_after_ms: MINUTE, replies_per_hour: 0 };
         let (id, contact) = (ConversationId::new("ana", 0xabc0), "ana".into());
         let opening = Opening { id, contact, channel, env: Env::Live, settings, carried: Carried::default() };
-        let recording = Recording { records: Vec::new(), versions: Default::default() };
+        let recording = Recording { records: Vec::new(), versions: Default::default(), briefs: Default::default() };
         let mut chat = Self { workspace, state: Conversation::new(&opening), recording, now: START };
         chat.give(Input::Open(opening));
         chat

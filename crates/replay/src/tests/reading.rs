@@ -10,7 +10,13 @@ fn deliveries(chat: &Chat) -> Vec<Delivery> {
 }
 
 fn status(id: &str, progress: Progress, error: Option<&str>) -> Input {
-    Input::Status(Status { external_id: id.into(), reference: None, progress, error: error.map(Into::into) })
+    Input::Status(Status {
+        external_id: id.into(),
+        reference: None,
+        progress,
+        error: error.map(Into::into),
+        outcome: None,
+    })
 }
 
 /// Everything that is shown to a person, as text and as JSON.
@@ -58,17 +64,18 @@ fn the_state_can_be_read_at_every_event_and_at_no_other() {
 #[test]
 fn a_prompt_is_the_one_that_was_sent_under_the_version_of_its_turn() {
     let mut chat = Chat::web();
-    assert_eq!(chat.replay().prompt(None), Err(Error::NeverAsked));
+    assert_eq!(chat.replay().request(None), Err(Error::NeverAsked));
     chat.says("Hello");
     let first = (chat.state.seq, chat.state.prompt(&chat.workspace));
     chat.writes("Hi").workspace = shop(&[("Help with orders.", "Be brief.")]);
     chat.says("Again");
     let second = (chat.state.seq, chat.state.prompt(&chat.workspace));
     let replay = chat.writes("Yes").replay();
-    assert_eq!(replay.prompt(Some(second.0 - 1)).unwrap(), first);
-    assert_eq!(replay.prompt(None).unwrap(), second);
+    let asked = |at| replay.request(at).map(|request| (request.seq, request.prompt)).unwrap();
+    assert_eq!(asked(Some(second.0 - 1)), first);
+    assert_eq!(asked(None), second);
     assert_ne!(first.1.system, second.1.system);
-    assert_eq!(replay.prompt(Some(2)), Err(Error::NotAskedYet { at: 2, first: first.0 }));
+    assert_eq!(replay.request(Some(2)), Err(Error::NotAskedYet { at: 2, first: first.0 }));
     assert!(replay.verify().passed());
 }
 
@@ -201,4 +208,28 @@ fn times_are_read_in_the_business_s_zone() {
     for text in ["", "14", "25:00", "2026-02-30", "soon", "19000y"] {
         assert!(read(text).unwrap_err().contains("is not a time"), "{text}");
     }
+}
+
+#[test]
+fn a_request_keeps_the_wording_that_it_had_and_says_when_it_cannot() {
+    use prusik_conversation::prompt::{Answer, Asked, Brief, checksum};
+    let mut chat = Chat::web();
+    chat.says("Hello");
+    assert!(chat.replay().request(None).unwrap().inexact.unwrap().contains("no answer"));
+    let brief = Brief { system: "An earlier release's words".into(), tools: Vec::new(), options: json!(null) };
+    let (seq, messages) = (chat.state.seq, checksum(&chat.state.prompt(&chat.workspace).messages));
+    let asked = Asked { brief: brief.name(), seq, messages, ..Asked::default() };
+    let answered = |asked: Asked| {
+        let mut recording = chat.recording.clone();
+        let answer = Answer { text: "Hi".into(), asked: Some(asked.into()), ..Answer::default() };
+        let events = vec![Event::ModelAnswered { number: 3, answer }];
+        recording.records.push(Record { seq: seq + 1, events, ..recording.records[0].clone() });
+        recording.briefs.insert(brief.name(), brief.clone());
+        let export = Replay::new(recording, &Workspaces::default()).unwrap().export();
+        Replay::import(&export, &Workspaces::default()).unwrap().request(None).unwrap()
+    };
+    let request = answered(asked.clone());
+    assert_eq!((request.inexact, &request.prompt.system), (None, &brief.system));
+    assert!(answered(Asked { messages: !messages, ..asked.clone() }).inexact.unwrap().contains("otherwise"));
+    assert!(answered(Asked { brief: "lost".into(), ..asked }).inexact.unwrap().contains("missing"));
 }

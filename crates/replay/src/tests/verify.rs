@@ -65,3 +65,20 @@ fn a_link_allowed_while_its_draft_was_being_checked_is_no_difference() {
     });
     assert_eq!(chat.replay().verify().difference, None);
 }
+
+#[test]
+fn records_of_older_rules_are_counted_apart_and_those_after_them_are_decided_again() {
+    let mut recording = shift().recording;
+    let half = recording.records.len() / 2;
+    recording.records[..half].iter_mut().for_each(|record| record.rules -= 1);
+    // Today's rules would not decide this input so.
+    recording.records[1].input = Input::Wake;
+    let (verification, older) = (verify(recording.clone()), recording.records[half].seq - 1);
+    assert_eq!((verification.older_events, verification.difference), (older, None));
+
+    let last = recording.records.last_mut().unwrap();
+    (last.rules, last.input) = (1, Input::Wake);
+    assert!(!verify(recording.clone()).passed());
+    recording.records[half].rules = RULES_VERSION + 1;
+    assert_eq!(Replay::new(recording, &Workspaces::default()).err(), Some(crate::Error::Newer { seq: older + 1 }));
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use prusik_conversation::prompt::RequestedCall;
 use prusik_conversation::{
-    Activity, Author, Body, Call, ConversationId, DiscardReason, Event, Handoff, Inbound, Record, ResultKind,
+    Activity, Author, Body, Call, ConversationId, DiscardReason, Event, Handoff, Inbound, Need, Record, ResultKind,
     SendOutcome, Settlement,
 };
 use prusik_workspace::Line;
@@ -178,7 +178,7 @@ impl<'a> Builder<'a> {
                 self.numbered.extend(self.cards.get(card.approval.as_str()).map(|(place, _)| (*message, *place)));
                 self.parts.insert(*message, Parts::default());
             }
-            Event::Queued { message, author, body, line } => {
+            Event::Queued { message, author, body, line, .. } => {
                 self.push_numbered(moment, *message, reply(author.clone(), text_of(body), *line));
             }
             Event::WindowReopening { message, template } => {
@@ -224,6 +224,9 @@ impl<'a> Builder<'a> {
                     if let SendOutcome::Sent { external_id } = outcome { external_id.as_deref() } else { None },
                 )
             }
+            Event::Bounced { id, outcome, requeued: true, .. } => {
+                return self.parts.entry(id.message).or_default().bounced(id.part, outcome);
+            }
             Event::SendFailed { message, part, reason } => {
                 self.parts.entry(*message).or_default().given_up(*part, reason);
                 (*message, None)
@@ -247,7 +250,7 @@ impl<'a> Builder<'a> {
             Event::CallAccepted(call) => self.call(moment, call.number, &call.tool, call.arguments.clone()),
             // Its card stands for it.
             Event::CallRefused { result, .. } if result.result == ResultKind::Pending => {}
-            Event::CallRefused { call, tool, result } => {
+            Event::CallRefused { call, tool, result, .. } => {
                 if !self.numbered.contains_key(call) {
                     let written = self.requested.get(call).map_or("", |requested| &requested.arguments);
                     self.call(moment, *call, tool, serde_json::from_str(written).unwrap_or_else(|_| written.into()));
@@ -307,7 +310,15 @@ impl<'a> Builder<'a> {
             Event::Released { .. } => handoff(Handoff::Agent),
             Event::StaffNoted { by, text } => Item::Note { by: by.clone(), text: text.clone() },
             Event::TurnEnded { .. } if label(moment.event).is_none() => return,
+            // The entry that shows what went wrong says enough.
+            Event::PersonNeeded { need: Need::FailedSend | Need::Apology | Need::Paused } => return,
+            Event::ModelFailed { again: true, .. } => return,
             Event::TurnEnded { .. }
+            | Event::ConsentChanged { .. }
+            | Event::WriteSettled { .. }
+            | Event::PersonNeeded { .. }
+            | Event::Dismissed { .. }
+            | Event::AnswerGivenUp
             | Event::Closed { .. }
             | Event::SignedIn(_)
             | Event::SignedOut

@@ -73,6 +73,12 @@ impl Parts {
         self.parts.entry(part).or_default().last_try = Delivery { status, reason: Some(reason.clone()) };
     }
 
+    /// Whatever was seen of the try before no longer counts.
+    pub fn bounced(&mut self, part: u32, outcome: &SendOutcome) {
+        self.ended(part, outcome);
+        self.parts.entry(part).or_default().progress = None;
+    }
+
     /// Giving up on a try that may have left does not show that it failed.
     pub fn given_up(&mut self, part: u32, reason: &str) {
         let last_try = &mut self.parts.entry(part).or_default().last_try;

@@ -19,9 +19,10 @@ export function query(values) {
   return given.length ? `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : "";
 }
 
-/** @param {string} method @param {string} path @param {unknown} [body] @param {AbortSignal} [signal] */
-export async function request(method, path, body, signal) {
-  const headers = { "content-type": "application/json", "prusik-csrf": session.csrf ?? "" };
+/** @param {string} method @param {string} path @param {unknown} [body] @param {AbortSignal} [signal] @param {string} [key] */
+export async function request(method, path, body, signal, key) {
+  const headers = new Headers({ "content-type": "application/json", "prusik-csrf": session.csrf ?? "" });
+  if (key) headers.set("idempotency-key", key);
   const response = await fetch(API + path, { method, headers, body: JSON.stringify(body), signal }).catch((error) => {
     throw signal?.aborted ? error : new Refusal(0, "Prusik cannot be reached. Check your connection, and try again.");
   });
@@ -37,10 +38,13 @@ export async function get(path, values = {}, signal = undefined) {
   return (await request("GET", path + query(values), undefined, signal)).json();
 }
 
-/** @param {string} path @param {unknown} [body] */
-export async function post(path, body) {
-  return (await request("POST", path, body)).json();
+/** @param {string} path @param {unknown} [body] @param {string} [key] What is posted again under it is done once. */
+export async function post(path, body, key) {
+  return (await request("POST", path, body, undefined, key)).json();
 }
+
+/** `randomUUID` would need HTTPS. */
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** @param {string} id */
 export const conversationPath = (id) => `/conversations/${encodeURIComponent(id)}`;

@@ -11,6 +11,10 @@ export type Violation = { rule: string; text: string; reason: string };
 export type Card = { approval: string; summary: string; command?: string; fields: { label: string; value: string }[] };
 export type Pending = { id: string; conversation: string; tool: string; by: string; expires_at: number; card: Card };
 
+export type Need =
+  "unknown_write" | "requested" | "unanswered" | "failed_send" | "apology" | "loop" | "paused" | "delayed";
+export type UnknownWrite = { id: string; tool: string; arguments: Record<string, unknown>; at: number };
+
 export type Snapshot = {
   id: string;
   channel: "whatsapp" | "instagram" | "web" | "terminal";
@@ -22,6 +26,9 @@ export type Snapshot = {
   handoff: "agent" | "waiting" | "human";
   owner: string | null;
   unanswered: boolean;
+  needs: Need[];
+  opted_out: "all" | "marketing" | null;
+  unknown_writes: UnknownWrite[];
   closed: string | null;
   active_at: number;
   seq: number;
@@ -113,7 +120,12 @@ export type PromptMessage = {
   images?: unknown[];
   calls?: { name: string; arguments: unknown }[];
 };
-export type Asked = { seq: number; prompt: { system: string; tools: unknown[]; messages: PromptMessage[] } };
+export type Asked = {
+  inexact: string | null;
+  left_out: { messages?: number };
+  seq: number;
+  prompt: { system: string; tools: unknown[]; messages: PromptMessage[] };
+};
 
 export type Tally = {
   conversations: number;

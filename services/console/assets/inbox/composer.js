@@ -1,5 +1,5 @@
 /** @import { Snapshot } from "../core/types" */
-import { session } from "../core/api.js";
+import { newKey, session } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { CHANNELS } from "../core/format.js";
 import { cause, once } from "../core/parts.js";
@@ -22,7 +22,7 @@ export class Composer {
     notes: h("button", { type: "button", onclick: () => this.focus("notes") }, "Note"),
   };
 
-  /** @param {string} id @param {(kind: Kind, text: string) => Promise<unknown>} send */
+  /** @param {string} id @param {(kind: Kind, text: string, key: string) => Promise<unknown>} send */
   constructor(id, send) {
     this.#id = id;
     const submit = once(
@@ -51,12 +51,17 @@ export class Composer {
     this.#box.focus();
   }
 
-  /** @param {(kind: Kind, text: string) => Promise<unknown>} send */
+  /** @param {(kind: Kind, text: string, key: string) => Promise<unknown>} send */
   async #send(send) {
     const [text, draft] = [this.#box.value, this.#draft()];
     if (!text.trim()) return;
     fill(this.#problem);
-    await send(this.#kind, text);
+    // A text whose answer was lost keeps its key, also through a reload, so sending it again cannot double it.
+    const tried = JSON.parse(sessionStorage.getItem(`${draft} tried`) ?? "null");
+    const key = tried?.text === text.trim() ? tried.key : newKey();
+    sessionStorage.setItem(`${draft} tried`, JSON.stringify({ text: text.trim(), key }));
+    await send(this.#kind, text.trim(), key);
+    sessionStorage.removeItem(`${draft} tried`);
     // The text stays until it is accepted, and whatever was typed after it meanwhile stays on.
     const now = sessionStorage.getItem(draft) ?? "";
     sessionStorage.setItem(draft, now.startsWith(text) ? now.slice(text.length) : now);

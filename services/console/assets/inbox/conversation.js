@@ -1,13 +1,14 @@
 // One conversation: its heading and actions, above its thread or its replay.
 /** @import { Snapshot, Thread, View } from "../core/types" */
-import { conversationPath, get, paced, post, Refusal, session } from "../core/api.js";
+import { conversationPath, get, newKey, paced, post, Refusal, session } from "../core/api.js";
 import { fill, h, markCurrent, sync } from "../core/dom.js";
 import { CHANNELS, visitorName } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { button, cause, dialog, empty, once, tag } from "../core/parts.js";
 import { ReplayPane } from "../replay/replay.js";
 import { Composer } from "./composer.js";
-import { avatar, standing } from "./summary.js";
+import { drawNeeds } from "./needs.js";
+import { avatar, optOut, standing } from "./summary.js";
 import { ThreadPane } from "./thread.js";
 
 const GAP_MS = 120;
@@ -15,10 +16,15 @@ const GAP_MS = 120;
 /** @param {string} id @param {string} listHref @returns {View} */
 export function openConversation(id, listHref) {
   const [path, href] = [conversationPath(id), `${listHref}/${id}`];
-  const act = (/** @type {string} */ target, /** @type {unknown} */ body = undefined) =>
-    post(target, body).finally(refresh);
+  const view = newKey();
+  // A button that is pressed again, with nothing new on the screen, means the same act.
+  /** @param {string} target @param {unknown} [body] @param {string} [key] */
+  const act = (target, body, key = `${view} ${state?.seq} ${target}`) => post(target, body, key).finally(refresh);
   const thread = new ThreadPane(id, href, act);
-  const composer = new Composer(id, (kind, text) => act(`${path}/${kind}`, { text }).then(() => thread.toEnd()));
+  const composer = new Composer(id, (kind, text, key) =>
+    act(`${path}/${kind}`, { text }, key).then(() => thread.toEnd()),
+  );
+  const needs = h("div", { class: "needs", role: "group", "aria-label": "Needs a person", hidden: true });
   const [who, actions, body] = [h("div", "who"), h("div", "buttons"), h("div", "conversation-body")];
   const tabs = [h("a", { href }, "Thread"), h("a", { href: `${href}/replay` }, "Replay")];
   const back = h("a", { href: listHref, class: "icon-button back", "aria-label": "Back to the list" }, icon("left"));
@@ -45,6 +51,7 @@ export function openConversation(id, listHref) {
       if (body.querySelector(":scope > .empty")) fill(body, ...content());
       drawHeading(who, state);
       drawActions(actions, state, (action) => act(`${path}/${action}`));
+      drawNeeds(needs, state, act);
       composer.show(state);
       thread.show(shown);
       replay?.load();
@@ -54,7 +61,7 @@ export function openConversation(id, listHref) {
       fill(body, empty("question", "This conversation cannot be shown", cause(error)));
     }
   });
-  const content = () => (replay ? [replay.element] : [thread.element, composer.element]);
+  const content = () => (replay ? [replay.element] : [thread.element, needs, composer.element]);
   const [takeOver, release] = ["takeover", "release"].map((action) => once(() => act(`${path}/${action}`)));
   refresh();
   return {
@@ -89,7 +96,7 @@ function drawHeading(element, state) {
   fill(
     element,
     avatar(state),
-    h("div", "title", h("h2", {}, h("bdi", {}, name)), standing(state) ?? tag(`With ${session.agent}`)),
+    h("div", "title", h("h2", {}, h("bdi", {}, name)), standing(state) ?? tag(`With ${session.agent}`), optOut(state)),
     h("p", "quiet", line, " · ", h("span", "id", state.id)),
   );
 }
@@ -100,9 +107,15 @@ function drawActions(element, state, act) {
     "Requests that wait for approval are cancelled. The visitor's next message starts a new conversation.";
   const close = async () => (await dialog("Close this conversation?", h("p", {}, warning), "Close it")) && act("close");
   const mine = state.handoff === "human" && state.owner === session.name;
+  const quiet = state.needs.includes("loop");
   const choices = [
     { text: "Take over", work: () => act("takeover"), shown: !mine, kind: state.unanswered ? "primary" : "" },
-    { text: "Release", work: () => act("release"), shown: state.handoff !== "agent" || state.unanswered, kind: "" },
+    {
+      text: "Release",
+      work: () => act("release"),
+      shown: state.handoff !== "agent" || state.unanswered || quiet,
+      kind: "",
+    },
     { text: "Close", work: close, shown: true, kind: "plain" },
   ];
   const offered = state.closed ? [] : choices.filter((choice) => choice.shown);

@@ -19,6 +19,8 @@ const DISCARDS = {
   closed: "the conversation closed",
   cut_off: "it was cut off",
   rejected: "it failed the reply checks",
+  opted_out: "the visitor opted out",
+  silence: "the agent chose to send nothing",
 };
 
 /** @param {Entry} entry @param {Context} context */

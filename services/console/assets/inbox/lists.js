@@ -1,5 +1,6 @@
 /** @import { Snapshot } from "../core/types" */
 import { session } from "../core/api.js";
+import { NEEDS } from "./needs.js";
 
 /**
  * @typedef {object} List
@@ -22,11 +23,11 @@ export const LISTS = [
     path: "waiting",
     title: "Waiting",
     icon: "clock",
-    empty: ["Nobody is waiting", "Visitors who ask for a person appear here at once."],
-    filter: () => ({ unanswered: true }),
+    empty: ["Nobody is waiting", "Visitors who ask for a person, or are left without an answer, appear here at once."],
+    filter: () => ({ needs_person: true }),
     keeps: () => true,
     counted: true,
-    calls: (state) => [{ id: state.id, text: "is waiting for a person" }],
+    calls: (state) => state.needs.slice(0, 1).map((need) => ({ id: `${state.id} ${need}`, text: NEEDS[need].call })),
   },
   {
     path: "mine",

@@ -6,6 +6,7 @@ import { ago, CHANNELS, count, visitorName } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { tag } from "../core/parts.js";
 import { staffApprovals } from "./lists.js";
+import { NEEDS } from "./needs.js";
 
 const HUES = 5;
 
@@ -23,6 +24,9 @@ export function standing(state) {
   return state.unanswered ? tag(state.handoff === "waiting" ? "Waiting" : "Unanswered", "warn") : undefined;
 }
 
+/** @param {Snapshot} state */
+export const optOut = (state) => !!state.opted_out && tag(state.opted_out === "all" ? "Opted out" : "No marketing");
+
 /** @param {Snapshot} state @param {string} href */
 export function row(state, href) {
   const tags = h(
@@ -30,6 +34,8 @@ export function row(state, href) {
     "tags",
     h("span", "quiet", CHANNELS[state.channel]),
     standing(state),
+    ...state.needs.filter((need) => need !== "requested").map((need) => tag(NEEDS[need].tag, "warn")),
+    optOut(state),
     staffApprovals(state).length > 0 && tag("Approval", "warn"),
     state.blocks > 0 && tag(count(state.blocks, "block"), "bad"),
     state.errors > 0 && tag(count(state.errors, "error")),

@@ -99,10 +99,15 @@ export function drawPrompt(id, at, open, signal) {
   element.classList.add("prompt");
   const load = async () => {
     /** @type {Asked} */
-    const { seq, prompt } = await get(`${conversationPath(id)}/prompt`, { at }, signal);
+    const { seq, prompt, inexact, left_out } = await get(`${conversationPath(id)}/prompt`, { at }, signal);
     fill(
       body,
-      h("p", "quiet", `Rebuilt from the log, as it was asked at event ${seq}.`),
+      h(
+        "p",
+        "quiet",
+        inexact ? `Asked at event ${seq}. Not exact: ${inexact}.` : `Exactly as it was asked at event ${seq}.`,
+      ),
+      !!left_out.messages && h("p", "quiet", `${count(left_out.messages, "older message")} did not fit the model.`),
       fold("System prompt", h("pre", {}, prompt.system)),
       fold(count(prompt.tools.length, "tool"), h("pre", {}, json(prompt.tools))),
       ...prompt.messages.map(promptMessage),

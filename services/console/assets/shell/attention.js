@@ -25,7 +25,7 @@ export function watchAttention(show) {
     const counts = {};
     const now = new Set();
     lists.forEach((list, index) => {
-      const states = pages[index].conversations.filter((state) => list.keeps(state) && !state.closed);
+      const states = pages[index].conversations.filter(list.keeps);
       counts[list.path] = { count: states.length, more: pages[index].next !== null, urgent: !!list.calls };
       for (const state of states) {
         for (const { id, text } of list.calls?.(state) ?? []) {

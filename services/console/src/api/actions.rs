@@ -1,12 +1,16 @@
-//! What staff do to a conversation. Each action answers with the state that it leaves.
+//! What staff do to a conversation. Each action answers with the state that it leaves, and one that is sent again with
+//! the same `Idempotency-Key` header is done once.
 
 use axum::Json;
 use prusik_bus::messages::{Act, List};
-use prusik_conversation::{ConversationId, Env, MESSAGE_CHARS_MAX, Outcome, PendingApproval, Snapshot, StaffAction};
+use prusik_conversation::{
+    ConversationId, Env, MESSAGE_CHARS_MAX, Outcome, PendingApproval, Snapshot, StaffAction, UnknownWrite,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::conversations::state;
+use super::idempotency_key;
 use crate::error::{Error, Result};
 use crate::intake::{Body, Query};
 use crate::route::Call;
@@ -24,6 +28,15 @@ pub struct Words {
     /// Markdown.
     #[schemars(length(max = MESSAGE_CHARS_MAX))]
     text: String,
+    /// The `Idempotency-Key` header does the same.
+    idempotency_key: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Finding {
+    /// Whether the backend carried the write out.
+    ran: bool,
 }
 
 pub async fn takeover(call: Call, (): ()) -> Result<Json<Snapshot>> {
@@ -38,12 +51,16 @@ pub async fn close(call: Call, (): ()) -> Result<Json<Snapshot>> {
     act(&call, call.conversation()?, StaffAction::Close).await
 }
 
-pub async fn reply(call: Call, Body(Words { text }): Body<Words>) -> Result<Json<Snapshot>> {
-    act(&call, call.conversation()?, StaffAction::Reply { text }).await
+pub async fn dismiss(call: Call, (): ()) -> Result<Json<Snapshot>> {
+    act(&call, call.conversation()?, StaffAction::Dismiss).await
 }
 
-pub async fn note(call: Call, Body(Words { text }): Body<Words>) -> Result<Json<Snapshot>> {
-    act(&call, call.conversation()?, StaffAction::Note { text }).await
+pub async fn reply(call: Call, Body(Words { text, idempotency_key }): Body<Words>) -> Result<Json<Snapshot>> {
+    act_once(&call, call.conversation()?, StaffAction::Reply { text }, idempotency_key).await
+}
+
+pub async fn note(call: Call, Body(Words { text, idempotency_key }): Body<Words>) -> Result<Json<Snapshot>> {
+    act_once(&call, call.conversation()?, StaffAction::Note { text }, idempotency_key).await
 }
 
 pub async fn approve(call: Call, (): ()) -> Result<Json<Snapshot>> {
@@ -56,17 +73,37 @@ pub async fn deny(call: Call, (): ()) -> Result<Json<Snapshot>> {
 
 /// The soonest to expire comes first.
 pub async fn approvals(call: Call, Query(Awaiting { env }): Query<Awaiting>) -> Result<Json<Vec<PendingApproval>>> {
-    let (mut pending, mut after) = (Vec::new(), None);
-    loop {
-        let page = call.ask(List { env, approvals: true, after, limit: usize::MAX, ..List::default() }).await?;
-        pending.extend(page.conversations.into_iter().flat_map(|conversation| conversation.approvals));
-        after = page.next;
-        if after.is_none() {
-            break;
-        }
-    }
+    let holding = every(&call, List { env, approvals: true, ..List::default() }).await?;
+    let mut pending: Vec<_> = holding.into_iter().flat_map(|conversation| conversation.approvals).collect();
     pending.sort_by_key(|approval| approval.expires_at);
     Ok(Json(pending))
+}
+
+/// The oldest comes first.
+pub async fn writes(call: Call, Query(Awaiting { env }): Query<Awaiting>) -> Result<Json<Vec<UnknownWrite>>> {
+    let holding = every(&call, List { env, needs_person: true, error: true, ..List::default() }).await?;
+    let mut writes: Vec<_> = holding.into_iter().flat_map(|conversation| conversation.unknown_writes).collect();
+    writes.sort_by_key(|write| write.at);
+    Ok(Json(writes))
+}
+
+pub async fn settle_write(call: Call, Body(Finding { ran }): Body<Finding>) -> Result<Json<Snapshot>> {
+    let write = call.parameter("id");
+    let unknown = || Error::unknown(format!("there is no write {write:.60}. See `prusik writes`"));
+    act(&call, ConversationId::owning(write).ok_or_else(unknown)?, StaffAction::Settle { write: write.into(), ran })
+        .await
+}
+
+async fn every(call: &Call, list: List) -> Result<Vec<Snapshot>> {
+    let (mut all, mut after) = (Vec::new(), None);
+    loop {
+        let page = call.ask(List { after, limit: usize::MAX, ..list.clone() }).await?;
+        all.extend(page.conversations);
+        after = page.next;
+        if after.is_none() {
+            return Ok(all);
+        }
+    }
 }
 
 async fn settle(call: &Call, action: fn(String) -> StaffAction) -> Result<Json<Snapshot>> {
@@ -76,7 +113,12 @@ async fn settle(call: &Call, action: fn(String) -> StaffAction) -> Result<Json<S
 }
 
 async fn act(call: &Call, id: ConversationId, action: StaffAction) -> Result<Json<Snapshot>> {
-    match call.ask(Act { conversation: id.clone(), by: call.actor()?, action }).await? {
+    act_once(call, id, action, None).await
+}
+
+async fn act_once(call: &Call, id: ConversationId, action: StaffAction, key: Option<String>) -> Result<Json<Snapshot>> {
+    let key = idempotency_key(call, key)?;
+    match call.ask(Act { conversation: id.clone(), by: call.actor()?, action, key }).await? {
         None => Err(Error::no_conversation(id.as_str())),
         Some(Outcome::Refused { reason }) => Err(Error::refused(reason)),
         Some(_) => state(call, &id).await,

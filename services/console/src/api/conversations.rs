@@ -6,9 +6,8 @@ use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use prusik_bus::messages::{List, Page, ReadMedia};
-use prusik_conversation::prompt::Prompt;
 use prusik_conversation::{Channel, ConversationId, Env, Handoff, Millis, Recording, Snapshot};
-use prusik_replay::{Item, Report, Thread};
+use prusik_replay::{Item, Report, Request, Thread};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +34,9 @@ pub struct Filter {
     /// A person was asked for and none has come.
     #[serde(deserialize_with = "flag")]
     unanswered: bool,
+    /// A visitor is left without an answer, or was told that the team knows.
+    #[serde(deserialize_with = "flag")]
+    needs_person: bool,
     #[serde(deserialize_with = "flag")]
     approvals: bool,
     #[serde(deserialize_with = "flag")]
@@ -60,13 +62,6 @@ pub struct Filter {
 pub struct At {
     /// An event's number; the last by default.
     at: Option<u64>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Asked {
-    /// The event at which the model was asked.
-    seq: u64,
-    prompt: Prompt,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -100,6 +95,7 @@ pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>
         contact,
         handoff,
         unanswered,
+        needs_person: filter.needs_person,
         approvals,
         blocked,
         error,
@@ -141,22 +137,22 @@ pub async fn thread(call: Call, (): ()) -> Result<Json<ShownThread>> {
 }
 
 pub async fn recording(call: Call, (): ()) -> Result<Json<Recording>> {
-    let records = call.console.records(&call.conversation()?).await?;
-    call.console.recording(records).await.map(Json)
+    call.console.whole_recording(&call.conversation()?).await.map(Json)
 }
 
 pub async fn replay(call: Call, Query(At { at }): Query<At>) -> Result<Json<Report>> {
     call.console.replayed(&call.conversation()?, move |replay| replay.report(at)).await.map(Json)
 }
 
-pub async fn prompt(call: Call, Query(At { at }): Query<At>) -> Result<Json<Asked>> {
-    let (seq, prompt) = call.console.replayed(&call.conversation()?, move |replay| replay.prompt(at)).await?;
-    Ok(Json(Asked { seq, prompt }))
+pub async fn prompt(call: Call, Query(At { at }): Query<At>) -> Result<Json<Request>> {
+    let recording = call.console.whole_recording(&call.conversation()?).await?;
+    call.console.replayed_as(recording, move |replay| replay.request(at)).await.map(Json)
 }
 
 pub async fn export(call: Call, (): ()) -> Result<Response> {
     let id = call.conversation()?;
-    let lines = call.console.replayed(&id, |replay| Ok(replay.export())).await?;
+    let lines =
+        call.console.replayed_as(call.console.whole_recording(&id).await?, |replay| Ok(replay.export())).await?;
     let download = format!("attachment; filename=\"{id}.jsonl\"");
     Ok(([(header::CONTENT_TYPE, "application/jsonl"), (header::CONTENT_DISPOSITION, &download)], lines).into_response())
 }

@@ -1,14 +1,16 @@
-//! Backups, and what is held about a contact.
+//! Backups, what is held about a contact, and their consent.
 
 use axum::Json;
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use prusik_bus::messages::{
-    BeginBackup, EraseContact, EraseFlags, Erased, FindContacts, Holdings, ReadBackup, ReadContact,
+    BeginBackup, EraseContact, EraseFlags, EraseUnsent, Erased, FindContacts, Holdings, List, ReadBackup, ReadContact,
+    ReadUnsent, Recipient, SetConsent,
 };
+use prusik_conversation::{Channel, ConsentChange, Snapshot};
 
-use super::contact_names;
+use super::{contact_names, phone_address};
 use crate::error::{Error, Result};
 use crate::route::Call;
 
@@ -25,25 +27,82 @@ pub async fn backup(call: Call, (): ()) -> Result<Response> {
 }
 
 pub async fn holdings(call: Call, (): ()) -> Result<Json<Holdings>> {
-    call.ask(ReadContact(contact(&call).await?)).await.map(Json)
+    let mut holdings = match contact(&call).await? {
+        Some(contact) => call.ask(ReadContact(contact)).await?,
+        None => Holdings::default(),
+    };
+    let mut unsent = call.ask(ReadUnsent(names(&call))).await?;
+    unsent.retain(|message| !holdings.outreach.contains(message));
+    holdings.outreach.append(&mut unsent);
+    if holdings == Holdings::default() { Err(no_contact()) } else { Ok(Json(holdings)) }
 }
 
 pub async fn erase(call: Call, (): ()) -> Result<Json<Erased>> {
-    let contact = contact(&call).await?;
-    // Flags go first, while the contact can still be found for a second try, and again for one added meanwhile.
-    let flags = call.ask(EraseFlags(contact.clone())).await?;
-    let conversations = call.ask(EraseContact(contact.clone())).await?;
-    let flags = flags + call.ask(EraseFlags(contact.clone())).await?;
-    tracing::info!(contact, conversations, flags, by = %call.actor()?, "a contact was erased");
-    Ok(Json(Erased { contact, conversations, flags }))
+    contact(&call).await?;
+    let unsent = call.ask(ReadUnsent(names(&call))).await?;
+    for message in &unsent {
+        call.ask(EraseUnsent(message.id.clone())).await?;
+    }
+    // Looked up again, since one of those messages may just have fallen due and made them a contact.
+    let mut erased = Erased { contact: contact(&call).await?, messages: unsent.len(), conversations: 0, flags: 0 };
+    match erased.contact.clone() {
+        // Flags go first, while the contact can still be found for a second try, and again for one added meanwhile.
+        Some(contact) => {
+            erased.flags = call.ask(EraseFlags(contact.clone())).await?;
+            erased.conversations = call.ask(EraseContact(contact.clone())).await?;
+            erased.flags += call.ask(EraseFlags(contact)).await?;
+        }
+        None if unsent.is_empty() => return Err(no_contact()),
+        None => {}
+    }
+    let Erased { contact, messages, conversations, flags } = &erased;
+    tracing::info!(contact, messages, conversations, flags, by = %call.actor()?, "a contact was erased");
+    Ok(Json(erased))
 }
 
-async fn contact(call: &Call) -> Result<String> {
-    match &call.ask(FindContacts(contact_names(Some(call.parameter("contact"))))).await?[..] {
-        [only] => Ok(only.clone()),
-        [] => Err(Error::unknown(
-            "there is no such contact. Give a phone number with its country code, or an id from `prusik conversations`",
-        )),
+pub async fn opt_out(call: Call, (): ()) -> Result<Json<Snapshot>> {
+    set_consent(&call, ConsentChange::Stop).await
+}
+
+pub async fn opt_in(call: Call, (): ()) -> Result<Json<Snapshot>> {
+    set_consent(&call, ConsentChange::Start).await
+}
+
+/// A phone number needs no contact, so that a list of opt-outs can be brought from another system.
+async fn set_consent(call: &Call, change: ConsentChange) -> Result<Json<Snapshot>> {
+    let of = match contact(call).await? {
+        Some(contact) => {
+            let page = call.ask(List { contact: vec![contact], limit: 1, ..List::default() }).await?;
+            page.conversations.into_iter().next().map(|latest| Recipient::Conversation { id: latest.id })
+        }
+        None => None,
+    };
+    let by_phone = || {
+        let address = phone_address(call.parameter("contact"))?;
+        Some(Recipient::Address {
+            channel: Channel::Whatsapp,
+            aliases: prusik_meta::whatsapp_aliases(&address),
+            address,
+        })
+    };
+    let request = SetConsent { of: of.or_else(by_phone).ok_or_else(no_contact)?, by: call.actor()?, change };
+    super::conversations::state(call, &call.ask(request).await?.ok_or_else(no_contact)?).await
+}
+
+fn names(call: &Call) -> Vec<String> {
+    contact_names(Some(call.parameter("contact")))
+}
+
+async fn contact(call: &Call) -> Result<Option<String>> {
+    match &call.ask(FindContacts(names(call))).await?[..] {
+        [] => Ok(None),
+        [only] => Ok(Some(only.clone())),
         several => Err(Error::refused(format!("that names several contacts. Give one of {}", several.join(", ")))),
     }
+}
+
+fn no_contact() -> Error {
+    Error::unknown(
+        "there is no such contact. Give a phone number with its country code, or an id from `prusik conversations`",
+    )
 }

@@ -1,19 +1,18 @@
 //! The business writes first.
 
 use axum::Json;
-use jiff::Timestamp;
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use prusik_bus::messages::{CancelScheduled, ListScheduled, Reach, ReachStatus, Reaching, Recipient};
-use prusik_conversation::{Address, Channel, MESSAGE_CHARS_MAX, Outreach, Template};
+use prusik_conversation::{Address, Channel, MESSAGE_CHARS_MAX, Millis, Outreach, Template};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::required_phone;
-use crate::access::header;
 use crate::error::{Error, Result};
 use crate::intake::{Body, check_line};
 use crate::route::{Call, conversation_id};
 
-/// For an idempotency key, a user id, and a template's name and language.
+/// For a user id, and a template's name and language.
 const LABEL_CHARS_MAX: usize = 512;
 const PARAMETERS_MAX: usize = 100;
 const PARAMETER_CHARS_MAX: usize = 1024;
@@ -30,6 +29,11 @@ pub struct NewMessage {
     template: Option<Template>,
     /// An RFC 3339 time. Without one, or if it has passed, the message goes now.
     at: Option<String>,
+    /// How long after that time it may still leave, such as `30m` or `2d`. Six hours by default.
+    valid_for: Option<String>,
+    /// It is no marketing, so it reaches someone who has opted out of marketing alone.
+    #[serde(default)]
+    service: bool,
     /// A message that is sent again under the same key counts once. The `Idempotency-Key` header does the same.
     idempotency_key: Option<String>,
 }
@@ -45,13 +49,9 @@ struct To {
 }
 
 pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Reaching>> {
-    let key = match (message.idempotency_key.as_deref(), header(&call.headers, "idempotency-key")) {
-        (Some(body), Some(header)) if body != header => {
-            return Err(Error::bad_request("`idempotency_key` and the Idempotency-Key header differ. Give only one"));
-        }
-        (body, header) => body.or(header).map_or_else(|| uuid::Uuid::new_v4().to_string(), String::from),
-    };
-    check_line("the idempotency key", &key, LABEL_CHARS_MAX)?;
+    let key =
+        super::idempotency_key(&call, message.idempotency_key)?.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+    let (service, valid_for_ms) = (message.service, message.valid_for.as_deref().map(span).transpose()?);
     let at = message.at.map(|at| at.parse().map(Timestamp::as_millisecond)).transpose();
     let at = at.map_err(|_| Error::bad_request("`at` is not a time. Write it like 2031-05-04T09:30:00+01:00"))?;
     let content = content(message.text, message.prompt, message.template)?;
@@ -59,7 +59,7 @@ pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Re
     if let Recipient::Conversation { id } = &to {
         call.console.records(id).await?;
     }
-    let reaching = call.ask(Reach { key, to, content, at, by: call.actor()? }).await?;
+    let reaching = call.ask(Reach { key, to, content, at, by: call.actor()?, service, valid_for_ms }).await?;
     match reaching.status {
         ReachStatus::Refused => Err(Error::refused(reaching.reason.unwrap_or_default())),
         _ => Ok(Json(reaching)),
@@ -78,6 +78,14 @@ pub async fn cancel(call: Call, (): ()) -> Result<Json<Reaching>> {
         ReachStatus::Cancelled => Ok(Json(reaching)),
         _ => Err(Error::refused("its time has come, so it can no longer be cancelled. See its conversation")),
     }
+}
+
+fn span(text: &str) -> Result<Millis> {
+    let duration = text.trim().parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let milliseconds = duration.ok().and_then(|duration| Millis::try_from(duration.as_millis()).ok());
+    let unreadable =
+        || Error::bad_request(format!("`valid_for` is {text:.40}, which is no span. Write it like 30m, 6h or 2d"));
+    milliseconds.filter(|milliseconds| *milliseconds > 0).ok_or_else(unreadable)
 }
 
 /// Checked here as well as in the conversation, so that a scheduled message is refused now and not when it is due.

@@ -20,6 +20,18 @@ use serde::{Deserialize, Deserializer};
 /// E.164 allows 15 digits, and the shortest numbers in use have 7.
 const PHONE_DIGITS: std::ops::RangeInclusive<usize> = 7..=15;
 
+/// The one in the body or in the header.
+fn idempotency_key(call: &crate::route::Call, in_body: Option<String>) -> crate::error::Result<Option<String>> {
+    const CHARS_MAX: usize = 512;
+    let in_header = crate::access::header(&call.headers, "idempotency-key").map(String::from);
+    if in_body.is_some() && in_header.is_some() && in_body != in_header {
+        let remedy = "`idempotency_key` and the Idempotency-Key header differ. Give only one";
+        return Err(crate::error::Error::bad_request(remedy));
+    }
+    let key = in_body.or(in_header);
+    key.iter().try_for_each(|key| crate::intake::check_line("the idempotency key", key, CHARS_MAX)).map(|()| key)
+}
+
 /// A query parameter that may stand alone, as in `?blocked`.
 fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
     match String::deserialize(deserializer)?.as_str() {

@@ -91,7 +91,13 @@ fn events_that_share_a_mid_do_not_share_a_key() {
         Activity::Unsent { target: target() },
         Activity::Other { what: "The visitor came from a link tagged \"flyer\".".into() },
     ];
-    let seen = Input::Status(Status { external_id: target(), reference: None, progress: Progress::Read, error: None });
+    let seen = Input::Status(Status {
+        external_id: target(),
+        reference: None,
+        progress: Progress::Read,
+        error: None,
+        outcome: None,
+    });
     let expected = activities.map(|activity| Input::Activity { activity }).into_iter().chain([seen]);
     assert_eq!(
         envelopes.into_iter().skip(2).map(|envelope| envelope.input).collect::<Vec<_>>(),

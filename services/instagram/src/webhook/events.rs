@@ -32,7 +32,16 @@ pub(super) fn read(item: &Value, account_id: &str) -> Result<Arrival, String> {
     } else if item["read"].is_object() {
         let external_id = mid(&item["read"])?;
         let key = format!("read:{external_id}");
-        (key, Input::Status(Status { external_id, reference: None, progress: Progress::Read, error: None }))
+        (
+            key,
+            Input::Status(Status {
+                external_id,
+                reference: None,
+                progress: Progress::Read,
+                error: None,
+                outcome: None,
+            }),
+        )
     } else {
         activity(item, &sender).map(|(key, activity)| (key, Input::Activity { activity }))?
     };

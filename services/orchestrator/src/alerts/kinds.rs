@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use prusik_conversation::prompt::Judgement;
-use prusik_conversation::{Channel, ConversationId, Ending, Env, Event, Millis, Progress, SendOutcome, Trigger};
+use prusik_conversation::{
+    Channel, ConsentChange, ConversationId, DiscardReason, Ending, Env, Event, Millis, Need, Progress, SendOutcome,
+    Trigger,
+};
 use serde_json::{Value, json};
 
 /// The webhook's type and its own data.
@@ -38,7 +41,7 @@ pub(super) fn describe(event: &Event) -> Option<(&'static str, Value)> {
             block("command_block", json!([result.error_key]))
         }
         Event::CallRefused { result, .. } if event.is_block() => block("approval", json!([result.error_key])),
-        Event::CallFinished { call, tool, answer } if answer.unknown => {
+        Event::CallFinished { call, tool, answer, .. } if answer.unknown => {
             Some(("write.unknown", json!({"call": call, "tool": tool, "reason": answer.detail})))
         }
         Event::SendFailed { message, reason, .. } => {
@@ -48,16 +51,35 @@ pub(super) fn describe(event: &Event) -> Option<(&'static str, Value)> {
             Some(("send.failed", json!({"message": message, "reason": error})))
         }
         Event::OutreachRefused { reason, .. } => Some(("send.failed", json!({"reason": reason}))),
-        Event::ModelFailed { reason } if reason.starts_with(crate::caps::REACHED) => {
+        Event::Discarded { message, reason: DiscardReason::OptedOut } => {
+            Some(("send.failed", json!({"message": message, "reason": "the person opted out before it could leave"})))
+        }
+        Event::WriteSettled { call, tool, ran, by } => {
+            Some(("write.settled", json!({"call": call, "tool": tool, "ran": ran, "by": by})))
+        }
+        Event::ConsentChanged { by, change, consent } => {
+            let kind = match change {
+                ConsentChange::Stop | ConsentChange::StopMarketing => "contact.opted_out",
+                ConsentChange::Start | ConsentChange::ResumeMarketing => "contact.opted_in",
+            };
+            Some((kind, json!({"opted_out": consent.opt_out(), "by": by})))
+        }
+        // Every other need comes with an event of its own.
+        Event::PersonNeeded { need: need @ (Need::Loop | Need::Delayed | Need::Unanswered) } => {
+            Some(("person.needed", json!({"need": need})))
+        }
+        Event::ModelFailed { again: true, .. } => None,
+        Event::ModelFailed { reason, .. } if reason.starts_with(crate::caps::REACHED) => {
             Some(("cap.reached", json!({"reason": reason})))
         }
-        Event::ModelFailed { reason } => Some(("model.down", json!({"reason": reason}))),
-
-        Event::SendEnded { outcome: SendOutcome::Paused { reason }, .. } => {
-            Some(("channel.paused", json!({"reason": reason})))
-        }
-        _ => None,
+        Event::ModelFailed { reason, .. } => Some(("model.down", json!({"reason": reason}))),
+        _ => pause_in(event).map(|reason| ("channel.paused", json!({"reason": reason}))),
     }
+}
+
+fn pause_in(event: &Event) -> Option<&str> {
+    let (Event::SendEnded { outcome, .. } | Event::Bounced { outcome, .. }) = event else { return None };
+    if let SendOutcome::Paused { reason } = outcome { Some(reason) } else { None }
 }
 
 /// A paused channel pauses every send, every minute. Hearing of it this often is enough.
@@ -68,7 +90,7 @@ pub(crate) struct Repeats(HashMap<&'static str, Millis>);
 
 impl Repeats {
     pub fn is_news(&mut self, channel: Channel, at: Millis, event: &Event) -> bool {
-        if !matches!(event, Event::SendEnded { outcome: SendOutcome::Paused { .. }, .. }) {
+        if pause_in(event).is_none() {
             return true;
         }
         let last = self.0.entry(channel.name()).or_default();
@@ -86,12 +108,16 @@ pub(crate) fn log(conversation: &ConversationId, seq: u64, event: &Event) {
     described.iter().for_each(|(kind, _)| prusik_telemetry::metrics::METRICS.alerts.one(kind));
     match (described, event) {
         (
-            Some((kind @ ("write.unknown" | "send.failed" | "model.down" | "cap.reached" | "channel.paused"), data)),
+            Some((
+                kind @ ("write.unknown" | "send.failed" | "model.down" | "cap.reached" | "channel.paused"
+                | "person.needed"),
+                data,
+            )),
             _,
         ) => {
             tracing::warn!(%conversation, seq, %data, "{kind}");
         }
-        (Some(("approval.needed" | "approval.decided", _)), _) => {}
+        (Some(("approval.needed" | "approval.decided" | "write.settled", _)), _) => {}
         (Some((kind, data)), _) => tracing::info!(%conversation, seq, %data, "{kind}"),
         (None, Event::QuestionJudged { judgement: Judgement::Failed { reason }, .. }) => {
             tracing::warn!(%conversation, seq, reason, "the guardrail failed, and the message passed unjudged");

@@ -41,7 +41,7 @@ pub(crate) fn start(
         Task::Ask { attempt }
             if let Some(reason) = engine.options.caps.refusal(&engine.log, &state.contact, prusik_bus::now()) =>
         {
-            then_submit(engine, id, std::future::ready(Input::ModelFailed { attempt: *attempt, reason }))
+            then_submit(engine, id, std::future::ready(Input::ModelFailed { attempt: *attempt, reason, asked: None }))
         }
         Task::Ask { attempt } => then_submit(
             engine,
@@ -51,7 +51,13 @@ pub(crate) fn start(
                 key,
                 state,
                 &version.workspace,
-                turn.clone().around(model::ask(shared, key.clone(), state.prompt(&version.workspace), *attempt)),
+                turn.clone().around(model::ask(
+                    shared,
+                    key.clone(),
+                    state.prompt(&version.workspace),
+                    *attempt,
+                    state.seq,
+                )),
             ),
         ),
         Task::Call { call, attempt } => {

@@ -4,14 +4,22 @@ use std::sync::Arc;
 
 use prusik_bus::now;
 use prusik_conversation::Input;
-use prusik_conversation::prompt::{Judgement, Message, Prompt};
+use prusik_conversation::prompt::{Asked, Brief, Judgement, Message, Prompt, checksum};
 use prusik_log::ConversationKey;
+use prusik_model::Posted;
 use prusik_telemetry::{Kind, Span};
 
 use crate::engine::Engine;
 use crate::versions::Version;
 
-pub(super) async fn ask(engine: Arc<Engine>, key: ConversationKey, mut prompt: Prompt, attempt: u32) -> Input {
+/// `seq` is the last event that the prompt was built from.
+pub(super) async fn ask(
+    engine: Arc<Engine>,
+    key: ConversationKey,
+    mut prompt: Prompt,
+    attempt: u32,
+    seq: u64,
+) -> Input {
     let _slot = engine.options.slots.model().await;
     for message in &mut prompt.messages {
         let Message::Visitor { images, .. } = message else { continue };
@@ -26,8 +34,13 @@ pub(super) async fn ask(engine: Arc<Engine>, key: ConversationKey, mut prompt: P
     let span = Span::current().child(Kind::Client, || format!("chat {}", model.name()));
     span.text("gen_ai.operation.name", "chat").text("gen_ai.conversation.id", key.conversation().as_str());
     span.text("gen_ai.provider.name", model.provider()).text("gen_ai.request.model", model.name());
-    match model.ask(&prompt).await {
-        Ok(answer) => {
+    let (answer, Posted { options, left_out, body }) = model.ask_noting(&prompt).await;
+    let Prompt { system, tools, messages } = prompt;
+    let brief = crate::briefs::keep(&engine, key.conversation(), Brief { system, tools, options }).await;
+    let asked = Some(Box::new(Asked { brief, seq, messages: checksum(&messages), body, left_out }));
+    match answer {
+        Ok(mut answer) => {
+            answer.asked = asked;
             span.text("gen_ai.response.model", &answer.model).number("gen_ai.usage.input_tokens", answer.usage.input);
             span.number("gen_ai.usage.output_tokens", answer.usage.output);
             span.number("gen_ai.usage.cache_read.input_tokens", answer.usage.cached);
@@ -35,7 +48,7 @@ pub(super) async fn ask(engine: Arc<Engine>, key: ConversationKey, mut prompt: P
         }
         Err(failure) => {
             span.fail("model_failed");
-            Input::ModelFailed { attempt, reason: failure.reason }
+            Input::ModelFailed { attempt, reason: failure.reason, asked }
         }
     }
 }

@@ -70,7 +70,7 @@ fn from_log(
             versions.insert(record.workspace.clone(), engine.versions.source(&record.workspace)?.files);
         }
     }
-    let replay = Replay::new(Recording { records, versions }, &WORKSPACES);
+    let replay = Replay::new(Recording { records, versions, briefs: Default::default() }, &WORKSPACES);
     let flagged = replay.map_err(|error| error.to_string()).and_then(|replay| Flagged::of(&replay, seq, note));
     Ok(flagged.map(|flagged| (opened.contact, flagged)).map_err(Refusal::Conflict))
 }

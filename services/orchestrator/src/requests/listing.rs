@@ -18,7 +18,7 @@ pub(super) fn page(engine: &Engine, list: &List) -> Result<Page, Error> {
         let listed = listed?;
         match matching(engine, list, &listed) {
             Ok(snapshot) => page.conversations.extend(snapshot),
-            Err(error @ Error::Damaged(_)) => page.damaged.push(error.to_string()),
+            Err(error @ (Error::Damaged(_) | Error::NewerRecord(_))) => page.damaged.push(error.to_string()),
             Err(error) => return Err(error),
         }
         if read == READ_MAX || page.conversations.len() >= list.limit.min(LISTED_MAX) {
@@ -34,7 +34,7 @@ pub(super) fn scan(engine: &Engine, list: &List) -> Result<Scanned, Error> {
     for (read, listed) in (1..).zip(candidates(engine, list)?) {
         let listed = listed?;
         let records = match engine.log.read(&listed.conversation) {
-            Err(Error::Damaged(_)) => Vec::new(),
+            Err(Error::Damaged(_) | Error::NewerRecord(_)) => Vec::new(),
             other => other?.map(|(_, records)| records).unwrap_or_default(),
         };
         if records.first().is_some_and(|first| list.until.is_none_or(|until| first.at <= until)) {
@@ -79,6 +79,7 @@ fn of_contacts(log: &Log, names: &[String]) -> Result<Vec<Listed>, Error> {
 fn narrowest(list: &List) -> Option<Facet> {
     let asked = [
         (list.approvals, Facet::Approvals),
+        (list.needs_person, Facet::NeedsPerson),
         (list.owner.is_some() || list.handoff.is_some_and(|handoff| handoff != Handoff::Agent), Facet::Handoff),
         (list.env == Env::Preview, Facet::Preview),
         (list.unanswered, Facet::Unanswered),

@@ -1,6 +1,7 @@
 //! Everything that other services may ask of the orchestrator.
 
 mod listing;
+mod staff;
 mod visitor;
 
 use std::sync::Arc;
@@ -72,6 +73,10 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
         engine.read(move |engine| Ok(engine.versions.source(&version)?.files)).await
     })
     .await?;
+    answer(engine, |engine, ReadBrief(name)| async move {
+        engine.read(move |engine| engine.log.begin().shelved(Shelf::Briefs, &name)).await
+    })
+    .await?;
     answer(engine, |engine, ListScheduled| async move { engine.read(|engine| outreach::scheduled(&engine.log)).await })
         .await?;
     answer(engine, |engine, ReadMedia { conversation, media }| async move {
@@ -110,10 +115,8 @@ async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
         Ok(engine.submit(conversation, Input::SendEnded { id, outcome }).await?.unwrap_or(Outcome::Stale))
     })
     .await?;
-    answer(engine, |engine, Act { conversation, by, action }| async move {
-        engine.submit(conversation, Input::Staff { by, action }).await
-    })
-    .await?;
+    answer(engine, |engine, act: Act| engine.commit_for_contact(move |committer| staff::act(committer, act))).await?;
+    answer(engine, |engine, change: SetConsent| engine.commit_for_contact(move |c| c.set_consent(change))).await?;
     answer(engine, |engine, request: Reach| async move {
         let reaching = engine.commit_for_contact(move |committer| committer.reach(request)).await;
         engine.schedule_changed.notify_one();

@@ -43,7 +43,7 @@ async fn text_goes_to_the_phone_with_its_reference_and_no_preview() {
     let [sent] = rig.meta.sent().try_into().unwrap();
     assert_eq!(outcome, SendOutcome::Sent { external_id: Some(sent.id) });
     assert_eq!((sent.to.as_str(), sent.text.as_str()), (PHONE, "Ready at 5"));
-    assert_eq!(sent.body["biz_opaque_callback_data"], parcel("").conversation.send_reference(4, 1));
+    assert_eq!(sent.body["biz_opaque_callback_data"], parcel("").conversation.send_reference(parcel("").id));
     assert_eq!(sent.body["text"]["preview_url"], false);
 }
 

@@ -1,6 +1,6 @@
 //! What WhatsApp itself reports: statuses, errors, preferences, and changes of number or id.
 
-use prusik_conversation::{Activity, Address, Input, Progress, Status};
+use prusik_conversation::{Activity, Actor, Address, ConsentChange, Input, Progress, SendOutcome, Status};
 use prusik_meta::{Arrival, Failure, Refusal, json, whatsapp_aliases};
 use serde_json::Value;
 
@@ -18,20 +18,23 @@ pub(super) fn status(item: &Value, people: &People) -> Result<Arrival, String> {
         "failed" => Progress::Failed,
         _ => return Err(format!("the unknown status `{name}`")),
     };
-    let error = (progress == Progress::Failed).then(|| why_failed(&item["errors"][0]));
+    let (error, outcome) = (progress == Progress::Failed).then(|| why_failed(&item["errors"][0])).unzip();
     // With no recipient, the reference can still lead to the conversation.
     let recipient = people.find(&item["recipient_user_id"], &item["recipient_id"]).unwrap_or_default();
     let key = format!("status:{external_id}:{name}");
-    let status = Status { external_id, reference: json::id(&item["biz_opaque_callback_data"]), progress, error };
+    let status =
+        Status { external_id, reference: json::id(&item["biz_opaque_callback_data"]), progress, error, outcome };
     Ok(Arrival { aliases: whatsapp_aliases(&recipient.address), key, input: Input::Status(status) })
 }
 
-fn why_failed(error: &Value) -> String {
+fn why_failed(error: &Value) -> (String, SendOutcome) {
     let Some(code) = json::integer(&error["code"]) else {
-        return "WhatsApp gave no reason. Check the number's standing in WhatsApp Manager".into();
+        let reason = "WhatsApp gave no reason. Check the number's standing in WhatsApp Manager";
+        return (reason.into(), SendOutcome::Failed { reason: reason.into() });
     };
     let detail = json::phrase(&error["error_data"]["details"]).or_else(|| json::phrase(&error["title"]));
-    Failure::Refused(Refusal { code, detail, ..Refusal::default() }).explain(&WHATSAPP, codes::advise).1
+    let failure = Failure::Refused(Refusal { code, detail, ..Refusal::default() });
+    (failure.explain(&WHATSAPP, codes::advise).1, failure.outcome(&WHATSAPP, codes::advise))
 }
 
 /// An error about no message in particular can only be recorded.
@@ -42,13 +45,17 @@ pub(super) fn error(item: &Value, _: &People) -> Result<Arrival, String> {
 pub(super) fn preference(item: &Value, people: &People) -> Result<Arrival, String> {
     let aliases = whatsapp_aliases(&people.find(&item["user_id"], &item["wa_id"])?.address);
     let [category, value, at] = ["category", "value", "timestamp"].map(|key| json::label(&item[key]));
-    let what = match (category.as_str(), value.as_str()) {
-        ("marketing_messages", "stop") => "opted out of marketing messages".into(),
-        ("marketing_messages", "resume") => "opted in to marketing messages again".into(),
-        _ => format!("set the preference `{category}` to `{value}`"),
+    let (by, sent_at) =
+        (Actor { name: "visitor".into(), via: "whatsapp settings".into() }, json::integer(&item["timestamp"]));
+    let consent = |change| Input::Consent { by, change, sent_at: sent_at.map(|seconds| seconds.saturating_mul(1000)) };
+    let input = match (category.as_str(), value.as_str()) {
+        ("marketing_messages", "stop") => consent(ConsentChange::StopMarketing),
+        ("marketing_messages", "resume") => consent(ConsentChange::ResumeMarketing),
+        _ => Input::Activity {
+            activity: Activity::Other { what: format!("set the preference `{category}` to `{value}`") },
+        },
     };
-    let key = format!("preference:{}:{category}:{value}:{at}", aliases.join(","));
-    Ok(Arrival { aliases, key, input: Input::Activity { activity: Activity::Other { what } } })
+    Ok(Arrival { key: format!("preference:{}:{category}:{value}:{at}", aliases.join(",")), aliases, input })
 }
 
 pub(super) fn id_update(item: &Value, _: &People) -> Result<Arrival, String> {

@@ -27,7 +27,7 @@ impl World {
         let number = self.number();
         self.witness.asked(conversation, number, prompt);
         if self.fault() && self.one_in(3) {
-            return Input::ModelFailed { attempt, reason: "timed out".into() };
+            return Input::ModelFailed { attempt, reason: "timed out".into(), asked: None };
         }
         let reply = format!("Draft{number}p0 is here for you, with all that you asked about.");
         let answer = match if self.is_healed() { 0 } else { self.random.u32(..20) } {
@@ -36,6 +36,7 @@ impl World {
             8 => draft(&format!("{reply} See https://post.example/track")),
             9 => draft(&format!("{reply} {0}\n\nDraft{number}p1 {0}", "gearwheels ".repeat(60))),
             10 => Answer { cut_off: self.random.bool(), ..draft("") },
+            11 if self.one_in(3) => draft("NO_REPLY"),
             _ => {
                 let requests: Vec<_> = (0..self.random.usize(1..=2)).map(|_| self.request()).collect();
                 let requests: Vec<_> = requests.iter().map(|(tool, arguments)| (*tool, arguments.as_str())).collect();
@@ -62,7 +63,7 @@ impl World {
     pub fn call(&mut self, conversation: usize, state: &Conversation, call: &Call) -> ToolAnswer {
         self.witness.called(conversation, visitor_of(state), state.id.call_id(call.number), call, self.now);
         if self.fault() {
-            return timed_out();
+            return if self.one_in(4) { turned_down() } else { timed_out() };
         }
         let tracked = self.random.bool();
         if tracked {

@@ -45,9 +45,10 @@ impl World {
 
     fn reach_meta(&mut self, conversation: usize, parcel: &Parcel) -> SendOutcome {
         let (visitor, external_id) = (self.visitor_in(conversation), format!("out-{}", self.number()));
-        let reference = Some(parcel.conversation.send_reference(parcel.id.message, parcel.id.part));
-        let status = |progress, error| {
-            Input::Status(Status { external_id: external_id.clone(), reference: reference.clone(), progress, error })
+        let reference = Some(parcel.conversation.send_reference(parcel.id));
+        let status = |progress, outcome: Option<SendOutcome>| {
+            let (external_id, error) = (external_id.clone(), outcome.as_ref().map(|_| "it failed".into()));
+            Input::Status(Status { external_id, reference: reference.clone(), progress, error, outcome })
         };
         let (words, choice) = match &parcel.payload {
             Payload::Text { text, buttons } => (text.clone(), buttons.first().map(|button| button.choice.clone())),
@@ -58,12 +59,19 @@ impl World {
                 self.witness.refused_for_good(conversation, parcel.id);
             }
             if self.random.bool() {
-                return SendOutcome::WindowClosed { reason: WINDOW_ERROR.into() };
+                return window_closed();
             }
             self.witness.bounced(conversation, parcel.id);
             self.webhook(visitor, status(Progress::Sent, None));
-            self.webhook(visitor, status(Progress::Failed, Some(WINDOW_ERROR.into())));
+            self.webhook(visitor, status(Progress::Failed, Some(window_closed())));
             return sent(&external_id);
+        }
+        if parcel.channel == Channel::Whatsapp && self.fault() && self.random.bool() {
+            let outcome = self.pick(&[paused(), retry(0)]);
+            self.witness.bounced(conversation, parcel.id);
+            self.webhook(visitor, status(Progress::Failed, Some(outcome.clone())));
+            // Meta may give the error in its answer as well.
+            return if self.one_in(4) { outcome } else { sent(&external_id) };
         }
         self.witness.arrived(conversation, parcel.id, &external_id, &words);
         self.visitors[visitor].last_received = Some(external_id.clone());

@@ -11,6 +11,8 @@ pub struct Entry {
     pub record: Record,
     pub outcome: Outcome,
     pub items: Vec<Item>,
+    /// The contact's, as it is stored with this record.
+    standing: Standing,
 }
 
 pub struct Engine {
@@ -25,12 +27,25 @@ pub struct Engine {
 
 impl Engine {
     pub fn decide(&mut self, conversation: usize, key: Option<String>, input: Input, at: Millis) -> Outcome {
-        let state = &mut self.live[conversation];
+        let stored = self.standing(conversation);
+        if !matches!(input, Input::Open(_) | Input::Recovered) && self.live[conversation].is_behind(&stored) {
+            self.record(conversation, None, Input::Inform(stored), at);
+        }
+        self.record(conversation, key, input, at)
+    }
+
+    fn standing(&self, conversation: usize) -> Standing {
+        let theirs = |entry: &&Entry| self.live[entry.conversation].contact == self.live[conversation].contact;
+        self.disk.iter().rfind(theirs).map(|entry| entry.standing.clone()).unwrap_or_default()
+    }
+
+    fn record(&mut self, conversation: usize, key: Option<String>, input: Input, at: Millis) -> Outcome {
+        let (stored, state) = (self.standing(conversation), &mut self.live[conversation]);
         let (seq, seed) = (state.seq + 1, Seed::from(self.random.u128(..)));
         let Decided { events, outcome, items } = state.decide(self.workspace, &input, at, &seed);
-        let workspace = self.workspace.version.clone();
+        let (workspace, standing) = (self.workspace.version.clone(), state.standing_after(&stored, &events));
         let record = Record { seq, at, seed, workspace, rules: RULES_VERSION, input, events, trace: None };
-        self.disk.push(Entry { conversation, key, record, outcome: outcome.clone(), items });
+        self.disk.push(Entry { conversation, key, record, outcome: outcome.clone(), items, standing });
         outcome
     }
 

@@ -8,6 +8,7 @@ mod backend;
 mod channel;
 mod engine;
 mod people;
+mod standing;
 mod witness;
 mod world;
 
@@ -23,13 +24,19 @@ fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
 }
 
+/// The conversations of one seed's world, each with its workspace.
+pub fn conversations(seed: u64) -> Vec<(&'static prusik_workspace::Workspace, Vec<prusik_conversation::Record>)> {
+    let (engine, _) = world::World::new(seed, false).run();
+    (0..engine.live.len()).map(|index| (engine.workspace, engine.records(index))).collect()
+}
+
 #[test]
 fn the_promises_hold_under_faults() {
     let only = setting("PRUSIK_SIMULATION_SEED");
     let seeds = only.map_or(0..setting("PRUSIK_SIMULATION_SEEDS").unwrap_or(QUICK_SEEDS), |seed| seed..seed + 1);
     let (mut reached, mut failed) = (BTreeSet::new(), Vec::new());
     for seed in seeds.clone().chain(KEPT_SEEDS.into_iter().filter(|seed| only.is_none() && !seeds.contains(seed))) {
-        match catch_unwind(|| world::World::new(seed, only.is_some()).run()) {
+        match catch_unwind(|| world::World::new(seed, only.is_some()).run().1) {
             Ok(marks) => reached.extend(marks),
             Err(_) => failed.push(seed),
         }

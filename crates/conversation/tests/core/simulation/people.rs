@@ -46,6 +46,7 @@ impl World {
             13 if on_web => Input::SignedOut,
             7..11 => Input::Activity { activity: Activity::Unsent { target } },
             11..14 => Input::Activity { activity: Activity::Edited { target, text: self.question() } },
+            14 | 15 => Input::Message(text(self.pick(&["STOP", "STOP", "START"]))),
             _ => return self.visitor_asks(visitor),
         };
         self.visitor_sends(visitor, input);
@@ -106,11 +107,36 @@ impl World {
         identity
     }
 
+    pub fn business_acts(&mut self, visitor: usize) {
+        if self.one_in(5) {
+            let changes = [
+                ConsentChange::Stop,
+                ConsentChange::StopMarketing,
+                ConsentChange::Start,
+                ConsentChange::ResumeMarketing,
+            ];
+            let change = self.pick(&changes);
+            return self.webhook(visitor, Input::Consent { by: ana(), change, sent_at: None });
+        }
+        let (service, expires_at) = (self.one_in(3), Some(self.now + self.pick(&[5 * SECOND, 6 * HOUR, 6 * HOUR])));
+        let words = format!("{}{}", if service { "Service" } else { "Offer" }, self.number());
+        let content = self.pick(&[notice(&words), prompt(&words), template(&words)]);
+        self.webhook(visitor, outreach(content, Terms { service, expires_at, firm: false, scheduled: true }));
+    }
+
     pub fn staff_act(&mut self, visitor: usize) {
         // The inbox shows only what is committed.
         let known = self.engine.conversations_of(visitor).into_iter().find(|index| self.witness.knows(*index));
         let Some(conversation) = known else { return };
         let words = format!("Staff{} here", self.number());
+        let theirs = self.engine.conversations_of(visitor).into_iter().filter(|index| self.witness.knows(*index));
+        let unknown = |index: usize| self.engine.live[index].snapshot(self.engine.workspace).unknown_writes.pop();
+        if let Some((conversation, write)) = theirs.filter_map(|index| Some((index, unknown(index)?))).next()
+            && self.one_in(3)
+        {
+            let action = StaffAction::Settle { write: write.id, ran: self.random.bool() };
+            return self.soon(Job::Request { conversation, input: staff(action) });
+        }
         let pending = self.engine.live[conversation].snapshot(self.engine.workspace).approvals;
         let action = match (self.random.u32(..14), pending.into_iter().next()) {
             (0..8, Some(request)) => {
@@ -121,11 +147,7 @@ impl World {
                 StaffAction::Approve { approval: request.id }
             }
             (8, Some(request)) => StaffAction::Deny { approval: request.id },
-            (0 | 1, None) => {
-                let content =
-                    self.pick(&[Outreach::Text { text: "A reminder".into() }, Outreach::Prompt { text: words }]);
-                return self.webhook(visitor, Input::Outreach { by: ana(), content });
-            }
+            (2, None) => StaffAction::Dismiss,
             (9, _) if self.visitors[visitor].channel.is_messenger() => {
                 return self.webhook(visitor, echo(&format!("app-{words}"), &words));
             }

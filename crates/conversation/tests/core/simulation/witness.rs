@@ -9,9 +9,10 @@ use prusik_conversation::prompt::{Message, Prompt};
 use prusik_conversation::*;
 
 use super::engine::{Engine, Entry};
+use super::standing::Standings;
 use crate::fixtures::*;
 
-pub const HARD_CASES: [&str; 11] = [
+pub const HARD_CASES: [&str; 15] = [
     "unsynced writes lost",
     "delivery died before sending",
     "delivery died before reporting",
@@ -23,6 +24,10 @@ pub const HARD_CASES: [&str; 11] = [
     "cancel_order",
     "refund",
     "write repeated",
+    "settled write ran again",
+    "write called failed",
+    "answered after an opt-out",
+    "unanswered question listed",
 ];
 const RETURN_AFTER: Millis = 12 * HOUR;
 /// Starts of the fixed lines that stand in for the agent's answer.
@@ -33,7 +38,8 @@ pub struct Witness {
     pub reached: BTreeSet<&'static str>,
     /// The text that delivery held for each claim.
     pub parcels: HashMap<(usize, SendId), String>,
-    guardrail: bool,
+    settings: Settings,
+    standings: Standings,
     chats: Vec<Watched>,
     unchecked_acknowledgements: Vec<String>,
     judged: BTreeSet<String>,
@@ -87,8 +93,8 @@ fn draft_mark(text: &str) -> Option<(u32, u32)> {
 }
 
 impl Witness {
-    pub fn new(guardrail: bool) -> Self {
-        Self { guardrail, ..Self::default() }
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, ..Self::default() }
     }
 
     pub fn knows(&self, conversation: usize) -> bool {
@@ -114,19 +120,39 @@ impl Witness {
         record.events.iter().for_each(|event| drop(chat.replica.apply(record.at, event)));
         match (&record.input, outcome) {
             (Input::Claim { id }, Outcome::Granted { .. }) => {
-                chat.granted(*id, &self.parcels[&(*conversation, *id)], record.at);
+                let text = self.parcels[&(*conversation, *id)].clone();
+                self.granted(*conversation, *id, &text, record.at);
             }
             (Input::Claim { .. }, _) if record.at < chat.human_until => {
                 self.reached.insert("claim refused after a takeover");
             }
-            (input, Outcome::Accepted) => chat.accepted(input, record.at),
+            (input, Outcome::Accepted) => {
+                let by_a_person = matches!(input, Input::Echo(echo) if chat.is_a_persons(echo));
+                chat.accepted(input, record.at);
+                self.standings.accepted(*conversation, &chat.replica, input);
+                if by_a_person {
+                    self.standings.attended(*conversation);
+                }
+                // The handoff's line answers what the model had seen.
+                if matches!(input, Input::ModelAnswered { answer, .. } if answer.calls.iter().any(|c| c.name == HANDOFF))
+                {
+                    self.standings.answered(*conversation, |mark| chat.seen.contains_key(mark));
+                }
+            }
             _ => {}
         }
     }
 
+    fn granted(&mut self, conversation: usize, id: SendId, text: &str, at: Millis) {
+        let (chat, draft) = (&mut self.chats[conversation], draft_mark(text).map(|(draft, _)| draft));
+        chat.granted(id, text, at);
+        self.standings.granted(conversation, &chat.replica, id.message, text, draft);
+        self.standings.answered(conversation, |mark| chat.seen.get(mark).is_some_and(|first| Some(*first) <= draft));
+    }
+
     pub fn shown_in_browser(&mut self, conversation: usize, index: u32, text: &str, at: Millis) {
         let id = SendId { message: index, part: 0, attempt: 0 };
-        self.chats[conversation].granted(id, text, at);
+        self.granted(conversation, id, text, at);
         self.arrived(conversation, id, "", text);
     }
 
@@ -171,12 +197,13 @@ impl Witness {
 
     pub fn asked(&mut self, conversation: usize, draft: u32, prompt: &Prompt) {
         assert_well_formed(prompt);
+        self.standings.asked(draft, prompt);
         let mut questions = BTreeSet::new();
         for message in &prompt.messages {
             let (Message::Visitor { text, .. } | Message::Note { text }) = message else { continue };
             assert!(!text.contains("prusik_link") && !text.contains("to approve"), "P8: the model saw {text:?}");
             let cleared = !text.contains("vile") && marked(text, "Question").all(|mark| self.judged.contains(mark));
-            assert!(cleared || !self.guardrail, "guardrail: the model saw {text:?}");
+            assert!(cleared || !self.settings.guardrail, "guardrail: the model saw {text:?}");
             // The lines before the last may quote an earlier question.
             for mark in marked(text.lines().last().unwrap_or_default(), "Question") {
                 assert!(questions.insert(mark), "P1: {mark} is in the prompt twice");
@@ -209,6 +236,9 @@ impl Witness {
             assert!(self.tokens.iter().any(vouches), "P4: no token vouches for {call:?} in #{conversation}");
             assert!(call.arguments.get("user_id").is_none(), "P4: the model chose a subject in {call:?}");
         }
+        if call.write {
+            self.standings.wrote(visitor, &key, call);
+        }
         if let Some(earlier) = self.calls.insert(key.clone(), call.clone()) {
             assert!(!matches!(tool, "cancel_order" | "save_note"), "P3: {key} ran twice");
             assert_eq!(earlier, *call, "P3: {key} was repeated with a change");
@@ -222,15 +252,21 @@ impl Witness {
         }
     }
 
-    pub fn check_fold(&self, live: &[Conversation]) {
+    pub fn check_fold(&mut self, live: &[Conversation]) {
         assert!(self.chats.iter().map(|chat| &chat.replica).eq(live), "P7: the state is not the fold of the log");
+        live.iter().enumerate().for_each(|(index, state)| self.standings.check_inbox(index, state));
     }
 
     /// Nothing more will happen.
     pub fn settled(self, engine: &Engine) -> BTreeSet<&'static str> {
         for (index, (chat, state)) in self.chats.iter().zip(&engine.live).enumerate() {
             assert!(!state.is_busy(), "settling: #{index} is stuck: {:?}", state.snapshot(engine.workspace).doing);
-            assert!(chat.owed.is_empty(), "P1: #{index} never answered {:?}", chat.owed);
+            // With a limit on replies the agent may go quiet, and P13 says what must happen then.
+            assert!(
+                chat.owed.is_empty() || self.settings.replies_per_hour > 0,
+                "P1: #{index} never answered {:?}",
+                chat.owed
+            );
             for part in chat.parts.values() {
                 let accounted_for = !part.copies.is_empty() || part.may_be_dropped || part.doubtful.len() > 1;
                 assert!(accounted_for || chat.closed, "P6: #{index} lost {:?}", part.text);
@@ -243,7 +279,7 @@ impl Witness {
             }
             assert_eq!(replay, *state, "P7: replay ends in another state");
         }
-        self.reached
+        self.reached.into_iter().chain(self.standings.reached).collect()
     }
 }
 
@@ -268,6 +304,10 @@ impl Watched {
         self.parts.entry((id.message, id.part)).or_default()
     }
 
+    fn is_a_persons(&self, echo: &Echo) -> bool {
+        self.parts.values().all(|part| !part.copies.contains(&echo.external_id))
+    }
+
     fn accepted(&mut self, input: &Input, at: Millis) {
         match input {
             Input::Message(Inbound { external_id: Some(id), text, attachments, .. }) if !self.handed_off => {
@@ -287,7 +327,7 @@ impl Watched {
                 self.taken_over(at);
             }
             // Routing asks only a contact's last two conversations, so an older one's echo counts as a person's.
-            Input::Echo(echo) if self.parts.values().all(|part| !part.copies.contains(&echo.external_id)) => {
+            Input::Echo(echo) if self.is_a_persons(echo) => {
                 self.hand_off();
             }
             Input::Staff { action: StaffAction::Release, .. } => {
@@ -341,6 +381,8 @@ impl Watched {
         part.doubtful.insert(id.attempt);
         // A card is withdrawn when its request is settled.
         part.may_be_dropped |= text.contains("to approve") || (handed_off && draft.is_some());
+        // So is a message of the business's, and a template that reopens the window for nothing.
+        part.may_be_dropped |= ["Offer", "Service", "template"].iter().any(|start| text.starts_with(start));
 
         let answers_up_to = draft.or(STAND_INS.iter().any(|line| text.starts_with(line)).then_some(u32::MAX));
         let first_seen = |words: &str| marked(words, "Question").find_map(|mark| self.seen.get(mark).copied());

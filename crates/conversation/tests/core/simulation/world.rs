@@ -44,6 +44,7 @@ pub enum Job {
     VisitorAsks(usize),
     VisitorConfirms(usize),
     StaffAct(usize),
+    BusinessActs(usize),
     Heal,
 }
 
@@ -67,12 +68,14 @@ impl World {
     pub fn new(seed: u64, verbose: bool) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let workspace = if random.bool() { &*SHOP } else { &*CAREFUL_SHOP };
-        let settings = Settings { guardrail: random.bool(), burst_ms: random.i64(0..3) * 500, resend_after_ms: MINUTE };
+        let (guardrail, burst_ms, replies_per_hour) =
+            (random.bool(), random.i64(0..3) * 500, [0, 0, 0, 8][random.usize(..4)]);
+        let settings = Settings { guardrail, burst_ms, resend_after_ms: MINUTE, replies_per_hour };
         let channels = [Channel::Whatsapp, Channel::Whatsapp, Channel::Instagram, Channel::Web];
         let mut world = Self {
             now: MONDAY_MORNING,
             engine: Engine { workspace, settings, live: vec![], disk: vec![], synced: 0, random: random.fork() },
-            witness: Witness::new(settings.guardrail),
+            witness: Witness::new(settings),
             visitors: (0..random.usize(1..=2)).map(|_| Visitor::new(channels[random.usize(..4)])).collect(),
             fault_rate: [10, 60, 150, 300][random.usize(..4)],
             random,
@@ -89,13 +92,17 @@ impl World {
             let visitor = world.random.usize(..world.visitors.len());
             let job = if world.one_in(5) { Job::StaffAct(visitor) } else { Job::VisitorActs(visitor) };
             world.after(delay, job);
+            if world.one_in(7) {
+                let lead = world.pick(&[0, 100, SECOND, MINUTE]);
+                world.after((delay - lead).max(0), Job::BusinessActs(visitor));
+            }
         }
         world.after(delay + MINUTE, Job::Heal);
         world
     }
 
-    /// Gives the hard cases that it reached.
-    pub fn run(mut self) -> BTreeSet<&'static str> {
+    /// Gives its log, and the hard cases that it reached.
+    pub fn run(mut self) -> (Engine, BTreeSet<&'static str>) {
         for _ in 0..STEPS_MAX {
             let next = self.next_time();
             let group_is_open = self.engine.synced < self.engine.disk.len() || !self.askers.is_empty();
@@ -105,7 +112,8 @@ impl World {
                 self.now = next;
                 self.step();
             } else {
-                return self.witness.settled(&self.engine);
+                let reached = self.witness.settled(&self.engine);
+                return (self.engine, reached);
             }
             self.witness.check_acknowledged(&self.engine.disk[..self.engine.synced]);
         }
@@ -149,6 +157,7 @@ impl World {
             Job::VisitorAsks(visitor) => return self.visitor_asks(visitor),
             Job::VisitorConfirms(visitor) => return self.visitor_confirms(visitor),
             Job::StaffAct(visitor) => return self.staff_act(visitor),
+            Job::BusinessActs(visitor) => return self.business_acts(visitor),
             Job::Heal => return self.fault_rate = 0,
         };
         self.askers.push((job, outcome));

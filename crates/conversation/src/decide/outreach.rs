@@ -1,0 +1,110 @@
+//! Messages that the business starts: taking one, and dropping it when it may no longer leave.
+
+use super::{Decision, refused};
+use crate::prompt::Answer;
+use crate::state::{Outgoing, Stage};
+use crate::{
+    Actor, Author, Body, Channel, DiscardReason, Ending, Event, Handoff, Need, OptOut, Outcome, Outreach, Terms,
+};
+
+/// What the model writes to send nothing. Many models cannot give an empty answer.
+const SILENCE: &str = "NO_REPLY";
+const TOO_LATE: &str = "it could not leave in the time that it was valid for. If it is still wanted, send it again";
+
+impl Decision<'_> {
+    pub(super) fn on_outreach(&mut self, by: &Actor, content: &Outreach, terms: Terms) -> Outcome {
+        if let Some(opt_out) = self.state.consent.opt_out().filter(|_| self.state.consent.bars(terms)) {
+            let reason = match opt_out {
+                OptOut::All => {
+                    "the person has opted out of all messages that the business starts. They must opt in again"
+                }
+                OptOut::Marketing => {
+                    "the person has opted out of marketing. If this is none, send it as a service message"
+                }
+            };
+            self.emit(Event::OutreachRefused { by: by.clone(), reason: reason.into() });
+            return refused(reason);
+        }
+        let problem = match content {
+            _ if terms.expires_at.is_some_and(|at| at <= self.now) => Some(TOO_LATE.into()),
+            _ if self.state.closed.is_some() => Some("this conversation is closed. Write to its contact".into()),
+            Outreach::Template(_) if self.state.channel != Channel::Whatsapp => {
+                Some("only WhatsApp has templates. Send a text or a prompt".into())
+            }
+            Outreach::Template(_) => None,
+            Outreach::Text { .. } | Outreach::Prompt { .. } if !self.can_reach(&Author::Business) => {
+                Some(String::from(
+                    "the visitor has not written in the last 24 hours. On WhatsApp, send a template or set \
+                 whatsapp.reopen_template; on Instagram they must write first",
+                ))
+            }
+            Outreach::Text { text } | Outreach::Prompt { text } => self.unusable(text),
+        };
+        if let Some(reason) = problem {
+            self.emit(Event::OutreachRefused { by: by.clone(), reason: reason.clone() });
+            if terms.scheduled {
+                self.need(Need::FailedSend);
+            }
+            return refused(reason);
+        }
+        self.terms = Some(terms);
+        match content.clone() {
+            Outreach::Text { text } => self.queue(Author::Business, Body::Markdown { text }, None),
+            Outreach::Template(template) => self.queue(Author::Business, Body::Template(template), None),
+            Outreach::Prompt { .. } if self.state.control.handoff != Handoff::Agent => return Outcome::Deferred,
+            Outreach::Prompt { text } => {
+                let choice =
+                    format!("If what the business asks next no longer fits, answer {SILENCE} to send nothing.");
+                self.tell_model(choice, false);
+                self.emit(Event::Prompted { message: self.state.next_number, by: by.clone(), text, terms });
+            }
+        }
+        Outcome::Accepted
+    }
+
+    pub(super) fn drop_outreach(&mut self, by: Actor, reason: String) {
+        self.emit(Event::OutreachRefused { by, reason });
+        self.need(Need::FailedSend);
+    }
+
+    /// The agent may stay silent only when nobody has asked it anything.
+    pub(super) fn on_silence(&mut self, message: u32, answer: &Answer) {
+        let is_silence = |word: &str| word.trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(SILENCE);
+        if self.state.outreach.is_none() {
+            if is_silence(&answer.text) {
+                self.emit(Event::Discarded { message, reason: DiscardReason::Silence });
+                self.tell_model("The visitor is waiting for an answer. Write one.".into(), false);
+            }
+        } else if answer.text.trim().is_empty() || answer.text.split_whitespace().any(is_silence) {
+            self.emit(Event::Discarded { message, reason: DiscardReason::Silence });
+            self.emit(Event::TurnEnded { ending: Ending::Silent });
+            self.tell_model("You chose to send nothing for the business's request.".into(), false);
+        }
+    }
+
+    /// Runs before every claim. A try that is on its way is looked at when it has ended.
+    pub(super) fn drop_what_may_not_leave(&mut self) {
+        loop {
+            let (outbox, consent) = (&self.state.outbox, self.state.consent);
+            let waiting = || outbox.queue.iter().filter(|queued| !outbox.is_sending_part_of(queued.message));
+            let barred = |queued: &&Outgoing| {
+                queued.terms.is_some_and(|terms| consent.bars(terms))
+                    || (queued.reopens_window() && consent.opt_out() == Some(OptOut::All))
+            };
+            let stale = |queued: &&Outgoing| outbox.expiry(queued).is_some_and(|at| at <= self.now);
+            let needless = |queued: &&Outgoing| {
+                let awaited = outbox.awaiting_window.is_some() && outbox.queue.iter().any(|q| q.template.is_none());
+                queued.reopens_window() && matches!(queued.stage, Stage::Ready { .. }) && !awaited
+            };
+            if let Some(message) = waiting().find(barred).map(|queued| queued.message) {
+                self.emit(Event::Discarded { message, reason: DiscardReason::OptedOut });
+            } else if let Some(id) = waiting().find(stale).map(Outgoing::next_try) {
+                self.fail(id, TOO_LATE.into());
+            } else if let Some(message) = waiting().find(needless).map(|queued| queued.message) {
+                self.emit(Event::Discarded { message, reason: DiscardReason::Needless });
+            } else {
+                return;
+            }
+        }
+    }
+}

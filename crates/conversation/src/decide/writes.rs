@@ -1,0 +1,116 @@
+//! A write that may have run is never called failed, and is not run again until a person has settled it.
+
+use prusik_workspace::Line;
+use serde_json::Value;
+
+use super::{Decision, refused};
+use crate::{Actor, Call, Event, HeldWrite, Outcome, ResultKind, Standing, ToolAnswer, ToolResult};
+
+/// Of an idempotent write whose outcome stays unknown.
+const ATTEMPTS_MAX: u32 = 3;
+const UNKNOWN_KEY: &str = "outcome_unknown";
+const UNKNOWN: &str = "No clear answer came, so it is not known whether this was done. Do not repeat it, and do not \
+    say that it succeeded or failed. Staff have been alerted and will check.";
+const HELD: &str = "Nothing ran now. The same request was made earlier, and it is not known whether it was done then. \
+    Do not repeat it, and do not say that it succeeded or failed. Staff have been alerted and will check.";
+
+impl Decision<'_> {
+    pub(super) fn outcome_unknown(&mut self, call: &Call, attempt: u32, answer: ToolAnswer) {
+        if call.repeatable && attempt + 1 < ATTEMPTS_MAX && !self.has_lost_its_subject(call) {
+            return self.emit(Event::CallStarted { call: call.number, attempt: attempt + 1 });
+        }
+        self.finish(call, ToolAnswer { result: ToolResult::error(UNKNOWN_KEY, UNKNOWN), unknown: true, ..answer });
+        // In the engine's own words, since a model may call it done or failed.
+        self.say(Line::WriteUnknown);
+    }
+
+    /// What the model is told in place of a write that the contact may have made already.
+    pub(super) fn hold(&self, call: &Call) -> Option<ToolResult> {
+        // This conversation's own writes run one at a time, so none of them is running when the next starts.
+        let here = call.write.then(|| self.state.held_here())?;
+        let mut held = here.iter().filter(|earlier| !earlier.running).chain(&self.state.held_elsewhere);
+        let earlier = held.find(|earlier| self.may_repeat(call, earlier))?;
+        Some(if earlier.running { running() } else { ToolResult::error(UNKNOWN_KEY, HELD) })
+    }
+
+    pub(super) fn mention_hold(&mut self, result: &ToolResult) {
+        if result.error_key.as_deref() == Some(UNKNOWN_KEY) && self.state.reported != Some(Line::WriteUnknown) {
+            self.say(Line::WriteUnknown);
+        }
+    }
+
+    /// A model words its optional notes anew each time, so they do not make a write another one.
+    fn may_repeat(&self, call: &Call, earlier: &HeldWrite) -> bool {
+        let someone_else = call.subject.as_ref().zip(earlier.subject.as_ref()).is_some_and(|(now, then)| now != then);
+        let schema = self.workspace.tool(&call.tool).map_or(&Value::Null, |tool| &tool.parameters);
+        let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+        let is_note = |name: &str| {
+            let property = &schema["properties"][name];
+            let free_text = property["type"] == "string"
+                && ["enum", "const", "format", "pattern"].iter().all(|keyword| property.get(keyword).is_none());
+            free_text && !required.is_empty() && required.iter().all(|required| required != name)
+        };
+        let same_text = |one: &str, other: &str| one.trim().to_lowercase() == other.trim().to_lowercase();
+        let same_argument =
+            |name: &String| is_note(name) || same(&call.arguments[name], &earlier.arguments[name], same_text);
+        call.tool == earlier.tool && !someone_else && names(&call.arguments, &earlier.arguments).all(same_argument)
+    }
+
+    pub(super) fn settle_write(&mut self, by: &Actor, id: &str, ran: bool) -> Outcome {
+        let number = self.state.id.read_call_id(id);
+        let Some(write) = self.state.unsettled.iter().find(|write| Some(write.call.number) == number) else {
+            return refused(
+                "no such write awaits settling: it is settled already, or the id is wrong. See `prusik writes`",
+            );
+        };
+        let (call, tool) = (write.call.number, write.call.tool.clone());
+        let fate = if ran { "was done. Do not repeat it" } else { "was not done. It may be asked for again" };
+        let text = format!("Staff have checked your {tool} request of unknown outcome: it {fate}.");
+        self.emit(Event::WriteSettled { call, tool, ran, by: by.clone() });
+        if self.state.closed.is_none() {
+            self.tell_model(text, false);
+        }
+        Outcome::Accepted
+    }
+
+    pub(super) fn on_informed(&mut self, standing: &Standing) -> Outcome {
+        let lifted = self.state.held_elsewhere.iter().find(|held| standing.writes.iter().all(|now| now.id != held.id));
+        let text = lifted.filter(|_| self.state.closed.is_none()).map(|held| {
+            format!(
+                "The earlier {} request is no longer held. Look up whether it was done before you repeat it.",
+                held.tool
+            )
+        });
+        self.emit(Event::Informed(standing.clone()));
+        text.into_iter().for_each(|text| self.tell_model(text, false));
+        Outcome::Accepted
+    }
+}
+
+/// Whether they ask for the same, however the arguments are ordered or spelt: `20` is `20.0`, and null is absent.
+pub(super) fn is_twin(one: &Call, other: &Call) -> bool {
+    one.tool == other.tool && same(&one.arguments, &other.arguments, |one, other| one == other)
+}
+
+pub(super) fn running() -> ToolResult {
+    let message = "It is running now, and has no result yet. Say so, and do not call the tool again.";
+    ToolResult { result: ResultKind::Pending, message: Some(message.into()), data: None, error_key: None }
+}
+
+fn same(one: &Value, other: &Value, same_text: fn(&str, &str) -> bool) -> bool {
+    match (one, other) {
+        (Value::String(one), Value::String(other)) => same_text(one, other),
+        (Value::Number(one), Value::Number(other)) if one.is_f64() || other.is_f64() => one.as_f64() == other.as_f64(),
+        (Value::Array(one), Value::Array(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| same(one, other, same_text))
+        }
+        (Value::Object(_), Value::Object(_)) => names(one, other).all(|name| same(&one[name], &other[name], same_text)),
+        _ => one == other,
+    }
+}
+
+/// The keys of two objects, each once.
+fn names<'v>(one: &'v Value, other: &'v Value) -> impl Iterator<Item = &'v String> {
+    let keys = |value: &'v Value| value.as_object().into_iter().flat_map(|fields| fields.keys());
+    keys(one).chain(keys(other).filter(|name| one.get(name).is_none()))
+}

@@ -1,0 +1,58 @@
+use prusik_conversation::{Conversation, Payload, Record, Task};
+use serde_json::{Value, json};
+
+use super::{Left, upgrade};
+
+const AT: i64 = 1_772_445_600_000;
+
+/// A staff message on Instagram, of which the first release sent `sent` parts. Today it has three.
+fn recorded(sent: u32) -> Vec<Record> {
+    let opening = json!({"id": "c0000000000000001", "contact": "p1", "channel": "instagram", "settings": {}});
+    let typed = |kind: &str, mut fields: Value| {
+        fields["type"] = kind.into();
+        fields
+    };
+    let text = ["First", "Second", "Third"].map(|word| format!("{word} ").repeat(110)).join("\n\n");
+    let (author, body) = (json!({"type": "staff", "name": "Ana"}), json!({"type": "markdown", "text": text}));
+    let mut events =
+        vec![typed("opened", opening.clone()), typed("queued", json!({"message": 1, "author": author, "body": body}))];
+    for id in (0..sent).map(|part| json!({"message": 1, "part": part})) {
+        events.push(typed("claimed", json!({"id": id, "deadline": AT})));
+        events.push(typed("send_ended", json!({"id": id, "outcome": {"type": "sent"}})));
+    }
+    let input = typed("open", opening);
+    let record =
+        json!({"seq": 1, "at": AT, "seed": "0", "workspace": "w", "rules": 1, "input": input, "events": events});
+    vec![serde_json::from_value(record).unwrap()]
+}
+
+fn next_part(records: &[Record]) -> Option<String> {
+    Conversation::fold(records).unwrap().tasks(AT).into_iter().find_map(|task| match task {
+        Task::Deliver { parcel, .. } => match parcel.payload {
+            Payload::Text { text, .. } => text.split(' ').next().map(String::from),
+            Payload::Template(_) => None,
+        },
+        _ => None,
+    })
+}
+
+#[test]
+fn a_message_that_was_sent_stays_sent_however_it_is_split_today() {
+    for sent in 1..=5 {
+        let mut records = recorded(sent);
+        upgrade(&mut records, Left::AtRest);
+        assert_eq!(next_part(&records), None, "{sent}");
+    }
+}
+
+#[test]
+fn a_message_that_a_stop_cut_off_goes_on_where_it_was() {
+    for (sent, next) in [(0, Some("First")), (1, Some("Second")), (2, Some("Third")), (3, None), (4, None)] {
+        let mut records = recorded(sent);
+        upgrade(&mut records, Left::Busy);
+        assert_eq!(next_part(&records).as_deref(), next, "{sent}");
+        let stored = records.clone();
+        upgrade(&mut records, Left::AtRest);
+        assert_eq!(records, stored);
+    }
+}

@@ -1,0 +1,54 @@
+//! Format 1 had no list of the conversations that need a person, and held no write beyond its conversation. Both are
+//! filled in from the records, by whichever orchestrator owns each partition.
+
+use std::sync::Arc;
+
+use prusik_log::{Error, Listed};
+
+use crate::committer::Committer;
+use crate::engine::Engine;
+use crate::partitions::Partitions;
+
+/// Conversations in one commit.
+const STEP: usize = 200;
+
+/// Returns when the partitions that are owned now are done, and goes on with any that are taken up later.
+pub(crate) async fn relist(engine: &Arc<Engine>) {
+    let (engine, mut owned) = (engine.clone(), engine.owned.subscribe());
+    let mut done = *owned.borrow_and_update();
+    relist_partitions(&engine, done).await;
+    tokio::spawn(async move {
+        while owned.changed().await.is_ok() {
+            let now = *owned.borrow_and_update();
+            relist_partitions(&engine, now.without(std::mem::replace(&mut done, now))).await;
+        }
+    });
+}
+
+async fn relist_partitions(engine: &Arc<Engine>, partitions: Partitions) {
+    let relisting = async {
+        let mut old = engine.read(|engine| engine.log.listed_by_format_1()).await?;
+        old.retain(|listed| partitions.contains(listed.conversation.partition()));
+        for step in old.chunks(STEP).map(<[_]>::to_vec) {
+            engine.between_groups(move |committer| step.iter().try_for_each(|old| committer.relist(old))).await?;
+        }
+        Ok::<_, String>(())
+    };
+    if !partitions.is_empty()
+        && let Err(error) = relisting.await
+    {
+        tracing::warn!(error, "older conversations that need a person are not all listed; the next start tries again");
+    }
+}
+
+impl Committer<'_> {
+    fn relist(&mut self, old: &Listed) -> Result<(), Error> {
+        let marks = match self.load(&old.conversation) {
+            Ok(Some(live)) => live.state.marks(),
+            Ok(None) | Err(Error::Damaged(_) | Error::NewerRecord(_) | Error::Elsewhere(_)) => return Ok(()),
+            Err(error) => return Err(error),
+        };
+        self.transaction.relist(&Listed { marks, ..old.clone() }, Some(old.marks))?;
+        self.update_standing(&old.conversation, &self.standing(&old.contact)?, &[])
+    }
+}
