@@ -19,7 +19,7 @@ const FILES = {
   },
 };
 
-/** A help desk: the engine, a model, a guardrail that flags "forbidden", a backend, and three staff accounts. */
+/** A help desk: the engine, a model, a guardrail that flags "forbidden", a backend, and three staff accounts. A refund of the order "gateway" gets 504. */
 export async function startDesk() {
   const token = crypto.randomUUID();
   const model = await startModel();
@@ -28,7 +28,7 @@ export async function startDesk() {
     const flagged = body.includes("forbidden");
     if (url.pathname === "/v1/moderations") return json({ results: [{ flagged, categories: { illicit: flagged } }] });
     refunds.push(url.pathname);
-    return json({ note: "refunded" });
+    return url.pathname.includes("/gateway/") ? json({}, 504) : json({ note: "refunded" });
   });
   const manifest = {
     workspace: "lantern",

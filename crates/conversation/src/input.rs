@@ -153,6 +153,9 @@ pub struct Carried {
     /// When they were answered in the last hour.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub replied_at: Vec<Millis>,
+    /// That conversation cannot be read, so a takeover or an approval in it is lost.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub damaged: bool,
 }
 
 /// When the visitor last wrote.

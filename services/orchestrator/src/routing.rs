@@ -111,7 +111,8 @@ impl Committer<'_> {
                 self.decide(latest, Input::Close { reason })?;
             }
             Some(Err(error @ Error::Damaged(_))) => {
-                tracing::error!(%error, "a conversation is set aside, and its contact gets a new one")
+                tracing::error!(%error, "a conversation is set aside, and its contact gets a new one");
+                opening.carried.damaged = true;
             }
             Some(Err(error)) => return Err(error),
             Some(Ok((_, None))) | None => {}

@@ -72,7 +72,13 @@ impl Conversation {
 impl Decision<'_> {
     fn take(&mut self, input: &Input) -> Outcome {
         match input {
-            Input::Open(opening) if self.state.seq == 0 => self.accept(Event::Opened(opening.clone())),
+            Input::Open(opening) if self.state.seq == 0 => {
+                self.emit(Event::Opened(opening.clone()));
+                if opening.carried.damaged {
+                    self.need(Need::LostHistory);
+                }
+                Outcome::Accepted
+            }
             Input::Open(_) => Outcome::Stale,
             Input::Configure(settings) => self.accept(Event::Configured(*settings)),
             Input::Inform(standing) => self.on_informed(standing),

@@ -2,6 +2,7 @@
 
 use super::Decision;
 use super::sending::{ATTEMPTS_MAX, HELD_MAX};
+use crate::state::Tried;
 use crate::{Author, DiscardReason, Event, Need, Outcome, Progress, SendId, SendOutcome, Status};
 
 impl Decision<'_> {
@@ -28,7 +29,8 @@ impl Decision<'_> {
         let outbox = &self.state.outbox;
         let same_part = |other: SendId| (other.message, other.part) == (id.message, id.part);
         let is_queued = outbox.queue.iter().any(|q| same_part(q.next_try()) && q.open_try() != Some(id));
-        let tried_again = outbox.recent.iter().any(|other| same_part(other.id) && other.id != id && !other.bounced);
+        let counts = |other: &Tried| other.id.attempt > id.attempt || (other.id != id && other.external_id.is_some());
+        let tried_again = outbox.recent.iter().any(|other| same_part(other.id) && counts(other) && !other.bounced);
         let superseded = is_queued || tried_again;
         let tried = outbox.tried(id);
         // Meta may give the same error twice, and the answer to the send has been acted on.

@@ -17,7 +17,7 @@ pub(crate) use history::History;
 pub use links::AllowedUrl;
 pub(crate) use links::Links;
 pub(crate) use loops::Looping;
-pub(crate) use outbox::{Outbox, Outgoing, Stage};
+pub(crate) use outbox::{Outbox, Outgoing, Stage, Tried};
 use prusik_workspace::Line;
 pub use summary::{Marks, PendingApproval, Snapshot, UnknownWrite};
 pub use tasks::{Task, TaskKey};
@@ -296,7 +296,7 @@ impl Conversation {
         };
         let identity = identity.filter(|identity| now < identity.expires_at).cloned();
         let replied_at = self.loops.replies_within_hour(now).collect();
-        Carried { address: self.address.clone(), name: self.name.clone(), window: self.window, identity, replied_at }
+        Carried { address: self.address.clone(), name: self.name.clone(), window: self.window, identity, replied_at, damaged: false }
     }
 
     /// Who `input` would sign in.

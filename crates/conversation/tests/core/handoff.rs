@@ -47,6 +47,8 @@ fn after_turns_counts_visitor_messages_and_a_release_restarts_the_count() {
         chat.says("Two");
         assert_eq!(chat.received(), ["Hi.".into(), chat.line(Line::Handoff)]);
         chat.staff(StaffAction::Release);
+        chat.model_says("About two: yes.");
+        assert_eq!(chat.received(), ["About two: yes."]);
     }
 }
 

@@ -46,7 +46,7 @@ fn other_files_are_told_apart() {
     for text in ["", "\n", "hello", "[1]", r#"{"seq":1}"#] {
         assert_eq!(import(text).unwrap_err(), Error::NotAnExport);
     }
-    assert_eq!(import(r#"{"prusik_export":2}"#).unwrap_err(), Error::OtherFormat { found: 2, known: 1 });
+    assert_eq!(import(r#"{"prusik_export":3}"#).unwrap_err(), Error::OtherFormat { found: 3, known: 2 });
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn periods_follow_the_zone_and_leave_no_gaps() {
 #[test]
 fn a_wait_runs_from_the_first_message_of_a_burst_and_leaves_out_handoffs() {
     let mut chat = Chat::whatsapp();
-    chat.staff(StaffAction::Takeover).says("early").wait(MINUTE).staff(StaffAction::Release);
+    chat.staff(StaffAction::Takeover).says("early").wait(MINUTE).staff(StaffAction::Dismiss).staff(StaffAction::Release);
     chat.says("a").writes("overtaken").says("b").writes("both").sends(sent("o1"));
     let totals = figures(&chat, 0).overview(&TimeZone::UTC).totals;
     assert_eq!((totals.replies, totals.reply_latency), (1, Some(Latency { p50_ms: 700, p95_ms: 700 })));

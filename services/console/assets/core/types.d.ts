@@ -12,7 +12,15 @@ export type Card = { approval: string; summary: string; command?: string; fields
 export type Pending = { id: string; conversation: string; tool: string; by: string; expires_at: number; card: Card };
 
 export type Need =
-  "unknown_write" | "requested" | "unanswered" | "failed_send" | "apology" | "loop" | "paused" | "delayed";
+  | "unknown_write"
+  | "requested"
+  | "unanswered"
+  | "failed_send"
+  | "lost_history"
+  | "apology"
+  | "loop"
+  | "paused"
+  | "delayed";
 export type UnknownWrite = { id: string; tool: string; arguments: Record<string, unknown>; at: number };
 
 export type Snapshot = {

@@ -17,6 +17,11 @@ export const NEEDS = {
     call: "did not get a message",
     advice: "A message was not sent. The thread says why.",
   },
+  lost_history: {
+    tag: "History lost",
+    call: "has lost their earlier conversation",
+    advice: "Their earlier conversation cannot be read. If a colleague had it or a request was waiting, take over.",
+  },
   apology: {
     tag: "Got an apology",
     call: "got an apology in place of an answer",

@@ -65,7 +65,7 @@ pub(super) fn describe(event: &Event) -> Option<(&'static str, Value)> {
             Some((kind, json!({"opted_out": consent.opt_out(), "by": by})))
         }
         // Every other need comes with an event of its own.
-        Event::PersonNeeded { need: need @ (Need::Loop | Need::Delayed | Need::Unanswered) } => {
+        Event::PersonNeeded { need: need @ (Need::Loop | Need::Delayed | Need::Unanswered | Need::LostHistory) } => {
             Some(("person.needed", json!({"need": need})))
         }
         Event::ModelFailed { again: true, .. } => None,

@@ -145,7 +145,7 @@ fn reactions_edits_and_unsends_are_activity() {
     }
     let stop = json!({"wa_id": PHONE, "category": "marketing_messages", "value": "stop"});
     let stop = only(visitor().change("user_preferences", "user_preferences", stop));
-    assert_eq!(activity(stop), Activity::Other { what: "opted out of marketing messages".into() });
+    assert!(matches!(stop.input, Input::Consent { change: prusik_conversation::ConsentChange::StopMarketing, .. }));
 }
 
 #[test]

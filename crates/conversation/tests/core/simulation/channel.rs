@@ -55,6 +55,7 @@ impl World {
             Payload::Template(_) => (words_of(parcel), None),
         };
         if self.visitors[visitor].window_shut && matches!(parcel.payload, Payload::Text { .. }) {
+            self.witness.met_closed_window(conversation, parcel.id);
             if self.engine.workspace.reopen_template.is_none() {
                 self.witness.refused_for_good(conversation, parcel.id);
             }

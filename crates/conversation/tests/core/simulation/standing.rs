@@ -17,6 +17,7 @@ pub struct Standings {
     settled: Vec<(usize, Call)>,
     /// By visitor: whether they have stopped all messages, and marketing.
     stops: BTreeMap<usize, (bool, bool)>,
+    pub ever_stopped: BTreeSet<usize>,
     /// The drafts that only a prompt can have caused, and whether each is a service message.
     unasked: BTreeMap<u32, bool>,
     chats: BTreeMap<usize, Owed>,
@@ -114,6 +115,7 @@ impl Standings {
             }
             _ => {}
         }
+        self.ever_stopped.extend(stops.0.then(|| visitor_of(state)));
         if state.closed.is_some() {
             owed.questions.clear();
         }

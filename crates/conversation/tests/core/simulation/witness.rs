@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use prusik_conversation::prompt::{Message, Prompt};
 use prusik_conversation::*;
 
-use super::engine::{Engine, Entry};
+use super::engine::{Engine, Entry, visitor_of};
 use super::standing::Standings;
 use crate::fixtures::*;
 
@@ -79,6 +79,7 @@ struct Part {
     /// The engine has been told that it arrived.
     confirmed: bool,
     bounced: bool,
+    met_closed_window: bool,
     may_be_dropped: bool,
 }
 
@@ -187,6 +188,10 @@ impl Witness {
         self.chats[conversation].part(id).may_be_dropped = true;
     }
 
+    pub fn met_closed_window(&mut self, conversation: usize, id: SendId) {
+        self.chats[conversation].part(id).met_closed_window = true;
+    }
+
     pub fn bounced(&mut self, conversation: usize, id: SendId) {
         self.chats[conversation].part(id).bounced = true;
     }
@@ -269,7 +274,9 @@ impl Witness {
             );
             for part in chat.parts.values() {
                 let accounted_for = !part.copies.is_empty() || part.may_be_dropped || part.doubtful.len() > 1;
-                assert!(accounted_for || chat.closed, "P6: #{index} lost {:?}", part.text);
+                // No template reopens the window of someone who opted out.
+                let out_of_reach = part.met_closed_window && self.standings.ever_stopped.contains(&visitor_of(state));
+                assert!(accounted_for || out_of_reach || chat.closed, "P6: #{index} lost {:?}", part.text);
             }
             let stored = serde_json::to_vec(&engine.records(index)).expect("records can be written");
             let records: Vec<Record> = serde_json::from_slice(&stored).expect("records can be read");
