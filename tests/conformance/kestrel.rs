@@ -26,6 +26,7 @@ respond:
 const ORDER_STATUS: &str = "\
 description: Where an order is.
 access: public
+effect: read
 parameters:
   type: object
   properties: {order: {type: string}, email: {type: string}}
@@ -51,12 +52,17 @@ async fn the_manifest_loads_unchanged_and_holds_a_conversation() {
         .start()
         .await;
     system.run(&["check"]).await.ok();
+    system.scratch.write("vatio.yml", system.folder.read("vatio.yml"));
+    system.scratch.write("tools/check_stock.yml", CHECK_STOCK);
+    system.scratch.write("tools/order_status.yml", ORDER_STATUS.replace("effect: read\n", ""));
+    system.scratch.write("kb/store/ropes.md", "Wash it.");
+    assert_has(&system.scratch.run(&["check"]).await.ok(), "add `effect: read`");
     let visitor = system.visitor(Via::Web).await;
     let last_prompt = || system.model.requests().pop().expect("a request").to_string();
 
     assert_eq!(visitor.ask(r#"call check_stock {"product": "rope"}"#).await, "Result: ok");
     assert_has(&last_prompt(), "1 found.");
-    // As in Vatio, a POST with no `effect` runs at once.
+    // A POST that only reads runs at once if it says so.
     assert_eq!(
         visitor.ask(r#"call order_status {"order": "7", "email": "a@mail.example"}"#).await,
         "Result: ok packed"

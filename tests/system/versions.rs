@@ -1,6 +1,7 @@
 //! Push, publish and rollback, with flags and the gate between them.
 
 mod evals;
+pub mod stored;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -267,7 +268,7 @@ async fn preview_has_its_own_secrets_and_stays_out_of_lists_figures_and_webhooks
     }
     assert_eq!(system.get("/overview").await["totals"]["conversations"], 0);
     assert!(!system.get("/tools").await.to_string().contains("find_order"));
-    // Webhooks leave in order, so one for the preview would have come before this one.
+    // One for the preview would have been tried long before this one.
     let live = system.json(&["chat", shop::REFUND]).await;
     assert_eq!(system.backend.wait_for_calls(2).await[1].json()["data"]["conversation"], live["conversation"]);
 }

@@ -32,5 +32,5 @@ pub struct Record {
 pub struct Recording {
     pub records: Vec<Record>,
     /// The files of each workspace version that the records name, by version and then by path.
-    pub versions: BTreeMap<String, BTreeMap<String, String>>,
+    pub versions: BTreeMap<String, BTreeMap<String, prusik_workspace::Text>>,
 }

@@ -42,6 +42,8 @@ pub(crate) fn split(document: &Document) -> Vec<Passage> {
 
 /// Where the text starts after any front matter, and its headings.
 fn outline(text: &str) -> (usize, Vec<Heading>) {
+    // Pasted text often has a no-break space after `#`. Two plain ones keep every offset the same.
+    let text = &text.replace("#\u{a0}", "#  ");
     let mut start = 0;
     let mut headings = Vec::new();
     let mut open: Option<Heading> = None;

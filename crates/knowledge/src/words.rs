@@ -1,6 +1,6 @@
 //! The words that are indexed and searched for: no accents, case or stop words, and stemmed.
 
-use bm25::{DefaultTokenizer, Language, Tokenizer};
+use bm25::{DefaultTokenizer, Language, TokenEmbedder, Tokenizer};
 
 pub(crate) struct Words {
     folded: DefaultTokenizer,
@@ -24,10 +24,9 @@ impl Words {
         let builder = || DefaultTokenizer::builder().language_mode(language.clone());
         Self { folded: builder().stemming(false).build(), stemmed: builder().stopwords(false).build(), plurals }
     }
-}
 
-impl Tokenizer for Words {
-    fn tokenize(&self, text: &str) -> Vec<String> {
+    /// Each word as a hash.
+    pub fn of(&self, text: &str) -> Vec<u32> {
         let singular = |word: String| {
             let changed = self.plurals.iter().find_map(|(many, one)| Some(word.strip_suffix(many)?.to_owned() + one));
             changed.unwrap_or(word)
@@ -35,6 +34,6 @@ impl Tokenizer for Words {
         // Folding drops the line breaks of text that is not ASCII, which would join the words around them.
         let text = text.replace(char::is_whitespace, " ");
         let words: Vec<String> = Tokenizer::tokenize(&self.folded, &text).into_iter().map(singular).collect();
-        Tokenizer::tokenize(&self.stemmed, &words.join(" "))
+        Tokenizer::tokenize(&self.stemmed, &words.join(" ")).iter().map(|word| u32::embed(word)).collect()
     }
 }

@@ -12,8 +12,12 @@ use crate::{Change, Error, Log, Transaction};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Shelf {
-    /// Each workspace version's files.
+    /// Each workspace version of format 1, with its files' text. Nothing is added to it.
     Versions = b'v',
+    /// Each workspace version, as the digests of its files by path.
+    VersionLists = b'V',
+    /// The text of each workspace file, by its digest.
+    Files = b'F',
     Secrets = b's',
     /// The key that signs tool calls.
     Engine = b'e',
@@ -46,6 +50,7 @@ impl Shelf {
     /// Whether its values can hold something of a visitor's.
     fn is_erasable(self) -> bool {
         !matches!(self, Self::Versions | Self::Secrets | Self::Engine | Self::Skipped | Self::Spending | Self::Console)
+            && !matches!(self, Self::VersionLists | Self::Files)
     }
 
     /// Names are not sealed, so they hold no visitor's text.

@@ -20,7 +20,7 @@ const LINE_DIGEST_BYTES: usize = 4;
 
 #[derive(Deserialize)]
 struct Header {
-    workspaces: BTreeMap<String, BTreeMap<String, String>>,
+    workspaces: BTreeMap<String, BTreeMap<String, prusik_workspace::Text>>,
 }
 
 #[derive(Deserialize)]

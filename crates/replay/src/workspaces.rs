@@ -1,22 +1,18 @@
 //! Loaded workspace versions. Thousands of conversations share a few, and loading one compiles its schemas.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use prusik_workspace::{Severity, Source, Workspace};
+use prusik_workspace::{Source, Text, VersionCache, Workspace};
 
 use crate::{Error, printable};
 
-const VERSIONS_MAX: usize = 64;
-
 #[derive(Default)]
-pub struct Workspaces(Mutex<BTreeMap<String, Arc<Workspace>>>);
+pub struct Workspaces(VersionCache<Arc<Workspace>>);
 
 impl Workspaces {
-    pub(crate) fn load(&self, version: &str, files: BTreeMap<String, String>) -> Result<Arc<Workspace>, Error> {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = lock().get(version).cloned();
-        if let Some(known) = known.filter(|known| known.source.files == files) {
+    pub(crate) fn load(&self, version: &str, files: BTreeMap<String, Text>) -> Result<Arc<Workspace>, Error> {
+        if let Some(known) = self.0.get(version).filter(|known| known.source.files == files) {
             return Ok(known);
         }
         let bad = |problem: &str| Error::BadVersion { version: printable(version), problem: printable(problem) };
@@ -24,15 +20,8 @@ impl Workspaces {
         if source.version() != version {
             return Err(bad("its files are not the ones that it was made from"));
         }
-        let workspace = Arc::new(Workspace::load(source).map_err(|diagnostics| {
-            let first = diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error);
-            bad(&first.map(|first| format!("{}:{}: {}", first.file, first.line, first.message)).unwrap_or_default())
-        })?);
-        let mut loaded = lock();
-        if loaded.len() >= VERSIONS_MAX {
-            loaded.clear();
-        }
-        loaded.insert(version.to_owned(), workspace.clone());
+        let workspace = Arc::new(Workspace::stored(source).map_err(|error| bad(&error.to_string()))?);
+        self.0.get_or_insert(version, &workspace.source, || workspace.clone());
         Ok(workspace)
     }
 }

@@ -59,6 +59,11 @@ impl Caller {
     }
 
     fn signed(&self, tool: &Tool, call: &Invocation<'_>) -> Result<(Prepared, String), Refusal> {
+        if !tool.understood {
+            let detail = "this release cannot apply all that the tool's stored file holds; \
+                          run the release that pushed it, or run `prusik check` and push again";
+            return Err(Refusal::NotConfigured(detail.into()));
+        }
         let mut request = prepare(tool, call)?;
         let signed = SignedCall {
             audience: call.slug,

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use crate::Source;
 use crate::layout::MANIFESTS;
-use crate::syntax::yaml::{self, Node};
+use crate::syntax::yaml::{self, Bounds, Node};
 
 impl Source {
     /// The manifest's path and its text with this description. `None` if there is no manifest that parses.
     pub fn manifest_describing(&self, description: &str) -> Option<(String, String)> {
         let (path, text) = MANIFESTS.iter().find_map(|name| self.files.get_key_value(*name))?;
-        let (root, _) = yaml::parse(path, text).ok()?;
+        let (root, _) = yaml::parse(path, text, Bounds::CEILINGS).ok()?;
         let mut wanted = root.to_json();
         let business = wanted.as_object_mut()?.entry("business").or_insert(Value::Null);
         if !business.is_object() {
@@ -30,7 +30,8 @@ impl Source {
             serde_json::to_string_pretty(&wanted).ok(),
         ];
         let reads_back = |edited: &String| {
-            yaml::parse(path, edited).is_ok_and(|(root, problems)| problems.is_empty() && root.to_json() == wanted)
+            yaml::parse(path, edited, Bounds::CEILINGS)
+                .is_ok_and(|(root, problems)| problems.is_empty() && root.to_json() == wanted)
         };
         Some((path.clone(), edits.into_iter().flatten().find(reads_back)?))
     }

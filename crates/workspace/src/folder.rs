@@ -32,6 +32,15 @@ impl Workspace {
         let (source, problems) = read(dir)?;
         load::load(source, problems)
     }
+
+    /// A folder that [`Workspace::read`] refuses, with the errors among its `warnings`. It tells an engine whose live
+    /// version is stored which workspace it serves, and must never run a turn.
+    pub fn read_refused(dir: &Path) -> Option<Workspace> {
+        let (source, problems) = read(dir).ok()?;
+        let warnings = load::load(source.clone(), problems).err()?;
+        let workspace = Workspace::stored(source).ok().filter(|workspace| load::is_name(&workspace.slug))?;
+        Some(Workspace { warnings, ..workspace })
+    }
 }
 
 fn read(dir: &Path) -> Result<(Source, Vec<Diagnostic>), Vec<Diagnostic>> {
@@ -71,7 +80,7 @@ impl Reader<'_> {
     }
 
     fn public_key(&self, manifest: &str) -> Option<String> {
-        let (root, _) = yaml::parse(manifest, self.source.files.get(manifest)?).ok()?;
+        let (root, _) = yaml::parse(manifest, self.source.files.get(manifest)?, yaml::Bounds::LIMITS).ok()?;
         let yaml::Kind::Scalar { text, .. } = &root.entry("auth")?.value.entry("public_key")?.value.kind else {
             return None;
         };
@@ -130,7 +139,7 @@ impl Reader<'_> {
         match text {
             Ok(text) => {
                 self.bytes += text.len();
-                self.source.files.insert(path.to_owned(), text);
+                self.source.files.insert(path.to_owned(), text.into());
             }
             Err(problem) => self.problems.push(problem),
         }

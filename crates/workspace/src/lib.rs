@@ -1,7 +1,9 @@
 //! The manifest, tool files and knowledge: parsing, validation and diagnostics.
 
+mod cache;
 mod calendar;
 mod cases;
+mod ceilings;
 mod description;
 mod diagnostic;
 mod folder;
@@ -10,23 +12,31 @@ mod layout;
 pub mod limits;
 mod lines;
 mod load;
+mod meaning;
 pub mod placeholder;
+mod pool;
 mod source;
 mod starter;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tool;
 mod workspace;
 
+pub use cache::VersionCache;
 pub use cases::{CASES_FOLDER, Objection, case_name, check_case_totals, parse_yaml, read_cases};
 pub use diagnostic::{Diagnostic, Severity};
 pub use folder::find;
 pub use hours::Hours;
 pub use lines::Line;
+pub use meaning::NotAWorkspace;
+pub use phonenumber::country::Id as Country;
+pub use pool::Pool;
 pub use source::Source;
 pub use starter::{slug_for, starter};
 pub use syntax::{manifest_schema, tool_schema};
+pub use text::Text;
 pub use tool::{
     Access, Approval, Approver, Effect, HANDOFF, KNOWLEDGE_LOOKUP, Limit, Request, Respond, Selection, TERMINAL, Tool,
 };

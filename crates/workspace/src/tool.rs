@@ -15,6 +15,7 @@ pub const KNOWLEDGE_LOOKUP: &str = "knowledge_lookup";
 pub const HANDOFF: &str = "handoff";
 pub const TERMINAL: &str = "terminal";
 
+const IDENTITIES: [&str; 6] = ["userid", "customerid", "accountid", "memberid", "patientid", "subject"];
 const ARGUMENT_ERRORS_MAX: usize = 3;
 const ARGUMENT_ERROR_CHARS_MAX: usize = 200;
 
@@ -32,7 +33,11 @@ pub struct Tool {
     pub approval: Option<Approval>,
     pub request: Request,
     pub respond: Respond,
-    pub(crate) validator: Arc<jsonschema::Validator>,
+    /// False if its stored file holds something that this release cannot apply, such as a newer release's key.
+    /// That might be a safeguard, so the tool must not be called.
+    pub understood: bool,
+    /// Absent only in a tool that is not understood.
+    pub(crate) validator: Option<Arc<jsonschema::Validator>>,
 }
 
 impl Tool {
@@ -43,12 +48,13 @@ impl Tool {
         }
         // A free-form object could carry a name that the schema may not declare.
         let mut names = descendants([arguments]).filter_map(Value::as_object).flat_map(Map::keys);
-        if self.access == Access::Private && names.any(|name| crate::load::names_an_identity(name)) {
+        if self.access == Access::Private && names.any(|name| names_an_identity(name)) {
             return Err("the arguments cannot say who the visitor is; leave out any user or account id".to_owned());
         }
         let problems: Vec<String> = self
             .validator
-            .iter_errors(arguments)
+            .iter()
+            .flat_map(|validator| validator.iter_errors(arguments))
             .take(ARGUMENT_ERRORS_MAX)
             .map(|error| {
                 let problem = match error.instance_path.as_str().strip_prefix('/') {
@@ -177,6 +183,12 @@ impl From<JsonPath> for Selection {
         // The library keeps this test private, but RFC 9535 allows only singular paths in a comparison.
         Self { singular: JsonPath::parse(&format!("$[?{path}==0]")).is_ok(), path }
     }
+}
+
+/// Whether a model could choose whose data it reads by filling a field of this name.
+pub(crate) fn names_an_identity(name: &str) -> bool {
+    let letters: String = name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+    IDENTITIES.contains(&letters.as_str())
 }
 
 /// The values, and everything inside them.

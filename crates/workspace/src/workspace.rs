@@ -1,4 +1,4 @@
-//! A loaded workspace. Every value here is validated and has its defaults applied.
+//! A loaded workspace, with its defaults applied. Its values passed the lints of the release that accepted it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostic, Hours, Line, Source, Tool, lines::Language};
+use crate::{Country, Diagnostic, Hours, Line, Source, Text, Tool, lines::Language};
 
 #[derive(Debug, Clone)]
 pub struct Workspace {
@@ -63,6 +63,8 @@ pub struct Business {
     pub description: Option<String>,
     /// As the manifest writes it, such as `pt-BR`.
     pub language: String,
+    /// Of phone numbers that are typed without a country code.
+    pub country: Option<Country>,
     pub timezone: TimeZone,
     pub hours: Option<Hours>,
 }
@@ -98,7 +100,7 @@ pub struct Document {
     pub base: String,
     /// Relative to the workspace folder, such as `kb/help/returns.md`.
     pub path: String,
-    pub text: String,
+    pub text: Text,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,29 +1,22 @@
 //! Conversations read from the orchestrator. Each workspace version crosses the bus once.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use lru::LruCache;
 use prusik_bus::messages::{ReadRecords, ReadVersion};
 use prusik_conversation::{ConversationId, Record, Recording};
 use prusik_replay::{Replay, Workspaces};
+use prusik_workspace::{Source, VersionCache};
 use tokio::sync::Mutex;
 
 use crate::Console;
 use crate::error::{Error, Result};
 
-const VERSIONS_MAX: NonZeroUsize = NonZeroUsize::new(32).expect("it is not zero");
-
+#[derive(Default)]
 pub(crate) struct Versions {
-    files: Mutex<LruCache<String, BTreeMap<String, String>>>,
+    /// Locked while one is fetched, so that many readers fetch it once.
+    files: Mutex<VersionCache<Source>>,
     loaded: Workspaces,
-}
-
-impl Default for Versions {
-    fn default() -> Self {
-        Self { files: Mutex::new(LruCache::new(VERSIONS_MAX)), loaded: Workspaces::default() }
-    }
 }
 
 impl Console {
@@ -33,14 +26,16 @@ impl Console {
 
     pub async fn recording(&self, records: Vec<Record>) -> Result<Recording> {
         let mut versions = BTreeMap::new();
-        let mut known = self.versions.files.lock().await;
+        let known = self.versions.files.lock().await;
         for Record { workspace, .. } in &records {
-            if !known.contains(workspace) {
-                known.put(workspace.clone(), self.bus.request(&ReadVersion(workspace.clone())).await?);
+            if versions.contains_key(workspace) {
+                continue;
             }
-            if !versions.contains_key(workspace) {
-                versions.extend(known.get(workspace).map(|files| (workspace.clone(), files.clone())));
-            }
+            let source = match known.get(workspace) {
+                Some(source) => source,
+                None => self.bus.request(&ReadVersion(workspace.clone())).await?.into_iter().collect(),
+            };
+            versions.insert(workspace.clone(), known.get_or_insert(workspace, &source, || source.clone()).files);
         }
         Ok(Recording { records, versions })
     }

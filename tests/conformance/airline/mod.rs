@@ -160,7 +160,8 @@ async fn an_altered_rule_fails_verification(system: &System, played: &[Played]) 
     let recording = system.get(&format!("/conversations/{id}/recording")).await;
     let Recording { records, mut versions } = serde_json::from_value(recording).expect("a recording");
     let (original, mut files) = versions.pop_first().expect("a version");
-    files.insert(format!("tools/{TOOL}.yml"), workspace::tool(Variant::Plain, TOOL, &call.arguments).to_string());
+    files
+        .insert(format!("tools/{TOOL}.yml"), workspace::tool(Variant::Plain, TOOL, &call.arguments).to_string().into());
     let version = Source { files: files.clone() }.version();
     // Records, turns and calls name their version, and only the rule is to differ.
     let records = serde_json::from_str(&json!(records).to_string().replace(&original, &version)).expect("records");

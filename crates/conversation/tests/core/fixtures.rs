@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use prusik_conversation::prompt::{Answer, Message, Prompt, RequestedCall};
 use prusik_conversation::*;
-use prusik_workspace::{Source, Workspace};
+use prusik_workspace::Workspace;
 use serde_json::Value;
 
 pub const SECOND: Millis = 1000;
@@ -56,7 +56,7 @@ pub fn shop(edit: impl Fn(&str) -> String) -> Workspace {
         (format!("tools/{name}.yml"), format!("description: Works on an order.\n{ORDER}{request}{rest}\n"))
     });
     let files = tools.into_iter().chain([("prusik.yml".into(), edit(MANIFEST))]).collect();
-    Workspace::load(Source { files }).expect("the shop's workspace loads")
+    Workspace::load(files).expect("the shop's workspace loads")
 }
 
 pub fn text(words: &str) -> Inbound {

@@ -62,7 +62,7 @@ pub async fn run(Args { from, to }: Args, place: &Place) -> Result<()> {
 
 async fn files(client: &Client, place: &Place, name: &str) -> Result<Files> {
     if name == "folder" {
-        return Ok(place.workspace()?.source.files.into_iter().chain(place.suite()?.files).collect());
+        return Ok(place.workspace()?.source.to_strings().into_iter().chain(place.suite()?.files).collect());
     }
     client.get(&format!("/versions/{}/files", segment(name)), &[]).await
 }

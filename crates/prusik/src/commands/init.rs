@@ -25,7 +25,7 @@ pub fn run(args: Args, place: &Place) -> Result<()> {
         bail!("{} is a workspace already. Choose another folder", dir.display());
     }
     let slug = prusik_workspace::slug_for(&full.file_name().unwrap_or_default().to_string_lossy());
-    let mut files = prusik_workspace::starter(&slug).files;
+    let mut files = prusik_workspace::starter(&slug).to_strings();
     files.insert(".gitignore".into(), ".prusik/\n.env\n".into());
     files.retain(|path, _| !dir.join(path).exists());
     for (path, text) in &files {

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use prusik_bus::Role;
+use prusik_workspace::Workspace;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::engine::{self, Engine, Plan};
@@ -26,7 +27,9 @@ pub async fn run(Args { roles, settings }: Args, place: Place) -> Result<()> {
     }
     // Each waiting model call and open chat holds a socket. If this is refused, the usual limit applies.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
-    let workspace = place.workspace()?;
+    // A published version does not need its folder to pass today's lints. With none, the orchestrator refuses.
+    let refused = || Workspace::read_refused(place.folder.as_deref()?);
+    let workspace = place.workspace().or_else(|problems| refused().ok_or(problems))?;
     workspace.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
     let (slug, listener) = (workspace.slug.clone(), engine::listen(&place.settings).await?);
     let pages = [(Role::Web, "/chat"), (Role::Console, "/inbox")];

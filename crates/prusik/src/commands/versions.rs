@@ -117,7 +117,7 @@ pub async fn status(place: &Place) -> Result<()> {
     let folder = place.folder.as_ref().map(|_| anyhow::Ok((place.workspace()?, place.suite()?)));
     let problem = folder.as_ref().and_then(|folder| Some(format!("{:#}", folder.as_ref().err()?)));
     let (version, unpushed) = folder.and_then(Result::ok).map_or((None, Vec::new()), |(workspace, suite)| {
-        let files = workspace.source.files.into_iter().chain(suite.files).collect();
+        let files = workspace.source.to_strings().into_iter().chain(suite.files).collect();
         (Some(workspace.version), FileChange::between(&preview, &files))
     });
 

@@ -26,6 +26,8 @@ pub fn follow(folder: Option<PathBuf>, first: Workspace) -> watch::Receiver<Arc<
                 Ok(workspace) if workspace.slug != slug => {
                     tracing::warn!("the workspace's slug changed. Restart to use it")
                 }
+                // A default that was written into the files makes their own hash differ from the version.
+                Ok(workspace) if workspace.version == sender.borrow().version => {}
                 Ok(workspace) => {
                     tracing::info!(
                         version = workspace.version,

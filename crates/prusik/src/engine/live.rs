@@ -29,7 +29,7 @@ async fn look(bus: &Bus, live: &watch::Sender<Arc<Workspace>>, known: Option<Str
     let version = bus.request(&WatchLive { known }).await.ok()?;
     if version != live.borrow().version {
         let files = bus.request(&ReadFiles(version.clone())).await.ok()?.ok()?;
-        match tokio::task::spawn_blocking(|| Workspace::load(Source { files })).await.ok()? {
+        match tokio::task::spawn_blocking(|| Workspace::stored(Source::from_iter(files))).await.ok()? {
             Ok(workspace) => drop(live.send_replace(Arc::new(workspace))),
             Err(_) => tracing::warn!(version, "the live version does not load here. Run the same release everywhere"),
         }

@@ -52,8 +52,10 @@ fn shop(edits: &[(&str, &str)]) -> Workspace {
     let files = [("prusik.yml", MANIFEST), ("tools/find_order.yml", FIND), ("tools/cancel_order.yml", CANCEL)];
     assert!(edits.iter().all(|(old, _)| files.iter().any(|(_, text)| text.contains(old))));
     let edited = |text: &str| edits.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, new));
-    Workspace::load(Source { files: files.into_iter().map(|(path, text)| (path.into(), edited(text))).collect() })
-        .unwrap()
+    Workspace::load(Source {
+        files: files.into_iter().map(|(path, text)| (path.into(), edited(text).into())).collect(),
+    })
+    .unwrap()
 }
 
 struct Chat {

@@ -25,7 +25,7 @@ fn tool(rest: &str) -> Tool {
     let file = format!(
         "description: A tool.\nparameters: {{type: object, properties: {{a: {{}}, b: {{}}, c: {{}}}}}}\n{rest}"
     );
-    let files = [("prusik.yml".into(), manifest.into()), ("tools/it.yml".into(), file)].into();
+    let files = [("prusik.yml".into(), manifest.into()), ("tools/it.yml".into(), file.into())].into();
     Workspace::load(Source { files }).unwrap().tools.remove(0)
 }
 

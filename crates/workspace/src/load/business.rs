@@ -2,48 +2,39 @@
 
 use std::collections::BTreeMap;
 
-use jiff::tz::{TimeZone, TimeZoneDatabase};
+use jiff::tz::TimeZoneDatabase;
 
-use super::values::{items, text};
+use super::values::items;
 use crate::hours::{parse_days, parse_spans};
 use crate::lines::Language;
+use crate::meaning::settings::{country, zone};
+use crate::meaning::values::text;
 use crate::syntax::{At, manifest};
-use crate::{Business, Hours};
 
-pub(super) fn business(at: &At, written: manifest::Business, fallback_name: &str) -> (Business, Language) {
-    let tag = text(written.language).unwrap_or_else(|| "en".to_owned());
-    let language = Language::from_tag(&tag).unwrap_or_else(|| {
+pub(super) fn check(at: &At, written: manifest::Business) {
+    if let Some(tag) = text(written.language).filter(|tag| Language::from_tag(tag).is_none()) {
         let remedy = "Use `en`, `es` or `pt`, or translate the lines under `agent.messages`.";
         at.key("language").warn(format!("fixed lines and dates are in English, as there are none in `{tag}`"), remedy);
-        Language::English
-    });
-    if written.hours.is_some() && !at.key("timezone").is_written() {
-        at.key("hours").warn("these hours are read as UTC", "Add `timezone:`, such as `timezone: Europe/London`.");
     }
-    let business = Business {
-        name: text(written.name).unwrap_or_else(|| fallback_name.to_owned()),
-        description: text(written.description),
-        language: tag,
-        timezone: text(written.timezone).and_then(|name| zone(&at.key("timezone"), &name)).unwrap_or(TimeZone::UTC),
-        hours: written.hours.map(|written| hours(&at.key("hours"), written)),
-    };
-    (business, language)
+    if let Some(code) = text(written.country).filter(|code| country(code).is_none()) {
+        let remedy = "Write its two letters from ISO 3166, such as `BR`, `MX` or, for the United Kingdom, `GB`.";
+        at.key("country").error(format!("`{code}` is not a country's code"), remedy);
+    }
+    if let Some(name) = text(written.timezone).filter(|name| zone(name).is_none()) {
+        let known: Vec<String> = TimeZoneDatabase::bundled().available().map(|name| name.to_string()).collect();
+        let remedy = at.suggest(&name, known.iter().map(String::as_str), "Use an IANA name, such as `America/Lima`.");
+        at.key("timezone").error(format!("there is no time zone `{name}`"), remedy);
+    }
+    if let Some(hours) = written.hours {
+        if !at.key("timezone").is_written() {
+            at.key("hours").warn("these hours are read as UTC", "Add `timezone:`, such as `timezone: Europe/London`.");
+        }
+        check_hours(&at.key("hours"), hours);
+    }
 }
 
-fn zone(at: &At, name: &str) -> Option<TimeZone> {
-    // The bundled rules are the same on every machine, which replay relies on.
-    let zones = TimeZoneDatabase::bundled();
-    let zone = zones.get(name).ok().filter(|zone| !zone.is_unknown());
-    if zone.is_none() {
-        let known: Vec<String> = zones.available().map(|name| name.to_string()).collect();
-        let remedy = at.suggest(name, known.iter().map(String::as_str), "Use an IANA name, such as `America/Lima`.");
-        at.error(format!("there is no time zone `{name}`"), remedy);
-    }
-    zone
-}
-
-fn hours(at: &At, written: BTreeMap<String, manifest::Texts>) -> Hours {
-    let mut hours = Hours::default();
+fn check_hours(at: &At, written: BTreeMap<String, manifest::Texts>) {
+    let mut ever_opens = false;
     let mut set_by: [Option<String>; 7] = Default::default();
     let mut understood = at.node.is_some_and(|node| node.entries().len() == written.len());
     for (key, value) in written {
@@ -68,11 +59,10 @@ fn hours(at: &At, written: BTreeMap<String, manifest::Texts>) -> Hours {
                 let remedy = "Name each day once. Several spans go in one value: `09:00-13:00, 15:00-19:00`.";
                 at.error(format!("`{key}` and `{other}` share a day"), remedy);
             }
-            hours.days[day].clone_from(&spans);
         }
+        ever_opens |= !spans.is_empty();
     }
-    if understood && hours.days.iter().all(Vec::is_empty) {
+    if understood && !ever_opens {
         at.error("with these hours the business never opens", "Give hours for one day at least, or remove `hours`.");
     }
-    hours
 }

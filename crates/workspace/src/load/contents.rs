@@ -2,19 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::links;
-use super::tool::{self, Defaults};
+use super::tool::{self, Inherited};
 use super::values::{is_name, items};
 use crate::layout::{document_base, tool_name};
 use crate::limits::{NAME_CHARS_MAX, TOOLS_MAX};
 use crate::syntax::{At, File, TOOL_FILE, manifest::Texts, tool_file::ToolFile};
-use crate::{AllowedUrl, Diagnostic, Document, HANDOFF, KNOWLEDGE_LOOKUP, Source, TERMINAL, Tool};
+use crate::{Diagnostic, HANDOFF, KNOWLEDGE_LOOKUP, Source, TERMINAL};
 
 pub(super) struct Contents<'a> {
     pub source: &'a Source,
     /// Files that are there but could not be read, which has been reported.
     pub unread: BTreeSet<String>,
-    pub vatio: bool,
     pub problems: Vec<Diagnostic>,
 }
 
@@ -48,10 +46,9 @@ impl Contents<'_> {
         (!at.rejected()).then_some(listed)
     }
 
-    /// Validates every tool file, and returns the listed ones with the URLs that they allow.
-    pub fn tools(&mut self, defaults: &Defaults, listed: Option<&[String]>) -> (Vec<Tool>, Vec<AllowedUrl>) {
+    /// Every tool file, listed or not.
+    pub fn check_tools(&mut self, inherited: &Inherited, listed: Option<&[String]>) {
         let mut paths = BTreeMap::new();
-        let mut loaded = BTreeMap::new();
         for (path, text) in &self.source.files {
             let Some(name) = tool_name(path) else { continue };
             let file = File::parse(path, text);
@@ -63,18 +60,13 @@ impl Contents<'_> {
                 file.at().warn("the agent cannot use this tool", format!("Add `{name}` to `agent.tools`."));
             }
             if let Some(written) = file.typed::<ToolFile>(&TOOL_FILE) {
-                let (at, origin) = (file.at().key("when_to_use"), format!("{path} when_to_use"));
-                let urls = links::in_prose(&at, written.when_to_use.as_deref(), &origin);
-                loaded.extend(tool::tool(&file.at(), name, written, defaults).map(|tool| (name, (tool, urls))));
+                tool::check(&file.at(), written, inherited);
             }
             self.problems.extend(file.into_problems());
         }
-        let chosen = listed.into_iter().flatten().filter_map(|name| loaded.remove(name.as_str()));
-        let (tools, urls): (Vec<_>, Vec<_>) = chosen.unzip();
-        (tools, urls.concat())
     }
 
-    pub fn knowledge(&self, agent: &At, written: Option<Texts>, searched: bool) -> Vec<Document> {
+    pub fn check_knowledge(&self, agent: &At, written: Option<Texts>, searched: bool) {
         let at = agent.key("knowledge");
         let known: BTreeSet<&str> = self.paths().filter_map(document_base).collect();
         let mut listed = BTreeSet::new();
@@ -94,10 +86,5 @@ impl Contents<'_> {
             let remedy = "Put Markdown files in kb/help/ and add `knowledge: [help]` to `agent`.";
             agent.key("tools").warn("`knowledge_lookup` has nothing to search", remedy);
         }
-        let document = |(path, text): (&String, &String)| {
-            let base = document_base(path).filter(|base| listed.contains(*base))?;
-            Some(Document { base: base.to_owned(), path: path.clone(), text: text.clone() })
-        };
-        self.source.files.iter().filter_map(document).collect()
     }
 }

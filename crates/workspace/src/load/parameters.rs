@@ -1,57 +1,46 @@
 //! A tool's `parameters`: a JSON Schema that is self-contained, finite and names no identity.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use jsonschema::{Draft, Validator};
 use serde_json::{Map, Value, json};
 
 use crate::Access;
 use crate::limits::{SUBSCHEMAS_MAX, YAML_LEVELS_MAX};
+use crate::meaning::schema::{self, APPLICATORS, SCHEMA_MAPS, Unbounded};
 use crate::syntax::At;
+use crate::tool::names_an_identity;
 
-const IDENTITIES: [&str; 6] = ["userid", "customerid", "accountid", "memberid", "patientid", "subject"];
-/// Keywords whose value is a schema or a list of them.
-const APPLICATORS: &str = "items prefixItems contains additionalProperties unevaluatedProperties unevaluatedItems \
-    propertyNames allOf anyOf oneOf not if then else";
-/// Keywords whose value holds schemas by name.
-const SCHEMA_MAPS: &str = "properties patternProperties dependentSchemas dependencies $defs definitions";
 const OTHER_KEYWORDS: &str = "type title description default examples enum const format pattern required minimum \
     maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems \
     minContains maxContains minProperties maxProperties dependentRequired deprecated readOnly writeOnly \
     contentEncoding contentMediaType $ref $schema $comment";
 
-/// Whether a model could choose whose data it reads by filling a field of this name.
-pub(crate) fn names_an_identity(name: &str) -> bool {
-    let letters: String = name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
-    IDENTITIES.contains(&letters.as_str())
-}
-
 pub(super) struct Parameters<'a> {
     at: At<'a>,
-    pub schema: Value,
-    /// `None` when the schema has an error.
-    pub validator: Option<Arc<Validator>>,
+    schema: Value,
 }
 
 impl<'a> Parameters<'a> {
-    pub fn new(at: At<'a>, written: Option<Map<String, Value>>, access: Access) -> Self {
-        let mut schema = Value::Object(written.unwrap_or_default());
-        let other_type = !schema["type"].is_null() && schema["type"] != "object";
-        let stray_names = schema.as_object().is_some_and(|keys| keys.keys().any(|key| !is_keyword(key)));
-        if other_type || stray_names && schema["type"].is_null() && schema["properties"].is_null() {
+    pub fn check(at: At<'a>, written: Option<Map<String, Value>>, access: Access) -> Self {
+        let written = written.unwrap_or_default();
+        let has = |key: &str| written.get(key).is_some_and(|value| !value.is_null());
+        let other_type = has("type") && written["type"] != "object";
+        let stray_names = written.keys().any(|key| !is_keyword(key));
+        if other_type || stray_names && !has("type") && !has("properties") {
             let remedy = "Write `type: object`, and put each parameter under `properties`.";
             at.reject("`parameters` must be the JSON Schema of an object", remedy);
-            return Self { at, schema: json!({}), validator: None };
+            return Self { at, schema: json!({}) };
         }
-        schema["type"] = json!("object");
-        if schema["properties"].is_null() {
-            schema["properties"] = json!({});
+        let schema = schema::of_object(Some(written));
+        let finite = is_finite(&at, &schema, access);
+        if is_valid(&at, &schema)
+            && finite
+            && let Err(error) = schema::compile(&schema)
+        {
+            let (at, problem) = (at.pointer(error.instance_path.as_str()), error.masked_with("its value"));
+            at.error(format!("`{}` cannot be used: {problem}", at.path), "Correct or remove it.");
         }
-        let mut walk = Walk { root: &schema, root_at: &at, access, visited: 0, reported: BTreeSet::new() };
-        let finite = walk.schema("", 0).is_some();
-        let validator = if is_valid(&at, &schema) && finite { compile(&at, &schema) } else { None };
-        let parameters = Self { at, schema, validator };
+        let parameters = Self { at, schema };
         for (index, name) in parameters.required().enumerate() {
             parameters.expect(&parameters.at.key("required").item(index), name);
         }
@@ -101,71 +90,42 @@ fn is_keyword(key: &str) -> bool {
     key.starts_with("x-") || keywords().any(|keyword| keyword == key)
 }
 
-/// Visits each schema as a validator would, following `$ref`.
-struct Walk<'a> {
-    root: &'a Value,
-    root_at: &'a At<'a>,
-    access: Access,
-    visited: usize,
-    /// A schema that several `$ref`s share is reported once.
-    reported: BTreeSet<String>,
+/// Checks the names in each schema as well.
+fn is_finite(at: &At, root: &Value, access: Access) -> bool {
+    match schema::subschemas(root, YAML_LEVELS_MAX, SUBSCHEMAS_MAX) {
+        Ok(pointers) => {
+            // A schema that several `$ref`s share is reported once.
+            for pointer in BTreeSet::from_iter(pointers) {
+                let schema = root.pointer(&pointer).and_then(Value::as_object);
+                schema.inspect(|schema| check_names(&at.pointer(&pointer), schema, access));
+            }
+            return true;
+        }
+        Err(Unbounded::TooLarge(pointer)) => {
+            let limits = format!("{YAML_LEVELS_MAX} levels or {SUBSCHEMAS_MAX} schemas");
+            let message = format!("`parameters` refers to itself, or is over the limit of {limits}");
+            at.pointer(&pointer).error(message, "Use fewer `$ref`s.");
+        }
+        Err(Unbounded::Unresolved(pointer, key)) => {
+            let remedy = "Keep the schema in this file, and refer to its parts as `$ref: \"#/$defs/NAME\"`.";
+            at.pointer(&pointer)
+                .key(&key)
+                .error(format!("this `{key}` cannot be resolved within `parameters`"), remedy);
+        }
+    }
+    false
 }
 
-impl Walk<'_> {
-    /// `None` when the schema must not be compiled.
-    fn schema(&mut self, pointer: &str, level: usize) -> Option<()> {
-        let at = self.root_at.pointer(pointer);
-        self.visited += 1;
-        if level > YAML_LEVELS_MAX || self.visited > SUBSCHEMAS_MAX {
-            let limits = format!("{YAML_LEVELS_MAX} levels or {SUBSCHEMAS_MAX} schemas");
-            at.error(format!("`parameters` refers to itself, or is over the limit of {limits}"), "Use fewer `$ref`s.");
-            return None;
-        }
-        let Some(schema) = self.root.pointer(pointer).and_then(Value::as_object) else { return Some(()) };
-        if self.reported.insert(pointer.to_owned()) {
-            self.check_names(&at, schema);
-        }
-        for (key, value) in schema {
-            let among = |keywords: &str| keywords.split_whitespace().any(|keyword| keyword == key);
-            let inner: Vec<String> = match value {
-                _ if among("$id $dynamicRef $recursiveRef $ref") => vec![self.target(&at.key(key), key, value)?],
-                Value::Object(named) if among(SCHEMA_MAPS) => named
-                    .keys()
-                    .map(|name| format!("{pointer}/{key}/{}", name.replace('~', "~0").replace('/', "~1")))
-                    .collect(),
-                Value::Array(list) if among(APPLICATORS) => {
-                    (0..list.len()).map(|i| format!("{pointer}/{key}/{i}")).collect()
-                }
-                _ if among(APPLICATORS) => vec![format!("{pointer}/{key}")],
-                _ => Vec::new(),
-            };
-            inner.iter().try_for_each(|inner| self.schema(inner, level + 1))?;
-        }
-        Some(())
+fn check_names(at: &At, schema: &Map<String, Value>, access: Access) {
+    for key in schema.keys().filter(|key| !is_keyword(key)) {
+        let remedy = at.suggest(key, keywords(), "It is not enforced as it stands.");
+        at.key(key).warn(format!("`{key}` is not a JSON Schema keyword"), remedy);
     }
-
-    fn target(&self, at: &At, key: &str, value: &Value) -> Option<String> {
-        let pointer = value.as_str().and_then(|target| target.strip_prefix('#'));
-        let pointer =
-            pointer.filter(|pointer| key == "$ref" && !pointer.contains('%') && self.root.pointer(pointer).is_some());
-        if pointer.is_none() {
-            let remedy = "Keep the schema in this file, and refer to its parts as `$ref: \"#/$defs/NAME\"`.";
-            at.error(format!("this `{key}` cannot be resolved within `parameters`"), remedy);
-        }
-        pointer.map(str::to_owned)
-    }
-
-    fn check_names(&self, at: &At, schema: &Map<String, Value>) {
-        for key in schema.keys().filter(|key| !is_keyword(key)) {
-            let remedy = at.suggest(key, keywords(), "It is not enforced as it stands.");
-            at.key(key).warn(format!("`{key}` is not a JSON Schema keyword"), remedy);
-        }
-        let names = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
-        for name in names.filter(|name| self.access == Access::Private && names_an_identity(name)) {
-            let message = format!("a private tool cannot take `{name}`: a fooled model could fill in another person's");
-            let remedy = "Remove the parameter, and send `$auth.subject`, which comes from the verified token.";
-            at.key("properties").key(name).reject(message, remedy);
-        }
+    let names = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+    for name in names.filter(|name| access == Access::Private && names_an_identity(name)) {
+        let message = format!("a private tool cannot take `{name}`: a fooled model could fill in another person's");
+        let remedy = "Remove the parameter, and send `$auth.subject`, which comes from the verified token.";
+        at.key("properties").key(name).reject(message, remedy);
     }
 }
 
@@ -184,41 +144,4 @@ fn is_valid(at: &At, schema: &Value) -> bool {
         }
     }
     places.is_empty()
-}
-
-fn compile(at: &At, schema: &Value) -> Option<Arc<Validator>> {
-    let mut closed = schema.clone();
-    close(&mut closed, !crate::tool::descendants([schema]).any(|value| value.get("allOf").is_some()));
-    closed["additionalProperties"] = json!(false);
-    closed.as_object_mut()?.remove("$schema");
-    let built = jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true).build(&closed);
-    let report = |error: jsonschema::ValidationError| {
-        let at = at.pointer(error.instance_path.as_str());
-        at.error(format!("`{}` cannot be used: {}", at.path, error.masked_with("its value")), "Correct or remove it.");
-    };
-    built.map(Arc::new).map_err(report).ok()
-}
-
-/// Makes each object that lists its fields refuse others, unless it says what to do with them.
-/// Definitions stay open where `allOf` may join several into one object.
-fn close(schema: &mut Value, definitions: bool) {
-    let Some(schema) = schema.as_object_mut() else { return };
-    let lists_fields = schema.get("properties").and_then(Value::as_object).is_some_and(|fields| !fields.is_empty());
-    let joined = ["allOf", "anyOf", "oneOf", "$ref", "if"].iter().any(|key| schema.contains_key(*key));
-    if lists_fields && !schema.contains_key("additionalProperties") && !schema.contains_key("unevaluatedProperties") {
-        schema.insert(if joined { "unevaluatedProperties" } else { "additionalProperties" }.to_owned(), json!(false));
-    }
-    for (key, value) in schema {
-        match (key.as_str(), value) {
-            ("properties", Value::Object(named)) => named.values_mut().for_each(|inner| close(inner, definitions)),
-            ("$defs" | "definitions", Value::Object(named)) if definitions => {
-                named.values_mut().for_each(|inner| close(inner, definitions));
-            }
-            ("anyOf" | "oneOf" | "prefixItems", Value::Array(list)) if !lists_fields => {
-                list.iter_mut().for_each(|inner| close(inner, definitions));
-            }
-            ("items" | "additionalProperties", inner) => close(inner, definitions),
-            _ => {}
-        }
-    }
 }

@@ -5,97 +5,66 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::parameters::Parameters;
-use super::values::{items, text, web_url};
-use crate::Request;
+use super::tool::Inherited;
+use super::values::{items, web_url};
 use crate::limits::TIMEOUT_SECONDS_MAX;
+use crate::meaning::tool;
+use crate::meaning::values::text;
 use crate::placeholder::{self, Placeholder};
-use crate::syntax::{At, manifest, tool_file};
+use crate::syntax::manifest::Backend;
+use crate::syntax::{At, tool_file};
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-const TIMEOUT_SECONDS: f64 = 10.0;
 const REQUIRABLE: [&str; 3] = ["contact.phone_number", "auth.subject", "auth.token"];
 const ENGINE_HEADERS: [&str; 5] =
     ["prusik-signature", "idempotency-key", "host", "content-length", "transfer-encoding"];
 
-pub(super) struct Backend {
-    pub base_url: Option<String>,
-    pub headers: BTreeMap<String, String>,
+/// Says whether it has a `base_url`, or was meant to.
+pub(super) fn check_backend(at: &At, written: &Backend) -> bool {
+    written.headers.iter().for_each(|headers| check_headers(&at.key("headers"), headers));
+    check_base_url(&at.key("base_url"), written.base_url.clone())
 }
 
-pub(super) fn backend(at: &At, written: manifest::Backend) -> Backend {
-    let base_url = base_url(&at.key("base_url"), written.base_url);
-    Backend { base_url, headers: headers(&at.key("headers"), written.headers.unwrap_or_default()) }
-}
-
-pub(super) fn request(
-    at: &At,
-    written: tool_file::Request,
-    parameters: &Parameters,
-    signed_in: bool,
-    backend: &Backend,
-) -> Request {
+pub(super) fn check(at: &At, written: tool_file::Request, parameters: &Parameters, signed_in: bool, from: &Inherited) {
     let mut bindings = Bindings { parameters, signed_in, sent: BTreeSet::new() };
-    let method = method(&at.key("method"), written.method);
-    let base_url = base_url(&at.key("base_url"), written.base_url).or_else(|| backend.base_url.clone());
-    if base_url.is_none() {
+    let method = tool::method(written.method);
+    if !METHODS.contains(&method.as_str()) {
+        let remedy = format!("Use one of {}.", METHODS.join(", "));
+        at.key("method").reject(format!("`{method}` is not a supported method"), remedy);
+    }
+    if !check_base_url(&at.key("base_url"), written.base_url) && !from.has_base_url {
         at.error(
             "the request has no `base_url`",
             "Add it here, or for every tool as `backend.base_url` in the manifest.",
         );
     }
-    let path = bindings.path(&at.key("path"), text(written.path).unwrap_or_default());
-    let query = written.query.unwrap_or_default();
-    bindings.fields(&at.key("query"), &query);
+    bindings.path(&at.key("path"), &text(written.path).unwrap_or_default());
+    bindings.fields(&at.key("query"), &written.query.unwrap_or_default());
     if let Some(body) = &written.body {
         bindings.value(&at.key("body"), body);
         if method == "GET" {
             at.key("body").warn("most servers ignore the body of a GET", "Use `query`, or set `method: POST`.");
         }
     }
-    let mut headers = headers(&at.key("headers"), written.headers.unwrap_or_default());
-    let own: BTreeSet<String> = headers.keys().map(|name| name.to_lowercase()).collect();
-    headers.extend(backend.headers.clone().into_iter().filter(|(name, _)| !own.contains(&name.to_lowercase())));
-    for (name, value) in &headers {
-        let origin = if own.contains(&name.to_lowercase()) { "" } else { " (in `backend.headers`)" };
-        bindings.identity(&at.key("headers").key(name), value, origin);
+    let own = written.headers.unwrap_or_default();
+    check_headers(&at.key("headers"), &own);
+    for (name, value) in tool::headers(&own, &from.backend) {
+        let origin = if own.contains_key(&name) { "" } else { " (in `backend.headers`)" };
+        bindings.identity(&at.key("headers").key(&name), &value, origin);
     }
-    let requires = items(&at.key("requires"), written.requires);
-    let requires = requires.iter().map(|(at, name)| bindings.requirement(at, name)).collect();
+    items(&at.key("requires"), written.requires).iter().for_each(|(at, name)| bindings.requirement(at, name));
     if !["path", "query", "body"].iter().any(|key| at.key(key).rejected()) {
         parameters.warn_unsent(&bindings.sent);
     }
-    let timeout_ms = timeout_ms(&at.key("timeout"), written.timeout);
-    Request {
-        method,
-        base_url: base_url.unwrap_or_default(),
-        path,
-        query,
-        headers,
-        body: written.body,
-        requires,
-        timeout_ms,
-    }
-}
-
-fn method(at: &At, written: Option<String>) -> String {
-    let method = text(written).map_or_else(|| METHODS[0].to_owned(), |method| method.to_uppercase());
-    if !METHODS.contains(&method.as_str()) {
-        at.reject(format!("`{method}` is not a supported method"), format!("Use one of {}.", METHODS.join(", ")));
-    }
-    method
-}
-
-fn timeout_ms(at: &At, written: Option<f64>) -> u64 {
-    let seconds = written.unwrap_or(TIMEOUT_SECONDS);
-    if seconds <= 0.0 || seconds > TIMEOUT_SECONDS_MAX {
+    if written.timeout.is_some_and(|seconds| seconds <= 0.0 || seconds > TIMEOUT_SECONDS_MAX) {
         let message = format!("`timeout` must be above 0 and at most {TIMEOUT_SECONDS_MAX}");
-        at.error(message, "Give it in seconds, such as `timeout: 10`.");
+        at.key("timeout").error(message, "Give it in seconds, such as `timeout: 10`.");
     }
-    (seconds * 1000.0).ceil() as u64
 }
 
-fn base_url(at: &At, written: Option<String>) -> Option<String> {
-    let url = text(written).or_else(|| at.rejected().then(String::new))?;
+/// Says whether there is one, or was meant to be.
+fn check_base_url(at: &At, written: Option<String>) -> bool {
+    let Some(url) = text(written) else { return at.rejected() };
     let found = known_placeholders(at, &url);
     if found.iter().any(|found| !matches!(found, Placeholder::Env(_) | Placeholder::Unknown(_))) {
         at.error("`base_url` takes only `$env.NAME`, so that no call can change the host", "Move the rest to `path`.");
@@ -110,13 +79,13 @@ fn base_url(at: &At, written: Option<String>) -> Option<String> {
         }
         web_url(at, &example);
     }
-    Some(url)
+    true
 }
 
-fn headers(at: &At, mut written: BTreeMap<String, String>) -> BTreeMap<String, String> {
+fn check_headers(at: &At, written: &BTreeMap<String, String>) {
     let mut seen = BTreeSet::new();
-    for (name, value) in &mut written {
-        *value = value.trim().to_owned();
+    for (name, value) in written {
+        let value = value.trim();
         let (at, lower) = (at.key(name), name.to_lowercase());
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
             at.error(format!("`{name}` is not a header's name"), "Use letters, digits and `-`.");
@@ -135,7 +104,6 @@ fn headers(at: &At, mut written: BTreeMap<String, String>) -> BTreeMap<String, S
             at.warn(format!("the credential in `{name}` is stored with every version of the workspace"), remedy);
         }
     }
-    written
 }
 
 /// The placeholders in `text`, after reporting those that mean nothing.
@@ -159,9 +127,9 @@ struct Bindings<'a> {
 }
 
 impl Bindings<'_> {
-    fn path(&mut self, at: &At, path: String) -> String {
-        self.text(at, &path);
-        let names: Vec<&str> = placeholder::arguments(&path).collect();
+    fn path(&mut self, at: &At, path: &str) {
+        self.text(at, path);
+        let names: Vec<&str> = placeholder::arguments(path).collect();
         if path.contains("://") {
             at.error("`path` is a whole URL", "Put the scheme and host in `base_url`.");
         } else if path.contains(['?', '#']) {
@@ -172,7 +140,6 @@ impl Bindings<'_> {
         for name in names.into_iter().filter(|name| self.parameters.is_optional(name)) {
             at.warn(format!("a call without `{name}` cannot fill the path"), "Add it to `parameters.required`.");
         }
-        if path.is_empty() || path.starts_with('/') { path } else { format!("/{path}") }
     }
 
     fn fields(&mut self, at: &At, fields: &serde_json::Map<String, Value>) {
@@ -216,12 +183,11 @@ impl Bindings<'_> {
         }
     }
 
-    fn requirement(&self, at: &At, written: &str) -> String {
+    fn requirement(&self, at: &At, written: &str) {
         let name = written.trim_start_matches('$');
         if !REQUIRABLE.contains(&name) {
             at.error(format!("a request cannot require `{name}`"), format!("Use one of {}.", REQUIRABLE.join(", ")));
         }
         self.identity(at, &format!("${name}"), "");
-        name.to_owned()
     }
 }

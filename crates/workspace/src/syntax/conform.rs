@@ -16,6 +16,7 @@ pub(super) fn conform(at: &At, schema: &Value) -> Option<Value> {
         return Some(node.to_json());
     }
     let Some((kind, shape)) = shapes.iter().find(|(kind, shape)| fits(node, kind, shape)) else {
+        at.leave_out();
         mismatch(at, node, &shapes);
         return None;
     };
@@ -96,6 +97,7 @@ fn mapping(at: &At, node: &Node, schema: &Value) -> Value {
             (Some(_), _) if matches!(entry.value.kind, Kind::Null) => None,
             (Some(field), _) => conform(&here, field),
             (None, Value::Bool(false)) => {
+                here.leave_out();
                 misspelled.extend(unknown_key(&here, key, schema));
                 None
             }

@@ -38,6 +38,8 @@ pub(crate) struct Business {
     pub description: Option<String>,
     /// The language of fixed lines and dates: `en`, `es` or `pt`, with or without a region.
     pub language: Option<String>,
+    /// Two letters from ISO 3166, such as `BR`: the country of phone numbers that are typed without a country code.
+    pub country: Option<String>,
     /// An IANA name, such as `Europe/London`.
     pub timezone: Option<String>,
     /// When staff answer, such as `mon-fri: "09:00-18:00"`.
@@ -185,7 +187,7 @@ pub(crate) struct Terminal {
     pub approvals: Option<TerminalApprovals>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub(crate) enum TextOr<T> {
     Text(String),

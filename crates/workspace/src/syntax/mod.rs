@@ -2,6 +2,9 @@
 //!
 //! Serde stops at its first error, so a file is parsed into a tree that knows its lines, then held against the
 //! JSON Schema of its Rust type. Whatever does not fit is reported and left out, and the rest is deserialized.
+//!
+//! Stored versions are read through these types too, so a key or value that a release has accepted is never removed
+//! from them. To refuse one in new files, add a lint to `load`.
 
 mod conform;
 pub(crate) mod manifest;
@@ -14,7 +17,7 @@ use std::sync::LazyLock;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
-pub(crate) use place::{At, File};
+pub(crate) use place::{At, File, Stored};
 
 pub(crate) static MANIFEST: LazyLock<Value> = LazyLock::new(schema_of::<manifest::Manifest>);
 pub(crate) static TOOL_FILE: LazyLock<Value> = LazyLock::new(schema_of::<tool_file::ToolFile>);

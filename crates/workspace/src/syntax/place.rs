@@ -1,12 +1,12 @@
 //! Places in a parsed file, and the problems found at them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::conform::conform;
-use super::yaml::{self, Kind, Node};
+use super::yaml::{self, Bounds, Kind, Node};
 use crate::limits::{PROBLEMS_PER_FILE_MAX, YAML_KEY_BYTES_MAX};
 use crate::{Diagnostic, Severity};
 
@@ -15,15 +15,42 @@ pub(crate) struct File {
     /// `None` when the text is not YAML.
     root: Option<Node>,
     problems: RefCell<Vec<Diagnostic>>,
+    /// Whether `typed` left out a key or a value that its type has no place for.
+    incomplete: Cell<bool>,
+}
+
+/// A file of a stored version. It has no problems to give, so none can stop the version from loading.
+pub(crate) struct Stored<T> {
+    pub value: T,
+    /// Whether every key and value found its place in `value`.
+    pub understood: bool,
+    root: Node,
+}
+
+impl<T: DeserializeOwned> Stored<T> {
+    /// `schema` is that of `T`.
+    pub fn read(text: &str, schema: &Value) -> Option<Self> {
+        let file = File::within("", text, Bounds::CEILINGS);
+        Some(Self { value: file.typed(schema)?, understood: !file.incomplete.get(), root: file.root? })
+    }
+
+    /// Whether the key is written, even with no value.
+    pub fn has(&self, keys: &[&str]) -> bool {
+        keys.iter().try_fold(&self.root, |node, key| Some(&node.entry(key)?.value)).is_some()
+    }
 }
 
 impl File {
     pub fn parse(name: &str, text: &str) -> Self {
-        let (root, problems) = match yaml::parse(name, text) {
+        Self::within(name, text, Bounds::LIMITS)
+    }
+
+    fn within(name: &str, text: &str, bounds: Bounds) -> Self {
+        let (root, problems) = match yaml::parse(name, text, bounds) {
             Ok((root, problems)) => (Some(root), problems),
             Err(problem) => (None, vec![problem]),
         };
-        Self { name: name.to_owned(), root, problems: RefCell::new(problems) }
+        Self { name: name.to_owned(), root, problems: RefCell::new(problems), incomplete: Cell::new(false) }
     }
 
     pub fn at(&self) -> At<'_> {
@@ -94,6 +121,11 @@ impl At<'_> {
 
     pub fn rejected(&self) -> bool {
         self.within_rejected || self.node.is_some_and(|node| node.rejected.get())
+    }
+
+    /// Notes that this key or value has no place in the file's type.
+    pub(super) fn leave_out(&self) {
+        self.file.incomplete.set(true);
     }
 
     /// Reports an error, and silences every later one about this value.

@@ -61,7 +61,7 @@ pub(crate) struct Approval {
     pub limits: Option<BTreeMap<String, Limit>>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Request {
     /// `GET` (the default), `POST`, `PUT`, `PATCH` or `DELETE`.

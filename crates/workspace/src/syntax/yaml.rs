@@ -6,8 +6,26 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError};
 
-use crate::Diagnostic;
 use crate::limits::*;
+use crate::{Diagnostic, ceilings};
+
+/// How large a file may be, with its aliases expanded.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Bounds {
+    size: Size,
+    key_bytes: usize,
+}
+
+impl Bounds {
+    pub const LIMITS: Self = Self {
+        size: Size { nodes: YAML_NODES_MAX, bytes: YAML_EXPANDED_BYTES_MAX, levels: YAML_LEVELS_MAX },
+        key_bytes: YAML_KEY_BYTES_MAX,
+    };
+    pub const CEILINGS: Self = Self {
+        size: Size { nodes: ceilings::YAML_NODES, bytes: ceilings::YAML_EXPANDED_BYTES, levels: ceilings::YAML_LEVELS },
+        key_bytes: usize::MAX,
+    };
+}
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Node {
@@ -67,8 +85,8 @@ impl Node {
 }
 
 /// The tree and the problems that leave it usable, or the one problem that does not.
-pub(crate) fn parse(file: &str, text: &str) -> Result<(Node, Vec<Diagnostic>), Diagnostic> {
-    let mut tree = Builder { file, ..Builder::default() };
+pub(crate) fn parse(file: &str, text: &str, bounds: Bounds) -> Result<(Node, Vec<Diagnostic>), Diagnostic> {
+    let mut tree = Builder { file, bounds, ..Builder::default() };
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| syntax_error(file, text, &error))?;
         tree.take(event, span.start.line())?;
@@ -79,6 +97,7 @@ pub(crate) fn parse(file: &str, text: &str) -> Result<(Node, Vec<Diagnostic>), D
 #[derive(Default)]
 struct Builder<'a> {
     file: &'a str,
+    bounds: Bounds,
     open: Vec<Open>,
     anchors: BTreeMap<usize, (Node, Size)>,
     used: Size,
@@ -140,10 +159,10 @@ impl Builder<'_> {
     fn spend(&mut self, size: Size, line: usize) -> Result<Size, Diagnostic> {
         self.used.nodes += size.nodes;
         self.used.bytes += size.bytes;
-        if self.open.len() + size.levels > YAML_LEVELS_MAX {
+        if self.open.len() + size.levels > self.bounds.size.levels {
             return Err(too_deep(self.file, line));
         }
-        if self.used.nodes > YAML_NODES_MAX || self.used.bytes > YAML_EXPANDED_BYTES_MAX {
+        if self.used.nodes > self.bounds.size.nodes || self.used.bytes > self.bounds.size.bytes {
             let message = format!(
                 "with its aliases expanded, the file is over the limit of {YAML_NODES_MAX} keys and values or {} KiB",
                 YAML_EXPANDED_BYTES_MAX / 1024
@@ -194,7 +213,7 @@ impl Builder<'_> {
         if let Kind::List(items) = &mut parent.node.kind {
             items.push(node);
         } else if let Some(key) = parent.key.take() {
-            if let Err((message, remedy)) = parent.insert(&key, node, self.used.nodes) {
+            if let Err((message, remedy)) = parent.insert(&key, node, self.used.nodes, self.bounds) {
                 self.problem(key.line, message, remedy);
             }
         } else {
@@ -209,11 +228,11 @@ impl Builder<'_> {
 }
 
 impl Open {
-    fn insert(&mut self, key: &Node, value: Node, order: usize) -> Result<(), (String, &'static str)> {
+    fn insert(&mut self, key: &Node, value: Node, order: usize, bounds: Bounds) -> Result<(), (String, &'static str)> {
         let (Kind::Scalar { text, plain }, Kind::Map(entries)) = (&key.kind, &mut self.node.kind) else {
             return Err(("a key must be text".into(), "Put quotes around text that starts with `{` or `[`."));
         };
-        if text.len() > YAML_KEY_BYTES_MAX {
+        if text.len() > bounds.key_bytes {
             return Err((format!("this key is over the limit of {YAML_KEY_BYTES_MAX} bytes"), "Shorten it."));
         }
         if *plain && text == "<<" {

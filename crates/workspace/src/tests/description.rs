@@ -16,10 +16,10 @@ fn a_description_stays_text_in_every_layout_of_manifest() {
     let manifests = layouts.map(|business| format!("workspace: shop\n{business}{AGENT}"));
     let json = r#"{"workspace": "shop", "agent": {"instructions": "Help."}}"#.to_owned();
     for manifest in manifests.into_iter().chain([json]) {
-        let mut source = Source { files: [("prusik.yml".into(), manifest.clone())].into() };
+        let mut source = Source::from_iter([("prusik.yml", manifest.clone())]);
         let (path, text) = source.manifest_describing(TEXT).unwrap();
         assert_eq!(text.matches("# kept").count(), manifest.matches("# kept").count(), "{text}");
-        source.files.insert(path, text);
+        source.files.insert(path, text.into());
         let workspace = Workspace::load(source).unwrap();
         assert_eq!(workspace.business.description.as_deref(), Some(TEXT));
         assert_eq!(workspace.business.name == "Shop", manifest.contains("Shop"));

@@ -39,7 +39,7 @@ fn encodings_and_line_ends_do_not_change_the_version() {
     }
     let mut stored: Source = serde_json::from_value(serde_json::to_value(&expected.source).unwrap()).unwrap();
     assert_eq!(Workspace::load(stored.clone()).unwrap().version, expected.version);
-    stored.files.insert("kb/help/new.md".into(), String::new());
+    stored.files.insert("kb/help/new.md".into(), "".into());
     assert_ne!(stored.version(), expected.version);
 }
 
@@ -74,7 +74,7 @@ fn a_private_key_never_enters_the_source() {
     let dir = clean();
     write(&dir, "prusik.yaml", format!("{LISTING}auth: {{public_key: keys/id.pem, algorithm: ES256}}"));
     write(&dir, "keys/id.pem", EC_PUBLIC_KEY);
-    assert_eq!(Workspace::read(dir.path()).unwrap().source.files["keys/id.pem"], EC_PUBLIC_KEY);
+    assert_eq!(&*Workspace::read(dir.path()).unwrap().source.files["keys/id.pem"], EC_PUBLIC_KEY);
     write(&dir, "keys/id.pem", format!("{EC_PUBLIC_KEY}{}", EC_PUBLIC_KEY.replace("PUBLIC", "PRIVATE")));
     assert!(Source::read(dir.path()).is_err());
     assert_errors(Workspace::read(dir.path()), &[(5, "holds a private key")]);

@@ -22,7 +22,7 @@ fn assert_limit<T>(limit: usize, words: &str, load: impl Fn(usize) -> Result<T, 
 fn with_tools(names: &[String], text: &str) -> Result<Workspace, Vec<Diagnostic>> {
     let tools = names.iter().map(|name| (format!("tools/{name}.yml"), text.to_owned()));
     let manifest = format!("{HEAD}  tools: [{}]", names.join(", "));
-    Workspace::load(Source { files: tools.chain([("prusik.yml".into(), manifest)]).collect() })
+    Workspace::load(tools.chain([("prusik.yml".into(), manifest)]).collect())
 }
 
 fn with_tool(rest: &str) -> Result<Workspace, Vec<Diagnostic>> {

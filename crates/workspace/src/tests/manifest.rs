@@ -1,5 +1,6 @@
 use super::*;
 use crate::lines::Language;
+use crate::syntax::yaml::{Bounds, parse};
 use crate::{AuthKeys, Line, placeholder, slug_for, starter};
 
 #[test]
@@ -149,11 +150,21 @@ fn lines_follow_the_language_and_can_be_reworded() {
 
 #[test]
 fn the_editor_schemas_agree_with_the_loader() {
-    let accepts = |schema, text: &str| {
-        jsonschema::is_valid(&schema, &crate::syntax::yaml::parse("a.yml", text).unwrap().0.to_json())
-    };
+    let accepts =
+        |schema, text: &str| jsonschema::is_valid(&schema, &parse("a.yml", text, Bounds::LIMITS).unwrap().0.to_json());
     assert!(accepts(crate::manifest_schema(), &starter("shop").files["prusik.yml"]));
     assert!(!accepts(crate::manifest_schema(), &format!("{HEAD}  nme: Ada")));
     assert!(accepts(crate::tool_schema(), "description: A.\napproval: none\nrequest: {body: {a: null}}"));
     assert!(!accepts(crate::tool_schema(), "request: {path: /}"));
+}
+
+#[test]
+fn the_country_is_two_letters_and_norway_is_not_false() {
+    let country = |code: &str| manifest(&format!("business: {{country: {code}}}"));
+    for (code, expected) in [("BR", crate::Country::BR), ("NO", crate::Country::NO), ("no", crate::Country::NO)] {
+        assert_eq!(country(code).unwrap().business.country, Some(expected));
+    }
+    for code in ["UK", "Brazil", "55", "false"] {
+        assert_errors(country(code), &[(4, "ISO 3166")]);
+    }
 }

@@ -1,7 +1,9 @@
+mod cache;
 mod description;
 mod files;
 mod limits;
 mod manifest;
+mod stored;
 mod time;
 mod tools;
 mod yaml;
@@ -18,7 +20,7 @@ T5WF1Lvs3rI8W+KrP1JBAluYm0Mqc085/qrmAxVNiQF7Sn6HCbGp10E+AQ==
 ";
 
 fn source(files: &[(&str, &str)]) -> Source {
-    Source { files: files.iter().map(|(path, text)| (path.to_string(), text.to_string())).collect() }
+    files.iter().copied().collect()
 }
 
 fn manifest(rest: &str) -> Result<Workspace, Vec<Diagnostic>> {

@@ -38,7 +38,7 @@ fn a_tool_takes_the_backends_defaults_and_keeps_its_order() {
 }
 
 #[test]
-fn a_write_needs_approval_unless_waived_or_written_for_vatio() {
+fn a_write_needs_approval_unless_waived() {
     let outcome = |manifest_name, keys: &str| {
         let workspace = under(manifest_name, &format!("{keys}\nrequest: {{method: post}}")).unwrap();
         assert_eq!(workspace.tools[0].effect, Effect::Write);
@@ -46,7 +46,8 @@ fn a_write_needs_approval_unless_waived_or_written_for_vatio() {
         (approval.map(|approval| (approval.by, approval.expires_in_ms / 60_000)), workspace.warnings.len())
     };
     assert_eq!(outcome("prusik.yml", ""), (Some((Approver::Visitor, 15)), 1));
-    assert_eq!(outcome("vatio.yml", ""), (None, 1));
+    assert_eq!(outcome("vatio.yml", ""), (Some((Approver::Visitor, 15)), 1));
+    assert_eq!(outcome("vatio.yml", "approval: none"), (None, 1));
     assert_eq!(outcome("vatio.yml", "effect: write"), (Some((Approver::Visitor, 15)), 0));
     assert_eq!(outcome("vatio.yml", "approval: {by: staff}"), (Some((Approver::Staff, 24 * 60)), 1));
     assert_eq!(outcome("prusik.yml", "effect: write\napproval: {expires_in: 1d 2h}").0.unwrap().1, 26 * 60);

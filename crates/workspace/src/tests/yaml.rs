@@ -74,7 +74,7 @@ fn the_documented_examples_load_and_no_damage_to_them_goes_unexplained() {
             let Some((key, _)) = line.split_once(':') else { continue };
             for value in ["", "''", "-1", "é{ü}$env.", "[[], ~, 1]", "{a: {b: ~}}"] {
                 let mut damaged = whole.clone();
-                damaged.files.insert(path.to_string(), text.replacen(line, &format!("{key}: {value}"), 1));
+                damaged.files.insert(path.to_string(), text.replacen(line, &format!("{key}: {value}"), 1).into());
                 for problem in Workspace::load(damaged).map_or_else(|problems| problems, |loaded| loaded.warnings) {
                     assert!(problem.line > 0 && problem.remedy != "Correct that value.", "{key}: {value}\n{problem}");
                 }

@@ -69,7 +69,7 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
     })
     .await?;
     answer(engine, |engine, ReadVersion(version)| async move {
-        engine.read(move |engine| Ok(engine.versions.source(&version)?.files)).await
+        engine.read(move |engine| Ok(engine.versions.source(&version)?.to_strings())).await
     })
     .await?;
     answer(engine, |engine, ListScheduled| async move { engine.read(|engine| outreach::scheduled(&engine.log)).await })

@@ -47,7 +47,7 @@ async fn commit(engine: &Arc<Engine>, change: Change) -> Result<Release, Stop> {
         if Pointers::read(transaction)?.releases != pointers.releases {
             return Ok(false);
         }
-        versions.iter().try_for_each(|version| version.store(transaction))?;
+        versions.iter().try_for_each(|version| version.keep(&committer.engine.log, transaction))?;
         cases.map(|files| cases::store(transaction, &files)).transpose()?;
         pointers.write(transaction, &recorded).map(|()| true)
     });
@@ -72,7 +72,7 @@ fn load(engine: &Engine, source: Source) -> OrRefusal<Arc<Version>> {
 
 pub(super) async fn push(engine: Arc<Engine>, push: Push) -> Result<Release, Stop> {
     let Push { files, cases, overwrite_description, by } = push;
-    let loading = engine.read(|engine| Ok((load(engine, Source { files }), Suite::parse(cases))));
+    let loading = engine.read(|engine| Ok((load(engine, Source::from_iter(files)), Suite::parse(cases))));
     let (version, suite) = loading.await?;
     let (version, suite) = (version?, suite.map_err(cases::malformed)?);
     let Before { mut pointers, live, preview } = before(&engine).await?;
@@ -159,10 +159,11 @@ pub(super) async fn describe(engine: Arc<Engine>, Describe { text, replaces, by 
     commit(&engine, Change { pointers, release, versions: vec![edited, preview, live], cases }).await
 }
 
+/// The rest of the version was accepted once, so today's lints and defaults do not apply to it.
 fn described(engine: &Engine, base: &Version, text: &str) -> OrRefusal<Arc<Version>> {
     let mut source = base.workspace.source.clone();
     let unfit = || Refusal::Invalid("the manifest cannot hold that text. Remove any unusual characters".into());
     let (path, manifest) = source.manifest_describing(text).ok_or_else(unfit)?;
-    source.files.insert(path, manifest);
-    load(engine, source)
+    source.files.insert(path, manifest.into());
+    Ok(engine.versions.cache(Arc::new(Workspace::stored(source).map_err(|_| unfit())?)))
 }

@@ -3,31 +3,29 @@
 mod changes;
 mod pointers;
 mod requests;
+mod stored;
 
-use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use lru::LruCache;
-use prusik_bus::messages::Files;
+use prusik_bus::messages::FileChange;
 use prusik_bus::now;
 use prusik_conversation::{Call, Conversation, Env, ToolAnswer, ToolResult};
+use prusik_evals::describe_problems;
 use prusik_identity::{Keys, Verifier};
 use prusik_knowledge::Index;
-use prusik_log::{Error, Log, Shelf, Transaction};
-use prusik_workspace::{AuthKeys, Source, Workspace};
+use prusik_log::{Error, Log, Transaction};
+use prusik_workspace::{AuthKeys, Severity, Source, VersionCache, Workspace};
 pub(crate) use requests::serve;
 use serde_json::json;
 use tokio::sync::watch;
 
 use self::pointers::Pointers;
 
-const LOADED_MAX: NonZeroUsize = NonZeroUsize::new(32).expect("not zero");
-
 pub(crate) struct Versions {
     log: Arc<Log>,
     folder: watch::Receiver<Arc<Workspace>>,
-    loaded: Mutex<LruCache<String, Arc<Version>>>,
+    loaded: VersionCache<Arc<Version>>,
     chosen: watch::Sender<Chosen>,
     /// Keeps a slow reload from putting back what a later one has replaced.
     reloading: Mutex<()>,
@@ -49,10 +47,16 @@ pub(crate) struct Version {
 }
 
 impl Versions {
-    pub fn load(log: Arc<Log>, folder: watch::Receiver<Arc<Workspace>>) -> Result<Self, Error> {
-        let loaded = Mutex::new(LruCache::new(LOADED_MAX));
-        let versions = Self { log, folder, loaded, chosen: watch::Sender::default(), reloading: Mutex::new(()) };
-        versions.reload().map(|()| versions)
+    pub fn load(log: Arc<Log>, folder: watch::Receiver<Arc<Workspace>>) -> Result<Self, String> {
+        let problems = folder.borrow().warnings.clone();
+        let (loaded, chosen, reloading) = Default::default();
+        let versions = Self { log, folder, loaded, chosen, reloading };
+        versions.reload().map_err(|error| error.to_string())?;
+        let follows_folder = versions.chosen.borrow().live.is_none();
+        if follows_folder && problems.iter().any(|problem| problem.severity == Severity::Error) {
+            return Err(describe_problems("the workspace folder", &problems));
+        }
+        Ok(versions)
     }
 
     /// Reads again which versions are live and preview.
@@ -70,10 +74,6 @@ impl Versions {
         Ok(())
     }
 
-    fn loaded(&self) -> MutexGuard<'_, LruCache<String, Arc<Version>>> {
-        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// What a new turn starts under.
     pub fn current(&self, env: Env) -> Arc<Version> {
         let chosen = match env {
@@ -89,8 +89,7 @@ impl Versions {
         Ok(match name {
             _ if name == "live" || name == live.id() => Some(live),
             _ if name == "preview" || name == preview.id() => Some(preview),
-            _ if self.loaded().contains(name) => Some(self.get(name)?),
-            _ => self.log.begin().shelved::<Source>(Shelf::Versions, name)?.map(|_| self.get(name)).transpose()?,
+            _ => self.find(name)?,
         })
     }
 
@@ -107,7 +106,7 @@ impl Versions {
     }
 
     fn cache(&self, workspace: Arc<Workspace>) -> Arc<Version> {
-        self.loaded().get_or_insert_ref(&workspace.version, || Version::new(workspace.clone())).clone()
+        self.loaded.get_or_insert(&workspace.version, &workspace.source, || Version::new(workspace.clone()))
     }
 
     pub fn for_conversation(&self, state: &Conversation) -> Result<Arc<Version>, Error> {
@@ -115,20 +114,25 @@ impl Versions {
     }
 
     pub fn get(&self, version: &str) -> Result<Arc<Version>, Error> {
-        if let Some(loaded) = self.loaded().get(version) {
-            return Ok(loaded.clone());
+        self.find(version)?.ok_or_else(|| stored::damaged(version))
+    }
+
+    fn find(&self, version: &str) -> Result<Option<Arc<Version>>, Error> {
+        let chosen = || {
+            let Chosen { live, preview, .. } = &*self.chosen.borrow();
+            live.iter().chain(preview).find(|chosen| chosen.id() == version).cloned()
+        };
+        if let Some(loaded) = chosen().or_else(|| self.loaded.get(version)) {
+            return Ok(Some(loaded));
         }
-        let workspace = Workspace::load(self.source(version)?).map_err(|_| damaged(version))?;
-        Ok(self.cache(Arc::new(workspace)))
+        let Some(source) = stored::read(&self.log, version)? else { return Ok(None) };
+        let workspace = Workspace::stored(source).map_err(|_| stored::damaged(version))?;
+        Ok(Some(self.cache(Arc::new(workspace))))
     }
 
     pub fn source(&self, version: &str) -> Result<Source, Error> {
-        self.log.begin().shelved(Shelf::Versions, version)?.ok_or_else(|| damaged(version))
+        stored::read(&self.log, version)?.ok_or_else(|| stored::damaged(version))
     }
-}
-
-fn damaged(version: &str) -> Error {
-    Error::Damaged(format!("workspace version {version}"))
 }
 
 impl Version {
@@ -140,24 +144,16 @@ impl Version {
         &self.workspace.version
     }
 
-    pub fn files(&self) -> &Files {
-        &self.workspace.source.files
+    /// The files that differ from `earlier`'s.
+    pub fn changes_since(&self, earlier: &Self) -> Vec<FileChange> {
+        FileChange::between(&stored::digests(&earlier.workspace.source), &stored::digests(&self.workspace.source))
     }
 
     /// Stores its files, in the same commit as the first record that names it.
     pub fn keep(&self, log: &Log, transaction: &mut Transaction<'_>) -> Result<(), Error> {
         // Not taken as done until it is seen committed, since the journal may refuse a commit.
         if !self.kept.load(Ordering::Relaxed) {
-            let committed = log.begin().shelved::<Source>(Shelf::Versions, self.id())?.is_some();
-            self.kept.store(committed, Ordering::Relaxed);
-            self.store(transaction)?;
-        }
-        Ok(())
-    }
-
-    fn store(&self, transaction: &mut Transaction<'_>) -> Result<(), Error> {
-        if transaction.shelved::<Source>(Shelf::Versions, self.id())?.is_none() {
-            return transaction.shelve(Shelf::Versions, self.id(), &self.workspace.source);
+            self.kept.store(stored::write(log, transaction, &self.workspace)?, Ordering::Relaxed);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Which versions are live and preview, and the record of every change to that.
 
-use prusik_bus::messages::{DescriptionEdit, FileChange, Release, ReleaseAction};
+use prusik_bus::messages::{DescriptionEdit, Release, ReleaseAction};
 use prusik_bus::now;
 use prusik_conversation::Actor;
 use prusik_log::{Error, Log, Shelf, Transaction};
@@ -47,7 +47,7 @@ impl Pointers {
 }
 
 pub(super) fn release(action: ReleaseAction, version: &Version, replaced: &Version, by: Actor) -> Release {
-    let mut changes = FileChange::between(replaced.files(), version.files());
+    let mut changes = version.changes_since(replaced);
     changes.truncate(CHANGES_LISTED_MAX);
     let (version, replaced) = (version.id().into(), replaced.id().into());
     Release { action, version, replaced, by, at: now(), changes, forced: false, gate: None }

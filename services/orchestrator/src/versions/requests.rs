@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::Error;
-use prusik_bus::messages::{FileChange, Files, ReadFiles, ReadVersions, VersionStatus, WatchLive};
+use prusik_bus::messages::{Files, ReadFiles, ReadVersions, VersionStatus, WatchLive};
 use prusik_conversation::Env;
 
 use super::{changes, pointers};
@@ -34,7 +34,7 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
 }
 
 async fn files(engine: Arc<Engine>, ReadFiles(name): ReadFiles) -> Result<Files, Stop> {
-    let mut files = evals::version(&engine, &name).await?.files().clone();
+    let mut files = evals::version(&engine, &name).await?.workspace.source.to_strings();
     if name == "preview" {
         files.extend(evals::cases::pushed(&engine).await?);
     }
@@ -49,7 +49,7 @@ fn status(Engine { versions, log, .. }: &Engine) -> Result<VersionStatus, prusik
         live_follows_folder: pointers.live.is_none(),
         preview: preview.id().into(),
         previous: pointers.earlier.last().cloned(),
-        unpublished: FileChange::between(live.files(), preview.files()),
+        unpublished: preview.changes_since(&live),
         description: live.workspace.business.description.clone(),
         edit: pointers.edit,
         history: pointers::history(log)?,

@@ -100,7 +100,7 @@ fn workspace(origin: &str) -> Arc<Workspace> {
          auth: {{jwks_url: 'https://id.example/keys', sign_in_url: 'https://id.example/sign-in'}}\n\
          widget: {{allowed_origins: ['{origin}']}}\n"
     );
-    Arc::new(Workspace::load(Source { files: [("prusik.yml".into(), manifest)].into() }).unwrap())
+    Arc::new(Workspace::load(Source { files: [("prusik.yml".into(), manifest.into())].into() }).unwrap())
 }
 
 /// The status and the JSON body, which for a refusal must give a reason.

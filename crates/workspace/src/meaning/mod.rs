@@ -1,0 +1,142 @@
+//! What a version's files mean. Every `Workspace` is made here.
+//!
+//! A stored version was accepted once, and must mean the same in every release. So nothing here can report a problem
+//! or sees a limit: those are `load`'s, which gives this module nothing but the files. A default never changes here.
+//! To change one, `load` writes the new value into the files that it accepts, as `load/effects.rs` does.
+
+pub(crate) mod links;
+pub(crate) mod schema;
+pub(crate) mod settings;
+pub(crate) mod tool;
+pub(crate) mod values;
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::layout::{MANIFESTS, document_base, tool_name};
+use crate::syntax::manifest::{self, Check, Manifest};
+use crate::syntax::{MANIFEST, Stored, TOOL_FILE};
+use crate::{Agent, AllowedUrl, Document, KNOWLEDGE_LOOKUP, Source, TERMINAL, Tool, Workspace};
+use values::{text, texts};
+
+/// The files were never a workspace, or are far larger than any release has accepted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NotAWorkspace {
+    pub file: String,
+}
+
+impl fmt::Display for NotAWorkspace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is missing, or is not YAML that can be read", self.file)
+    }
+}
+
+impl Workspace {
+    /// Reads a version that was stored or exported, with no lint and no limit.
+    pub fn stored(source: Source) -> Result<Workspace, NotAWorkspace> {
+        let found = MANIFESTS.iter().find_map(|name| source.files.get_key_value(*name));
+        let (path, file) = found.ok_or_else(|| NotAWorkspace { file: MANIFESTS[0].into() })?;
+        let file = Stored::<Manifest>::read(file, &MANIFEST).ok_or_else(|| NotAWorkspace { file: path.clone() })?;
+        // A bare `handoff:` declares it too.
+        let declares_handoff = file.has(&["agent", "handoff"]);
+        let written = file.value;
+        let manifest::Agent {
+            name, personality, instructions, tools, knowledge, links, handoff, checks, messages, ..
+        } = written.agent.unwrap_or_default();
+
+        let (slug, name, listed) = (text(written.workspace).unwrap_or_default(), text(name), texts(tools));
+        let business = settings::business(written.business.unwrap_or_default(), name.as_deref().unwrap_or(&slug));
+        let defaults =
+            tool::Defaults { vatio: path.starts_with("vatio"), backend: written.backend.unwrap_or_default() };
+        let (tools, tool_urls) = listed_tools(&source, &listed, &defaults)?;
+        let agent = Agent {
+            name: name.unwrap_or_else(|| business.name.clone()),
+            personality: text(personality),
+            instructions: text(instructions).unwrap_or_default(),
+            links: links::declared(links.unwrap_or_default()),
+            handoff: declares_handoff.then(|| settings::handoff(handoff.unwrap_or_default())),
+            knowledge_lookup: listed.iter().any(|name| name == KNOWLEDGE_LOOKUP),
+            terminal: listed.iter().any(|name| name == TERMINAL),
+        };
+        let rewordings = messages.into_iter().flatten().filter_map(|(line, words)| Some((line, text(Some(words))?)));
+        let mut workspace = Workspace {
+            version: source.version(),
+            warnings: Vec::new(),
+            allowed_urls: links::allowed(&agent, &business, tool_urls),
+            amounts: None,
+            auth: written.auth.and_then(|auth| settings::auth(auth, &slug, &source)),
+            guardrail: settings::guardrail(written.guardrail.unwrap_or_default()),
+            reopen_template: written.whatsapp.and_then(settings::template),
+            widget: settings::widget(written.widget.unwrap_or_default()),
+            terminal_approvals: written.terminal.and_then(|terminal| terminal.approvals).unwrap_or_default(),
+            rewordings: rewordings.collect(),
+            language: settings::language(&business.language),
+            knowledge: documents(&source, &texts(knowledge)),
+            source,
+            slug,
+            business,
+            agent,
+            tools,
+        };
+        if checks.is_some_and(|checks| checks.contains(&Check::Amounts)) {
+            workspace.amounts = Some(stated_amounts(&workspace));
+        }
+        Ok(workspace)
+    }
+}
+
+/// With the URLs that they allow.
+fn listed_tools(
+    source: &Source,
+    listed: &[String],
+    defaults: &tool::Defaults,
+) -> Result<(Vec<Tool>, Vec<AllowedUrl>), NotAWorkspace> {
+    let mut files: std::collections::BTreeMap<_, _> =
+        source.files.iter().filter_map(|file| Some((tool_name(file.0)?, file))).collect();
+    let (mut tools, mut urls) = (Vec::new(), Vec::new());
+    for name in listed {
+        let Some((path, text)) = files.remove(name.as_str()) else { continue };
+        let file = Stored::read(text, &TOOL_FILE).ok_or_else(|| NotAWorkspace { file: path.clone() })?;
+        let tool = tool::tool(name, file, defaults);
+        urls.extend(links::allowed_by(tool.when_to_use.as_deref(), &format!("{path} when_to_use")));
+        tools.push(tool);
+    }
+    Ok((tools, urls))
+}
+
+fn documents(source: &Source, bases: &[String]) -> Vec<Document> {
+    let documents = source.files.iter().filter_map(|(path, text)| {
+        let base = document_base(path).filter(|base| bases.iter().any(|listed| listed == base))?;
+        Some(Document { base: base.to_owned(), path: path.clone(), text: text.clone() })
+    });
+    documents.collect()
+}
+
+/// From what the business says, not the raw YAML: `timeout: 10` or a comment states no price.
+fn stated_amounts(workspace: &Workspace) -> Vec<prusik_checks::Amount> {
+    let Workspace { agent, business, .. } = workspace;
+    let mut texts = vec![&agent.instructions];
+    texts.extend(agent.personality.iter().chain(&business.description).chain(workspace.rewordings.values()));
+    texts.extend(agent.links.iter().flat_map(|link| &link.when));
+    texts.extend(agent.handoff.iter().flat_map(|handoff| &handoff.when));
+    let mut amounts = BTreeSet::new();
+    for tool in &workspace.tools {
+        texts.push(&tool.description);
+        texts.extend(tool.when_to_use.iter().chain(&tool.respond.message).chain(&tool.respond.when_empty));
+        texts.extend(tool.approval.iter().flat_map(|approval| &approval.summary));
+        for value in crate::tool::descendants([&tool.parameters]) {
+            if let Value::String(text) = value {
+                texts.push(text);
+            }
+        }
+        let limits = tool.approval.iter().flat_map(|approval| approval.limits.values());
+        for end in limits.flat_map(|limit| [limit.min, limit.max]).flatten() {
+            amounts.extend(prusik_checks::known_amounts(&format!("${end}")));
+        }
+    }
+    let documents = workspace.knowledge.iter().map(|document| &*document.text);
+    amounts.extend(texts.into_iter().map(String::as_str).chain(documents).flat_map(prusik_checks::known_amounts));
+    amounts.into_iter().collect()
+}
