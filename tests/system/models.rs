@@ -1,5 +1,8 @@
 //! Both model APIs, and a model that fails or misbehaves.
 
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
 use prusik_stand_ins::backend::Respond;
 use prusik_stand_ins::model::{Asked, Reply};
 use serde_json::json;
@@ -42,6 +45,27 @@ async fn a_passing_failure_is_retried() {
     let system = Setup::shop(Layout::OneProcess).model(model).start().await;
     assert_eq!(system.visitor(Via::Web).await.ask("say Good morning.").await, "Good morning.");
     system.verify().await;
+}
+
+#[tokio::test]
+async fn with_default_settings_everyone_is_answered_after_five_seconds_of_refusals() {
+    let first = OnceLock::new();
+    let model = move |asked: &Asked| match first.get_or_init(Instant::now).elapsed() < Duration::from_secs(5) {
+        true => Reply::raw([429, 529, 503][asked.index % 3], ""),
+        false => shop::puppet(asked),
+    };
+    let system = Setup::shop(Layout::OneProcess).env("PRUSIK_MODEL_RETRIES", "").model(model).start().await;
+    let ask = async |via| system.visitor(via).await.ask("say Good morning.").await;
+    assert_eq!(futures::future::join_all(Via::ALL.map(ask)).await, Via::ALL.map(|_| "Good morning."));
+    system.verify().await;
+}
+
+#[tokio::test]
+async fn retries_end_with_their_period() {
+    let setup = Setup::shop(Layout::OneProcess).env("PRUSIK_MODEL_RETRIES", "").env("PRUSIK_MODEL_RETRY_MS", "200");
+    let system = setup.model(|_| Reply::status(429)).start().await;
+    assert_has(&system.visitor(Via::Web).await.ask("Hello").await, shop::FALLBACK);
+    assert_eq!(system.model.requests().len(), 2);
 }
 
 #[tokio::test]

@@ -28,7 +28,7 @@ pub(crate) struct Config {
     pub effort: Option<String>,
     pub images: bool,
     pub timeout: Duration,
-    pub retries: u32,
+    pub retries: crate::retries::Retries,
 }
 
 /// What one request is sent with: the configuration, and where that is silent, what the server has asked for.

@@ -1,6 +1,6 @@
 //! Posts to one URL, with a time-out, a bound on the answer and retries.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use prusik_http::{Unread, read_body, root_cause};
@@ -11,14 +11,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::refusal::Refusal;
+use crate::retries::Retries;
 use crate::server::{Api, MODEL, Server};
 
 pub(crate) const ANSWER_BYTES_MAX: usize = 4 << 20;
 const QUOTE_CHARS_MAX: usize = 300;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const BACKOFF_FIRST: Duration = Duration::from_millis(500);
-const BACKOFF_MAX: Duration = Duration::from_secs(8);
-const RETRY_AFTER_MAX: Duration = Duration::from_secs(120);
 const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 pub(crate) struct Endpoint {
@@ -26,7 +24,7 @@ pub(crate) struct Endpoint {
     client: Client,
     url: Url,
     timeout: Duration,
-    retries: u32,
+    retries: Retries,
 }
 
 /// Why a request brought nothing usable.
@@ -43,7 +41,7 @@ pub(crate) enum Fault {
 }
 
 impl Endpoint {
-    pub fn new(server: Server, path: &str, timeout: Duration, retries: u32) -> Result<Self, String> {
+    pub fn new(server: Server, path: &str, timeout: Duration, retries: Retries) -> Result<Self, String> {
         let mut url = server.base.clone();
         url.set_path(&format!("{}/{path}", server.base.path().trim_end_matches('/')));
         let builder =
@@ -66,29 +64,23 @@ impl Endpoint {
     }
 
     pub async fn post(&self, fill: impl Fn(RequestBuilder) -> RequestBuilder) -> Result<Value, Fault> {
-        let mut backoff = BACKOFF_FIRST;
-        let mut retries = 0;
+        let mut pauses = self.retries.pauses();
         loop {
             let fault = match attempt(fill(self.client.post(self.url.clone()))).await {
                 Ok(answer) => return Ok(answer),
                 Err(fault) => fault,
             };
-            let jittered = backoff.mul_f64(1.0 - fastrand::f64() / 4.0);
-            let delay = match &fault {
-                Fault::Unreachable(_) => Some(jittered),
+            let (may_pass, asked) = match &fault {
+                Fault::Unreachable(_) => (true, None),
                 // A visitor has already waited out a whole time-out, so only a first attempt is repeated.
-                Fault::TimedOut => (retries == 0).then_some(jittered),
-                Fault::Refused(refusal) => refusal.is_transient().then(|| refusal.retry_after.unwrap_or(jittered)),
-                Fault::TooLarge | Fault::Unreadable | Fault::Withheld(_) => None,
+                Fault::TimedOut => (!pauses.has_failed_before(), None),
+                Fault::Refused(refusal) => (refusal.is_transient(), refusal.retry_after),
+                Fault::TooLarge | Fault::Unreadable | Fault::Withheld(_) => (false, None),
             };
-            let Some(delay) = delay.filter(|delay| retries < self.retries && *delay <= RETRY_AFTER_MAX) else {
-                return Err(fault);
-            };
+            let Some(delay) = pauses.after(Instant::now(), asked).filter(|_| may_pass) else { return Err(fault) };
             let status = if let Fault::Refused(refusal) = &fault { Some(refusal.status) } else { None };
             tracing::info!(server = self.server.address(), status, ?delay, "request failed, retrying");
             tokio::time::sleep(delay).await;
-            retries += 1;
-            backoff = BACKOFF_MAX.min(backoff * 2);
         }
     }
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::chat::{Chat, Config};
 use crate::endpoint::{Endpoint, Fault};
+use crate::retries::Retries;
 use crate::server::{Api, MODEL, Server};
 use crate::settings::Settings;
 
@@ -69,6 +70,7 @@ impl Guardrail {
             }
         });
         let timeout = settings.timeout("PRUSIK_GUARDRAIL_TIMEOUT_MS", TIMEOUT_MS_DEFAULT)?;
+        let retries = Retries { period: timeout, count: RETRIES };
         let config = |model| Config {
             model,
             max_tokens: VERDICT_TOKENS_MAX,
@@ -76,11 +78,11 @@ impl Guardrail {
             effort: None,
             images: false,
             timeout,
-            retries: RETRIES,
+            retries,
         };
         let checker = match kind {
             Kind::Moderations => {
-                Checker::Moderations { endpoint: Endpoint::new(server, "moderations", timeout, RETRIES)?, model }
+                Checker::Moderations { endpoint: Endpoint::new(server, "moderations", timeout, retries)?, model }
             }
             Kind::LlamaGuard => Checker::LlamaGuard(Chat::new(server, config(model))?),
             Kind::Prompt => Checker::Prompt(Chat::new(server, config(model))?),

@@ -11,6 +11,7 @@ mod model;
 mod openai;
 mod reasoning;
 mod refusal;
+mod retries;
 mod server;
 mod settings;
 #[cfg(test)]

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::built_in;
 use crate::chat::{Chat, Config, TokensField};
+use crate::retries::Retries;
 use crate::server::{MODEL, Server};
 use crate::settings::Settings;
 
@@ -14,8 +15,6 @@ const TIMEOUT_MS_DEFAULT: u32 = 120_000;
 /// Reasoning counts against this, so it is far above the length of a reply.
 const TOKENS_DEFAULT: u32 = 4096;
 const TOKENS_MAX: u32 = 1_000_000;
-const RETRIES_DEFAULT: u32 = 2;
-const RETRIES_MAX: u32 = 10;
 
 pub struct Model(Option<Chat>);
 
@@ -40,7 +39,7 @@ impl Model {
             effort: settings.text("PRUSIK_MODEL_REASONING_EFFORT"),
             images: settings.choice("PRUSIK_MODEL_IMAGES", &[("on", true), ("off", false)])?.unwrap_or(true),
             timeout: settings.timeout("PRUSIK_MODEL_TIMEOUT_MS", TIMEOUT_MS_DEFAULT)?,
-            retries: settings.number("PRUSIK_MODEL_RETRIES", 0..=RETRIES_MAX, RETRIES_DEFAULT)?,
+            retries: Retries::from_settings(settings)?,
         };
         Chat::new(server, config).map(|chat| Self(Some(chat)))
     }

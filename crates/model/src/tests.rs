@@ -3,6 +3,7 @@
 mod built_in;
 mod checkers;
 mod failures;
+mod retries;
 mod settings;
 mod wire;
 
@@ -23,7 +24,15 @@ const _: fn(&Model, &Guardrail, &Transcriber, &Prompt) = |model, guardrail, tran
 };
 
 fn settings<'a>(pairs: &'a [(&str, &str)]) -> impl Fn(&str) -> Option<String> + 'a {
-    move |name| pairs.iter().rev().find(|(key, _)| *key == name).map(|(_, value)| value.to_string())
+    // Two retries unless a test says otherwise, so that a server which stays down is soon given up.
+    move |name| {
+        [("PRUSIK_MODEL_RETRIES", "2")]
+            .iter()
+            .chain(pairs)
+            .rev()
+            .find(|(key, _)| *key == name)
+            .map(|(_, value)| value.to_string())
+    }
 }
 
 fn model_at(url: &str, api: &str, more: &[(&str, &str)]) -> Model {

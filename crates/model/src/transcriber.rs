@@ -5,13 +5,13 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::multipart::{Form, Part};
 
 use crate::endpoint::{Endpoint, Fault};
+use crate::retries::Retries;
 use crate::server::{Api, Server};
 use crate::settings::Settings;
 
 const PREFIX: &str = "PRUSIK_TRANSCRIBE";
 const AUDIO_BYTES_MAX: usize = 25_000_000;
 const TIMEOUT_MS_DEFAULT: u32 = 60_000;
-const RETRIES: u32 = 2;
 
 /// Servers go by the file's ending. OpenAI refuses the last two, which servers built on ffmpeg take.
 const FORMATS: [(&str, &[&str]); 9] = [
@@ -49,7 +49,7 @@ impl Transcriber {
             None => return Ok(None),
         };
         let timeout = settings.timeout("PRUSIK_TRANSCRIBE_TIMEOUT_MS", TIMEOUT_MS_DEFAULT)?;
-        let endpoint = Endpoint::new(server, "audio/transcriptions", timeout, RETRIES)?;
+        let endpoint = Endpoint::new(server, "audio/transcriptions", timeout, Retries::from_settings(settings)?)?;
         Ok(Some(Self { endpoint, model: model.unwrap_or_else(|| "whisper-1".into()) }))
     }
 

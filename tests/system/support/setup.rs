@@ -35,6 +35,7 @@ impl Setup {
             ("PRUSIK_MASTER_KEY", MASTER_KEY),
             ("PRUSIK_MODEL_URL", "{model}"),
             ("PRUSIK_MODEL_KEY", MODEL_KEY),
+            ("PRUSIK_MODEL_RETRIES", "2"),
             ("PRUSIK_BURST_MS", "0"),
             ("PRUSIK_WEB_RATE", "0"),
             ("PRUSIK_SECRET_BACKEND_URL", "{backend}"),

@@ -58,11 +58,14 @@ async fn nonsense_and_errors_are_failures() {
 }
 
 #[tokio::test]
-async fn the_time_out_covers_a_silent_checker_and_a_long_back_off() {
-    for reply in [Reply::text("safe").after(Gate::new()), Reply::raw(429, "").header("retry-after", "100")] {
+async fn neither_a_silent_checker_nor_a_long_back_off_is_waited_for() {
+    for (reply, timeout_ms, cause) in [
+        (Reply::text("safe").after(Gate::new()), "50", "PRUSIK_GUARDRAIL_TIMEOUT_MS"),
+        (Reply::raw(429, "").header("retry-after", "100"), "60000", "answered 429"),
+    ] {
         let server = ModelStandIn::start(move |_| reply.clone()).await;
-        let judgement = guardrail(&server, "prompt", "50").judge("Hello", None, None).await;
-        assert!(matches!(judgement, Judgement::Failed { reason } if reason.contains("PRUSIK_GUARDRAIL_TIMEOUT_MS")));
+        let judgement = guardrail(&server, "prompt", timeout_ms).judge("Hello", None, None).await;
+        assert!(matches!(judgement, Judgement::Failed { reason } if reason.contains(cause)));
     }
 }
 

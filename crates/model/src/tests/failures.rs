@@ -12,12 +12,17 @@ async fn failure(api: &str, reply: Reply) -> (String, usize) {
 }
 
 #[tokio::test]
-async fn transient_errors_are_retried_twice() {
-    for status in [408, 409, 429, 500, 503, 529] {
-        let script = move |asked: &Asked| if asked.index < 2 { Reply::status(status) } else { Reply::text("Hi.") };
-        let (_server, model) = serve("anthropic", script).await;
-        assert_eq!(model.ask(&hello()).await.unwrap().text, "Hi.");
-        assert_eq!(failure("openai", Reply::status(status)).await.1, 3);
+async fn transient_errors_are_retried_as_often_as_is_set() {
+    let retried = [408, 409, 429, 500, 503, 529].map(|status| {
+        tokio::spawn(async move {
+            let script = move |asked: &Asked| if asked.index < 2 { Reply::status(status) } else { Reply::text("Hi.") };
+            let (_server, model) = serve("anthropic", script).await;
+            assert_eq!(model.ask(&hello()).await.unwrap().text, "Hi.");
+            assert_eq!(failure("openai", Reply::status(status)).await.1, 3);
+        })
+    });
+    for checks in retried {
+        checks.await.unwrap();
     }
     assert_eq!(failure("openai", Reply::status(400).header("x-should-retry", "true")).await.1, 3);
     assert_eq!(failure("openai", error(200, json!({"message": "Upstream is down."}))).await.1, 3);
@@ -35,7 +40,7 @@ async fn lasting_errors_are_asked_once_and_give_a_remedy() {
         ("openai", error(429, json!({"type": "insufficient_quota"})), "Add credit"),
         ("openai", error(429, json!({"code": "project_spend_limit_exceeded"})), "Add credit"),
         ("anthropic", error(429, json!({"details": {"error_code": "enforced_spend_limit_reached"}})), "Add credit"),
-        ("openai", Reply::raw(429, "").header("retry-after", "121"), "rate limit"),
+        ("openai", Reply::raw(429, "").header("retry-after", "31"), "rate limit"),
         ("openai", Reply::raw(429, "").header("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT"), "rate limit"),
         ("openai", Reply::raw(400, json!([{"error": {"code": 400, "message": "Wrapped."}}])), "Wrapped."),
         ("openai", Reply::raw(400, json!({"object": "error", "message": "Flat.", "code": 400})), "Flat."),

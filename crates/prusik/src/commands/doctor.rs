@@ -79,7 +79,9 @@ async fn data(place: &Place) -> Result<Result<String, String>> {
 }
 
 async fn model(settings: &Settings) -> Result<String, String> {
-    let model = Model::from_settings(&|name| settings.get(name))?;
+    // Whoever runs `doctor` wants the fault now, and not after half a minute of retries.
+    let quick = |name: &str| (name == "PRUSIK_MODEL_RETRIES").then(|| "2".to_owned());
+    let model = Model::from_settings(&|name| settings.get(name).or_else(|| quick(name)))?;
     if model.is_built_in() {
         return Ok(model.describe());
     }
