@@ -11,6 +11,7 @@ mod channels;
 pub mod cluster;
 mod commands;
 mod disk;
+mod doubtful_writes;
 mod erasure;
 mod events;
 mod formats;

@@ -31,12 +31,25 @@ pub(crate) enum Unusable {
 }
 
 pub(crate) fn answer(tool: &Tool, outcome: Outcome, mask: &Mask) -> ToolAnswer {
-    let unknown = matches!(outcome, Outcome::TimedOut | Outcome::Cut { .. });
+    let unknown = match outcome {
+        Outcome::Answered { status, .. } => tool.effect == Effect::Write && leaves_doubt(status),
+        Outcome::NotConnected { .. } => false,
+        Outcome::TimedOut | Outcome::Cut { .. } => true,
+    };
     let unanswered = |key| match tool.effect {
         Effect::Read => ToolResult::error(key, "The backend did not answer. Say that you could not check right now."),
         Effect::Write => ToolResult::error(key, "The backend did not answer, so it is unknown whether this was done."),
     };
     let (status, (result, detail)) = match outcome {
+        Outcome::Answered { status, .. } if unknown => {
+            let message = format!("The backend answered {status}, so it is unknown whether this was done.");
+            let remedy = match status.is_redirection() {
+                true => "look the call up in the backend, and have it answer a write with 2xx",
+                false => "look the call up in the backend's log, and in that of any proxy before it",
+            };
+            let detail = format!("status {status} can follow a write that ran; {remedy}");
+            (Some(status.as_u16()), (ToolResult::error("outcome_unknown", message), Some(detail)))
+        }
         Outcome::Answered { status, body } => {
             let body = body.and_then(|body| parse(status, &body));
             let read = if status.is_success() { success(tool, body, mask) } else { failure(status, body.ok(), mask) };
@@ -60,6 +73,13 @@ pub(crate) fn answer(tool: &Tool, outcome: Outcome, mask: &Mask) -> ToolAnswer {
         }
     };
     ToolAnswer { result, status, unknown, detail, elapsed_ms: 0 }
+}
+
+/// Whether a write that got this status may or may not have run. A backend can commit and then fail (500) or point to
+/// the result (302, 303), and a proxy can give up on one that goes on (408, 502, 503, 504, 524).
+fn leaves_doubt(status: StatusCode) -> bool {
+    let was_refused = matches!(status.as_u16(), 301 | 307 | 308 | 400..=407 | 409..=499 | 501);
+    !status.is_success() && !was_refused
 }
 
 fn parse(status: StatusCode, body: &[u8]) -> Result<Value, Unusable> {

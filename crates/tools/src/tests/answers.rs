@@ -76,14 +76,39 @@ async fn a_read_is_retried_and_a_write_is_not() {
     let scene =
         Scene::new(move |_| Respond::json(if count.fetch_add(1, Ordering::SeqCst) < 3 { 503 } else { 200 }, json!(1)))
             .await;
-    assert_eq!(scene.result(WRITE).await["error_key"], "backend_error");
+    assert_eq!(scene.result(WRITE).await["error_key"], "outcome_unknown");
     assert_eq!(scene.backend.calls().len(), 1);
     assert_eq!(scene.result(READ).await["result"], "ok");
     assert_eq!(scene.backend.calls().len(), 4);
 }
 
 #[tokio::test]
-async fn an_outcome_is_unknown_only_when_the_request_left_and_no_status_came() {
+async fn only_a_status_that_refuses_a_write_shows_that_it_did_not_run() {
+    let scene = Scene::new(|call| Respond::json(call.path[1..].parse().unwrap(), json!({"error": "No."}))).await;
+    let refusing = [301, 307, 308, 400, 401, 403, 404, 405, 409, 410, 413, 422, 429, 499, 501];
+    let doubtful = [300, 302, 303, 304, 305, 408, 500, 502, 503, 504, 505, 507, 520, 522, 524, 599, 999];
+    for status in refusing.into_iter().chain(doubtful) {
+        let write = scene.call(&format!("request: {{method: POST, path: /{status}}}"), json!({})).await;
+        assert_eq!((write.unknown, write.status), (doubtful.contains(&status), Some(status)));
+        assert!(!write.unknown || write.detail.unwrap().contains(&status.to_string()));
+    }
+    assert_eq!(scene.backend.calls().len(), refusing.len() + doubtful.len());
+    let read = scene.call("effect: read\nrequest: {method: POST, path: /500}", json!({})).await;
+    assert_eq!((read.unknown, read.result.message.as_deref()), (false, Some("No.")));
+}
+
+#[tokio::test]
+async fn a_stored_tool_with_a_key_from_a_newer_release_is_not_called() {
+    let scene = Scene::answering(200, json!({})).await;
+    let manifest = "workspace: shop\nagent: {instructions: Help., tools: [it]}";
+    let file = "description: A tool.\nrequest: {method: POST, base_url: $env.URL}\nrules: {never: {require: false}}";
+    let stored = Workspace::stored(Source::from_iter([("prusik.yml", manifest), ("tools/it.yml", file)])).unwrap();
+    let answer = scene.caller.call(&stored.tools[0], &scene.invocation(&json!({}), None)).await;
+    assert_eq!((answer.result.error_key.as_deref(), scene.backend.calls().len()), (Some("not_configured"), 0));
+}
+
+#[tokio::test]
+async fn with_no_status_an_outcome_is_unknown_only_if_the_request_left() {
     let mut scene = Scene::new(|_| Respond::json(200, json!({})).after(Gate::new())).await;
     let answer = scene.call("request: {method: POST, timeout: 0.2}", json!({})).await;
     assert_eq!((answer.unknown, answer.result.error_key.as_deref()), (true, Some("timeout")));
