@@ -1,6 +1,7 @@
 //! Push, publish and rollback, with flags and the gate between them.
 
 mod evals;
+mod preview;
 pub mod stored;
 
 use std::sync::Arc;

@@ -6,6 +6,8 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use prusik_bus::messages::{SecretName, SecretSource, SetSecret};
 use prusik_conversation::Env;
 use prusik_log::{Error, Log, Shelf, Transaction};
+use prusik_workspace::placeholder::{self, Placeholder};
+use prusik_workspace::{Effect, Tool};
 use secrecy::SecretString;
 
 type Values = BTreeMap<String, SecretString>;
@@ -53,10 +55,36 @@ impl Secrets {
         self.merged.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn values(&self, env: Env) -> Arc<Values> {
-        match env {
-            Env::Live => self.merged().live.clone(),
-            Env::Preview => self.merged().preview.clone(),
+    /// The test values, if they keep this tool away from the live backend. If not, what to do about it.
+    ///
+    /// Either the tool's address comes from secrets, which lead to a sandbox, or it is fixed, and its keys do.
+    pub fn sandboxed(&self, tool: &Tool) -> Result<Arc<Values>, String> {
+        let in_url = placeholder::scan(&tool.request.base_url).into_iter().filter_map(|(_, found)| match found {
+            Placeholder::Env(name) => Some(name.to_owned()),
+            _ => None,
+        });
+        let mut deciding: BTreeSet<String> = in_url.collect();
+        if deciding.is_empty() {
+            deciding.extend(tool.secret_names());
+        }
+        let merged = self.merged();
+        match deciding.difference(&merged.with_test_value).next() {
+            Some(name) => Err(format!("Point it at a sandbox with `prusik secrets set {name} --tests`")),
+            None if deciding.is_empty() => {
+                Err("Take its base URL from a secret, and give that a value with `prusik secrets set --tests`".into())
+            }
+            None => Ok(merged.preview.clone()),
+        }
+    }
+
+    /// The values for a call. Outside live, a write that could reach the live backend is refused, with the remedy.
+    pub fn for_call(&self, env: Env, tool: &Tool) -> Result<Arc<Values>, String> {
+        match (env, tool.effect) {
+            (Env::Live, _) => Ok(self.merged().live.clone()),
+            (Env::Preview, Effect::Read) => Ok(self.merged().preview.clone()),
+            (Env::Preview, Effect::Write) => self.sandboxed(tool).map_err(|remedy| {
+                format!("{} is a write and has no test secrets, so it was refused. {remedy}", tool.name)
+            }),
         }
     }
 

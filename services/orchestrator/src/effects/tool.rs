@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::now;
-use prusik_conversation::{Call, Conversation, ConversationId, Env, Input, ToolAnswer};
+use prusik_conversation::{Call, Conversation, ConversationId, Env, Input, ToolAnswer, ToolResult};
 use prusik_telemetry::{Kind, Span};
 use prusik_tools::Invocation;
 use prusik_workspace::Tool;
@@ -54,6 +54,14 @@ impl Calling {
     }
 
     async fn call_backend(&self, tool: &Tool) -> ToolAnswer {
+        let secrets = match self.engine.secrets.for_call(self.env, tool) {
+            Ok(secrets) => secrets,
+            // Only staff talk to the preview, so the model may pass the remedy on.
+            Err(refusal) => {
+                let result = ToolResult::error("not_configured", format!("This is the preview, where {refusal}."));
+                return ToolAnswer { result, status: None, unknown: false, detail: Some(refusal), elapsed_ms: 0 };
+            }
+        };
         let subject = self.call.subject.as_deref();
         let token = subject.and_then(|subject| secrets::visitor_token(&self.engine.log, &self.contact, subject));
         let invocation = Invocation {
@@ -64,7 +72,7 @@ impl Calling {
             subject,
             token: token.as_ref(),
             phone: self.phone.as_deref(),
-            secrets: &self.engine.secrets.values(self.env),
+            secrets: &secrets,
             now_s: now() / 1000,
         };
         self.engine.caller.call(tool, &invocation).await

@@ -1,6 +1,5 @@
 //! What an eval can reach: the model, the guardrail, knowledge and, when asked, a backend's sandbox.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use prusik_bus::now;
@@ -8,8 +7,7 @@ use prusik_conversation::prompt::{Answer, Judgement, Prompt};
 use prusik_conversation::{Call, Conversation, Env, ToolAnswer, ToolResult};
 use prusik_evals::World;
 use prusik_tools::Invocation;
-use prusik_workspace::placeholder::{self, Placeholder};
-use prusik_workspace::{Access, Effect, Tool};
+use prusik_workspace::{Access, Tool};
 
 use crate::engine::Engine;
 use crate::versions::Version;
@@ -44,16 +42,17 @@ impl World for Stage<'_> {
         let workspace = &self.version.workspace;
         let name = &call.tool;
         let tool = workspace.tool(name).ok_or_else(|| format!("{name} never runs in an eval. Use `recorded`"))?;
+        let secrets = self.engine.secrets.for_call(Env::Preview, tool)?;
         self.permit(tool)?;
         let invocation = Invocation {
             slug: &workspace.slug,
             conversation: state.id.as_str(),
             call_id: &state.id.call_id(call.number),
             arguments: &call.arguments,
-            subject: call.subject.as_deref().filter(|_| self.lacks(tool).is_none()),
+            subject: call.subject.as_deref().filter(|_| self.engine.secrets.sandboxed(tool).is_ok()),
             token: None,
             phone: state.address.phone.as_deref(),
-            secrets: &self.engine.secrets.values(Env::Preview),
+            secrets: &secrets,
             now_s: now() / 1000,
         };
         let answer = self.engine.caller.call(tool, &invocation).await;
@@ -73,31 +72,11 @@ impl Stage<'_> {
         if tool.uses_token() {
             return Err(format!("{name} needs the visitor's token, which no case has. Run without --live-tools"));
         }
-        let kind = match (tool.effect, tool.access) {
-            (Effect::Write, _) => "a write",
-            (Effect::Read, Access::Private) => "private",
-            (Effect::Read, Access::Public) => return Ok(()),
-        };
-        self.lacks(tool).map_or(Ok(()), |remedy| {
-            Err(format!("{name} is {kind} and has no test secrets, so it was refused. {remedy}"))
-        })
-    }
-
-    /// What must be done before the tool counts as pointing at a sandbox, if anything.
-    fn lacks(&self, tool: &Tool) -> Option<String> {
-        let names = self.engine.secrets.names(&BTreeSet::new());
-        let has_test_value = |wanted: &str| names.iter().any(|secret| secret.tests && secret.name == wanted);
-        let mut in_url = placeholder::scan(&tool.request.base_url).into_iter().filter_map(|(_, found)| match found {
-            Placeholder::Env(name) => Some(name.to_owned()),
-            _ => None,
-        });
-        let missing = match in_url.find(|name| !has_test_value(name)) {
-            None if tool.secret_names().any(|name| has_test_value(&name)) => return None,
-            missing => missing.or_else(|| tool.secret_names().next()),
-        };
-        Some(missing.map_or_else(
-            || "Take its base URL from a secret, and give that a value with `prusik secrets set --tests`".into(),
-            |name| format!("Point it at a sandbox with `prusik secrets set {name} --tests`"),
-        ))
+        match (tool.access, self.engine.secrets.sandboxed(tool)) {
+            (Access::Private, Err(remedy)) => {
+                Err(format!("{name} is private and has no test secrets, so it was refused. {remedy}"))
+            }
+            _ => Ok(()),
+        }
     }
 }
