@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use futures::StreamExt;
+use prusik_log::Alert;
 use prusik_stand_ins::backend::{BackendStandIn, Received, Respond};
 use prusik_stand_ins::gate::Gate;
 use prusik_stand_ins::meta::Fault;
 use prusik_stand_ins::model::{Asked, Reply};
 
 use crate::support::{Layout, Setup, System, Via, assert_has, shop, text, until};
+use crate::versions::stored::store;
 
 on_both_buses!(every_event_outlasts_a_dead_receiver_and_a_restart);
 
@@ -98,4 +101,98 @@ async fn a_refused_event_is_tried_again_under_its_id() {
     assert_eq!(bodies(&receiver.calls()).len(), 1);
     assert_eq!(receiver.calls()[1].json()["data"]["conversation"], visitor.conversation().await);
     system.verify().await;
+}
+
+const HANDOFF: &str = "handoff.requested";
+
+fn count(receiver: &BackendStandIn, kind: &str) -> usize {
+    bodies(&Vec::from_iter(receiver.calls().into_iter().filter(|call| call.json()["type"] == kind))).len()
+}
+
+async fn cause_block(system: &System) {
+    system.visitor(Via::Web).await.ask("say https://elsewhere.example").await;
+}
+
+async fn cause_handoff(system: &System) {
+    system.visitor(Via::Web).await.ask("I want to talk to a person").await;
+}
+
+#[tokio::test]
+async fn three_hundred_rejected_events_hold_up_no_other_and_arrive_once_they_are_taken() {
+    let takes_all = Arc::new(AtomicBool::new(false));
+    let takes = takes_all.clone();
+    let status = move |call: &Received| match takes.load(Ordering::SeqCst) || call.json()["type"] == HANDOFF {
+        true => Respond::raw(204, ""),
+        false => Respond::raw(400, ""),
+    };
+    let receiver = BackendStandIn::start(status).await;
+    let system = with_receiver(Setup::shop(Layout::OneProcess), &receiver).start().await;
+    futures::stream::iter(0..300).for_each_concurrent(16, |_| cause_block(&system)).await;
+    cause_handoff(&system).await;
+    until("the handoff", async || count(&receiver, HANDOFF) == 1).await;
+    until("a try of each", async || count(&receiver, "safeguard.blocked") == 300).await;
+
+    system.kill("orchestrator");
+    takes_all.store(true, Ordering::SeqCst);
+    let refused = receiver.calls().len();
+    system.start().await;
+    let is_block = |call: &Received| call.json()["type"] == "safeguard.blocked";
+    let taken = || Vec::from_iter(receiver.calls().split_off(refused).into_iter().filter(is_block));
+    until("all that was owed", async || bodies(&taken()).len() == 300).await;
+}
+
+#[tokio::test]
+async fn thirty_thousand_events_that_the_receiver_hangs_on_hold_up_no_other() {
+    let takes_handoffs = Arc::new(AtomicBool::new(false));
+    let takes = takes_handoffs.clone();
+    let receiver = BackendStandIn::start(move |call| match takes.load(Ordering::SeqCst) {
+        true if call.json()["type"] == HANDOFF => Respond::raw(204, ""),
+        _ => Respond::raw(503, "").after(Gate::new()),
+    })
+    .await;
+    let system = with_receiver(Setup::shop(Layout::OneProcess), &receiver).start().await;
+    cause_block(&system).await;
+    cause_handoff(&system).await;
+    system.kill("orchestrator");
+    {
+        // The one block stands for all of them, half before the handoff and half after it.
+        let log = store(&system);
+        let (block, mut transaction) = (log.alerts().next().unwrap().unwrap(), log.begin());
+        for later in (1..=15_000).flat_map(|n| [-n, 60_000 + n]) {
+            transaction.queue_alert(&Alert { at: block.at + later, ..block.clone() }).unwrap();
+        }
+        transaction.commit().unwrap();
+    }
+    takes_handoffs.store(true, Ordering::SeqCst);
+    let before = receiver.calls().len();
+    let handoffs = || receiver.calls()[before..].iter().filter(|call| call.json()["type"] == HANDOFF).count();
+    system.start().await;
+    until("the handoff that was owed", async || handoffs() == 1).await;
+    cause_handoff(&system).await;
+    until("a new handoff", async || handoffs() == 2).await;
+    assert!(receiver.calls().len() < 300, "the requests under way are not bounded");
+}
+
+#[tokio::test]
+async fn after_a_restore_no_event_has_the_id_of_a_lost_one_even_in_a_closed_conversation() {
+    let receiver = BackendStandIn::start(|_| Respond::raw(204, "")).await;
+    let system = with_receiver(Setup::shop(Layout::OneProcess), &receiver).start().await;
+    let visitor = system.visitor(Via::Whatsapp).await;
+    visitor.ask("Hello").await;
+    let id = visitor.conversation().await;
+    system.idle(&id).await;
+    system.run(&["close", &id]).await.ok();
+    system.run(&["backup", "shop.backup"]).await.ok();
+    for events in 1..=3 {
+        visitor.deliver(&system.meta.sent()[0].failed(131026)).await;
+        until("the event", async || receiver.calls().len() == events).await;
+        system.kill_all();
+        std::fs::remove_dir_all(system.folder.path(".prusik")).unwrap();
+        system.run(&["restore", "shop.backup"]).await.ok();
+        system.start().await;
+    }
+    let calls = receiver.calls();
+    assert!(calls.iter().all(|call| call.json()["data"] == calls[0].json()["data"]));
+    assert_eq!(calls[0].header("webhook-id"), Some(&*format!("evt_{id}_{}", calls[0].json()["data"]["seq"])));
+    assert_eq!(bodies(&calls).len(), 3);
 }

@@ -68,7 +68,8 @@ fn a_restore_drops_owed_webhooks_and_one_that_was_cut_off_is_not_served() {
     let folder = tempfile::tempdir().unwrap();
     let log = Arc::new(Log::open(&folder.path().join("old"), master()).unwrap());
     let mut transaction = log.begin();
-    transaction.queue_alert(&Alert { at: 1, conversation: id(1), seq: 1 }).unwrap();
+    let alert = Alert { at: 1, conversation: id(1), seq: 1, kind: "model.down".into(), after_restore: false };
+    transaction.queue_alert(&alert).unwrap();
     transaction.commit().unwrap();
     let (path, new) = (folder.path().join("backup"), folder.path().join("new"));
     std::fs::write(&path, Backup::begin(log.clone(), 9).unwrap().read(usize::MAX).unwrap()).unwrap();

@@ -32,6 +32,12 @@ pub struct Alert {
     pub at: Millis,
     pub conversation: ConversationId,
     pub seq: u64,
+    /// The webhook's type. Format 1 did not note it.
+    #[serde(default)]
+    pub kind: String,
+    /// Whether the store had been restored or repaired by then, so that a lost event may have had this number.
+    #[serde(default)]
+    pub after_restore: bool,
 }
 
 impl Alert {
@@ -123,5 +129,20 @@ impl Log {
     /// The oldest first.
     pub fn alerts(&self) -> impl Iterator<Item = Result<Alert, Error>> + use<> {
         self.db.scan_prefix(b"w").values().map(|value| decode(&value?))
+    }
+
+    /// Those from this time on, the oldest first.
+    pub fn alerts_since(&self, at: Millis) -> impl Iterator<Item = Result<Alert, Error>> + use<> {
+        self.db.range([b"w", &at.to_be_bytes()[..]].concat()..b"x".to_vec()).values().map(|value| decode(&value?))
+    }
+
+    /// Those that are older than `alert`, or all. The newest first.
+    pub fn alerts_before(&self, alert: Option<&Alert>) -> impl Iterator<Item = Result<Alert, Error>> + use<> {
+        let end = alert.map_or_else(|| b"x".to_vec(), Alert::place);
+        self.db.range(b"w".to_vec()..end).values().rev().map(|value| decode(&value?))
+    }
+
+    pub fn owes(&self, alert: &Alert) -> Result<bool, Error> {
+        Ok(self.db.contains_key(alert.place())?)
     }
 }

@@ -29,6 +29,19 @@ impl Transaction<'_> {
 }
 
 impl Log {
+    /// The committed record that holds event `seq`, or the last one before it, with no other record read.
+    pub fn record_at(&self, conversation: &ConversationId, seq: u64) -> Result<Option<Record>, Error> {
+        let stored = {
+            let _durable = self.durable.read().unwrap_or_else(PoisonError::into_inner);
+            let (start, end) = (prefix(conversation), [&prefix(conversation)[..], &seq.to_be_bytes()].concat());
+            self.db.range(start..=end).next_back().transpose()?
+        };
+        let Some((place, packed)) = stored else { return Ok(None) };
+        let damaged = || Error::Damaged(format!("event {seq} of conversation {conversation}"));
+        let key = self.begin().key(conversation.as_str())?.ok_or_else(damaged)?;
+        self.unpack(&key, &place, &packed)?.ok_or_else(damaged).map(Some)
+    }
+
     /// Every committed record of a conversation, with its key. One that is missing or altered is an error.
     pub fn read(&self, conversation: &ConversationId) -> Result<Option<(ConversationKey, Vec<Record>)>, Error> {
         let stored = {

@@ -4,7 +4,7 @@ use prusik_bus::now;
 use prusik_conversation::{
     Conversation, ConversationId, Input, Marks, Millis, Opening, Outcome, RULES_VERSION, Record, Seed,
 };
-use prusik_log::{Alert, ConversationKey, Error, Listed, Unfinished};
+use prusik_log::{ConversationKey, Error, Listed, Unfinished};
 
 use crate::alerts;
 use crate::committer::Committer;
@@ -84,7 +84,7 @@ impl Committer<'_> {
             alerts::log(id, seq, event);
             self.engine.options.caps.count(&self.engine.log, &mut self.transaction, &state.contact, at, event)?;
             if self.engine.options.events.is_some() && alerts::concerns(state.env, event) {
-                self.transaction.queue_alert(&Alert { at, conversation: id.clone(), seq })?;
+                self.transaction.queue_alert(&alerts::owed(&self.engine.log, at, id, seq, event)?)?;
                 self.alerted = true;
             }
         }

@@ -3,73 +3,50 @@
 //! A commit only notes which event is owed. Sending happens here, from the log, so a dead receiver holds nothing up.
 
 mod kinds;
+mod queue;
+mod receiver;
 
-use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 pub(crate) use kinds::{Repeats, concerns, log};
 use prusik_bus::now;
-use prusik_conversation::{Conversation, Millis};
-use prusik_log::{Alert, Error};
-use ring::hmac;
+use prusik_conversation::{Conversation, ConversationId, Event, Millis};
+use prusik_log::{Alert, Error, Log};
+pub(crate) use queue::deliver;
+pub(crate) use receiver::Receiver;
 use serde_json::json;
 
 use crate::engine::Engine;
 
-const TIMEOUT: Duration = Duration::from_secs(15);
 const GIVE_UP_AFTER_MS: Millis = 3 * 24 * 60 * 60 * 1000;
-const RETRY_MS_MAX: Millis = 10 * 60 * 1000;
-/// How many of the oldest are being tried at any time.
-const WINDOW: usize = 256;
-const SECRET_BYTES_MIN: usize = 16;
 
-pub(crate) struct Receiver {
-    url: reqwest::Url,
-    key: hmac::Key,
-    client: reqwest::Client,
+/// What a commit notes of an event.
+pub(crate) fn owed(
+    log: &Log,
+    at: Millis,
+    conversation: &ConversationId,
+    seq: u64,
+    event: &Event,
+) -> Result<Alert, Error> {
+    let kind = kinds::describe(event).map(|(kind, _)| kind.to_owned()).unwrap_or_default();
+    Ok(Alert { at, conversation: conversation.clone(), seq, kind, after_restore: log.restored_at()?.is_some() })
 }
 
-impl Receiver {
-    pub fn from_settings(get: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
-        let Some(url) = get("PRUSIK_EVENTS_URL") else { return Ok(None) };
-        let url = reqwest::Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or("PRUSIK_EVENTS_URL must be an http or https URL")?;
-        let secret = get("PRUSIK_EVENTS_SECRET").unwrap_or_default();
-        let key = BASE64_STANDARD
-            .decode(secret.trim_start_matches("whsec_"))
-            .ok()
-            .filter(|key| key.len() >= SECRET_BYTES_MIN);
-        let key = key.ok_or(
-            "PRUSIK_EVENTS_SECRET must be whsec_ and random bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)",
-        )?;
-        let client = prusik_http::client().timeout(TIMEOUT).build();
-        let client = client.map_err(|error| format!("no HTTP client can be made: {error}"))?;
-        Ok(Some(Self { url, key: hmac::Key::new(hmac::HMAC_SHA256, &key), client }))
-    }
-
-    fn signature(&self, id: &str, seconds: i64, body: &str) -> String {
-        format!("v1,{}", BASE64_STANDARD.encode(hmac::sign(&self.key, format!("{id}.{seconds}.{body}").as_bytes())))
-    }
-
-    async fn post(&self, alert: &Alert, body: String) -> Result<(), String> {
-        let (id, seconds) = (format!("evt_{}_{}", alert.conversation, alert.seq), now() / 1000);
-        let request = self.client.post(self.url.clone()).header("content-type", "application/json");
-        let request = request.header("webhook-signature", self.signature(&id, seconds, &body));
-        let response = request.header("webhook-id", id).header("webhook-timestamp", seconds).body(body).send().await;
-        let status = response.map_err(|error| error.without_url().to_string())?.status();
-        if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }
-    }
+/// An event that a restore lost may have had the same conversation and number, but it had another time.
+fn webhook_id(Alert { at, conversation, seq, after_restore, .. }: &Alert) -> String {
+    if *after_restore { format!("evt_{conversation}_{seq}_{at}") } else { format!("evt_{conversation}_{seq}") }
 }
 
-/// Gives nothing if the conversation is gone.
-fn body(engine: &Engine, alert: &Alert) -> Result<Option<String>, Error> {
-    let records = engine.log.read(&alert.conversation)?.map(|(_, records)| records).unwrap_or_default();
-    let record = records.iter().rfind(|record| record.seq <= alert.seq);
-    let event = record.and_then(|record| record.events.get((alert.seq - record.seq) as usize));
+/// Gives nothing if it has been delivered meanwhile, or its conversation is gone.
+fn body(log: &Log, alert: &Alert) -> Result<Option<String>, Error> {
+    if !log.owes(alert)? {
+        return Ok(None);
+    }
+    let (first, record) = (log.record_at(&alert.conversation, 1)?, log.record_at(&alert.conversation, alert.seq)?);
+    let event = record.as_ref().and_then(|record| record.events.get(alert.seq.checked_sub(record.seq)? as usize));
     let (Some((kind, mut data)), Some(state)) =
-        (event.and_then(kinds::describe), records.first().and_then(Conversation::before))
+        (event.and_then(kinds::describe), first.as_ref().and_then(Conversation::before))
     else {
         return Ok(None);
     };
@@ -82,54 +59,60 @@ fn body(engine: &Engine, alert: &Alert) -> Result<Option<String>, Error> {
     Ok(Some(json!({"type": kind, "timestamp": timestamp, "data": data}).to_string()))
 }
 
-fn is_ours(engine: &Engine, alert: &Result<Alert, Error>) -> bool {
-    alert.as_ref().is_ok_and(|alert| engine.owned.borrow().contains(alert.conversation.partition()))
+struct Courier {
+    engine: Arc<Engine>,
+    /// So that a first try and a retry of one event never overlap.
+    under_way: Mutex<HashSet<Alert>>,
 }
 
-pub(crate) async fn deliver(engine: Arc<Engine>) {
-    let Some(receiver) = &engine.options.events else { return };
-    // The number of failures and the time of the next try. A restart tries everything at once.
-    let mut retries: HashMap<Alert, (u32, Millis)> = HashMap::new();
-    while engine.failure.get().is_none() {
-        let owed = engine
-            .read(|engine| {
-                engine.log.alerts().filter(|alert| is_ours(engine, alert)).take(WINDOW).collect::<Result<Vec<_>, _>>()
-            })
-            .await
-            .unwrap_or_default();
-        let mut next = if owed.len() == WINDOW { now() + 1000 } else { now() + RETRY_MS_MAX };
-        for alert in owed {
-            let (failures, due) = retries.get(&alert).copied().unwrap_or_default();
-            if due > now() {
-                next = next.min(due);
-                continue;
-            }
-            let wanted = alert.clone();
-            let sent = match engine.read(move |engine| body(engine, &wanted)).await {
-                Ok(Some(body)) => receiver.post(&alert, body).await,
-                Ok(None) => Ok(()),
-                Err(error) => Err(error),
-            };
-            let last_try = now() - alert.at > GIVE_UP_AFTER_MS;
-            if let Err(error) = &sent {
-                tracing::warn!(error, last_try, "an event webhook failed. Check PRUSIK_EVENTS_URL and its receiver");
-            }
-            if sent.is_err() && !last_try {
-                let due = now() + (1000 << failures.min(10)).min(RETRY_MS_MAX);
-                next = next.min(due);
-                retries.insert(alert, (failures + 1, due));
-                continue;
-            }
-            retries.remove(&alert);
-            let cleared = engine.commit_for_contact(move |committer| {
-                committer.enter(alert.conversation.partition())?;
-                committer.transaction.clear_alert(&alert);
-                Ok(())
-            });
-            // After a failure it is sent again, under the same id.
-            let _ = cleared.await;
+impl Courier {
+    fn under_way(&self) -> MutexGuard<'_, HashSet<Alert>> {
+        self.under_way.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// An error means that the try failed and the event is still owed.
+    async fn try_once(&self, alert: Alert) -> Result<(), String> {
+        let is_ours = self.engine.owned.borrow().contains(alert.conversation.partition());
+        // After a failed write, the log may show what is not on disk.
+        if !is_ours || self.engine.failure.get().is_some() || !self.under_way().insert(alert.clone()) {
+            return Ok(());
         }
-        let wait = Duration::from_millis((next - now()).max(0).unsigned_abs());
-        let _ = tokio::time::timeout(wait, engine.alerts_queued.notified()).await;
+        let result = self.post_and_clear(alert.clone()).await;
+        self.under_way().remove(&alert);
+        result
+    }
+
+    async fn post_and_clear(&self, alert: Alert) -> Result<(), String> {
+        let (Some(receiver), wanted) = (&self.engine.options.events, alert.clone()) else { return Ok(()) };
+        let sent = match self.read(move |log| body(log, &wanted)).await {
+            Ok(Some(body)) => receiver.post(webhook_id(&alert), body).await,
+            nothing => nothing.map(drop),
+        };
+        match sent {
+            Ok(()) => {}
+            Err(error) if now() - alert.at <= GIVE_UP_AFTER_MS => return Err(error),
+            Err(error) => {
+                let (id, kind) = (webhook_id(&alert), &alert.kind);
+                tracing::warn!(error, id, kind, "an event webhook is dropped after three days. Check its receiver");
+            }
+        }
+        let cleared = self.engine.commit_for_contact(move |committer| {
+            committer.enter(alert.conversation.partition())?;
+            committer.transaction.clear_alert(&alert);
+            Ok(())
+        });
+        // After a failure it is sent again, under the same id.
+        let _ = cleared.await;
+        Ok(())
+    }
+
+    /// With no wait for the journal, as `Engine::read` makes: a partition's owner has all of it.
+    async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Log) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, String> {
+        let log = self.engine.log.clone();
+        let result = tokio::task::spawn_blocking(move || read(&log)).await.map_err(|error| error.to_string())?;
+        result.map_err(|error| error.to_string())
     }
 }
