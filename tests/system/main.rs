@@ -22,6 +22,7 @@ mod inputs;
 mod limits;
 mod models;
 mod overload;
+mod phones;
 mod project;
 mod races;
 mod recovery;

@@ -1,6 +1,6 @@
 /** @import { Listing, Snapshot } from "../core/types" */
 /** @import { List } from "./lists.js" */
-import { get, latestOnly, paced } from "../core/api.js";
+import { get, latestOnly, paced, Refusal } from "../core/api.js";
 import { fill, h, markCurrent, sync } from "../core/dom.js";
 import { ago, CHANNELS, count } from "../core/format.js";
 import { icon } from "../core/icons.js";
@@ -116,7 +116,12 @@ export class ListPane {
       take([await get(`/conversations/${id}`, {}, signal)]);
       return { more: false, damaged: [] };
     }
-    if (text) take((await get("/conversations", { ...filter, contact: text }, signal)).conversations);
+    try {
+      if (text) take((await get("/conversations", { ...filter, contact: text }, signal)).conversations);
+    } catch (error) {
+      // Digits that are refused as a phone number may be a date or an order's number, which the text search finds.
+      if (!(error instanceof Refusal) || error.status !== 400) throw error;
+    }
     /** @type {Listing} */
     let page = { conversations: [], damaged: [], next: null };
     const damaged = [];

@@ -12,7 +12,7 @@ use prusik_replay::{Item, Report, Thread};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{contact_names, flag};
+use super::{flag, searched_names};
 use crate::error::{Error, Result};
 use crate::intake::Query;
 use crate::route::Call;
@@ -93,7 +93,7 @@ pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>
     if !after.as_deref().is_none_or(is_cursor) {
         return Err(Error::bad_request("`after` is not a place in a list. Give the `next` of the page before"));
     }
-    let (contact, text) = (contact_names(filter.contact.as_deref()), searched(filter.text)?);
+    let (contact, text) = (searched_names(&call, filter.contact.as_deref())?, searched(filter.text)?);
     let list = List {
         env,
         channel,

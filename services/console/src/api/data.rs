@@ -39,7 +39,7 @@ pub async fn erase(call: Call, (): ()) -> Result<Json<Erased>> {
 }
 
 async fn contact(call: &Call) -> Result<String> {
-    match &call.ask(FindContacts(contact_names(Some(call.parameter("contact"))))).await?[..] {
+    match &call.ask(FindContacts(contact_names(call, call.parameter("contact"))?)).await?[..] {
         [only] => Ok(only.clone()),
         [] => Err(Error::unknown(
             "there is no such contact. Give a phone number with its country code, or an id from `prusik conversations`",

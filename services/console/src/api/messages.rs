@@ -55,7 +55,7 @@ pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Re
     let at = message.at.map(|at| at.parse().map(Timestamp::as_millisecond)).transpose();
     let at = at.map_err(|_| Error::bad_request("`at` is not a time. Write it like 2031-05-04T09:30:00+01:00"))?;
     let content = content(message.text, message.prompt, message.template)?;
-    let to = recipient(message.to)?;
+    let to = recipient(&call, message.to)?;
     if let Recipient::Conversation { id } = &to {
         call.console.records(id).await?;
     }
@@ -104,13 +104,13 @@ fn content(text: Option<String>, prompt: Option<String>, template: Option<Templa
     }
 }
 
-fn recipient(To { conversation, channel, phone, user_id }: To) -> Result<Recipient> {
+fn recipient(call: &Call, To { conversation, channel, phone, user_id }: To) -> Result<Recipient> {
     if let Some(user_id) = &user_id {
         check_line("`user_id`", user_id, LABEL_CHARS_MAX)?;
     }
     let address = match (conversation, channel, phone, user_id) {
         (Some(id), None, None, None) => return Ok(Recipient::Conversation { id: conversation_id(&id)? }),
-        (None, Some(Channel::Whatsapp), Some(phone), user_id) => Address { user_id, ..required_phone(&phone)? },
+        (None, Some(Channel::Whatsapp), Some(phone), user_id) => Address { user_id, ..required_phone(call, &phone)? },
         (None, Some(Channel::Whatsapp | Channel::Instagram), None, user_id @ Some(_)) => {
             Address { user_id, phone: None }
         }

@@ -8,17 +8,16 @@ pub mod events;
 pub mod messages;
 pub mod operating;
 pub mod output;
+mod phone;
 pub mod preview;
 pub mod reports;
 pub mod terminal;
 pub mod versions;
 
-use prusik_conversation::Address;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-/// E.164 allows 15 digits, and the shortest numbers in use have 7.
-const PHONE_DIGITS: std::ops::RangeInclusive<usize> = 7..=15;
+use self::phone::{contact_names, required_phone, searched_names};
 
 /// A query parameter that may stand alone, as in `?blocked`.
 fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
@@ -27,25 +26,4 @@ fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
         "false" | "0" => Ok(false),
         _ => Err(D::Error::custom("expected `true` or `false`")),
     }
-}
-
-/// A phone number as people type it, with its country code.
-fn phone_address(typed: &str) -> Option<Address> {
-    let is_phone = typed.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || "+-.()".contains(c));
-    let digits: String = typed.replace("(0)", "").chars().filter(char::is_ascii_digit).collect();
-    let digits = digits.strip_prefix("00").unwrap_or(&digits);
-    (is_phone && PHONE_DIGITS.contains(&digits.len()) && !digits.starts_with('0'))
-        .then(|| Address { user_id: None, phone: Some(digits.into()) })
-}
-
-fn required_phone(typed: &str) -> crate::error::Result<Address> {
-    let remedy = "that is not a phone number. Give it with its country code, as in +44 7700 900123";
-    phone_address(typed).ok_or_else(|| crate::error::Error::bad_request(remedy))
-}
-
-/// Every name under which a typed contact may be known.
-fn contact_names(typed: Option<&str>) -> Vec<String> {
-    let Some(typed) = typed.map(str::trim).filter(|typed| !typed.is_empty()) else { return Vec::new() };
-    let aliases = phone_address(typed).map(|address| prusik_meta::whatsapp_aliases(&address));
-    aliases.into_iter().flatten().chain([typed.to_owned()]).collect()
 }

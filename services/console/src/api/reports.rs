@@ -10,8 +10,8 @@ use prusik_replay::{AROUND_MS, Figures, Finding, Overview, ToolsReport};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::contact_names;
 use super::conversations::searched;
+use super::searched_names;
 use crate::error::{Error, Result};
 use crate::intake::Query;
 use crate::route::{Call, conversation_id};
@@ -117,7 +117,7 @@ pub async fn explain(call: Call, Query(complaint): Query<Complaint>) -> Result<(
         let findings = call.console.replayed(&id, move |replay| Ok(replay.explain(&query))).await?;
         return Ok((HeaderMap::new(), Json(findings)));
     }
-    let contact = contact_names(complaint.contact.as_deref());
+    let contact = searched_names(&call, complaint.contact.as_deref())?;
     // A contact's conversation that has been stuck since long before also explains a silence at that time.
     let since = query.around.filter(|_| contact.is_empty()).map(|around| around.saturating_sub(AROUND_MS));
     let until = query.around.map(|around| around.saturating_add(AROUND_MS));

@@ -59,7 +59,8 @@ pub(super) async fn send_as(call: &Call, visitor: Visitor, message: TerminalMess
     if phone.is_some() && !alias.starts_with(PREVIEW_ALIAS) {
         return Err(Error::refused("a phone number can be posed as only in preview. Add `--env preview`"));
     }
-    let phone = phone.as_deref().map(required_phone).transpose()?.and_then(|address| address.phone);
+    let phone =
+        phone.as_deref().map(|phone| required_phone(call, phone)).transpose()?.and_then(|address| address.phone);
     let (dedup_key, address) = (Some(format!("{alias}\n{id}")), Address { user_id: Some(alias.clone()), phone });
     let input = Input::Message(Inbound { external_id: Some(id), address, text, choice, ..Inbound::default() });
     call.console.bus.publish(vec![Envelope { channel, aliases: vec![alias], dedup_key, input }]).await?;
