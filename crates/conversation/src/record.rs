@@ -33,7 +33,7 @@ pub struct Record {
 pub struct Recording {
     pub records: Vec<Record>,
     /// The files of each workspace version that the records name, by version and then by path.
-    pub versions: BTreeMap<String, BTreeMap<String, String>>,
+    pub versions: BTreeMap<String, BTreeMap<String, prusik_workspace::Text>>,
     /// Those that its requests to the model name. They are needed only to show a request.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub briefs: BTreeMap<String, Brief>,

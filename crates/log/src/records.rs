@@ -3,6 +3,7 @@
 use std::sync::PoisonError;
 
 use prusik_conversation::{ConversationId, RULES_VERSION, Record};
+use prusik_identity::SealingKey;
 use prusik_upgrade::{Left, is_of_first_release, upgrade};
 
 use crate::transaction::pack;
@@ -46,6 +47,31 @@ impl Transaction<'_> {
 }
 
 impl Log {
+    /// The committed record that holds event `seq`, or the last one before it, with no other record read.
+    pub fn record_at(&self, conversation: &ConversationId, seq: u64) -> Result<Option<Record>, Error> {
+        let stored = {
+            let _durable = self.durable.read().unwrap_or_else(PoisonError::into_inner);
+            let (start, end) = (prefix(conversation), [&prefix(conversation)[..], &seq.to_be_bytes()].concat());
+            self.db.range(start..=end).next_back().transpose()?
+        };
+        let Some((place, packed)) = stored else { return Ok(None) };
+        let key = self.begin().key(conversation.as_str())?;
+        let key = key.ok_or_else(|| Error::Damaged(format!("the key of conversation {conversation}")))?;
+        self.open_record(&key, (&place, &packed), || format!("event {seq} of conversation {conversation}")).map(Some)
+    }
+
+    fn open_record(
+        &self,
+        key: &SealingKey,
+        (place, packed): (&[u8], &[u8]),
+        name: impl Fn() -> String,
+    ) -> Result<Record, Error> {
+        let plain = self.unseal_packed(key, place, packed)?.ok_or_else(|| Error::Damaged(name()))?;
+        // Its seal is whole, so these are the bytes that were written. What cannot be understood is not damage.
+        let record = rmp_serde::from_slice::<Record>(&plain).ok().filter(|record| record.rules <= RULES_VERSION);
+        record.ok_or_else(|| Error::NewerRecord(name()))
+    }
+
     /// Every committed record of a conversation, with its key. One that is missing or altered is an error.
     pub fn read(&self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
         let mut read = self.read_as_stored(conversation)?;
@@ -66,10 +92,7 @@ impl Log {
         let (mut records, mut seq) = (Vec::with_capacity(stored.len()), 1);
         for (place, packed) in &stored {
             let name = || format!("event {seq} of conversation {conversation}");
-            let plain = self.unseal_packed(&key, place, packed)?.ok_or_else(|| Error::Damaged(name()))?;
-            // Its seal is whole, so these are the bytes that were written. What cannot be understood is not damage.
-            let record = rmp_serde::from_slice::<Record>(&plain).ok().filter(|record| record.rules <= RULES_VERSION);
-            let record = record.ok_or_else(|| Error::NewerRecord(name()))?;
+            let record = self.open_record(&key, (place, packed), name)?;
             if record.seq != seq {
                 return Err(Error::Damaged(name()));
             }

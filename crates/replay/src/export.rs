@@ -21,7 +21,7 @@ const LINE_DIGEST_BYTES: usize = 4;
 
 #[derive(Deserialize)]
 struct Header {
-    workspaces: BTreeMap<String, BTreeMap<String, String>>,
+    workspaces: BTreeMap<String, BTreeMap<String, prusik_workspace::Text>>,
     #[serde(default)]
     briefs: BTreeMap<String, Brief>,
 }

@@ -296,7 +296,14 @@ impl Conversation {
         };
         let identity = identity.filter(|identity| now < identity.expires_at).cloned();
         let replied_at = self.loops.replies_within_hour(now).collect();
-        Carried { address: self.address.clone(), name: self.name.clone(), window: self.window, identity, replied_at, damaged: false }
+        Carried {
+            address: self.address.clone(),
+            name: self.name.clone(),
+            window: self.window,
+            identity,
+            replied_at,
+            damaged: false,
+        }
     }
 
     /// Who `input` would sign in.

@@ -7,7 +7,7 @@ use crate::lines::Language;
 use crate::syntax::At;
 use crate::{Line, placeholder};
 
-pub(super) fn rewordings(at: &At, mut written: BTreeMap<Line, String>, language: Language) -> BTreeMap<Line, String> {
+pub(super) fn rewordings(at: &At, mut written: BTreeMap<Line, String>, language: Language) {
     for line in Line::ALL.iter().filter(|line| at.key(line.key()).is_written()) {
         let text = written.entry(*line).or_default();
         *text = text.trim().to_owned();
@@ -21,7 +21,6 @@ pub(super) fn rewordings(at: &At, mut written: BTreeMap<Line, String>, language:
             at.key(reworded.key()).error(message, "Word them differently.");
         }
     }
-    written
 }
 
 fn check(at: &At, line: Line, text: &str, language: Language) {

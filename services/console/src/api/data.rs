@@ -10,7 +10,7 @@ use prusik_bus::messages::{
 };
 use prusik_conversation::{Channel, ConsentChange, Snapshot};
 
-use super::{contact_names, phone_address};
+use super::{contact_names, required_phone};
 use crate::error::{Error, Result};
 use crate::route::Call;
 
@@ -31,7 +31,7 @@ pub async fn holdings(call: Call, (): ()) -> Result<Json<Holdings>> {
         Some(contact) => call.ask(ReadContact(contact)).await?,
         None => Holdings::default(),
     };
-    let mut unsent = call.ask(ReadUnsent(names(&call))).await?;
+    let mut unsent = call.ask(ReadUnsent(names(&call)?)).await?;
     unsent.retain(|message| !holdings.outreach.contains(message));
     holdings.outreach.append(&mut unsent);
     if holdings == Holdings::default() { Err(no_contact()) } else { Ok(Json(holdings)) }
@@ -39,7 +39,7 @@ pub async fn holdings(call: Call, (): ()) -> Result<Json<Holdings>> {
 
 pub async fn erase(call: Call, (): ()) -> Result<Json<Erased>> {
     contact(&call).await?;
-    let unsent = call.ask(ReadUnsent(names(&call))).await?;
+    let unsent = call.ask(ReadUnsent(names(&call)?)).await?;
     for message in &unsent {
         call.ask(EraseUnsent(message.id.clone())).await?;
     }
@@ -78,7 +78,7 @@ async fn set_consent(call: &Call, change: ConsentChange) -> Result<Json<Snapshot
         None => None,
     };
     let by_phone = || {
-        let address = phone_address(call.parameter("contact"))?;
+        let address = required_phone(call, call.parameter("contact")).ok()?;
         Some(Recipient::Address {
             channel: Channel::Whatsapp,
             aliases: prusik_meta::whatsapp_aliases(&address),
@@ -89,12 +89,12 @@ async fn set_consent(call: &Call, change: ConsentChange) -> Result<Json<Snapshot
     super::conversations::state(call, &call.ask(request).await?.ok_or_else(no_contact)?).await
 }
 
-fn names(call: &Call) -> Vec<String> {
-    contact_names(Some(call.parameter("contact")))
+fn names(call: &Call) -> Result<Vec<String>> {
+    contact_names(call, call.parameter("contact"))
 }
 
 async fn contact(call: &Call) -> Result<Option<String>> {
-    match &call.ask(FindContacts(names(call))).await?[..] {
+    match &call.ask(FindContacts(names(call)?)).await?[..] {
         [] => Ok(None),
         [only] => Ok(Some(only.clone())),
         several => Err(Error::refused(format!("that names several contacts. Give one of {}", several.join(", ")))),

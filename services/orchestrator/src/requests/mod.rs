@@ -70,7 +70,7 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
     })
     .await?;
     answer(engine, |engine, ReadVersion(version)| async move {
-        engine.read(move |engine| Ok(engine.versions.source(&version)?.files)).await
+        engine.read(move |engine| Ok(engine.versions.source(&version)?.to_strings())).await
     })
     .await?;
     answer(engine, |engine, ReadBrief(name)| async move {
