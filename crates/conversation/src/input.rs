@@ -32,6 +32,9 @@ pub enum Input {
         /// The channel's time for it.
         #[serde(default, skip_serializing_if = "crate::is_default")]
         sent_at: Option<Millis>,
+        /// Where to reach them, for someone who has no conversation yet.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        address: Address,
     },
     /// An item of a signed webhook that is not understood or not ours to answer. The reason holds no visitor's text.
     Skipped {

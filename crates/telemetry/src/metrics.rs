@@ -73,8 +73,15 @@ impl Metrics {
         let tool_errors = counts("tool_errors", "Tool calls that ended in an error", "tool", &[]);
         let sends =
             counts("sends", "Tries at sending, by outcome", "outcome", &["sent", "failed", "unknown", "paused"]);
-        let alerts =
-            ["send.failed", "write.unknown", "model.down", "channel.paused", "cap.reached", "handoff.requested"];
+        let alerts = [
+            "send.failed",
+            "write.unknown",
+            "model.down",
+            "channel.paused",
+            "cap.reached",
+            "handoff.requested",
+            "person.needed",
+        ];
         let alerts = counts("alerts", "Events of the kinds that webhooks report", "type", &alerts);
         let mut seconds = |name: &str, help: &str, least: f64| {
             let histogram = Histogram::new(exponential_buckets(least, 2.0, 14));

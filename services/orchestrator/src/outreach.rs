@@ -168,7 +168,9 @@ impl Committer<'_> {
 
     pub fn set_consent(&mut self, SetConsent { of, by, change }: SetConsent) -> Result<Option<ConversationId>, Error> {
         self.enter(self.home_of(&of)?)?;
-        Ok(self.route_to(of, Input::Consent { by, change, sent_at: None })?.map(|routed| routed.conversation))
+        Ok(self
+            .route_to(of, Input::Consent { by, change, sent_at: None, address: Default::default() })?
+            .map(|routed| routed.conversation))
     }
 
     /// Whether a conversation's subject has signed out or given way to another, as on a shared browser.

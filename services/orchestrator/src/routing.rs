@@ -62,7 +62,9 @@ impl Committer<'_> {
             _ => "an event about someone who has no conversation here".into(),
         };
         let key = envelope.dedup_key.clone();
-        let routed = self.route(envelope, Address::default())?;
+        let address =
+            if let Input::Consent { address, .. } = &envelope.input { address.clone() } else { Address::default() };
+        let routed = self.route(envelope, address)?;
         // Only now, so that an input which was refused is not taken for a duplicate when it comes again.
         key.into_iter().for_each(|key| self.transaction.note_seen(channel, &key, now()));
         if routed.is_none() {

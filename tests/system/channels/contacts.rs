@@ -70,7 +70,7 @@ async fn a_person_is_followed_as_their_phone_comes_goes_and_changes() {
     let change = json!({"type": "user_changed_number", "wa_id": "351910000002", "user_id": "PT.5002"});
     system.webhook(Channel::Whatsapp, &shown.message(json!({"type": "system", "system": change}))).await;
     for id in ["351910000002", "PT.5002"] {
-        assert_eq!(answer_to(&system, person(id).text("Olá")).await.to, id);
+        assert_eq!(answer_to(&system, person(id).text(&format!("Sou {id}"))).await.to, id);
     }
     assert_eq!((conversations(&system).await, system.meta.sent().len()), (1, 6));
     system.verify().await;

@@ -85,6 +85,7 @@ async fn once_a_person_speaks_from_anywhere_the_agent_is_silent_until_released()
         assert_eq!((visitor.rest().await.len(), system.model.requests().len()), (0, 1));
 
         staff(&system, &visitor, &["release"]).await;
+        assert_eq!(visitor.rest().await, ["Noted."]);
         assert_eq!(visitor.ask("say Back").await, "Back");
         assert_has(&last_prompt(&system), "Marit here");
         system.verify().await;

@@ -5,7 +5,7 @@ use prusik_stand_ins::model::Reply;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{NOTHING, delivery, greeted, last_prompt, setup, staff};
+use super::{NOTHING, greeted, last_prompt, setup};
 use crate::support::{Layout, Setup, System, Via, answer, assert_has, items, text, until};
 
 async fn scheduled(system: &System) -> Vec<Value> {
@@ -106,12 +106,12 @@ async fn scheduled_messages_are_listed_in_order_cancelled_and_kept_across_a_cras
 }
 
 #[tokio::test]
-async fn a_takeover_stops_what_is_sent_now_and_what_falls_due() {
+async fn an_opt_out_stops_what_is_sent_now_and_what_falls_due() {
     let system = setup().start().await;
     let visitor = greeted(&system, Via::Whatsapp).await;
-    staff(&system, &visitor, &["takeover"]).await;
+    visitor.ask("STOP").await;
     let now = ["send", "--to", &visitor.id, "--text", "Any news?", "--key", "nudge"];
-    assert_has(&system.run(&now).await.refused(), "a person has this conversation");
+    assert_has(&system.run(&now).await.refused(), "opted out");
     let (to, at) =
         (json!({"channel": "whatsapp", "phone": visitor.id}), Timestamp::now() + SignedDuration::from_secs(1));
     system.post("/messages", json!({"to": to, "prompt": "Follow up", "at": at})).await;
@@ -119,7 +119,7 @@ async fn a_takeover_stops_what_is_sent_now_and_what_falls_due() {
     assert_eq!((visitor.rest().await.len(), scheduled(&system).await.len()), (0, 0));
 
     // A refusal leaves its key free.
-    staff(&system, &visitor, &["release"]).await;
+    visitor.ask("START").await;
     system.run(&now).await.ok();
     assert_eq!(visitor.rest().await, ["Any news?"]);
     system.verify().await;
@@ -137,8 +137,7 @@ async fn a_prompt_passes_the_guardrail_and_its_answer_the_reply_checks() {
     assert_eq!((visitor.rest().await.len(), system.model.requests().len()), (0, asked));
 
     system.run(&["send", "--to", &visitor.id, "--prompt", "Ask for payment"]).await.ok();
-    assert_eq!(delivery(&system, &visitor).await.0, "sent");
-    assert!(matches!(&visitor.rest().await[..], [reply] if !reply.contains("pay.example")));
+    assert_eq!((visitor.rest().await.len(), system.model.requests().len()), (0, asked + 3));
     system.verify().await;
 }
 

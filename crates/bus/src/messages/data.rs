@@ -73,7 +73,12 @@ pub struct Erased {
     /// Absent for someone to whom a message was only scheduled.
     pub contact: Option<String>,
     /// Scheduled or cancelled messages that had reached no conversation.
+    #[serde(default, skip_serializing_if = "is_zero")]
     pub messages: usize,
     pub conversations: usize,
     pub flags: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

@@ -82,7 +82,7 @@ impl Decision<'_> {
             Input::Open(_) => Outcome::Stale,
             Input::Configure(settings) => self.accept(Event::Configured(*settings)),
             Input::Inform(standing) => self.on_informed(standing),
-            Input::Consent { by, change, sent_at } => self.on_consent(by, *change, *sent_at),
+            Input::Consent { by, change, sent_at, .. } => self.on_consent(by, *change, *sent_at),
             Input::Message(inbound) => self.on_message(input, inbound),
             Input::Activity { activity } => self.on_activity(activity),
             Input::Status(status) => self.on_status(status),

@@ -7,7 +7,7 @@ use crate::chat::{Chat, assert_refused};
 use crate::fixtures::*;
 
 fn by_whatsapp(chat: &mut Chat, change: ConsentChange, sent_at: Millis) {
-    chat.take(Input::Consent { by: ana(), change, sent_at: Some(sent_at) });
+    chat.take(Input::Consent { by: ana(), change, sent_at: Some(sent_at), address: Address::default() });
 }
 
 #[test]

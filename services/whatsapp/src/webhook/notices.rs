@@ -43,11 +43,13 @@ pub(super) fn error(item: &Value, _: &People) -> Result<Arrival, String> {
 }
 
 pub(super) fn preference(item: &Value, people: &People) -> Result<Arrival, String> {
-    let aliases = whatsapp_aliases(&people.find(&item["user_id"], &item["wa_id"])?.address);
+    let address = people.find(&item["user_id"], &item["wa_id"])?.address;
+    let aliases = whatsapp_aliases(&address);
     let [category, value, at] = ["category", "value", "timestamp"].map(|key| json::label(&item[key]));
     let (by, sent_at) =
         (Actor { name: "visitor".into(), via: "whatsapp settings".into() }, json::integer(&item["timestamp"]));
-    let consent = |change| Input::Consent { by, change, sent_at: sent_at.map(|seconds| seconds.saturating_mul(1000)) };
+    let consent =
+        |change| Input::Consent { by, change, address, sent_at: sent_at.map(|seconds| seconds.saturating_mul(1000)) };
     let input = match (category.as_str(), value.as_str()) {
         ("marketing_messages", "stop") => consent(ConsentChange::StopMarketing),
         ("marketing_messages", "resume") => consent(ConsentChange::ResumeMarketing),

@@ -116,7 +116,8 @@ impl World {
                 ConsentChange::ResumeMarketing,
             ];
             let change = self.pick(&changes);
-            return self.webhook(visitor, Input::Consent { by: ana(), change, sent_at: None });
+            return self
+                .webhook(visitor, Input::Consent { by: ana(), change, sent_at: None, address: Address::default() });
         }
         let (service, expires_at) = (self.one_in(3), Some(self.now + self.pick(&[5 * SECOND, 6 * HOUR, 6 * HOUR])));
         let words = format!("{}{}", if service { "Service" } else { "Offer" }, self.number());
