@@ -135,7 +135,8 @@ async fn a_bad_backup_or_key_is_refused_before_anything_is_written() {
         (good[..20].to_vec(), "cut short"),
         (changed(good.len() / 2), "damaged"),
         ([&good[..], b"\n"].concat(), "damaged"),
-        (changed(14), "Upgrade Prusik"),
+        ([&good[..14], &[good[14] + 1], &good[15..]].concat(), "Upgrade Prusik"),
+        (changed(14), "does not open this backup"),
         (Vec::new(), "not a Prusik backup"),
     ] {
         folder.write("bad", bytes);

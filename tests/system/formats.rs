@@ -80,10 +80,41 @@ async fn a_backup_of_format_1_restores_whole() {
 #[tokio::test]
 async fn a_store_of_a_newer_format_is_refused_untouched() {
     let folder = unpacked();
-    folder.write("store/format", "2\n");
+    folder.write("store/format", "3\n");
     let before = folder.files("store");
-    assert_has(&folder.run(&["conversations", "--data", "store"]).await.refused(), "format 2");
+    for command in ["conversations", "repair"] {
+        assert_has(&folder.run(&[command, "--data", "store"]).await.refused(), "format 3");
+    }
     assert!(folder.files("store") == before);
+}
+
+#[tokio::test]
+async fn an_upgrade_that_was_cut_off_goes_on() {
+    let folder = unpacked();
+    assert_whole(&folder, "store").await;
+    for has_mark in [true, false] {
+        assert_eq!(folder.read("store/format"), "2\n");
+        folder.write("store/format", "1\n");
+        if !has_mark {
+            std::fs::remove_file(folder.path("store/mark")).unwrap();
+        }
+        assert_whole(&folder, "store").await;
+    }
+    assert_eq!(folder.read("store/format"), "2\n");
+}
+
+#[tokio::test]
+async fn a_damaged_store_of_format_1_is_refused_and_repaired() {
+    for (name, at) in [("log/db", 9000), ("keys", 5), ("large", 100)] {
+        let folder = unpacked();
+        let mut bytes = std::fs::read(folder.path(&format!("store/{name}"))).unwrap();
+        bytes[at] ^= 1;
+        folder.write(&format!("store/{name}"), bytes);
+        assert_has(&folder.run(&["replay", "--verify", "--data", "store"]).await.refused(), &format!("`{name}`"));
+        assert_eq!(folder.read("store/format"), "1\n");
+        assert_eq!(folder.json(&["repair", "--data", "store"]).await["whole"], false);
+        assert!(!items(&folder.json(&["conversations", "--data", "store"]).await).is_empty());
+    }
 }
 
 /// Stand-ins and NATS on the fixture of a whole day, with no engine yet, and what the build that wrote it showed.

@@ -10,6 +10,7 @@ mod backup;
 mod channels;
 pub mod cluster;
 mod commands;
+mod damage;
 mod disk;
 mod erasure;
 mod events;

@@ -7,6 +7,7 @@ mod local;
 pub mod messages;
 mod nats;
 mod role;
+pub mod vital;
 
 use std::future::Future;
 use std::sync::Arc;

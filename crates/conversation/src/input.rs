@@ -169,6 +169,13 @@ pub struct Review {
 }
 
 impl Review {
+    /// A draft that the checks could not judge does not pass.
+    pub fn crashed() -> Self {
+        let reason = "It could not be checked. Write it in plain words.".into();
+        let violation = Violation { rule: prusik_checks::Rule::Empty, text: String::new(), reason };
+        Self { violations: vec![violation], parts: Vec::new() }
+    }
+
     /// Runs the reply checks. With `last_try`, a draft that fails is stripped and checked again.
     pub fn of(draft: &str, rules: &Rules, last_try: bool) -> Self {
         match prusik_checks::check(draft, rules) {

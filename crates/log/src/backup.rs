@@ -4,7 +4,7 @@
 //! early is thus overwritten by its later change, and the file adds up to the store as it is after the last step.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use prusik_conversation::Millis;
 use prusik_identity::SealingKey;
@@ -69,11 +69,14 @@ pub struct Backup {
 
 impl Backup {
     pub fn begin(log: Arc<Log>, at: Millis) -> Result<Self, Error> {
+        if let Some(flaw) = log.flaw.get().or(log.db.damage().get()) {
+            return Err(Error::Broken(flaw.clone()));
+        }
         let header = [MAGIC, &[FORMAT], SealingKey::generate().expose()].concat();
         let (made, cursor, mut digest) = (header.clone(), Some(Cursor::default()), Context::new(&SHA256));
         digest.update(&header);
         let mut backup = Self { log, header, cursor, frames: 0, changes: 0, digest, made };
-        backup.taps().0.insert(backup.header.clone(), Default::default());
+        backup.log.writer().taps.0.insert(backup.header.clone(), Default::default());
         backup.write(&Frame::Begun { at })?;
         Ok(backup)
     }
@@ -91,15 +94,10 @@ impl Backup {
         self.cursor.is_none()
     }
 
-    fn taps(&self) -> MutexGuard<'_, Taps> {
-        self.log.taps.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn step(&mut self) -> Result<(), Error> {
         let dumped = self.cursor.as_mut().map(|cursor| cursor.step(&self.log)).transpose()?.flatten();
         let too_slow = "the backup was read more slowly than the store grew. Write it to a faster place";
-        // The lock waits for a commit under way, of which the dump may have seen a part.
-        let committed = self.taps().0.get_mut(&self.header).map(std::mem::take);
+        let committed = self.log.writer().taps.0.get_mut(&self.header).map(std::mem::take);
         let (committed, _) = committed.ok_or_else(|| Error::Backup(too_slow.into()))?;
         let (last, mut frame, mut bytes) = (dumped.is_none(), Vec::new(), 0);
         let mut changes = dumped.into_iter().flatten().chain(committed).peekable();
@@ -132,6 +130,6 @@ impl Backup {
 
 impl Drop for Backup {
     fn drop(&mut self) {
-        self.taps().0.remove(&self.header);
+        self.log.writer().taps.0.remove(&self.header);
     }
 }

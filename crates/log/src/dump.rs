@@ -1,59 +1,123 @@
-//! A store's whole content, as the changes that would build it from nothing.
+//! Reading a store's whole content and checking it, as the changes that would build it from nothing.
 
 use std::io::ErrorKind;
 use std::ops::Bound;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use prusik_conversation::ConversationId;
+use crate::change::{INLINE, large_extent};
+use crate::index::conversation_in;
+use crate::tally::Sums;
+use crate::tree::Entry;
+use crate::{Change, Error, Log, SEALED, decode, media};
 
-use crate::{Change, Error, Log};
+const STEP_BYTES: u64 = 256 * 1024;
+/// Commits wait while a step's entries are read.
+const STEP_ENTRIES_MAX: usize = 512;
 
-const STEP_BYTES: usize = 256 * 1024;
+/// How far a cursor has got. Each commit keeps it up to date.
+#[derive(Default)]
+pub(crate) struct Scan {
+    pub after: Vec<u8>,
+    /// What the entries that are still to come must add up to.
+    pub ahead: Sums,
+}
 
 /// Holds no iterator between steps, so each step reads what is stored at that moment.
-#[derive(Default)]
 pub(crate) struct Cursor {
-    after: Vec<u8>,
-    /// Files can be large, so each is a step of its own.
-    files: Vec<(ConversationId, String)>,
+    scan: Option<Arc<Mutex<Scan>>>,
+    /// Of large values and media. Once these are spent, such entries are left out.
+    bytes_left: u64,
+}
+
+impl Default for Cursor {
+    fn default() -> Self {
+        Self::reading_at_most(u64::MAX)
+    }
+}
+
+/// The size of what an entry keeps outside sled.
+fn bytes_outside(place: &[u8], value: &[u8]) -> u64 {
+    match place {
+        [b'r' | b's', ..] => large_extent(value).map_or(0, |(_, length)| length),
+        _ if place.starts_with(media::INDEX) => decode(value).unwrap_or(0),
+        _ => 0,
+    }
 }
 
 impl Cursor {
+    pub fn reading_at_most(bytes: u64) -> Self {
+        Self { scan: None, bytes_left: bytes }
+    }
+
+    pub fn read_all(&self) -> bool {
+        self.bytes_left > 0
+    }
+
     /// Gives nothing at the end.
     pub fn step(&mut self, log: &Log) -> Result<Option<Vec<Change>>, Error> {
-        if let Some((conversation, id)) = self.files.pop() {
-            return match log.media_path(&conversation, &id).map(std::fs::read) {
-                Some(Ok(sealed)) => Ok(Some(vec![Change::Media(conversation, id, sealed.into())])),
-                Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(error.into()),
-                // Erased since it was listed.
-                Some(Err(_)) | None => Ok(Some(Vec::new())),
-            };
-        }
-        let (mut changes, mut bytes) = (Vec::new(), 0);
-        for entry in log.db.range((Bound::Excluded(self.after.clone()), Bound::Unbounded)) {
-            let (place, value) = entry?;
-            self.after = place.to_vec();
-            let change = match place.split_first() {
-                Some((b'm', _)) | None => None,
-                Some((b'k', name)) => self.key(log, &String::from_utf8_lossy(name))?,
-                Some((b'r' | b's', _)) => {
-                    Some(Change::put(&*place, log.fetch_large(&value)?.unwrap_or_else(|| value.to_vec())))
+        let Some(entries) = self.next_entries(log)? else { return Ok(None) };
+        let mut changes = Vec::new();
+        for (place, value) in entries {
+            let outside = bytes_outside(&place, &value);
+            self.bytes_left = self.bytes_left.saturating_sub(outside);
+            if outside > 0 && self.bytes_left == 0 {
+                continue;
+            }
+            changes.extend(match log.resolve(&place, &value) {
+                Err(Error::Broken(_)) => {
+                    // It may have been erased or replaced meanwhile.
+                    let _no_commit = log.writer();
+                    let again = log.db.get(&place)?.map_or(Ok(None), |value| log.resolve(&place, &value));
+                    again.inspect_err(|error| log.note_flaw(error))?
                 }
-                Some(_) => Some(Change::put(&*place, &*value)),
-            };
-            bytes += change.as_ref().map_or(0, Change::bytes);
-            changes.extend(change);
+                resolved => resolved?,
+            });
+        }
+        Ok(Some(changes))
+    }
+
+    fn next_entries(&mut self, log: &Log) -> Result<Option<Vec<Entry>>, Error> {
+        let mut writer = log.writer();
+        let scan = self.scan.get_or_insert_with(|| {
+            let scan = Arc::new(Mutex::new(Scan { after: Vec::new(), ahead: writer.tally.sums }));
+            writer.scans.push(Arc::downgrade(&scan));
+            scan
+        });
+        if Arc::weak_count(scan) == 0 {
+            return Err(std::io::Error::new(ErrorKind::Interrupted, "the log was reopened while it was read").into());
+        }
+        let mut scan = scan.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut entries, mut bytes) = (Vec::new(), 0);
+        for entry in log.db.range((Bound::Excluded(scan.after.clone()), Bound::Unbounded)).take(STEP_ENTRIES_MAX) {
+            let (place, value) = entry?;
+            scan.ahead.remove(&place, &value);
+            bytes += (place.len() + value.len()) as u64 + bytes_outside(&place, &value);
+            entries.push((place, value));
             if bytes >= STEP_BYTES {
                 break;
             }
         }
-        Ok((!changes.is_empty() || !self.files.is_empty()).then_some(changes))
-    }
-
-    fn key(&mut self, log: &Log, name: &str) -> Result<Option<Change>, Error> {
-        if let Some(conversation) = ConversationId::parse(name) {
-            self.files.extend(log.media_ids(&conversation)?.into_iter().map(|id| (conversation.clone(), id)));
+        match entries.last() {
+            Some((place, _)) => scan.after = place.to_vec(),
+            None if scan.ahead == Sums::default() => return Ok(None),
+            None => {
+                let damage = log.db.damage().get_or_init(|| "entries of `log/db` are missing or out of date".into());
+                return Err(Error::Broken(damage.clone()));
+            }
         }
-        Ok(log.sealed_key(name)?.map(|sealed| Change::Key(name.into(), sealed.into())))
+        Ok(Some(entries))
+    }
+}
+
+/// Reads all of a store while commits go on: every entry against the tally, and every key, large value and file
+/// against its seal.
+#[derive(Default)]
+pub struct Check(Cursor);
+
+impl Check {
+    /// Says whether there is more to read.
+    pub fn step(&mut self, log: &Log) -> Result<bool, Error> {
+        Ok(self.0.step(log)?.is_some())
     }
 }
 
@@ -65,5 +129,46 @@ impl Log {
             changes.into_iter().try_for_each(&mut take)?;
         }
         Ok(())
+    }
+
+    /// Whether opening it has read all that a [`Check`] would.
+    pub fn was_checked(&self) -> bool {
+        self.checked
+    }
+
+    fn note_flaw(&self, error: &Error) {
+        if let Error::Broken(flaw) = error {
+            self.flaw.get_or_init(|| flaw.clone());
+        }
+    }
+
+    /// The change that makes an entry, with what it keeps outside sled read and its seal checked.
+    pub(crate) fn resolve(&self, place: &[u8], value: &[u8]) -> Result<Option<Change>, Error> {
+        match place {
+            [b'k', name @ ..] => {
+                let name = String::from_utf8_lossy(name);
+                let sealed = decode(value).map_or(Ok(None), |offset| self.key_at(offset, &name))?;
+                let sealed = sealed.ok_or_else(|| Error::Broken(format!("`keys` has lost the key of {name}")))?;
+                Ok(Some(Change::Key(name.into(), sealed.into())))
+            }
+            [kind @ (b'r' | b's'), rest @ ..] if large_extent(value).is_some() => {
+                let (key, owner) = if *kind == b'r' {
+                    let id = conversation_in(&rest[..rest.len().saturating_sub(8)])?;
+                    (self.begin().key(id.as_str())?, format!("a record of conversation {id}"))
+                } else {
+                    (Some(self.master.clone()), format!("the stored value {}", String::from_utf8_lossy(place)))
+                };
+                // A replica that lags can hold a record whose key the journal has erased already.
+                let opens = |stored: &Vec<u8>| {
+                    let sealed = stored.strip_prefix(&[SEALED, INLINE]);
+                    sealed.is_some_and(|sealed| key.as_ref().is_none_or(|key| key.open(place, sealed).is_some()))
+                };
+                let stored = self.fetch_large(value)?.filter(opens);
+                Ok(Some(Change::put(place, stored.ok_or_else(|| Error::Broken(format!("`large` has lost {owner}")))?)))
+            }
+            _ if place.starts_with(media::INDEX) => self.resolve_media(place),
+            [b'm', ..] => Ok(None),
+            _ => Ok(Some(Change::put(place, value))),
+        }
     }
 }

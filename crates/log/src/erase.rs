@@ -1,9 +1,30 @@
 //! Erasing conversations and contacts. None of it opens a record, so it works on damaged ones.
 
 use prusik_conversation::ConversationId;
+use serde::{Deserialize, Serialize};
 
+use crate::change::{Staged, Writer};
 use crate::records::prefix;
-use crate::{Change, Error, Listed, Log, Transaction, Unfinished, decode};
+use crate::repair::SET_ASIDE;
+use crate::{Change, Error, Listed, Log, Transaction, Unfinished, decode, encode, files};
+
+pub(crate) const DOOMED: &[u8] = b"mx";
+
+/// What a commit has erased outside sled. It is destroyed only after the commit, since a crash in between must not
+/// leave entries that lead nowhere; and it is noted in the commit, so that the next start finishes the work.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Doomed {
+    Key(String, u64),
+    Media(ConversationId),
+}
+
+impl Doomed {
+    pub fn stage(&self, staged: &mut Staged) -> Result<(), Error> {
+        staged.put([DOOMED, &encode(self)?].concat(), Vec::new());
+        Ok(())
+    }
+}
 
 impl Transaction<'_> {
     /// Its records, key, files and index entries, apart from webhooks that are owed.
@@ -37,6 +58,27 @@ impl Transaction<'_> {
 }
 
 impl Log {
+    pub(crate) fn destroy_doomed(&self, writer: &mut Writer) -> Result<(), Error> {
+        let mut done = Vec::new();
+        for place in self.db.scan_prefix(DOOMED).keys() {
+            let place = place?.to_vec();
+            match decode(&place[DOOMED.len()..]) {
+                _ if writer.destroyed.contains(&place) => continue,
+                Ok(Doomed::Key(name, offset)) => self.destroy_key(&name, offset)?,
+                Ok(Doomed::Media(conversation)) => {
+                    self.media_folder(&conversation).iter().try_for_each(|folder| files::remove_folder(folder))?;
+                    // It holds a copy of the conversation's key.
+                    files::remove_folder(&self.folder.join(SET_ASIDE))?;
+                }
+                Err(_) => {}
+            }
+            done.push(place);
+        }
+        self.keys.sync()?;
+        writer.destroyed.extend(done);
+        Ok(())
+    }
+
     pub fn holds(&self, conversation: &ConversationId) -> Result<bool, Error> {
         Ok(self.db.scan_prefix(prefix(conversation)).next().transpose()?.is_some())
     }

@@ -1,6 +1,9 @@
 //! What can go wrong with a data folder, and what to do about it.
 
+use std::io::ErrorKind;
 use std::path::PathBuf;
+
+use rustix::io::Errno;
 
 use crate::FORMAT;
 
@@ -8,9 +11,15 @@ use crate::FORMAT;
 pub enum Error {
     #[error("the data folder {} is in use by another Prusik. Stop that one, or choose another folder with --data", .0.display())]
     Locked(PathBuf),
-    #[error("the data is in format {0}, and this Prusik reads format {FORMAT}. Upgrade Prusik")]
+    #[error(
+        "the data is in format {0}, and this Prusik reads format {FORMAT}. Upgrade Prusik. If no later release has \
+         written it, it is damaged: for a data folder, run `prusik repair`"
+    )]
     Newer(u8),
-    #[error("the master key does not open this data folder. Set PRUSIK_MASTER_KEY to the key that it was made with")]
+    #[error(
+        "the master key does not open this data folder. Set PRUSIK_MASTER_KEY to the key that it was made with, or \
+         put back a copy of `master.key` if that file is damaged"
+    )]
     WrongMasterKey,
     #[error(
         "this data folder follows a journal in NATS. Use it with --nats, or copy it with `prusik backup` and `restore`"
@@ -20,6 +29,12 @@ pub enum Error {
     Elsewhere(u8),
     #[error("{0} is damaged and cannot be read. Restore it from a backup")]
     Damaged(String),
+    /// The store as a whole cannot be trusted.
+    #[error(
+        "the data folder is damaged: {0}. With Prusik stopped, run `prusik repair` to go on with what is left, or \
+         restore a backup"
+    )]
+    Broken(String),
     #[error("{0}")]
     Backup(String),
     #[error("a restore into {} did not finish. Empty that folder, and restore again", .0.display())]
@@ -28,11 +43,12 @@ pub enum Error {
     Disk(#[from] std::io::Error),
 }
 
-impl From<sled::Error> for Error {
-    fn from(error: sled::Error) -> Self {
-        match error {
-            sled::Error::Io(error) => Self::Disk(error),
-            other => Self::Damaged(format!("the log ({other})")),
-        }
+impl Error {
+    /// Whether it can go away by itself: a lack of space, file descriptors or memory.
+    pub fn passes(&self) -> bool {
+        use ErrorKind::{FileTooLarge, Interrupted, OutOfMemory, QuotaExceeded, ResourceBusy, StorageFull};
+        let Self::Disk(error) = self else { return false };
+        matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge | OutOfMemory | ResourceBusy | Interrupted)
+            || matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE))
     }
 }

@@ -1,9 +1,9 @@
 //! The files beside sled. Only their owner can read them.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// Addressed by offset. Bytes that a crash left half written are never referred to, so they need no repair.
@@ -16,16 +16,35 @@ pub(crate) struct AppendFile {
 impl AppendFile {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;
-        Ok(Self { end: file.metadata()?.len().into(), file, unsynced: false.into() })
+        // A process that was killed may have left its last bytes unsynced.
+        Ok(Self { end: file.metadata()?.len().into(), file, unsynced: true.into() })
     }
 
     pub fn lock(&self) -> Result<(), fs::TryLockError> {
         self.file.try_lock()
     }
 
+    pub fn end(&self) -> u64 {
+        self.end.load(Ordering::Relaxed)
+    }
+
+    /// One thread appends.
     pub fn append(&self, bytes: &[u8]) -> io::Result<u64> {
-        let offset = self.end.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-        self.overwrite(offset, bytes).map(|()| offset)
+        let offset = self.end();
+        self.overwrite(offset, bytes)?;
+        Ok(self.end.fetch_add(bytes.len() as u64, Ordering::Relaxed))
+    }
+
+    /// Drops what no commit has referred to. If the file cannot be cut, later bytes overwrite it.
+    pub fn rewind(&self, end: u64) {
+        self.end.store(end, Ordering::Relaxed);
+        let _ = self.file.set_len(end);
+    }
+
+    /// Fills a file that was cut with zeros, so that no offset is given out twice.
+    pub fn extend_to(&self, end: u64) -> io::Result<()> {
+        self.unsynced.store(true, Ordering::Relaxed);
+        self.file.set_len(self.end.fetch_max(end, Ordering::Relaxed).max(end))
     }
 
     pub fn overwrite(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
@@ -35,20 +54,43 @@ impl AppendFile {
 
     /// `None` if the file ends before that.
     pub fn read(&self, offset: u64, length: usize) -> io::Result<Option<Vec<u8>>> {
-        if offset.saturating_add(length as u64) > self.end.load(Ordering::Relaxed) {
+        if offset.saturating_add(length as u64) > self.end() {
             return Ok(None);
         }
         let mut bytes = vec![0; length];
-        self.file.read_exact_at(&mut bytes, offset).map(|()| Some(bytes))
+        match self.file.read_exact_at(&mut bytes, offset) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(None),
+            read => read.map(|()| Some(bytes)),
+        }
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        if self.unsynced.swap(false, Ordering::Relaxed) { self.file.sync_data() } else { Ok(()) }
+        if self.unsynced.load(Ordering::Relaxed) {
+            self.file.sync_data()?;
+            self.unsynced.store(false, Ordering::Relaxed);
+        }
+        Ok(())
     }
 }
 
 pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// A folder that is missing has none.
+pub(crate) fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        listed => listed?.map(|entry| Ok(entry?.path())).collect(),
+    }
+}
+
+pub(crate) fn remove_folder(folder: &Path) -> io::Result<()> {
+    fs::remove_dir_all(folder).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
 }
 
 /// Writes a file whole or not at all, durably, with its folder.
@@ -57,8 +99,8 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     create_private_folder(folder)?;
     let partial = path.with_extension("partial");
     let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&partial)?;
-    file.write_all(bytes)?;
-    file.sync_data()?;
+    // What a full disk has taken of it is given back.
+    file.write_all(bytes).and_then(|()| file.sync_data()).inspect_err(|_| drop(fs::remove_file(&partial)))?;
     fs::rename(partial, path)?;
-    File::open(folder)?.sync_all()
+    sync_folder(folder)
 }

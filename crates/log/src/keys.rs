@@ -1,18 +1,15 @@
 //! Keys that can be destroyed. They are kept outside sled, whose old pages cannot be overwritten.
 
-use std::collections::BTreeMap;
-
 use prusik_conversation::ConversationId;
 use prusik_identity::SealingKey;
 
+use crate::change::Staged;
+use crate::erase::Doomed;
 use crate::transaction::{decode, encode};
 use crate::{Change, Error, Log, Transaction};
 
 /// A nonce, a key and a tag.
-const SEALED_KEY_BYTES: usize = 12 + 32 + 16;
-
-/// The offsets of keys that the batch being built has stored.
-type NewKeys = BTreeMap<String, u64>;
+pub(crate) const SEALED_KEY_BYTES: usize = 12 + 32 + 16;
 
 #[derive(Clone)]
 pub struct ConversationKey {
@@ -62,27 +59,48 @@ impl Log {
         Ok(self.key_offset(name)?.map(|offset| self.keys.read(offset, SEALED_KEY_BYTES)).transpose()?.flatten())
     }
 
-    pub(crate) fn store_key(
-        &self,
-        batch: &mut sled::Batch,
-        new: &mut NewKeys,
-        name: String,
-        sealed: &[u8],
-    ) -> Result<(), Error> {
+    /// The sealed key at an offset, if it is whole and has this name.
+    pub(crate) fn key_at(&self, offset: u64, name: &str) -> Result<Option<Vec<u8>>, Error> {
+        Ok(self
+            .keys
+            .read(offset, SEALED_KEY_BYTES)?
+            .filter(|sealed| self.master.open(name.as_bytes(), sealed).is_some()))
+    }
+
+    fn staged_offset(&self, staged: &Staged, name: &str) -> Result<Option<u64>, Error> {
+        match staged.0.get(&place(name)) {
+            Some(written) => written.as_deref().map(decode).transpose(),
+            None => self.key_offset(name),
+        }
+    }
+
+    pub(crate) fn store_key(&self, staged: &mut Staged, name: &str, sealed: &[u8]) -> Result<(), Error> {
         // A second copy would outlive the key's destruction.
-        if !new.contains_key(&name) && self.key_offset(&name)?.is_none() {
-            let offset = self.keys.append(sealed)?;
-            batch.insert(place(&name), encode(&offset)?);
-            new.insert(name, offset);
+        if self.staged_offset(staged, name)?.is_none() {
+            staged.put(place(name), encode(&self.keys.append(sealed)?)?);
         }
         Ok(())
     }
 
-    pub(crate) fn destroy_key(&self, batch: &mut sled::Batch, new: &mut NewKeys, name: &str) -> Result<(), Error> {
-        if let Some(offset) = new.remove(name).or(self.key_offset(name)?) {
-            self.keys.overwrite(offset, &[0; SEALED_KEY_BYTES])?;
-            batch.remove(place(name));
+    pub(crate) fn doom_key(&self, staged: &mut Staged, name: &str) -> Result<(), Error> {
+        let Some(offset) = self.staged_offset(staged, name)? else { return Ok(()) };
+        staged.delete(place(name));
+        Doomed::Key(name.into(), offset).stage(staged)
+    }
+
+    /// Overwrites a key, also a damaged one, but never one that is another's.
+    pub(crate) fn destroy_key(&self, name: &str, offset: u64) -> Result<(), Error> {
+        let zeros = [0; SEALED_KEY_BYTES];
+        if self.keys.read(offset, SEALED_KEY_BYTES)?.is_none_or(|sealed| sealed == zeros) {
+            return Ok(());
         }
-        Ok(())
+        if self.key_at(offset, name)?.is_none() {
+            for other in self.db.scan_prefix(b"k").values() {
+                if decode::<u64>(&other?)?.abs_diff(offset) < SEALED_KEY_BYTES as u64 {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(self.keys.overwrite(offset, &zeros)?)
     }
 }

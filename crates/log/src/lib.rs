@@ -1,12 +1,15 @@
 //! The durable, sealed event log on sled.
 //!
 //! A data folder holds `log/` (sled: records and indexes), `keys` (each conversation's key, sealed under the master
-//! key), `large` (values too big for sled) and `media/`. The format is described in `docs/storage.md`.
+//! key), `large` (values too big for sled), `media/` and `mark` (what the rest should add up to). The format is
+//! described in `docs/storage.md`.
 
 mod backup;
 #[cfg(test)]
 mod backup_tests;
 mod change;
+#[cfg(test)]
+mod damage_tests;
 mod dictionary;
 mod dump;
 mod erase;
@@ -16,20 +19,28 @@ mod index;
 mod keys;
 mod listing;
 mod media;
+mod open;
+mod pages;
 mod records;
+mod repair;
 mod replica;
 mod restore;
+mod segments;
 mod shelf;
+mod space;
+mod survey;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod transaction;
+mod tree;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, RwLock};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
 pub use backup::Backup;
 pub use change::Change;
+pub use dump::Check;
 pub use error::Error;
 pub use files::write_private;
 pub use index::{Alert, Contact, Unfinished};
@@ -37,88 +48,49 @@ pub use keys::ConversationKey;
 pub use listing::{Facet, Listed};
 pub use media::SealedMedia;
 use prusik_identity::SealingKey;
+pub use repair::Repaired;
 pub use replica::Membership;
 pub use restore::Restored;
 pub use shelf::Shelf;
 pub use transaction::{Transaction, decode, encode};
 
+use crate::change::Writer;
 use crate::files::AppendFile;
 
-/// Of the store and of each record.
-pub const FORMAT: u8 = 1;
-const CACHE_BYTES: u64 = 64 * 1024 * 1024;
-/// sled reclaims one segment in each period. With its defaults, a busy log outgrows that and takes half as much again.
-const SEGMENT_BYTES: usize = 2 * 1024 * 1024;
-const RECLAIM_PERIOD_MS: u64 = 100;
-const FORMAT_FILE: &str = "format";
-const FORMAT_KEY: &[u8] = b"mformat";
-const MASTER_CHECK_KEY: &[u8] = b"mmaster";
+/// Of a data folder, a backup and a journal.
+pub const FORMAT: u8 = 2;
+/// The first byte of every sealed value. Records are never rewritten, so it does not follow the format.
+const SEALED: u8 = 1;
 
 pub struct Log {
-    db: sled::Db,
-    /// sled's own file. Its `flush` uses `sync_file_range`, which does not survive a power cut.
-    db_file: File,
+    db: tree::Tree,
     keys: AppendFile,
     large: AppendFile,
     master: SealingKey,
     folder: PathBuf,
+    reserve: space::Reserve,
     /// Held while a commit is in sled but not yet on disk, so that no reader sees what a crash could undo.
     durable: RwLock<()>,
     /// Held for the whole of a commit.
-    taps: Mutex<backup::Taps>,
+    writer: Mutex<Writer>,
+    /// A key, a large value or a file that was found damaged. Its seal keeps the harm to whatever it belongs to.
+    flaw: OnceLock<String>,
+    checked: bool,
 }
 
 impl Log {
-    pub fn exists(folder: &Path) -> bool {
-        folder.join("log/db").exists()
+    fn writer(&self) -> MutexGuard<'_, Writer> {
+        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn open(folder: &Path, master: SealingKey) -> Result<Self, Error> {
-        if folder.join(restore::UNDER_WAY).exists() {
-            return Err(Error::HalfRestored(folder.into()));
+    /// Whether sled was found to have lost something. Nothing that it says can be trusted then, so the folder gets a
+    /// note that makes every start refuse it until it is repaired.
+    pub fn note_if_broken(&self) -> Option<Error> {
+        let damage = self.db.damage().get()?;
+        if let Err(error) = write_private(&self.folder.join(open::DAMAGE_FILE), damage.as_bytes()) {
+            tracing::error!(%error, "the damage cannot be noted in the data folder");
         }
-        // Before sled is opened, since opening it writes, and a later format may not be sled's at all.
-        let marked = std::fs::read_to_string(folder.join(FORMAT_FILE)).ok().and_then(|text| text.trim().parse().ok());
-        if let Some(format) = marked.filter(|format| *format != FORMAT) {
-            return Err(Error::Newer(format));
-        }
-        let log = Self::open_unmarked(folder, master)?;
-        if marked.is_none() {
-            write_private(&folder.join(FORMAT_FILE), format!("{FORMAT}\n").as_bytes())?;
-        }
-        Ok(log)
-    }
-
-    fn open_unmarked(folder: &Path, master: SealingKey) -> Result<Self, Error> {
-        files::create_private_folder(&folder.join("media"))?;
-        let keys = AppendFile::open(&folder.join("keys"))?;
-        keys.lock().map_err(|_| Error::Locked(folder.into()))?;
-        let large = AppendFile::open(&folder.join("large"))?;
-        let config = sled::Config::new().path(folder.join("log")).cache_capacity(CACHE_BYTES);
-        let db = config.segment_size(SEGMENT_BYTES).flush_every_ms(Some(RECLAIM_PERIOD_MS)).open()?;
-        let db_file = File::open(folder.join("log/db"))?;
-        let (durable, taps) = Default::default();
-        let log = Self { db, db_file, keys, large, master, folder: folder.into(), durable, taps };
-        log.check_or_initialise()?;
-        Ok(log)
-    }
-
-    fn check_or_initialise(&self) -> Result<(), Error> {
-        let Some(format) = self.db.get(FORMAT_KEY)? else {
-            let mut transaction = self.begin();
-            transaction.put(FORMAT_KEY.into(), vec![FORMAT]);
-            transaction.put(MASTER_CHECK_KEY.into(), self.master.seal(MASTER_CHECK_KEY, b""));
-            transaction.commit()?;
-            for folder in [self.folder.join("log"), self.folder.clone()] {
-                File::open(folder)?.sync_all()?;
-            }
-            return Ok(());
-        };
-        if *format != [FORMAT] {
-            return Err(Error::Newer(format.first().copied().unwrap_or_default()));
-        }
-        let check = self.db.get(MASTER_CHECK_KEY)?;
-        check.and_then(|check| self.master.open(MASTER_CHECK_KEY, &check)).map(drop).ok_or(Error::WrongMasterKey)
+        Some(Error::Broken(damage.clone()))
     }
 
     pub fn folder(&self) -> &Path {

@@ -145,7 +145,7 @@ impl Log {
     /// A contact's conversations, in no order.
     pub fn listed_under(&self, contact: &str) -> Result<Vec<Listed>, Error> {
         let prefix = contact_prefix(contact);
-        let find = |place: sled::Result<sled::IVec>| self.listed(conversation_in(&place?[prefix.len()..])?);
+        let find = |place: Result<sled::IVec, Error>| self.listed(conversation_in(&place?[prefix.len()..])?);
         self.db.scan_prefix(&prefix).keys().filter_map(|place| find(place).transpose()).collect()
     }
 

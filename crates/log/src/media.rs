@@ -1,11 +1,20 @@
 //! Visitors' files, each sealed under its conversation's key.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use prusik_conversation::ConversationId;
 
-use crate::{Change, ConversationKey, Error, Log, Transaction, write_private};
+use crate::change::Staged;
+use crate::erase::Doomed;
+use crate::{Change, ConversationKey, Error, Log, Transaction, encode, files, write_private};
+
+/// Each file's size, so that one which goes missing is missed.
+pub(crate) const INDEX: &[u8] = b"mi";
+
+pub(crate) fn place(conversation: &ConversationId, id: &str) -> Vec<u8> {
+    [INDEX, conversation.as_str().as_bytes(), b"/", id.as_bytes()].concat()
+}
 
 impl ConversationKey {
     /// Apart from the transaction, since sealing megabytes should not hold up a commit. The id is one that the engine made.
@@ -47,16 +56,58 @@ impl Log {
         Ok(ids.filter(|id| self.media_path(conversation, id).is_some()).collect())
     }
 
-    pub(crate) fn store_media(&self, conversation: &ConversationId, id: &str, sealed: &[u8]) -> Result<(), Error> {
+    pub(crate) fn store_media(
+        &self,
+        staged: &mut Staged,
+        conversation: &ConversationId,
+        id: &str,
+        sealed: &[u8],
+    ) -> Result<(), Error> {
         let path = self.media_path(conversation, id).ok_or_else(|| Error::Damaged(format!("the media id {id:?}")))?;
-        Ok(write_private(&path, sealed)?)
+        let first = !path.parent().is_some_and(Path::exists);
+        write_private(&path, sealed)?;
+        if first {
+            files::sync_folder(&self.folder.join("media"))?;
+        }
+        staged.put(place(conversation, id), encode(&sealed.len())?);
+        Ok(())
     }
 
-    pub(crate) fn delete_media(&self, conversation: &ConversationId) -> Result<(), Error> {
-        match self.media_folder(conversation).map(std::fs::remove_dir_all) {
-            Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(()),
+    pub(crate) fn doom_media(&self, staged: &mut Staged, conversation: &ConversationId) -> Result<(), Error> {
+        let prefix = place(conversation, "");
+        staged.0.retain(|place, _| !place.starts_with(&prefix));
+        for place in self.db.scan_prefix(&prefix).keys() {
+            staged.delete(place?.to_vec());
         }
+        Doomed::Media(conversation.clone()).stage(staged)
+    }
+
+    /// An entry for each file that is there, and whose conversation is.
+    pub(crate) fn index_media(&self) -> Result<Staged, Error> {
+        let mut staged = Staged::default();
+        for folder in files::entries(&self.folder.join("media"))? {
+            let conversation = folder.file_name().and_then(|name| ConversationId::parse(name.to_str()?));
+            let Some(conversation) = conversation else { continue };
+            for id in if self.holds_key(conversation.as_str())? { self.media_ids(&conversation)? } else { Vec::new() } {
+                staged.put(place(&conversation, &id), encode(&folder.join(&id).metadata()?.len())?);
+            }
+        }
+        Ok(staged)
+    }
+
+    /// The file that an entry of the index names, with its seal checked.
+    pub(crate) fn resolve_media(&self, place: &[u8]) -> Result<Option<Change>, Error> {
+        let name = String::from_utf8_lossy(&place[INDEX.len()..]);
+        let lost = || Error::Broken(format!("the file `media/{name}` is missing or altered"));
+        let (conversation, id) = name.split_once('/').ok_or_else(lost)?;
+        let conversation = ConversationId::parse(conversation).ok_or_else(lost)?;
+        let Some(key) = self.begin().key(conversation.as_str())? else { return Ok(None) };
+        let sealed = match std::fs::read(self.media_path(&conversation, id).ok_or_else(lost)?) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Err(lost()),
+            read => read?,
+        };
+        key.open(id.as_bytes(), &sealed).ok_or_else(lost)?;
+        Ok(Some(Change::Media(conversation, id.into(), sealed.into())))
     }
 
     /// An id that was read from a backup or a journal is checked before it becomes a path.

@@ -99,7 +99,7 @@ impl Log {
         }
         read(backup, &master, |_| Ok(()))?;
         write_private(&folder.join(UNDER_WAY), b"")?;
-        let log = Self::open_unmarked(folder, master.clone())?;
+        let log = Self::open_any(folder, master.clone())?;
         let backed_up_at = read(backup, &master, |changes| log.apply(changes))?;
         let restored = log.mark_restored(backed_up_at, now)?;
         fs::remove_file(folder.join(UNDER_WAY))?;
@@ -108,7 +108,7 @@ impl Log {
     }
 
     /// The marks are in the store, so they reach whichever orchestrator first takes each partition up.
-    fn mark_restored(&self, backed_up_at: Millis, now: Millis) -> Result<Restored, Error> {
+    pub(crate) fn mark_restored(&self, backed_up_at: Millis, now: Millis) -> Result<Restored, Error> {
         let mut transaction = self.begin();
         let mut restored = Restored { backed_up_at, conversations: 0, dropped_webhooks: 0 };
         let mark = Unfinished { restored: true, ..Unfinished::default() };
@@ -119,8 +119,8 @@ impl Log {
                 transaction.set_unfinished(&listed.conversation, mark)?;
             }
         }
-        for (conversation, _) in self.unfinished()? {
-            transaction.set_unfinished(&conversation, mark)?;
+        for (conversation, unfinished) in self.unfinished()? {
+            transaction.set_unfinished(&conversation, Unfinished { busy: unfinished.busy, ..mark })?;
         }
         for alert in self.alerts() {
             transaction.clear_alert(&alert?);

@@ -3,7 +3,8 @@ use std::path::Path;
 use prusik_conversation::{Channel, ConversationId, Event, Input, Marks, Record};
 use prusik_identity::SealingKey;
 
-use crate::{Error, FORMAT_KEY, Facet, Listed, Log, Shelf};
+use crate::open::FORMAT_KEY;
+use crate::{Error, FORMAT, Facet, Listed, Log, Shelf};
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 
@@ -95,10 +96,9 @@ fn a_second_process_a_wrong_key_and_a_newer_format_are_refused() {
     assert!(matches!(reopen(folder.path(), SealingKey::generate()), Err(Error::WrongMasterKey)));
 
     let log = reopen(folder.path(), master()).unwrap();
-    log.db.insert(FORMAT_KEY, &[2]).unwrap();
-    log.db.flush().unwrap();
+    log.db.write(|db| db.insert(FORMAT_KEY, &[FORMAT + 1]).map(drop)).unwrap();
     drop(log);
-    assert!(matches!(reopen(folder.path(), master()), Err(Error::Newer(2))));
+    assert!(matches!(reopen(folder.path(), master()), Err(Error::Newer(3))));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::change::INLINE;
 use crate::dictionary::DICTIONARY;
-use crate::{Change, Error, FORMAT, Log};
+use crate::{Change, Error, Log, SEALED};
 
 const ENCODED_BYTES_USUAL: usize = 1024;
 
@@ -79,7 +79,7 @@ impl<'a> Transaction<'a> {
 /// Compression is what stores a text once when an input and its event both hold it.
 pub(crate) fn pack(key: &SealingKey, place: &[u8], value: &impl Serialize) -> Result<Vec<u8>, Error> {
     let compressed = compress_prepend_size_with_dict(&encode(value)?, DICTIONARY);
-    Ok([&[FORMAT, INLINE], &key.seal(place, &compressed)[..]].concat())
+    Ok([&[SEALED, INLINE], &key.seal(place, &compressed)[..]].concat())
 }
 
 impl Log {
@@ -94,7 +94,7 @@ impl Log {
         let compressed = large
             .as_deref()
             .unwrap_or(stored)
-            .strip_prefix(&[FORMAT, INLINE])
+            .strip_prefix(&[SEALED, INLINE])
             .and_then(|sealed| key.open(place, sealed));
         let plain = compressed.and_then(|compressed| decompress_size_prepended_with_dict(&compressed, DICTIONARY).ok());
         Ok(plain.and_then(|plain| rmp_serde::from_slice(&plain).ok()))

@@ -145,6 +145,9 @@ pub enum Command {
     /// Fill an empty data folder from a backup
     #[command(after_help = "Example:\n  prusik restore shop.backup --data restored --key-file master.key")]
     Restore(backup::RestoreArgs),
+    /// Open a damaged data folder with what is left, and name what is lost
+    #[command(after_help = "Example:\n  prusik repair --data /var/lib/prusik")]
+    Repair,
     /// Try the model, the guardrail, the channels, the keys and NATS
     #[command(after_help = "Example:\n  prusik doctor --nats nats://127.0.0.1:4222")]
     Doctor(doctor::Args),

@@ -19,7 +19,11 @@ const INLINE_CHECK_BYTES_MAX: usize = 4096;
 pub async fn start(bus: Bus) -> Result<(), Error> {
     bus.serve(|_, check: Check| async move {
         let inline = check.draft.len() <= INLINE_CHECK_BYTES_MAX;
-        let review = move || Review::of(&check.draft, &check.rules, check.salvage);
+        // The orchestrator would ask again for ever, and the same draft would crash the checks every time.
+        let review = move || {
+            let checked = std::panic::catch_unwind(|| Review::of(&check.draft, &check.rules, check.salvage));
+            checked.unwrap_or_else(|_| Review::crashed())
+        };
         if inline { Ok(review()) } else { tokio::task::spawn_blocking(review).await.map_err(|error| error.to_string()) }
     })
     .await?;

@@ -25,7 +25,7 @@ pub async fn start(options: Options, bus: prusik_bus::Bus, data: PathBuf) -> Res
     let messaging = messaging::Messaging::new(graph, &options)?;
     let router = prusik_meta::serve(messaging, options.settings, bus).await.map_err(|error| error.to_string())?;
     if let Some(keeper) = keeper {
-        tokio::spawn(keeper.run());
+        prusik_bus::vital::spawn("renewing Instagram's token", keeper.run());
     }
     Ok(router)
 }

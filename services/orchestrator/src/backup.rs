@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use prusik_bus::messages::{BeginBackup, File, ReachStatus, Reaching, ReadBackup};
 use prusik_bus::now;
+use prusik_conversation::{ConversationId, Envelope, Input};
 use prusik_log::{Backup, Error, Log};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::committer::Committer;
 use crate::engine::{Engine, random};
 use crate::requests::answer;
 
@@ -76,6 +78,31 @@ async fn read(engine: Arc<Engine>, name: String) -> Result<File, String> {
         engine.backups.open().insert(name, Open { read_at: Instant::now(), ..open });
     }
     Ok(File { bytes })
+}
+
+impl Committer<'_> {
+    /// A repair can lose the key by which a message is known when Meta sends it again. So one that is older than the
+    /// loss is recorded for staff, and treated as a restore treats any message without an answer.
+    pub fn take_without_repeating(&mut self, envelope: Envelope) -> Result<(), Error> {
+        let sent_at = if let Input::Message(message) = &envelope.input { message.sent_at } else { None };
+        if sent_at.is_none() || sent_at > self.engine.log.forgotten_until()? {
+            return self.take_input(envelope);
+        }
+        let before = self.last_event_of_sender(&envelope);
+        self.take_input(envelope.clone())?;
+        match self.last_event_of_sender(&envelope) {
+            Some(after) if before.as_ref() != Some(&after) => self.decide(&after.0, Input::Restored).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn last_event_of_sender(&mut self, envelope: &Envelope) -> Option<(ConversationId, u64)> {
+        let contact =
+            envelope.aliases.iter().find_map(|alias| self.transaction.contact_of(envelope.channel, alias).ok()?)?;
+        let latest = self.transaction.contact(&contact).ok()??.latest;
+        let seq = self.load(&latest).ok()??.state.seq;
+        Some((latest, seq))
+    }
 }
 
 /// Refuses a scheduled message that fell due before the store was restored, and says whether it did.

@@ -16,6 +16,7 @@ use crate::conversations::Live;
 use crate::engine::Engine;
 use crate::partitions::Partitions;
 use crate::runner::Runner;
+use crate::stall::RETRY_PAUSE;
 
 const GROUP_JOBS_MAX: usize = 512;
 /// With this many conversations under way, more jobs are about to come, and one sync can serve them all.
@@ -47,6 +48,12 @@ pub(crate) struct Committer<'a> {
     /// The partitions that the running job has entered.
     pub entered: Partitions,
     pub runner: Runner,
+    /// A fault that passes, which the current group has met.
+    fault: Option<String>,
+    /// When a stalled log is tried next.
+    pub retry_at: Instant,
+    /// Taken up, with the recovery of their conversations not yet on disk.
+    pub unrecovered: Partitions,
 }
 
 pub(crate) fn spawn(engine: Arc<Engine>, jobs: mpsc::Receiver<Job>) -> Result<(), String> {
@@ -64,19 +71,21 @@ pub(crate) fn spawn(engine: Arc<Engine>, jobs: mpsc::Receiver<Job>) -> Result<()
             repeats: Default::default(),
             entered: Partitions::default(),
             runner: Runner::new(engine.clone()),
+            fault: None,
+            retry_at: Instant::now(),
+            unrecovered: Partitions::default(),
         };
-
         committer.run(&jobs);
     });
     thread.map(drop).map_err(|error| format!("the orchestrator's thread cannot start: {error}"))
 }
 
-/// Makes readiness fail if the thread ever ends.
+/// Ends the process if the thread ever ends.
 struct Alarm<'a>(&'a Engine);
 
 impl Drop for Alarm<'_> {
     fn drop(&mut self) {
-        self.0.failure.get_or_init(|| "the orchestrator has stopped. See its log, and restart it".into());
+        self.0.fail("the orchestrator has stopped. See its log, and restart it".into());
     }
 }
 
@@ -86,7 +95,8 @@ impl Committer<'_> {
 
         loop {
             let wait = self.timers.first().map_or(WAIT_MS_MAX, |(at, _)| (at - now()).clamp(0, WAIT_MS_MAX));
-            let first = match jobs.recv_timeout(Duration::from_millis(wait.unsigned_abs())) {
+            let wait = if self.is_stalled() { RETRY_PAUSE } else { Duration::from_millis(wait.unsigned_abs()) };
+            let first = match jobs.recv_timeout(wait) {
                 Ok(job) => Some(job),
                 Err(mpsc::RecvTimeoutError::Timeout) => None,
                 Err(mpsc::RecvTimeoutError::Disconnected) => return,
@@ -95,9 +105,11 @@ impl Committer<'_> {
                 std::thread::sleep(CROWDED_GROUP_INTERVAL.saturating_sub(last_group.elapsed()));
             }
             last_group = Instant::now();
+            self.resume_if_passed();
             let mut finishes = Vec::new();
             for job in first.into_iter().chain(jobs.try_iter()).take(GROUP_JOBS_MAX) {
-                if job.alone {
+                // During a stall a read or an erasure can succeed, and must not share the fate of what cannot.
+                if job.alone || self.is_stalled() || self.fault.is_some() {
                     self.finish_group(std::mem::take(&mut finishes));
                 }
                 self.entered = Partitions::default();
@@ -105,8 +117,15 @@ impl Committer<'_> {
                 finishes.push((finish, self.entered));
                 METRICS.backlog.set(self.engine.backlog.fetch_sub(1, Ordering::Relaxed) as i64 - 1);
             }
-            self.wake_due();
+            if !self.is_stalled() {
+                self.wake_due();
+            }
             self.finish_group(finishes);
+            if self.engine.failure.get().is_none()
+                && let Some(error) = self.engine.log.note_if_broken()
+            {
+                self.fail(error.to_string());
+            }
         }
     }
 
@@ -123,18 +142,18 @@ impl Committer<'_> {
         }
     }
 
-    /// A damaged conversation fails its own job. A failed write fails every job from then on.
+    /// A damaged conversation fails its own job. A fault of the disk fails the group if it passes, and every job from
+    /// then on if not.
     pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, String> {
-        if let Some(failure) = self.engine.failure.get() {
+        if let Some(failure) = self.engine.failure.get().or(self.fault.as_ref()) {
             return Err(failure.clone());
         }
         work(self).map_err(|error| match error {
             Error::Elsewhere(_) if self.engine.cluster.is_none() => Error::Joined.to_string(),
             Error::Elsewhere(partition) => prusik_bus::elsewhere(partition),
-            Error::Disk(_) => {
-                tracing::error!(%error, "the log cannot be written, so nothing more is acknowledged; restart once it is fixed");
-                self.engine.failure.get_or_init(|| error.to_string());
-                self.resign(Partitions::ALL, "the log cannot be written");
+            _ if error.passes() => self.fault.get_or_insert_with(|| error.to_string()).clone(),
+            Error::Disk(_) | Error::Broken(_) => {
+                self.fail(error.to_string());
                 error.to_string()
             }
             _ => {
@@ -142,6 +161,14 @@ impl Committer<'_> {
                 error.to_string()
             }
         })
+    }
+
+    pub fn fail(&mut self, reason: String) {
+        tracing::error!(reason, "the log cannot be used, so nothing more is acknowledged");
+        // Before the process is told to end.
+        self.engine.log.note_if_broken();
+        self.engine.fail(reason);
+        self.resign(Partitions::ALL, "the log cannot be used");
     }
 
     /// Gives the partitions whose changes the journal did not take.
@@ -161,12 +188,19 @@ impl Committer<'_> {
         // Whatever goes wrong here, memory is ahead of the disk.
         let committed = self.attempt(|committer| {
             committer.make_durable().map_err(|error| match error {
-                Error::Disk(_) => error,
+                Error::Disk(_) | Error::Broken(_) => error,
                 other => Error::Disk(std::io::Error::other(other)),
             })
         });
+        // An erasure can use up the disk's reserve and still succeed.
+        let shortage = || self.engine.log.shortage().filter(|_| !self.is_stalled()).map(|error| error.to_string());
+        if let Some(cause) = self.fault.clone().or_else(shortage) {
+            self.fault = None;
+            self.roll_back(cause);
+        }
         let touched = std::mem::take(&mut self.touched);
-        if committed.is_ok() {
+        if committed.is_ok() && !self.is_stalled() {
+            self.unrecovered = Partitions::default();
             for (id, items) in touched {
                 self.cache.peek(&id).into_iter().for_each(|live| self.runner.act(live, items.clone()));
             }

@@ -16,6 +16,7 @@ use crate::cluster::Cluster;
 use crate::committer::{Committer, Job};
 use crate::partitions::Partitions;
 use crate::secrets::Secrets;
+use crate::stall::Stall;
 use crate::versions::Versions;
 
 const SIGNING_KEY: &str = "signing-key";
@@ -32,8 +33,9 @@ pub(crate) struct Engine {
     /// Present over NATS.
     pub cluster: Option<Cluster>,
     pub owned: watch::Sender<Partitions>,
-    /// Set by the first failed write. Memory may then be ahead of the disk, so nothing more is done.
+    /// Set by a fault that does not pass. Nothing more is done, and the process ends.
     pub failure: OnceLock<String>,
+    pub stall: watch::Sender<Stall>,
     pub draining: AtomicBool,
     pub backups: crate::backup::Backups,
     pub backlog: AtomicUsize,
@@ -62,6 +64,7 @@ impl Engine {
             cluster,
             owned: watch::Sender::default(),
             failure: OnceLock::new(),
+            stall: watch::Sender::default(),
             draining: AtomicBool::new(false),
             backups: Default::default(),
             backlog: AtomicUsize::new(0),
@@ -129,6 +132,25 @@ impl Engine {
     /// Gives nothing if there is no such conversation.
     pub async fn submit(&self, conversation: ConversationId, input: Input) -> Result<Option<Outcome>, String> {
         self.commit_for_contact(move |committer| committer.decide(&conversation, input)).await
+    }
+
+    /// For an effect's result, which would be lost if it were not given again after a stall.
+    pub async fn hand_in(&self, conversation: ConversationId, inputs: Vec<Input>) {
+        let mut stall = self.stall.subscribe();
+        while let Ok(rollbacks) = stall.wait_for(|stall| stall.cause.is_none()).await.map(|stall| stall.rollbacks) {
+            let (id, inputs) = (conversation.clone(), inputs.clone());
+            let deciding = self.commit_for_contact(move |committer| {
+                inputs.into_iter().try_for_each(|input| committer.decide(&id, input).map(drop))
+            });
+            // The committer logs any other failure, and whoever takes the conversation up does the work again.
+            if deciding.await.is_ok() || stall.borrow().rollbacks == rollbacks {
+                return;
+            }
+        }
+    }
+
+    pub fn fail(&self, reason: String) {
+        prusik_bus::vital::fail(self.failure.get_or_init(|| reason).clone());
     }
 
     /// Reads the log off the threads that serve requests.

@@ -21,7 +21,9 @@ mod requests;
 mod retention;
 mod routing;
 mod runner;
+mod scrub;
 mod secrets;
+mod stall;
 mod terminal;
 mod versions;
 
@@ -29,11 +31,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use prusik_bus::Bus;
+use prusik_bus::{Bus, vital};
 
 use crate::engine::Engine;
 pub use crate::options::Options;
 use crate::partitions::Partitions;
+pub use crate::versions::mend_versions;
 
 /// A tool's longest time-out, and a little more.
 const DRAIN_MAX: Duration = Duration::from_secs(35);
@@ -54,17 +57,22 @@ pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
     let (engine, jobs) = Engine::new(options, bus, cluster)?;
     committer::spawn(engine.clone(), jobs)?;
     if !joined {
-        engine.between_groups(|committer| committer.take_up(Partitions::ALL)).await?;
+        let taken_up = engine.between_groups(|committer| committer.take_up(Partitions::ALL)).await;
+        // On a full disk it still serves reads and erasures, and takes its work up when there is room.
+        if engine.stall.borrow().rollbacks == 0 || engine.failure.get().is_some() {
+            taken_up?;
+        }
     }
     requests::serve(&engine).await.map_err(|error| error.to_string())?;
-    tokio::spawn(cluster::follow(engine.clone()));
-    tokio::spawn(cluster::watch_lag(engine.clone()));
+    vital::spawn("following the journal", cluster::follow(engine.clone()));
+    vital::spawn("watching the journal", cluster::watch_lag(engine.clone()));
     cluster::keep_leases(engine.clone()).await?;
     if !engine.options.passive {
-        tokio::spawn(alerts::deliver(engine.clone()));
-        tokio::spawn(outreach::send_when_due(engine.clone()));
-        tokio::spawn(retention::enforce(engine.clone()));
-        tokio::spawn(routing::tidy_hourly(engine.clone()));
+        vital::spawn("sending event webhooks", alerts::deliver(engine.clone()));
+        vital::spawn("sending scheduled messages", outreach::send_when_due(engine.clone()));
+        vital::spawn("retention", retention::enforce(engine.clone()));
+        vital::spawn("tidying", routing::tidy_hourly(engine.clone()));
+        vital::spawn("checking the data folder", scrub::scrub(engine.clone()));
     }
     Ok(Handle(engine))
 }
@@ -74,7 +82,7 @@ impl Handle {
     pub fn failure(&self) -> Option<String> {
         let behind = self.0.cluster.as_ref().filter(|cluster| cluster.behind.load(Ordering::Relaxed));
         let behind = behind.map(|_| "this orchestrator is behind the journal. Check its disk and its load".into());
-        self.0.failure.get().cloned().or(behind)
+        self.0.failure.get().cloned().or_else(|| self.0.stall.borrow().cause.clone()).or(behind)
     }
 
     /// The secrets that the live workspace's tools need and do not have.

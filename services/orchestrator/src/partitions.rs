@@ -72,6 +72,7 @@ impl Committer<'_> {
         if self.engine.options.passive {
             return Ok(());
         }
+        partitions.iter().for_each(|partition| self.unrecovered.insert(partition));
         for (id, unfinished) in
             self.engine.log.unfinished()?.into_iter().filter(|(id, _)| partitions.contains(id.partition()))
         {

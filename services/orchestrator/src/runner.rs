@@ -1,7 +1,7 @@
 //! After a commit: starts the effects that a conversation now needs, stops those that it no longer does, and
 //! tells whoever is watching.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
@@ -46,7 +46,7 @@ impl Drop for Running {
 impl Runner {
     pub fn new(engine: Arc<Engine>) -> Self {
         let ((updates, mut queue), bus) = (mpsc::channel(UPDATES_QUEUED_MAX), engine.bus.clone());
-        tokio::spawn(async move {
+        prusik_bus::vital::spawn("broadcasting", async move {
             while let Some(update) = queue.recv().await {
                 bus.broadcast(update).await;
             }
@@ -79,9 +79,7 @@ impl Runner {
         for task in state.tasks(now()) {
             // A call is recorded as started, so it runs even now.
             let may_start = !draining || matches!(task, Task::Call { .. });
-            keep_or_start(Key::Task(task.key()), &mut || {
-                may_start.then(|| effects::start(&self.engine, live, &task)).flatten()
-            });
+            keep_or_start(Key::Task(task.key()), &mut || may_start.then(|| effects::start(&self.engine, live, &task)));
         }
         if let Some(message) = state.answering().filter(|_| state.channel.is_messenger()) {
             keep_or_start(Key::Typing(message.into()), &mut || {
@@ -101,6 +99,11 @@ impl Runner {
 
     pub fn busy(&self) -> usize {
         self.running.len()
+    }
+
+    /// Those for which something runs, or is awaited.
+    pub fn conversations(&self) -> BTreeSet<ConversationId> {
+        self.running.keys().chain(&self.in_flight).cloned().collect()
     }
 
     pub fn in_flight(&self, partitions: Partitions) -> bool {

@@ -48,7 +48,7 @@ impl Hub {
     pub fn start(mut updates: BoxStream<'static, Arc<Update>>) -> Arc<Self> {
         let hub = Arc::new(Self::default());
         let weak = Arc::downgrade(&hub);
-        tokio::spawn(async move {
+        prusik_bus::vital::spawn("following conversations", async move {
             while let (Some(update), Some(hub)) = (updates.next().await, weak.upgrade()) {
                 hub.forward(&update);
             }

@@ -43,7 +43,11 @@ impl Process {
         eventually("the process to end", async || self.status()).await
     }
 
-    fn status(&mut self) -> Option<ExitStatus> {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().expect("the child's status")
     }
 }

@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 
 use super::large::Bucket;
 use super::{Nats, transport};
-use crate::{Bus, ELSEWHERE, Error, Handler, Role, Transport, elsewhere};
+use crate::{Bus, ELSEWHERE, Error, Handler, Role, Transport, elsewhere, vital};
 
 /// Marks a reply whose body is the handler's error.
 const FAILED: &str = "Prusik-Failed";
@@ -107,7 +107,7 @@ impl Nats {
         let subject = self.subject(&format!("ask.*.{role}.*.{name}"));
         let requests = self.client.queue_subscribe(subject, role.to_string()).await.map_err(transport)?;
         self.settle().await?;
-        tokio::spawn(self.answer_all(requests, SHARED_PARTITION, move |_, _| Some(handler.clone())));
+        vital::spawn("a service", self.answer_all(requests, SHARED_PARTITION, move |_, _| Some(handler.clone())));
         Ok(())
     }
 
@@ -116,13 +116,14 @@ impl Nats {
         let subject = self.subject(&format!("ask.*.{}.{partition}.*", Role::Orchestrator));
         let requests = self.client.subscribe(subject).await.map_err(transport)?;
         let (mut answering, mut inputs) = (JoinSet::new(), JoinSet::new());
-        answering.spawn(self.clone().answer_all(requests, partition, |nats, name| {
+        let answer_all = self.clone().answer_all(requests, partition, |nats, name| {
             nats.handlers.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
-        }));
+        });
+        answering.spawn(vital::guard("a partition's service", answer_all));
         self.settle().await?;
         let consumer = self.consumer.read().unwrap_or_else(PoisonError::into_inner).clone();
         if let Some(commit) = consumer.filter(|_| partition != SHARED_PARTITION) {
-            inputs.spawn(self.read_inputs(partition, commit));
+            inputs.spawn(vital::guard("reading inputs", self.read_inputs(partition, commit)));
         }
         Ok(Held { _requests: answering, inputs: Some(inputs) })
     }

@@ -60,7 +60,16 @@ async fn download(client: &Client, file: &Path) -> Result<usize> {
     let mut draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
     let (mut response, mut bytes) = (client.open(client.request(Method::GET, "/backup")).await?, 0);
     let cut = "the backup broke off, and nothing was written. See the console's log, and try again";
-    while let Some(piece) = response.chunk().await.context(cut)? {
+    loop {
+        let piece = match response.chunk().await {
+            Ok(Some(piece)) => piece,
+            Ok(None) => break,
+            Err(_) => {
+                // A stream cannot say why it ends. If it met damage, the next backup is refused with the reason.
+                client.open(client.request(Method::GET, "/backup")).await.context("nothing was written")?;
+                bail!(cut);
+            }
+        };
         draft.write_all(&piece).with_context(unwritable)?;
         bytes += piece.len();
     }

@@ -15,6 +15,7 @@ pub mod explain;
 pub mod flags;
 pub mod init;
 pub mod read_pdf;
+mod repair;
 pub mod replay;
 pub mod secrets;
 pub mod send;
@@ -82,6 +83,7 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Contacts(command) => contacts::run(command, &place).await,
         Command::Backup(args) => backup::backup(args, &place).await,
         Command::Restore(args) => backup::restore(args, &place),
+        Command::Repair => repair::run(&place),
         Command::Auth(args) => auth::run(&args, &place),
         Command::Staff(command) => accounts::run(command, &place).await,
     }

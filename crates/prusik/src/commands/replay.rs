@@ -76,6 +76,9 @@ pub async fn run(args: Args, place: &Place) -> Result<bool> {
 }
 
 async fn verify(args: &Args, place: &Place) -> Result<bool> {
+    if args.file.is_none() && args.id.is_none() {
+        crate::engine::data::check_if_stopped(place)?;
+    }
     let mut verifications = Vec::new();
     let damaged = each(args, place, |replay| verifications.push(replay.verify())).await?;
     let failed: Vec<_> = verifications.iter().filter(|verification| !verification.passed()).collect();

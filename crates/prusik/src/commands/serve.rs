@@ -1,7 +1,7 @@
 //! `prusik serve`
 
 use anyhow::{Result, bail};
-use prusik_bus::Role;
+use prusik_bus::{Role, vital};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::engine::{self, Engine, Plan};
@@ -40,7 +40,12 @@ pub async fn run(Args { roles, settings }: Args, place: Place) -> Result<()> {
 
 pub(super) async fn until_stopped(engine: Engine) -> Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+        // Nothing can be finished in good order, and the next start recovers as after any crash.
+        reason = vital::failure() => bail!(reason),
+    }
     tracing::info!("stopping once the writes and sends under way have ended");
     tokio::select! { () = engine.stop() => {}, _ = interrupt.recv() => {} }
     Ok(())

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result, bail};
 use prusik_identity::SealingKey;
-use prusik_log::{Log, write_private};
+use prusik_log::{Check, Log, write_private};
 use secrecy::SecretString;
 
 use crate::place::Place;
@@ -18,6 +18,25 @@ const CONSOLE_URL: &str = "console.url";
 pub const IDENTITY_KEY: &str = "identity.key";
 
 pub fn open_log(place: &Place, over_nats: bool) -> Result<Log> {
+    Ok(Log::open(&place.data()?, master_key(place, over_nats)?)?)
+}
+
+/// Reads all of a data folder that nothing serves. An engine that runs does this by itself.
+pub fn check_if_stopped(place: &Place) -> Result<()> {
+    let named = place.url.is_none() || place.named_data.is_some();
+    if !named || !place.data().is_ok_and(|data| Log::exists(&data) && advertised(&data).is_none()) {
+        return Ok(());
+    }
+    let log = match open_log(place, false) {
+        Err(error) if matches!(error.downcast_ref(), Some(prusik_log::Error::Locked(_))) => return Ok(()),
+        opened => opened?,
+    };
+    let mut check = Check::default();
+    while !log.was_checked() && check.step(&log).inspect_err(|_| drop(log.note_if_broken()))? {}
+    Ok(())
+}
+
+pub fn master_key(place: &Place, over_nats: bool) -> Result<SealingKey> {
     let data = place.data()?;
     let key = match place.settings.get("PRUSIK_MASTER_KEY") {
         Some(key) => key,
@@ -27,13 +46,14 @@ pub fn open_log(place: &Place, over_nats: bool) -> Result<Log> {
         None => {
             let key = read_or_make(&data, MASTER_KEY, !Log::exists(&data))?;
             key.with_context(|| {
-                format!("{} was made with a master key of its own. Set PRUSIK_MASTER_KEY", data.display())
+                format!(
+                    "{} has no {MASTER_KEY}. Set PRUSIK_MASTER_KEY, or put back a copy of that file",
+                    data.display()
+                )
             })?
         }
     };
-    let key =
-        SealingKey::from_base64(&key).map_err(Error::msg).context("PRUSIK_MASTER_KEY or master.key is not usable")?;
-    Ok(Log::open(&data, key)?)
+    SealingKey::from_base64(&key).map_err(Error::msg).context("PRUSIK_MASTER_KEY or master.key is not usable")
 }
 
 pub fn admin_token(place: &Place, make: bool) -> Result<SecretString> {

@@ -14,7 +14,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 pub async fn follow(bus: Bus, live: watch::Sender<Arc<Workspace>>) {
     // Before anything is served, so that a restart does not show what was never published.
     let mut known = look(&bus, &live, None).await;
-    tokio::spawn(async move {
+    prusik_bus::vital::spawn("following the live version", async move {
         while !live.is_closed() {
             match look(&bus, &live, known.clone()).await {
                 Some(version) => known = Some(version),

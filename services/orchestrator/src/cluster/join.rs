@@ -37,6 +37,14 @@ pub(crate) async fn join(journal: Journal, log: &Arc<Log>) -> Result<Cluster, St
             |_| "PRUSIK_MASTER_KEY does not open the journal in NATS. Use the key of the other orchestrators";
         break match (open_entry(log, &first).map_err(wrong_key)?, known) {
             (Entry::Begun { format, .. }, _) if format > FORMAT => return Err(text(Error::Newer(format))),
+            // A repair may not have found which journal the store follows.
+            (Entry::Begun { journal, .. }, Some(known))
+                if known.refill && [&journal, ""].contains(&&*known.journal) =>
+            {
+                tracing::info!("filling the repaired data folder again from the journal");
+                log.clear().map_err(text)?;
+                fresh(journal)
+            }
             (Entry::Begun { journal, .. }, Some(known)) if known.journal == journal => known,
             (Entry::Begun { journal, .. }, _) if log.is_blank() => fresh(journal),
             _ => {

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
-use prusik_bus::Held;
+use prusik_bus::{Held, vital};
 use prusik_log::{decode, encode};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
@@ -37,8 +37,8 @@ pub(crate) async fn keep_leases(engine: Arc<Engine>) -> Result<(), String> {
     let Some(cluster) = &engine.cluster else { return Ok(()) };
     let mut announcements = cluster.journal.announcements().await.map_err(|error| error.to_string())?;
     let ((deals, dealt), (first_done, first)) = (mpsc::channel(1), oneshot::channel());
-    tokio::spawn(follow_deals(engine.clone(), dealt, first_done));
-    tokio::spawn(async move {
+    vital::spawn("taking partitions up", follow_deals(engine.clone(), dealt, first_done));
+    vital::spawn("keeping the leases", async move {
         let Some(cluster) = &engine.cluster else { return };
         let (node, mut heard) = (random() as u64, Heard::new());
         // Since when we have heard ourselves without a break. Before that, silence says nothing about the others.
@@ -80,6 +80,7 @@ pub(crate) async fn keep_leases(engine: Arc<Engine>) -> Result<(), String> {
 
 async fn announce(engine: &Engine, cluster: &Cluster, node: u64) {
     let (leaving, behind) = (engine.draining.load(Ordering::Relaxed), cluster.behind.load(Ordering::Relaxed));
+    let behind = behind || engine.stall.borrow().cause.is_some();
     let announcement = Announcement { node, owned: *engine.owned.borrow(), leaving, behind };
     if let Ok(body) = encode(&announcement) {
         // Without NATS nobody hears anybody, and nothing is dealt.

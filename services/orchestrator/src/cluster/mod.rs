@@ -41,7 +41,12 @@ enum Entry {
         format: u8,
     },
     Seeded,
-    /// A new owner's first entry, which fences the former one.
+    /// A new owner's first entry, which fences the former one. It names the format of what follows, and a release of
+    /// format 1 stops at it, as at any entry that it does not know.
+    Owned {
+        format: u8,
+    },
+    /// The same in format 1.
     Epoch,
     Commit(Vec<Change>),
 }

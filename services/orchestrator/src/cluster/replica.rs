@@ -8,7 +8,7 @@ use futures::StreamExt;
 use futures::future::{join_all, try_join_all};
 use prusik_bus::{Appended, Journal, JournalEntry};
 use prusik_conversation::SHARED_PARTITION;
-use prusik_log::{Change, Error, Log, Membership, decode, encode};
+use prusik_log::{Change, Error, FORMAT, Log, Membership, decode, encode};
 
 use super::{Cluster, Entry};
 use crate::committer::Committer;
@@ -87,7 +87,8 @@ pub(super) fn apply(
         match open_entry(log, &body)? {
             Entry::Commit(committed) => changes.extend(committed),
             Entry::Seeded => membership.seeded = true,
-            Entry::Begun { .. } | Entry::Epoch => {}
+            Entry::Owned { format } if format > FORMAT => return Err(Error::Newer(format)),
+            Entry::Begun { .. } | Entry::Owned { .. } | Entry::Epoch => {}
         }
         *applied = seq;
         foreign.insert(partition);
@@ -178,6 +179,8 @@ impl Committer<'_> {
     /// Journals a group's changes, applies those that the journal took, and gives the partitions of the rest.
     pub fn replicate(&mut self, cluster: &Cluster, groups: BTreeMap<u8, Vec<Change>>) -> Result<Partitions, Error> {
         let (log, mut membership) = (&self.engine.log, cluster.membership.borrow().clone());
+        // Before the journal has them, since this store must then be able to follow.
+        log.admit(groups.values().flatten())?;
         let appends = groups.iter().map(|(partition, changes)| {
             append_changes(&cluster.journal, log, *partition, membership.applied[usize::from(*partition)], changes)
         });
@@ -196,7 +199,8 @@ impl Committer<'_> {
             }
         }
         taken.push(membership.change()?);
-        self.engine.log.apply(taken)?;
+        let applied = self.engine.log.apply(taken);
+        applied.inspect_err(|_| self.resign(Partitions::ALL, "the journal has a commit that this store lacks"))?;
         cluster.membership.send_replace(membership);
         Ok(lost)
     }
@@ -204,9 +208,10 @@ impl Committer<'_> {
     /// Appends an epoch to each, and gives those for which that worked. It fails where this store is behind.
     pub fn fence(&mut self, cluster: &Cluster, wanted: Partitions) -> Partitions {
         let mut membership = cluster.membership.borrow().clone();
+        let epoch = Entry::Owned { format: FORMAT };
         let appends = wanted
             .iter()
-            .map(|p| append(&cluster.journal, &self.engine.log, p, membership.applied[usize::from(p)], &Entry::Epoch));
+            .map(|p| append(&cluster.journal, &self.engine.log, p, membership.applied[usize::from(p)], &epoch));
         let results = tokio::runtime::Handle::current().block_on(join_all(appends));
         let mut won = Partitions::default();
         for (partition, result) in wanted.iter().zip(results) {

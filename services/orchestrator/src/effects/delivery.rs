@@ -16,7 +16,7 @@ const TYPING_DELAY: Duration = Duration::from_millis(200);
 /// The mark lasts 25 seconds on WhatsApp and 20 on Instagram.
 const TYPING_REPEAT: Duration = Duration::from_secs(18);
 
-async fn sleep(ms: Millis) {
+pub(super) async fn sleep(ms: Millis) {
     if ms > 0 {
         tokio::time::sleep(Duration::from_millis(ms.unsigned_abs())).await;
     }
@@ -42,7 +42,7 @@ pub(super) async fn check(engine: Arc<Engine>, message: u32, check: Check) -> In
 }
 
 /// Never returns: the claim, or a discard, stops it.
-pub(super) async fn deliver(engine: Arc<Engine>, parcel: Parcel, not_before: Millis) {
+pub(super) async fn deliver(engine: Arc<Engine>, parcel: Parcel, not_before: Millis) -> Input {
     sleep(not_before - now()).await;
     let (request, mut failures) = (Deliver(parcel), 0);
     loop {

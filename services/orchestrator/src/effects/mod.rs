@@ -3,80 +3,84 @@
 
 mod attachments;
 mod delivery;
+mod failing;
 mod model;
 mod slots;
 mod tool;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 pub(crate) use delivery::show_typing;
+use futures::future::BoxFuture;
 use prusik_bus::messages::Check;
-use prusik_conversation::{ConversationId, Input, Task};
+use prusik_conversation::{Input, Task};
 pub(crate) use slots::Slots;
 use tokio::task::AbortHandle;
 
+use self::failing::Fault;
 use crate::conversations::Live;
 use crate::engine::Engine;
 
-pub(crate) fn start(
+/// An effect that cannot start, or that panics, ends as a failure of its task.
+pub(crate) fn start(engine: &Arc<Engine>, live: &Live, task: &Task<'_>) -> AbortHandle {
+    let effect = catch_unwind(AssertUnwindSafe(|| prepare(engine, live, task))).ok().flatten();
+    let otherwise = failing::inputs(task, if effect.is_some() { Fault::Crashed } else { Fault::NotStarted });
+    let due = if let Task::Deliver { not_before, .. } = task { *not_before } else { 0 };
+    let (engine, id) = (engine.clone(), live.state.id.clone());
+    let running = tokio::spawn(async move {
+        let inputs = match effect {
+            Some(effect) => failing::unless_crashed(effect, otherwise).await,
+            None => otherwise,
+        };
+        // A part cannot be claimed before its time, not even to give it up.
+        delivery::sleep(due - prusik_bus::now()).await;
+        engine.hand_in(id, inputs).await;
+    });
+    running.abort_handle()
+}
+
+fn prepare(
     engine: &Arc<Engine>,
     Live { state, key, observer, .. }: &Live,
     task: &Task<'_>,
-) -> Option<AbortHandle> {
+) -> Option<BoxFuture<'static, Input>> {
     let version = match task {
         Task::Call { call, .. } => engine.versions.get(&call.version),
         _ => engine.versions.for_conversation(state),
     };
     let version =
         version.inspect_err(|error| tracing::error!(%error, conversation = %state.id, "a step cannot run")).ok()?;
-    let (shared, id, turn) = (engine.clone(), &state.id, &observer.span);
+    let (shared, turn) = (engine.clone(), &observer.span);
     Some(match task {
         Task::Read { message, attachments } => {
             let reader = attachments::Reader { engine: shared, version, key: key.clone(), channel: state.channel };
-            then_submit(engine, id, reader.read_all(*message, attachments.to_vec()))
+            Box::pin(reader.read_all(*message, attachments.to_vec()))
         }
         Task::Judge { message, text } => {
-            then_submit(engine, id, turn.clone().around(model::judge(shared, version, *message, text.clone())))
+            Box::pin(turn.clone().around(model::judge(shared, version, *message, text.clone())))
         }
         Task::Ask { attempt }
             if let Some(reason) = engine.options.caps.refusal(&engine.log, &state.contact, prusik_bus::now()) =>
         {
-            then_submit(engine, id, std::future::ready(Input::ModelFailed { attempt: *attempt, reason }))
+            Box::pin(std::future::ready(Input::ModelFailed { attempt: *attempt, reason }))
         }
-        Task::Ask { attempt } => then_submit(
+        Task::Ask { attempt } => Box::pin(crate::terminal::after_uploads(
             engine,
-            id,
-            crate::terminal::after_uploads(
-                engine,
-                key,
-                state,
-                &version.workspace,
-                turn.clone().around(model::ask(shared, key.clone(), state.prompt(&version.workspace), *attempt)),
-            ),
-        ),
+            key,
+            state,
+            &version.workspace,
+            turn.clone().around(model::ask(shared, key.clone(), state.prompt(&version.workspace), *attempt)),
+        )),
         Task::Call { call, attempt } => {
-            then_submit(engine, id, turn.clone().around(tool::Calling::new(shared, version, state, call).run(*attempt)))
+            Box::pin(turn.clone().around(tool::Calling::new(shared, version, state, call).run(*attempt)))
         }
         Task::Check { message, draft, salvage } => {
             let check = Check { draft: (*draft).into(), rules: state.rules(&version.workspace), salvage: *salvage };
-            then_submit(engine, id, turn.clone().around(delivery::check(shared, *message, check)))
+            Box::pin(turn.clone().around(delivery::check(shared, *message, check)))
         }
         Task::Deliver { parcel, not_before } => {
-            tokio::spawn(turn.clone().around(delivery::deliver(shared, parcel.clone(), *not_before))).abort_handle()
+            Box::pin(turn.clone().around(delivery::deliver(shared, parcel.clone(), *not_before)))
         }
     })
-}
-
-fn then_submit(
-    engine: &Arc<Engine>,
-    id: &ConversationId,
-    effect: impl Future<Output = Input> + Send + 'static,
-) -> AbortHandle {
-    let (engine, id) = (engine.clone(), id.clone());
-    let task = tokio::spawn(async move {
-        let input = effect.await;
-        // The job is queued at once. The committer logs a failure, and a restart does the work again.
-        drop(engine.commit_for_contact(move |committer| committer.decide(&id, input)));
-    });
-    task.abort_handle()
 }

@@ -144,7 +144,7 @@ async fn ingest(engine: Arc<Engine>, inputs: Vec<(Role, Envelope)>) -> Result<()
             } else if home != envelope.partition() && !committer.owns(home) {
                 strays.push((role, home, envelope));
             } else {
-                committer.take_input(envelope)?;
+                committer.take_without_repeating(envelope)?;
             }
         }
         Ok(Some(strays))

@@ -1,6 +1,7 @@
 //! Workspace versions. Each one that a record names is kept, so that an old conversation replays under its own rules.
 
 mod changes;
+mod mend;
 mod pointers;
 mod requests;
 
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use lru::LruCache;
+pub use mend::mend_versions;
 use prusik_bus::messages::Files;
 use prusik_bus::now;
 use prusik_conversation::{Call, Conversation, Env, ToolAnswer, ToolResult};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Version;
 
-const POINTERS: &str = "pointers";
+pub(super) const POINTERS: &str = "pointers";
 const HISTORY: &str = "history/";
 const ROLLBACKS_MAX: usize = 100;
 const HISTORY_LISTED_MAX: usize = 100;
