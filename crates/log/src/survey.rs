@@ -102,14 +102,13 @@ impl Survey {
         let torn = seen.gaps.iter().copied().find(|gap| *gap >= snapshot_position && seen.could_be_torn(*gap, mark));
         let end = torn.or(seen.gaps.last().copied()).unwrap_or(0);
         let unfinished = seen.batches.iter().find(|(first, last)| (*first..=*last).contains(&end));
-        let log_damage = match (seen.gaps.first(), mark) {
+        let first = seen.gaps.first().copied();
+        let log_damage = match (first.and_then(|first| seen.commit_before(first)), mark) {
             (_, Some(_)) if segments.bytes == 0 => Some("`log/db` is missing or empty".into()),
-            (first, _) if first == torn.as_ref() => None,
-            (Some(first), Some(mark)) if seen.commit_before(*first) < Some(mark.commit) => Some(format!(
-                "`log/db` is cut or altered after commit {}, and {} were made",
-                seen.commit_before(*first).unwrap_or(0),
-                mark.commit
-            )),
+            _ if first == torn => None,
+            (Some(reached), Some(Tally { commit, .. })) if reached < *commit => {
+                Some(format!("`log/db` is cut or altered after commit {reached}, and {commit} were made"))
+            }
             _ => Some("`log/db` is cut or altered".into()),
         };
         Ok(Self { end: unfinished.map_or(end, |(first, _)| *first), log_damage, other_damage })
