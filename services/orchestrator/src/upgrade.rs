@@ -17,7 +17,7 @@ pub(crate) async fn relist(engine: &Arc<Engine>) {
     let (engine, mut owned) = (engine.clone(), engine.owned.subscribe());
     let mut done = *owned.borrow_and_update();
     relist_partitions(&engine, done).await;
-    tokio::spawn(async move {
+    prusik_bus::vital::spawn("listing older conversations", async move {
         while owned.changed().await.is_ok() {
             let now = *owned.borrow_and_update();
             relist_partitions(&engine, now.without(std::mem::replace(&mut done, now))).await;

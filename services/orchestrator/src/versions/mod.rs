@@ -1,6 +1,7 @@
 //! Workspace versions. Each one that a record names is kept, so that an old conversation replays under its own rules.
 
 mod changes;
+mod mend;
 mod pointers;
 mod requests;
 mod stored;
@@ -8,6 +9,7 @@ mod stored;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+pub use mend::mend_versions;
 use prusik_bus::messages::FileChange;
 use prusik_bus::now;
 use prusik_conversation::{Call, Conversation, Env, ToolAnswer, ToolResult};
