@@ -104,6 +104,24 @@ async fn a_token_lasts_until_a_minute_after_its_expiry() {
 }
 
 #[tokio::test]
+async fn a_guests_token_is_no_sign_in() {
+    let nhost = |flag: &str| json!({"x-hasura-user-is-anonymous": flag});
+    for (name, guest, member) in [
+        ("is_anonymous", json!(true), json!(false)),
+        ("isAnonymous", json!(true), json!(null)),
+        ("https://authgear.com/claims/user/is_anonymous", json!(true), json!(false)),
+        ("https://hasura.io/jwt/claims", nhost("true"), nhost("false")),
+        ("firebase", json!({"sign_in_provider": "anonymous"}), json!({"sign_in_provider": "password"})),
+        ("amr", json!(["unauthenticated"]), json!(["authenticated", "accounts.google.com"])),
+        ("amr", json!(["appid_anon"]), json!([{"method": "password"}])),
+    ] {
+        let with = |value: Value| token(&json!({"sub": "ana", "aud": "shop", "exp": NOW_S, name: value}));
+        assert!(pem_verifier(None).verify(&with(guest), NOW_S).await.unwrap_err().contains("anonymous"), "{name}");
+        assert!(pem_verifier(None).verify(&with(member), NOW_S).await.is_ok(), "{name}");
+    }
+}
+
+#[tokio::test]
 async fn a_bad_claim_is_named() {
     let good = json!({"sub": "ana", "aud": ["other", "shop"], "exp": NOW_S as f64 + 0.5});
     assert!(pem_verifier(None).verify(&token(&good), NOW_S).await.is_ok());

@@ -86,6 +86,9 @@ impl Verifier {
         if let Some(issuer) = self.issuer.as_ref().filter(|issuer| claims["iss"] != **issuer) {
             return Err(format!("the token is from another issuer; its `iss` must be \"{issuer}\""));
         }
+        if is_guest(claims) {
+            return Err("the token is an anonymous user's, which is no sign-in; pass one only once they sign in".into());
+        }
         let subject = claims["sub"].as_str().filter(|subject| {
             !subject.trim().is_empty() && subject.len() <= SUBJECT_BYTES_MAX && !subject.contains(char::is_control)
         });
@@ -94,4 +97,22 @@ impl Verifier {
         })?;
         Ok(Verified { subject: subject.to_owned(), expires_at_s })
     }
+}
+
+/// Providers hand a guest's token to anyone who asks, and each marks it in its own way.
+fn is_guest(claims: &Value) -> bool {
+    let flags = [
+        // Supabase.
+        &claims["is_anonymous"],
+        // Better Auth.
+        &claims["isAnonymous"],
+        &claims["https://authgear.com/claims/user/is_anonymous"],
+        // Nhost.
+        &claims["https://hasura.io/jwt/claims"]["x-hasura-user-is-anonymous"],
+    ];
+    // Amazon Cognito's identity pools, and IBM App ID.
+    let is_guests_method = |method: &Value| method == "unauthenticated" || method == "appid_anon";
+    flags.into_iter().any(|flag| *flag == true || flag == "true")
+        || claims["firebase"]["sign_in_provider"] == "anonymous"
+        || claims["amr"].as_array().is_some_and(|methods| methods.iter().any(is_guests_method))
 }
