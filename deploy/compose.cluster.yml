@@ -41,6 +41,10 @@ x-prusik: &prusik
     nats-2: {condition: service_healthy}
     nats-3: {condition: service_healthy}
 
+# Only a proxy on the host reaches the ports. It adds TLS and the visitor's address.
+x-proxy: &proxy
+  PRUSIK_WEB_PROXIES: ${PRUSIK_WEB_PROXIES:-1}
+
 x-workspace: &workspace ${WORKSPACE:?set WORKSPACE to the folder that holds prusik.yml}:/workspace:ro
 
 services:
@@ -88,6 +92,7 @@ services:
     scale: 2
     env_file: [{path: console.env, required: false}]
     environment:
+      <<: *proxy
       PRUSIK_NATS: nats://console:${NATS_CONSOLE_PASSWORD}@nats-1,nats://nats-2,nats://nats-3
       PRUSIK_ADMIN_TOKEN: ${PRUSIK_ADMIN_TOKEN:?make one with openssl rand -hex 32}
     ports: ["127.0.0.1:7700-7701:7700"]
@@ -99,6 +104,7 @@ services:
     scale: 2
     env_file: [{path: web.env, required: false}]
     environment:
+      <<: *proxy
       PRUSIK_NATS: nats://web:${NATS_WEB_PASSWORD}@nats-1,nats://nats-2,nats://nats-3
     ports: ["127.0.0.1:7710-7711:7700"]
     volumes: [*workspace]
@@ -110,6 +116,7 @@ services:
     scale: 2
     env_file: [{path: whatsapp.env, required: false}]
     environment:
+      <<: *proxy
       PRUSIK_NATS: nats://whatsapp:${NATS_WHATSAPP_PASSWORD}@nats-1,nats://nats-2,nats://nats-3
     ports: ["127.0.0.1:7720-7721:7700"]
     volumes: [*workspace]
@@ -121,6 +128,7 @@ services:
     scale: 2
     env_file: [{path: instagram.env, required: false}]
     environment:
+      <<: *proxy
       PRUSIK_NATS: nats://instagram:${NATS_INSTAGRAM_PASSWORD}@nats-1,nats://nats-2,nats://nats-3
     ports: ["127.0.0.1:7730-7731:7700"]
     volumes: [*workspace, "instagram:/data"]

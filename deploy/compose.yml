@@ -6,7 +6,9 @@ services:
     image: prusik
     build: {context: .., dockerfile: deploy/Dockerfile}
     env_file: [{path: prusik.env, required: false}]
-    # A proxy on the host adds TLS.
+    environment:
+      PRUSIK_WEB_PROXIES: ${PRUSIK_WEB_PROXIES:-1}
+    # Only a proxy on the host reaches it. That adds TLS and the visitor's address, as nginx.conf does.
     ports: ["127.0.0.1:7700:7700"]
     volumes:
       - ${WORKSPACE:?set WORKSPACE to the folder that holds prusik.yml}:/workspace:ro

@@ -89,7 +89,8 @@ test("a new reply is announced with its speaker, and history is not", async (t) 
   const announced = async () => (await chat.page.locator("[aria-live=polite]").textContent()).trim();
   // The hard case: the reply is already in the transcript when the first stream opens.
   await chat.page.route("**/chat/events", async (route) => {
-    const headers = { authorization: route.request().headers().authorization };
+    const { authorization, "prusik-token": token } = route.request().headers();
+    const headers = { authorization, "prusik-token": token };
     const read = () => fetch(`${shop.engine.url}/api/v1/chat/messages`, { headers });
     await eventually(async () => (await (await read()).json()).items.length, 2);
     await route.continue();

@@ -208,3 +208,14 @@ test("a person from the team is named as such, until the agent is back", async (
   await shop.engine.run("release", conversation);
   await chat.page.getByText("Wren · AI assistant").waitFor();
 });
+
+test("a file past the day's quota is explained, and text goes on at once", async (t) => {
+  const small = await startShop({ settings: { PRUSIK_WEB_UPLOAD_MB: "1" } });
+  t.after(small.stop);
+  const chat = await Chat.open(await visit(t, browser, small.site.url));
+  await chat.attach("scan.pdf", "application/pdf", Buffer.alloc(2 ** 20 + 1));
+  await chat.write("");
+  await chat.page.getByRole("alert").filter({ hasText: "cannot take more files" }).waitFor();
+  await chat.button("Discard").waitFor();
+  await chat.ask("say: Words", "Words");
+});

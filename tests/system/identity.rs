@@ -30,12 +30,20 @@ pub fn with_private_tool(setup: Setup) -> Setup {
     setup.manifest("auth: {public_key: identity.pub}").file("identity.pub", &KEYS.public_pem)
 }
 
-fn token(subject: &str, audience: &str, life_s: i64) -> String {
+pub fn token(subject: &str, audience: &str, life_s: i64) -> String {
     sign_visitor_token(&KEYS.private_pem, "RS256", subject, audience, None, prusik_bus::now() / 1000 + life_s).unwrap()
 }
 
 pub fn valid_token(subject: &str) -> String {
     token(subject, "tern-tea", 3600)
+}
+
+/// A valid token, with these claims too.
+pub fn token_with(mut claims: serde_json::Value) -> String {
+    (claims["sub"], claims["aud"]) = ("ines".into(), "tern-tea".into());
+    claims["exp"] = (prusik_bus::now() / 1000 + 3600).into();
+    let key = jsonwebtoken::EncodingKey::from_rsa_pem(KEYS.private_pem.as_bytes()).unwrap();
+    jsonwebtoken::encode(&jsonwebtoken::Header::new(jsonwebtoken::Algorithm::RS256), &claims, &key).unwrap()
 }
 
 async fn a_private_tool_runs_for_the_tokens_subject_alone(layout: Layout) {

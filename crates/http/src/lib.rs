@@ -1,8 +1,12 @@
-//! What the engine's HTTP clients share. Time-outs, retries and the wording of failures are each caller's own.
+//! What the engine's HTTP clients and servers share. Time-outs, retries and the wording of failures are each one's own.
+
+mod shares;
 
 use std::error::Error;
 
 use reqwest::{Client, ClientBuilder, Response, redirect};
+
+pub use crate::shares::{Share, Shares, Spent, network};
 
 /// Why [`read_body`] gives no body.
 #[derive(Debug)]

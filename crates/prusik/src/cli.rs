@@ -154,4 +154,7 @@ pub enum Command {
     /// The engine runs this itself: a PDF on standard input, its text on standard output
     #[command(hide = true)]
     ReadPdf,
+    /// The engine runs this itself: a picture on standard input, a smaller one on standard output
+    #[command(hide = true)]
+    ReadImage { as_is_bytes_max: usize },
 }

@@ -39,6 +39,9 @@ fn run(cli: Cli) -> anyhow::Result<bool> {
     if matches!(cli.command, Command::ReadPdf) {
         return commands::read_pdf::run();
     }
+    if let Command::ReadImage { as_is_bytes_max } = cli.command {
+        return commands::read_image::run(as_is_bytes_max);
+    }
     // Before any thread exists, since it loads `.env` into the environment.
     let place = Place::find(&cli)?;
     let serves = matches!(cli.command, Command::Serve(_) | Command::Demo(_));

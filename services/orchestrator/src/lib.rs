@@ -18,6 +18,7 @@ mod options;
 mod outreach;
 mod partitions;
 mod requests;
+mod reserve;
 mod retention;
 mod routing;
 mod runner;

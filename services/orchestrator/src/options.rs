@@ -24,13 +24,14 @@ pub struct Options {
     pub transcriber: Option<Transcriber>,
     /// From `PRUSIK_SECRET_*`.
     pub environment_secrets: BTreeMap<String, SecretString>,
-    /// The program whose `read-pdf` command turns a PDF into text, in a process that can be killed.
-    pub pdf_reader: PathBuf,
+    /// The program whose `read-pdf` and `read-image` commands parse a file, in a process that can be killed.
+    pub file_reader: PathBuf,
     /// Answers reads, and resumes nothing: no model, tool or channel is called.
     pub passive: bool,
     pub(crate) settings: Settings,
     pub(crate) retention_ms: Option<Millis>,
     pub(crate) caps: crate::caps::Caps,
+    pub(crate) reserve: crate::reserve::Reserve,
     pub(crate) slots: crate::effects::Slots,
     pub(crate) events: Option<Receiver>,
 }
@@ -61,13 +62,14 @@ impl Options {
             guardrail,
             transcriber: Transcriber::from_settings(get)?,
             environment_secrets: BTreeMap::new(),
-            pdf_reader: std::env::current_exe()
+            file_reader: std::env::current_exe()
                 .map_err(|error| format!("the program's own path is unknown: {error}"))?,
             passive: false,
             settings,
             retention_ms: crate::retention::from_settings(get)?,
             events: Receiver::from_settings(get)?,
             caps: crate::caps::Caps::from_settings(get)?,
+            reserve: crate::reserve::Reserve::from_settings(get)?,
             slots: crate::effects::Slots::from_settings(get)?,
         })
     }

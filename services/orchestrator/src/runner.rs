@@ -62,6 +62,7 @@ impl Runner {
         let _ = self.updates.try_send(Update {
             conversation: state.id.clone(),
             visitor,
+            bound: state.bound_to().is_some(),
             items,
             presence: state.presence(),
         });

@@ -4,15 +4,16 @@ use std::io;
 use std::sync::Arc;
 use std::time::Instant;
 
-use prusik_bus::messages::{File, ListOutput, Output, OutputFile, OutputOf, ReadOutput};
-use prusik_bus::{Error, Role, now};
-use prusik_conversation::{Call, Conversation, Env, MEDIA_BYTES_MAX, Millis, ToolAnswer, ToolResult};
+use prusik_bus::Error;
+use prusik_bus::messages::{File, ListOutput, Output, OutputFile, ReadOutput};
+use prusik_conversation::{Call, Conversation, ConversationId, Env, MEDIA_BYTES_MAX, Millis, ToolAnswer, ToolResult};
 use prusik_log::{ConversationKey, Log};
 use prusik_sandbox::{Ran, Sandbox, preview_of};
 use prusik_workspace::Workspace;
 use serde_json::json;
 
 use crate::engine::Engine;
+use crate::requests::answer;
 
 const FILES_TOLD_MAX: usize = 50;
 
@@ -80,16 +81,36 @@ pub(crate) fn after_uploads<F: Future>(
 }
 
 pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
-    let (lister, reader) = (engine.clone(), engine.clone());
-    engine.bus.serve(move |from, ListOutput(of)| in_output(lister.clone(), from, of, list)).await?;
-    let read = move |from, ReadOutput { of, path }| {
-        in_output(reader.clone(), from, of, move |sandbox, owner| {
-            let listed = list(sandbox, owner)?.files.iter().any(|file| file.path == path);
-            let bytes = if listed { sandbox.read_output(owner, &path)? } else { None };
-            Ok(bytes.filter(|bytes| bytes.len() <= MEDIA_BYTES_MAX).map(|bytes| File { bytes }))
-        })
-    };
-    engine.bus.serve(read).await
+    answer(engine, |engine, ListOutput(id)| async move { list_output(&engine, subject_of(&engine, id).await?).await })
+        .await?;
+    answer(engine, |engine, ReadOutput { conversation, path }| async move {
+        read_output(&engine, subject_of(&engine, conversation).await?, path).await
+    })
+    .await
+}
+
+async fn subject_of(engine: &Engine, id: ConversationId) -> Result<Option<(Env, String)>, String> {
+    let finding = engine.commit_for_contact(move |committer| {
+        Ok(committer.load(&id)?.and_then(|live| Some((live.state.env, live.state.known_subject()?.to_owned()))))
+    });
+    finding.await
+}
+
+pub(crate) async fn list_output(engine: &Arc<Engine>, subject: Option<(Env, String)>) -> Result<Output, String> {
+    in_output(engine, subject, list).await
+}
+
+pub(crate) async fn read_output(
+    engine: &Arc<Engine>,
+    subject: Option<(Env, String)>,
+    path: String,
+) -> Result<Option<File>, String> {
+    let reading = in_output(engine, subject, move |sandbox, owner| {
+        let listed = list(sandbox, owner)?.files.iter().any(|file| file.path == path);
+        let bytes = if listed { sandbox.read_output(owner, &path)? } else { None };
+        Ok(bytes.filter(|bytes| bytes.len() <= MEDIA_BYTES_MAX).map(|bytes| File { bytes }))
+    });
+    reading.await
 }
 
 fn list(sandbox: &Sandbox, owner: &str) -> io::Result<Output> {
@@ -97,36 +118,13 @@ fn list(sandbox: &Sandbox, owner: &str) -> io::Result<Output> {
     Ok(Output { files: offered.map(|(path, bytes)| OutputFile { path, bytes }).collect() })
 }
 
-/// Gives the default where `of` leads to no subject.
+/// Gives the default where there is no subject.
 async fn in_output<T: Default + Send + 'static>(
-    engine: Arc<Engine>,
-    from: Role,
-    of: OutputOf,
+    engine: &Arc<Engine>,
+    subject: Option<(Env, String)>,
     work: impl FnOnce(&Sandbox, &str) -> io::Result<T> + Send + 'static,
 ) -> Result<T, String> {
-    let speaker = if let OutputOf::Visitor(visitor) = &of { Role::of(visitor.channel) } else { Role::Console };
-    if from != speaker {
-        return Err(format!("{from} may not read those files"));
-    }
-    let finding = engine.commit_for_contact(move |committer| {
-        let id = match &of {
-            OutputOf::Conversation(id) => Some(id.clone()),
-            OutputOf::Visitor(visitor) => {
-                let Some(contact) = committer.transaction.contact_of(visitor.channel, &visitor.alias)? else {
-                    return Ok(None);
-                };
-                committer.transaction.contact(&contact)?.map(|contact| contact.latest)
-            }
-        };
-        let Some(id) = id else { return Ok(None) };
-        let Some(state) = committer.load(&id)?.map(|live| &live.state) else { return Ok(None) };
-        let subject = match of {
-            OutputOf::Visitor(_) => state.subject(now()).filter(|_| !state.is_left_behind()),
-            OutputOf::Conversation(_) => state.known_subject(),
-        };
-        Ok(subject.map(|subject| (state.env, subject.to_owned())))
-    });
-    let Some((env, subject)) = finding.await? else { return Ok(T::default()) };
+    let Some((env, subject)) = subject else { return Ok(T::default()) };
     let reading = engine.read(move |engine| Ok(work(&engine.sandbox, &owner(&engine.log, env, &subject))));
     reading.await?.map_err(|error| format!("the output folder cannot be read: {error}"))
 }

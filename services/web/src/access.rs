@@ -1,11 +1,11 @@
 //! Which sites may use the API, and how fast one address may.
 
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{ConnectInfo, Request, State};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use prusik_workspace::Workspace;
@@ -14,6 +14,7 @@ use url::Url;
 
 use crate::Web;
 use crate::error::Error;
+use crate::extract::TOKEN_HEADER;
 
 const PREFLIGHT_LIFE: Duration = Duration::from_secs(600);
 
@@ -26,7 +27,12 @@ pub(crate) fn cors() -> CorsLayer {
     CorsLayer::new()
         .allow_origin(AllowOrigin::mirror_request())
         .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
-        .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, HeaderName::from_static("last-event-id")])
+        .allow_headers([
+            header::AUTHORIZATION,
+            header::CONTENT_TYPE,
+            HeaderName::from_static("last-event-id"),
+            TOKEN_HEADER,
+        ])
         .expose_headers([header::RETRY_AFTER])
         .max_age(PREFLIGHT_LIFE)
 }
@@ -50,7 +56,7 @@ pub(crate) async fn limit_address(
     mut request: Request,
     next: Next,
 ) -> Result<Response, Error> {
-    let address = network(forwarded(request.headers(), web.options.proxies).unwrap_or(peer.ip()));
+    let address = prusik_http::network(peer.ip());
     web.requests.admit(address).map_err(|wait| {
         let rate = web.options.address_rate;
         Error::too_many(format!("One address may make {rate} requests a minute. Wait, then try again."), wait)
@@ -73,19 +79,4 @@ fn may_call(workspace: &Workspace, request: &Request) -> bool {
 fn sign_in_origin(workspace: &Workspace) -> Option<String> {
     let page = Url::parse(workspace.auth.as_ref()?.sign_in_url.as_ref()?).ok()?;
     Some(page.origin().ascii_serialization())
-}
-
-/// Counted from the end, because the client can write whatever it likes at the start.
-fn forwarded(headers: &HeaderMap, proxies: u32) -> Option<IpAddr> {
-    let mut hops = headers.get_all("x-forwarded-for").iter().flat_map(|line| line.as_bytes().split(|&b| b == b','));
-    let hop = str::from_utf8(hops.nth_back(proxies.checked_sub(1)? as usize)?).ok()?.trim();
-    hop.parse().or_else(|_| hop.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
-}
-
-/// One IPv6 subscriber has a whole /64.
-fn network(address: IpAddr) -> IpAddr {
-    match address.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address @ IpAddr::V4(_) => address,
-    }
 }

@@ -3,25 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
-use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use prusik_bus::messages::{File, ReadTranscript, StartOver, Upload, Visitor};
-use prusik_conversation::{Address, Attachment, AttachmentKind, Envelope, Inbound, Input};
+use prusik_bus::messages::{EndChat, File, ReadChat, Say};
+use prusik_conversation::{Attachment, AttachmentKind, Inbound};
 use prusik_conversation::{MEDIA_BYTES_MAX, MESSAGE_CHARS_MAX};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::access::Client;
 use crate::error::Error;
 use crate::extract::{self, BODY_BYTES_MAX, Caller, Small};
 use crate::{Web, view};
 
-/// Each is held in memory until it is durable.
-pub(crate) const UPLOADS_AT_ONCE_MAX: usize = 16;
-const UPLOAD_BODY_BYTES_MAX: usize = MEDIA_BYTES_MAX.div_ceil(3) * 4 + BODY_BYTES_MAX;
-const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
+pub(crate) const UPLOAD_BODY_BYTES_MAX: usize = MEDIA_BYTES_MAX.div_ceil(3) * 4 + BODY_BYTES_MAX;
+/// The largest file needs 300 kbit/s.
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 const ID_CHARS_MAX: usize = 64;
 /// For a choice, a file's name and its type.
 const LABEL_CHARS_MAX: usize = 255;
@@ -65,7 +64,7 @@ pub(crate) struct Accepted {
 
 pub(crate) async fn send(
     State(web): State<Arc<Web>>,
-    Caller(visitor): Caller,
+    caller: Caller,
     Small(message): Small<NewMessage>,
 ) -> Result<(StatusCode, Json<Accepted>), Error> {
     let NewMessage { text, id, choice } = message;
@@ -76,39 +75,46 @@ pub(crate) async fn send(
         return Err(Error::bad_request("The message is empty. Put some words in `text`."));
     }
     let id = message_id(id)?;
-    admit(&web, &visitor)?;
-    web.bus.publish(vec![envelope(visitor, &id, Inbound { text, choice, ..Inbound::default() })]).await?;
+    admit(&web, &caller)?;
+    let message = Inbound { external_id: Some(id.clone()), text, choice, ..Inbound::default() };
+    web.ask(&caller, Say { message, file: None, network: None }).await?;
     Ok((StatusCode::ACCEPTED, Json(Accepted { id })))
 }
 
 pub(crate) async fn upload(
     State(web): State<Arc<Web>>,
-    Caller(visitor): Caller,
-    body: Body,
+    Extension(Client(address)): Extension<Client>,
+    caller: Caller,
+    request: Request,
 ) -> Result<(StatusCode, Json<Accepted>), Error> {
-    admit(&web, &visitor)?;
-    let _slot = web.uploads.try_acquire().map_err(|_| Error::unavailable("Too many files are arriving at once."))?;
-    let body = extract::read_body(body, UPLOAD_BODY_BYTES_MAX, UPLOAD_TIMEOUT, &file_too_large()).await?;
+    admit(&web, &caller)?;
+    let declared = extract::declared_bytes(request.headers()).unwrap_or(UPLOAD_BODY_BYTES_MAX);
+    let _room = web.uploads.room(&caller.alias, address, declared)?;
+    let body = extract::read_body(request, UPLOAD_BODY_BYTES_MAX, UPLOAD_TIMEOUT, &file_too_large()).await?;
     // Decoding megabytes would hold up every other request on this thread.
-    let decoding = tokio::task::spawn_blocking(move || decode_upload(visitor, extract::parse(&body)?));
-    let (id, upload) = decoding.await.map_err(|_| Error::unavailable("The file could not be read."))??;
-    web.bus.request(&upload).await?;
+    let decoding = tokio::task::spawn_blocking(move || decode_upload(extract::parse(&body)?));
+    let (id, message, file) = decoding.await.map_err(|_| Error::unavailable("The file could not be read."))??;
+    let bytes = file.bytes.len();
+    web.uploads.charge(&caller.alias, address, bytes)?;
+    let network = web.options.by_address.then_some(address);
+    let answer = web.bus.request(&caller.proves(Say { message, file: Some(file), network })).await;
+    if matches!(answer, Ok(Err(_)) | Err(prusik_bus::Error::NoService(_))) {
+        web.uploads.refund(&caller.alias, address, bytes);
+    }
+    answer??;
     Ok((StatusCode::ACCEPTED, Json(Accepted { id })))
 }
 
-pub(crate) async fn read(
-    State(web): State<Arc<Web>>,
-    Caller(visitor): Caller,
-) -> Result<Json<view::Transcript>, Error> {
-    Ok(Json(web.bus.request(&ReadTranscript { visitor, after: None }).await?.into()))
+pub(crate) async fn read(State(web): State<Arc<Web>>, caller: Caller) -> Result<Json<view::Transcript>, Error> {
+    Ok(Json(web.ask(&caller, ReadChat { after: None }).await?.into()))
 }
 
-pub(crate) async fn start_over(State(web): State<Arc<Web>>, Caller(visitor): Caller) -> Result<StatusCode, Error> {
-    web.bus.request(&StartOver(visitor)).await?;
+pub(crate) async fn start_over(State(web): State<Arc<Web>>, caller: Caller) -> Result<StatusCode, Error> {
+    web.ask(&caller, EndChat).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn decode_upload(visitor: Visitor, file: NewFile) -> Result<(String, Upload), Error> {
+fn decode_upload(file: NewFile) -> Result<(String, Inbound, File), Error> {
     let NewFile { name, data, mime, text, id } = file;
     let mime = mime.filter(|mime| !mime.is_empty());
     check_length("text", &text, MESSAGE_CHARS_MAX)?;
@@ -131,24 +137,12 @@ fn decode_upload(visitor: Visitor, file: NewFile) -> Result<(String, Upload), Er
         _ => AttachmentKind::Document,
     };
     let attachments = vec![Attachment { kind, mime, name: Some(plain_name(&name)), source: None }];
-    let envelope = envelope(visitor, &id, Inbound { text, attachments, ..Inbound::default() });
-    Ok((id, Upload { envelope, file: File { bytes } }))
+    let message = Inbound { external_id: Some(id.clone()), text, attachments, ..Inbound::default() };
+    Ok((id, message, File { bytes }))
 }
 
-fn envelope(visitor: Visitor, id: &str, message: Inbound) -> Envelope {
-    let Visitor { channel, alias } = visitor;
-    let address = Address { user_id: Some(alias.clone()), phone: None };
-    Envelope {
-        channel,
-        // With the alias in it, one visitor's ids cannot suppress another's messages.
-        dedup_key: Some(format!("{alias}:{id}")),
-        aliases: vec![alias],
-        input: Input::Message(Inbound { external_id: Some(id.into()), address, ..message }),
-    }
-}
-
-fn admit(web: &Web, visitor: &Visitor) -> Result<(), Error> {
-    web.messages.admit(visitor.alias.clone()).map_err(|wait| {
+fn admit(web: &Web, caller: &Caller) -> Result<(), Error> {
+    web.messages.admit(caller.alias.clone()).map_err(|wait| {
         let rate = web.options.visitor_rate;
         Error::too_many(format!("A visitor may send {rate} messages a minute. Wait, then send it again."), wait)
     })

@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use prusik_bus::messages::Denied;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -18,11 +19,28 @@ pub(crate) struct Error {
     retry_after: Option<Duration>,
     /// The cause and the remedy.
     error: String,
+    /// On the refusals that a client must tell apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<Code>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Code {
+    TokenRequired,
+    TokenRefused,
+    OtherSubject,
+    UploadQuota,
+    NoRoom,
 }
 
 impl Error {
     pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, retry_after: None, error: error.into() }
+        Self { status, retry_after: None, error: error.into(), code: None }
+    }
+
+    pub fn coded(self, code: Code) -> Self {
+        Self { code: Some(code), ..self }
     }
 
     pub fn bad_request(error: impl Into<String>) -> Self {
@@ -52,6 +70,34 @@ impl From<prusik_bus::Error> for Error {
     fn from(error: prusik_bus::Error) -> Self {
         tracing::warn!(%error, "a web request was answered with 503");
         Self::unavailable("The engine cannot take this right now.")
+    }
+}
+
+impl From<Denied> for Error {
+    fn from(denied: Denied) -> Self {
+        let (code, error) = match denied {
+            Denied::TokenRequired => (
+                Code::TokenRequired,
+                format!(
+                    "This conversation is signed in, so the key alone does not open it. Send the visitor's token in a \
+                     `Prusik-Token` header with each request. For another person, get a new key from POST {}.",
+                    crate::VISITORS
+                ),
+            ),
+            Denied::TokenRefused { reason } => (Code::TokenRefused, format!("`Prusik-Token` was refused: {reason}.")),
+            Denied::OtherSubject => (
+                Code::OtherSubject,
+                format!(
+                    "This key is not signed in as the subject of `Prusik-Token`. Sign in with PUT {} first.",
+                    crate::IDENTITY
+                ),
+            ),
+            Denied::NoRoom => {
+                let error = "There is no room for files just now. Send text, or send the file later.";
+                return Self::new(StatusCode::INSUFFICIENT_STORAGE, error).coded(Code::NoRoom);
+            }
+        };
+        Self::new(StatusCode::UNAUTHORIZED, error).coded(code)
     }
 }
 

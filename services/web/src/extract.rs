@@ -2,24 +2,34 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
-use prusik_bus::messages::Visitor;
-use prusik_conversation::Channel;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use futures::StreamExt;
+use prusik_bus::messages::Proven;
 use ring::digest;
 use serde::de::DeserializeOwned;
 
 use crate::error::Error;
 
+pub(crate) const TOKEN_HEADER: HeaderName = HeaderName::from_static("prusik-token");
 pub(crate) const KEY_BYTES: usize = 32;
 /// Room for the longest message with every character escaped.
 pub(crate) const BODY_BYTES_MAX: usize = 128 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Whoever holds a key. Only its hash goes further, so the log cannot be used to pose as a visitor.
-pub(crate) struct Caller(pub Visitor);
+pub(crate) struct Caller {
+    pub alias: String,
+    /// The business's token for them, which the orchestrator verifies.
+    pub token: Option<String>,
+}
+
+impl Caller {
+    pub fn proves<R>(&self, request: R) -> Proven<R> {
+        Proven { alias: self.alias.clone(), token: self.token.clone(), request }
+    }
+}
 
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Error;
@@ -30,7 +40,8 @@ impl<S: Sync> FromRequestParts<S> for Caller {
         match credentials {
             Some((scheme, key)) if scheme.eq_ignore_ascii_case("bearer") && is_key(key) => {
                 let alias = hex::encode(digest::digest(&digest::SHA256, key.as_bytes()));
-                Ok(Self(Visitor { channel: Channel::Web, alias }))
+                let token = parts.headers.get(TOKEN_HEADER).filter(|token| !token.is_empty());
+                Ok(Self { alias, token: token.map(|token| String::from_utf8_lossy(token.as_bytes()).into()) })
             }
             _ => Err(Error::new(
                 StatusCode::UNAUTHORIZED,
@@ -51,26 +62,39 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Small<T> {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
         let too_large = format!("A request may hold {BODY_BYTES_MAX} bytes. Send less.");
-        parse(&read_body(request.into_body(), BODY_BYTES_MAX, BODY_TIMEOUT, &too_large).await?).map(Self)
+        parse(&read_body(request, BODY_BYTES_MAX, BODY_TIMEOUT, &too_large).await?).map(Self)
     }
 }
 
+/// The server holds a body to the length that it declares.
+pub(crate) fn declared_bytes(headers: &HeaderMap) -> Option<usize> {
+    let chunked = headers.contains_key(header::TRANSFER_ENCODING);
+    headers.get(header::CONTENT_LENGTH).filter(|_| !chunked)?.to_str().ok()?.parse().ok()
+}
+
 pub(crate) async fn read_body(
-    body: Body,
+    request: Request,
     bytes_max: usize,
     timeout: Duration,
     too_large: &str,
-) -> Result<Bytes, Error> {
-    if body.size_hint().lower() > bytes_max as u64 {
+) -> Result<Vec<u8>, Error> {
+    if declared_bytes(request.headers()).is_some_and(|bytes| bytes > bytes_max) {
         return Err(Error::too_large(too_large));
     }
+    // Pieces are joined as they come, since millions of tiny ones would cost far more than their bytes.
+    let reading = async {
+        let (mut pieces, mut body) = (request.into_body().into_data_stream(), Vec::new());
+        while let Some(piece) = pieces.next().await {
+            let piece = piece.map_err(|_| Error::bad_request("The request's body was cut off. Send it again."))?;
+            if body.len() + piece.len() > bytes_max {
+                return Err(Error::too_large(too_large));
+            }
+            body.extend_from_slice(&piece);
+        }
+        Ok(body)
+    };
     let too_slow = format!("The request's body took over {} seconds to arrive. Send it again.", timeout.as_secs());
-    let reading = tokio::time::timeout(timeout, axum::body::to_bytes(body, bytes_max));
-    // Reading also fails when the client has left, and then nobody sees the answer.
-    reading
-        .await
-        .map_err(|_| Error::new(StatusCode::REQUEST_TIMEOUT, too_slow))?
-        .map_err(|_| Error::too_large(too_large))
+    tokio::time::timeout(timeout, reading).await.map_err(|_| Error::new(StatusCode::REQUEST_TIMEOUT, too_slow))?
 }
 
 pub(crate) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::Json;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use prusik_bus::messages::{ListOutput, Output, OutputOf, ReadOutput};
+use axum::{Extension, Json};
+use prusik_bus::messages::{Download, ListDownloads, Output};
+use prusik_conversation::MEDIA_BYTES_MAX;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Web;
+use crate::access::Client;
 use crate::error::Error;
 use crate::extract::{Caller, Small};
 
@@ -31,17 +34,27 @@ pub(crate) struct Wanted {
     path: String,
 }
 
-pub(crate) async fn list(State(web): State<Arc<Web>>, Caller(visitor): Caller) -> Result<Json<Output>, Error> {
-    Ok(Json(web.bus.request(&ListOutput(OutputOf::Visitor(visitor))).await?))
+/// A file with its room, which it keeps until its last byte has left.
+struct Held<Room>(Vec<u8>, Room);
+
+impl<Room> AsRef<[u8]> for Held<Room> {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+pub(crate) async fn list(State(web): State<Arc<Web>>, caller: Caller) -> Result<Json<Output>, Error> {
+    Ok(Json(web.ask(&caller, ListDownloads).await?))
 }
 
 pub(crate) async fn download(
     State(web): State<Arc<Web>>,
-    Caller(visitor): Caller,
+    Extension(Client(address)): Extension<Client>,
+    caller: Caller,
     Small(Wanted { path }): Small<Wanted>,
 ) -> Result<impl IntoResponse, Error> {
-    let _slot = web.uploads.try_acquire().map_err(|_| Error::unavailable("Too many files are on their way."))?;
-    let file = web.bus.request(&ReadOutput { of: OutputOf::Visitor(visitor), path }).await?;
+    let room = web.uploads.room(&caller.alias, address, MEDIA_BYTES_MAX)?;
     let missing = format!("There is no such file. Sign in, and take a path from GET {}.", crate::FILES);
-    Ok((DOWNLOAD, file.ok_or_else(|| Error::new(StatusCode::NOT_FOUND, missing))?.bytes))
+    let file = web.ask(&caller, Download { path }).await?.ok_or_else(|| Error::new(StatusCode::NOT_FOUND, missing))?;
+    Ok((DOWNLOAD, Body::from(Bytes::from_owner(Held(file.bytes, room)))))
 }

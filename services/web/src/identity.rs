@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use prusik_bus::messages::{Identify, OfferSignIn};
-use prusik_conversation::Outcome;
+use prusik_bus::messages::{Identify, OfferSignIn, Visitor};
+use prusik_conversation::{Channel, Outcome};
 use ring::rand::{SecureRandom, SystemRandom};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ use crate::extract::{Caller, KEY_BYTES, Small};
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct NewVisitor {
-    /// Whoever holds it can read and continue the conversation.
+    /// Whoever holds it can read and continue the conversation, until it is signed in.
     key: String,
 }
 
@@ -51,14 +51,15 @@ pub(crate) async fn new_visitor() -> Result<(StatusCode, Json<NewVisitor>), Erro
 
 pub(crate) async fn sign_in(
     State(web): State<Arc<Web>>,
-    Caller(visitor): Caller,
+    caller: Caller,
     Small(SignIn { token }): Small<SignIn>,
 ) -> Result<StatusCode, Error> {
-    identify(&web, Identify { visitor, token: Some(token) }).await
+    identify(&web, caller, Some(token)).await
 }
 
-pub(crate) async fn sign_out(State(web): State<Arc<Web>>, Caller(visitor): Caller) -> Result<StatusCode, Error> {
-    identify(&web, Identify { visitor, token: None }).await
+/// Needs no token: the site's session is often gone by now, and it shows nothing.
+pub(crate) async fn sign_out(State(web): State<Arc<Web>>, caller: Caller) -> Result<StatusCode, Error> {
+    identify(&web, caller, None).await
 }
 
 pub(crate) async fn hand_back(
@@ -74,8 +75,9 @@ pub(crate) async fn hand_back(
     }
 }
 
-async fn identify(web: &Web, request: Identify) -> Result<StatusCode, Error> {
-    match web.bus.request(&request).await? {
+async fn identify(web: &Web, caller: Caller, token: Option<String>) -> Result<StatusCode, Error> {
+    let visitor = Visitor { channel: Channel::Web, alias: caller.alias };
+    match web.bus.request(&Identify { visitor, token }).await? {
         Outcome::Refused { reason } => Err(refused(reason)),
         Outcome::Accepted | Outcome::Stale | Outcome::Granted { .. } | Outcome::SignInCode { .. } => {
             Ok(StatusCode::NO_CONTENT)

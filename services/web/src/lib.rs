@@ -16,6 +16,7 @@ mod openapi;
 mod options;
 #[cfg(test)]
 mod tests;
+mod uploads;
 mod view;
 
 use std::net::IpAddr;
@@ -23,15 +24,17 @@ use std::sync::Arc;
 
 use axum::routing::{get, post, put};
 use axum::{Router, middleware};
-use prusik_bus::Bus;
+use prusik_bus::messages::{Denied, Proven};
+use prusik_bus::{Bus, Request};
 use prusik_workspace::Workspace;
-use tokio::sync::Semaphore;
 
 use crate::error::Error;
+use crate::extract::Caller;
 use crate::hub::Hub;
 use crate::limiter::Limiter;
 pub use crate::openapi::openapi_paths;
-pub use crate::options::Options;
+pub use crate::options::{Options, limits_addresses};
+use crate::uploads::Uploads;
 
 const VISITORS: &str = "/api/v1/chat/visitors";
 const MESSAGES: &str = "/api/v1/chat/messages";
@@ -43,7 +46,7 @@ const IDENTITY: &str = "/api/v1/chat/identity";
 const NEW: &str = "/api/v1/chat/new";
 const SIGN_IN: &str = "/api/v1/sign-in";
 
-/// The web channel's routes. Serve them with `ConnectInfo<SocketAddr>`.
+/// The web channel's routes. Serve them with the client's own address as `ConnectInfo<SocketAddr>`.
 ///
 /// Event streams stay open until their client leaves, so a graceful shutdown needs a deadline.
 pub async fn start(options: Options, bus: Bus) -> Result<Router, String> {
@@ -52,7 +55,7 @@ pub async fn start(options: Options, bus: Bus) -> Result<Router, String> {
         hub: Hub::start(updates),
         messages: Limiter::new(options.visitor_rate),
         requests: Limiter::new(options.address_rate),
-        uploads: Semaphore::new(chat::UPLOADS_AT_ONCE_MAX),
+        uploads: Uploads::new(&options),
         options,
         bus,
     });
@@ -80,11 +83,18 @@ struct Web {
     /// By alias.
     messages: Limiter<String>,
     requests: Limiter<IpAddr>,
-    uploads: Semaphore,
+    uploads: Uploads,
 }
 
 impl Web {
     fn workspace(&self) -> Arc<Workspace> {
         self.options.workspace.borrow().clone()
+    }
+
+    async fn ask<R, T>(&self, caller: &Caller, request: R) -> Result<T, Error>
+    where
+        Proven<R>: Request<Reply = Result<T, Denied>>,
+    {
+        Ok(self.bus.request(&caller.proves(request)).await??)
     }
 }

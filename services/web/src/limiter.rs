@@ -10,7 +10,7 @@ use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use lru::LruCache;
 
 /// Past this, whoever has been quiet longest is forgotten, and so gets a full allowance again.
-const KEYS_MAX: NonZeroUsize = NonZeroUsize::new(50_000).expect("it is not zero");
+pub(crate) const KEYS_MAX: NonZeroUsize = NonZeroUsize::new(50_000).expect("it is not zero");
 
 pub(crate) struct Limiter<K> {
     quota: Option<Quota>,

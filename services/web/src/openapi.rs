@@ -19,23 +19,23 @@ pub fn openapi_paths() -> Value {
     let key = ("201", json_of::<identity::NewVisitor>("A new visitor's key."));
     let transcript = ("200", json_of::<view::Transcript>("The visitor's latest conversation."));
     let code = ("200", json_of::<identity::Code>("The token is valid. The sign-in ends when the code is typed."));
-    let listed = ("200", json_of::<prusik_bus::messages::Output>("Empty unless the visitor's token is valid."));
+    let listed = ("200", json_of::<prusik_bus::messages::Output>("Empty unless the visitor is signed in."));
     let bytes = ("200", json!({ "description": "The file.", "content": { "application/octet-stream": {} } }));
     json!({
         crate::VISITORS: { "post": operation("createVisitor", "Become a visitor", key) },
         crate::MESSAGES: {
-            "get": keyed(operation("readTranscript", "Read the conversation", transcript)),
-            "post": keyed(taking::<chat::NewMessage>(operation("sendMessage", "Send a message", accepted()))),
+            "get": proven(operation("readTranscript", "Read the conversation", transcript)),
+            "post": proven(taking::<chat::NewMessage>(operation("sendMessage", "Send a message", accepted()))),
         },
-        crate::EVENTS: { "get": keyed(operation("followEvents", "Follow the conversation", ("200", events))) },
-        crate::UPLOADS: { "post": keyed(taking::<chat::NewFile>(operation("sendFile", "Send a file", accepted()))) },
-        crate::FILES: { "get": keyed(operation("listFiles", "List the terminal's output folder", listed)) },
-        crate::DOWNLOADS: { "post": keyed(taking::<files::Wanted>(operation("downloadFile", "Download from it", bytes))) },
+        crate::EVENTS: { "get": proven(operation("followEvents", "Follow the conversation", ("200", events))) },
+        crate::UPLOADS: { "post": proven(taking::<chat::NewFile>(operation("sendFile", "Send a file", accepted()))) },
+        crate::FILES: { "get": proven(operation("listFiles", "List the terminal's output folder", listed)) },
+        crate::DOWNLOADS: { "post": proven(taking::<files::Wanted>(operation("downloadFile", "Download from it", bytes))) },
         crate::IDENTITY: {
             "put": keyed(taking::<identity::SignIn>(operation("signIn", "Sign in, or renew the token", done()))),
             "delete": keyed(operation("signOut", "Sign out, which ends the conversation", done())),
         },
-        crate::NEW: { "post": keyed(operation("startOver", "End the conversation", done())) },
+        crate::NEW: { "post": proven(operation("startOver", "End the conversation", done())) },
         crate::SIGN_IN: {
             "post": taking::<identity::HandBack>(operation("handBackToken", "Sign in a messenger's visitor", code)),
         },
@@ -52,6 +52,16 @@ fn operation(id: &str, summary: &str, (status, success): (&str, Value)) -> Value
 fn keyed(mut operation: Value) -> Value {
     operation["security"] = json!([{ "visitorKey": [] }]);
     operation
+}
+
+fn proven(mut operation: Value) -> Value {
+    operation["parameters"] = json!([{
+        "name": "Prusik-Token",
+        "in": "header",
+        "description": "The visitor's token. Needed from signing in until signing out.",
+        "schema": { "type": "string" },
+    }]);
+    keyed(operation)
 }
 
 fn taking<T: JsonSchema>(mut operation: Value) -> Value {

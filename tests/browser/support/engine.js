@@ -90,8 +90,8 @@ export class Engine {
   }
 
   /** A visitor token, as the business would sign it. */
-  token(subject, lifeSeconds = 3600) {
-    const claims = { sub: subject, aud: this.slug, exp: Math.floor(Date.now() / 1000) + lifeSeconds };
+  token(subject, lifeSeconds = 3600, more = {}) {
+    const claims = { sub: subject, aud: this.slug, exp: Math.floor(Date.now() / 1000) + lifeSeconds, ...more };
     const parts = [{ alg: "RS256", typ: "JWT" }, claims];
     const signed = parts.map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
     const key = readFileSync(join(this.folder, ".prusik/identity.key"));

@@ -7,7 +7,15 @@ export const RETURNS_URL = "https://lantern.example/returns";
 /** Rules that would wreck a widget that they could reach. */
 const SITE_STYLES = `html { font-size: 10px } body { font: 20px serif; letter-spacing: 2px; text-transform: uppercase }
   button, dialog, textarea, prusik-chat { display: none !important; color: red !important }`;
-const SITE_SCRIPT = `window.prusikOptions = { getToken: async () => (await fetch("/token")).text() };`;
+/** At `/app` the page is left to call `Prusik.signIn(getToken)` itself. */
+const SITE_SCRIPT = `window.getToken = async () => {
+    const response = await fetch("/token");
+    if (!response.ok) throw new Error("No token just now");
+    return response.text();
+  };
+  if (location.pathname !== "/app") window.prusikOptions = { getToken };`;
+/** As `shop.token`, it makes `getToken` throw. */
+export const TROUBLE = Symbol("trouble");
 
 /** A small business: its backend, its site on an origin of its own, a model, and the engine between them. */
 export async function startShop({ business = {}, widget = {}, settings = {} } = {}) {
@@ -75,7 +83,7 @@ const TOOLS = {
 };
 
 function sitePage(url, { engine, token }) {
-  if (url.pathname === "/token") return { body: token };
+  if (url.pathname === "/token") return token === TROUBLE ? { status: 500 } : { body: token };
   if (url.pathname === "/site.css") return { headers: { "content-type": "text/css" }, body: SITE_STYLES };
   if (url.pathname === "/site.js") return { headers: { "content-type": "text/javascript" }, body: SITE_SCRIPT };
   // The least that the manual asks a strict site to allow.

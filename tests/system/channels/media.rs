@@ -113,7 +113,7 @@ async fn a_file_is_taken_for_what_its_bytes_are() {
         ("application/pdf", b"PK\x03\x04 an archive", "application/zip cannot be read"),
         ("application/pdf", &invoice[..invoice.len() / 2], "the PDF is damaged"),
         ("application/pdf", &files::blank_pdf(), "it may be a scan"),
-        ("image/png", &files::padded(PNG, 4_000_000), "too large"),
+        ("image/png", &files::padded(&PNG[..40], 4_000_000), "damaged or too large"),
     ];
     for via in CHANNELS {
         for (mime, bytes, told) in cases {

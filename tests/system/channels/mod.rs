@@ -5,7 +5,7 @@ mod bursts;
 mod contacts;
 mod doctor;
 mod echoes;
-mod files;
+pub mod files;
 mod media;
 mod outreach;
 mod sending;

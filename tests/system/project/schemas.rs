@@ -43,6 +43,11 @@ fn bus() -> Value {
         ListSecrets,
         ListSkipped,
         OfferSignIn,
+        Proven<Download>,
+        Proven<EndChat>,
+        Proven<ListDownloads>,
+        Proven<ReadChat>,
+        Proven<Say>,
         PublicKeys,
         Publish,
         Push,
@@ -67,7 +72,6 @@ fn bus() -> Value {
         SwapKept,
         Transmit,
         Typing,
-        Upload,
         WatchLive
     ];
     let declared = |path| std::fs::read_to_string(path).unwrap().matches("\nrequest!(").count();

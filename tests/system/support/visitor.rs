@@ -1,6 +1,6 @@
 //! Someone who writes and reads in the same way on every channel.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use prusik_stand_ins::meta::{Channel, Person, Sent};
@@ -55,6 +55,8 @@ pub struct Visitor<'a> {
     /// A phone's digits, an Instagram id, a web key or a terminal name.
     pub id: String,
     read: Cell<usize>,
+    /// The last that signed them in.
+    token: RefCell<Option<String>>,
 }
 
 fn unique() -> u64 {
@@ -73,7 +75,7 @@ impl<'a> Visitor<'a> {
                 text(&made["key"]).into()
             }
         };
-        Self { system, via, id, read: Cell::new(0) }
+        Self { system, via, id, read: Cell::new(0), token: RefCell::default() }
     }
 
     /// Builds this visitor's webhooks, on WhatsApp or Instagram.
@@ -86,7 +88,9 @@ impl<'a> Visitor<'a> {
         if self.via == Via::Terminal {
             return self.system.api(method, &format!("/terminal/{}/{route}", self.id));
         }
-        http().request(method, format!("{}/api/v1/chat/{route}", self.system.url("web"))).bearer_auth(&self.id)
+        let request = http().request(method, format!("{}/api/v1/chat/{route}", self.system.url("web")));
+        let token = self.token.borrow();
+        token.iter().fold(request.bearer_auth(&self.id), |request, token| request.header("prusik-token", token))
     }
 
     /// A message with an id of its own, which [`Self::post`] can send more than once.
@@ -201,7 +205,11 @@ impl<'a> Visitor<'a> {
 
     /// On the web or in the terminal. Gives the status and the body.
     pub async fn sign_in(&self, token: &str) -> (u16, Value) {
-        answer(self.request(Method::PUT, "identity").json(&json!({"token": token}))).await
+        let answered = answer(self.request(Method::PUT, "identity").json(&json!({"token": token}))).await;
+        if answered.0 == 204 {
+            self.token.replace(Some(token.into()));
+        }
+        answered
     }
 }
 

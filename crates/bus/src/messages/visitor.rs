@@ -1,11 +1,13 @@
 //! A visitor's files, identity and view of their conversation.
 
+use std::net::IpAddr;
+
 use prusik_conversation::transcript::{Item, Presence, Transcript};
-use prusik_conversation::{Channel, ConversationId, Envelope, Outcome, partition_of};
+use prusik_conversation::{Channel, ConversationId, Inbound, Outcome, partition_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::request;
+use super::{Output, request};
 use crate::Role;
 
 /// Downloads an attachment, of at most `MEDIA_BYTES_MAX`.
@@ -34,13 +36,66 @@ pub struct File {
     pub bytes: Vec<u8>,
 }
 
-/// A message with one attachment and its bytes. The reply comes once both are durable.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Upload {
-    pub envelope: Envelope,
-    pub file: File,
+/// A web visitor's request, with the token that came with it. It is served only if the token's subject, or the lack
+/// of one, is the one to which their conversation is bound.
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Proven{R}")]
+pub struct Proven<R> {
+    /// The hash of their key.
+    pub alias: String,
+    pub token: Option<String>,
+    pub request: R,
 }
-request!(Upload => (), "upload", [Web, Console] -> |_| Role::Orchestrator, 30 s; in |this| this.envelope.partition());
+
+/// Why a [`Proven`] request was not served.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Denied {
+    TokenRequired,
+    TokenRefused {
+        reason: String,
+    },
+    /// The conversation is another subject's, or nobody's.
+    OtherSubject,
+    /// The disk is down to its reserve.
+    NoRoom,
+}
+
+/// A message, and the bytes of its attachment if it has one. The reply comes once they are durable.
+///
+/// It is not queued: by the time that a queued message was decided, somebody else might have signed in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Say {
+    pub message: Inbound,
+    pub file: Option<File>,
+    /// Where the file came from, so that one address's files take turns in being read.
+    pub network: Option<IpAddr>,
+}
+request!(Proven<Say> => Result<(), Denied>, "web-say", [Web] -> |_| Role::Orchestrator, 30 s; in |this| partition_of(&this.alias));
+
+/// As [`ReadTranscript`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadChat {
+    pub after: Option<(ConversationId, u32)>,
+}
+request!(Proven<ReadChat> => Result<Transcript, Denied>, "web-read-chat", [Web] -> |_| Role::Orchestrator; in |this| partition_of(&this.alias));
+
+/// As [`StartOver`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EndChat;
+request!(Proven<EndChat> => Result<(), Denied>, "web-end-chat", [Web] -> |_| Role::Orchestrator; in |this| partition_of(&this.alias));
+
+/// The terminal's output folder. Empty when nobody is signed in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListDownloads;
+request!(Proven<ListDownloads> => Result<Output, Denied>, "web-list-downloads", [Web] -> |_| Role::Orchestrator; in |this| partition_of(&this.alias));
+
+/// Gives only a file that [`ListDownloads`] lists.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Download {
+    pub path: String,
+}
+request!(Proven<Download> => Result<Option<File>, Denied>, "web-download", [Web] -> |_| Role::Orchestrator, 30 s; in |this| partition_of(&this.alias));
 
 /// A visitor on a channel that reads from the log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -70,7 +125,7 @@ request!(OfferSignIn => Outcome, "offer-sign-in", [Web] -> |_| Role::Orchestrato
 /// Closes the visitor's conversation, so that their next message starts another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StartOver(pub Visitor);
-request!(StartOver => (), "start-over", [Web, Console] -> |_| Role::Orchestrator; in |this| partition_of(&this.0.alias));
+request!(StartOver => (), "start-over", [Console] -> |_| Role::Orchestrator; in |this| partition_of(&this.0.alias));
 
 /// The visitor's latest conversation. Items up to `after` are left out if that names the same conversation.
 /// One that was closed by signing out, by another subject or by starting over reads as none.
@@ -79,7 +134,7 @@ pub struct ReadTranscript {
     pub visitor: Visitor,
     pub after: Option<(ConversationId, u32)>,
 }
-request!(ReadTranscript => Transcript, "transcript", [Web, Console] -> |_| Role::Orchestrator; in |this| partition_of(&this.visitor.alias));
+request!(ReadTranscript => Transcript, "transcript", [Console] -> |_| Role::Orchestrator; in |this| partition_of(&this.visitor.alias));
 
 /// Broadcast after a commit that changed a conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -87,6 +142,8 @@ pub struct Update {
     pub conversation: ConversationId,
     /// Present on the channels that read from the log.
     pub visitor: Option<Visitor>,
+    /// The conversation is bound to a subject, so the key alone may see none of it.
+    pub bound: bool,
     /// What that visitor may now see.
     pub items: Vec<Item>,
     pub presence: Presence,

@@ -15,6 +15,7 @@ pub fn update(number: u64) -> Update {
     Update {
         conversation: ConversationId::new("visitor", number << 4),
         visitor: None,
+        bound: false,
         items: Vec::new(),
         presence: Presence::default(),
     }

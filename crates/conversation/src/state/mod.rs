@@ -206,6 +206,11 @@ impl Conversation {
         self.identity.as_ref().filter(|identity| now < identity.expires_at).map(|identity| identity.subject.as_str())
     }
 
+    /// Whose token a web visitor must show: whoever signed in, until they sign out. Expiry does not free it.
+    pub fn bound_to(&self) -> Option<&str> {
+        self.known_subject().filter(|_| self.channel == Channel::Web && !self.signed_out)
+    }
+
     /// The workspace version of the turn under way, which that turn keeps to its end.
     pub fn pinned_version(&self) -> Option<&str> {
         self.turn.as_ref().map(|turn| turn.version.as_str())
@@ -255,7 +260,8 @@ impl Conversation {
             CloseReason::New if self.channel == Channel::Terminal => None,
             CloseReason::New | CloseReason::Staff | CloseReason::Idle => self.identity.as_ref(),
         };
-        let identity = identity.filter(|identity| now < identity.expires_at).cloned();
+        // An expired one opens no tool, but keeps what the business writes next from whoever holds the browser's key.
+        let identity = identity.filter(|identity| now < identity.expires_at || self.bound_to().is_some()).cloned();
         Carried { address: self.address.clone(), name: self.name.clone(), window: self.window, identity }
     }
 

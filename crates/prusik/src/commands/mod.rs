@@ -14,6 +14,7 @@ pub mod eval;
 pub mod explain;
 pub mod flags;
 pub mod init;
+pub mod read_image;
 pub mod read_pdf;
 pub mod replay;
 pub mod secrets;
@@ -39,6 +40,7 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Replay(args) => return replay::run(args, &place).await,
         Command::Doctor(args) => return doctor::run(args, place).await,
         Command::ReadPdf => return read_pdf::run(),
+        Command::ReadImage { as_is_bytes_max } => return read_image::run(as_is_bytes_max),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(

@@ -12,13 +12,18 @@ const CPU_SECONDS_MAX: u64 = 15;
 const TEXT_CHARS_MAX: usize = 50_000;
 
 pub fn run() -> Result<bool> {
+    let text: String = pdf_extract::extract_text_from_mem(&confined_input()?)?.chars().take(TEXT_CHARS_MAX).collect();
+    std::io::stdout().write_all(text.as_bytes())?;
+    Ok(true)
+}
+
+/// Limits this process, and then reads the file.
+pub(super) fn confined_input() -> Result<Vec<u8>> {
     // macOS has no limit on address space; there the time limit alone holds.
     let _ = Resource::AS.set(MEMORY_BYTES_MAX, MEMORY_BYTES_MAX);
     Resource::CPU.set(CPU_SECONDS_MAX, CPU_SECONDS_MAX)?;
     Resource::CORE.set(0, 0)?;
     let mut bytes = Vec::new();
     std::io::stdin().take(MEDIA_BYTES_MAX as u64).read_to_end(&mut bytes)?;
-    let text: String = pdf_extract::extract_text_from_mem(&bytes)?.chars().take(TEXT_CHARS_MAX).collect();
-    std::io::stdout().write_all(text.as_bytes())?;
-    Ok(true)
+    Ok(bytes)
 }

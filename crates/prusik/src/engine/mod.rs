@@ -4,13 +4,12 @@ pub mod data;
 mod folder;
 mod health;
 mod live;
+mod server;
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail};
 use axum::Router;
-use axum::serve::ListenerExt;
 use prusik_bus::{Bus, NatsOptions, Role};
 use prusik_log::Log;
 use prusik_workspace::Workspace;
@@ -75,6 +74,7 @@ struct Wiring<'a> {
 
 impl Engine {
     pub async fn start(place: &Place, Plan { roles, workspace, listener, passive }: Plan) -> Result<Self> {
+        let server = server::Server::from_settings(&place.settings)?;
         let nats = nats_options(&place.settings, &workspace.slug)?.filter(|_| !passive);
         let bus = match &nats {
             Some(options) => Bus::over_nats(Role::Console, options).await?,
@@ -106,8 +106,7 @@ impl Engine {
             address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
         }
         let url = format!("http://{address}");
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        tokio::spawn(axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).into_future());
+        tokio::spawn(server.run(listener, app));
         let advertised =
             (runs(Role::Console) && !passive).then(|| data::advertise(&place.data()?, &url)).transpose()?;
         Ok(Self { url, notes: wiring.notes, orchestrator, bus: wiring.bus, _advertised: advertised.flatten() })

@@ -1,26 +1,22 @@
 //! Fetching a visitor's files, keeping them, and turning them into something that a model can take.
 
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::messages::{Fetch, Fetched};
 use prusik_conversation::{Attachment, AttachmentKind, Channel, Content, Input, Media, Reading};
 use prusik_log::ConversationKey;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::files::{self, Parser};
+use super::images;
 use crate::engine::Engine;
 use crate::versions::Version;
 
-/// What model providers accept, once it is in base64.
-const IMAGE_BYTES_MAX: usize = 3_750_000;
 const TEXT_CHARS_MAX: usize = 20_000;
-const PDF_TIME_MAX: Duration = Duration::from_secs(15);
 const FETCH_TRIES: u32 = 10;
 
-/// Each holds a file in memory, and perhaps a process.
+/// Each holds a file in memory.
 static READERS: Semaphore = Semaphore::const_new(8);
 
 pub(super) struct Reader {
@@ -32,12 +28,12 @@ pub(super) struct Reader {
 
 impl Reader {
     pub async fn read_all(self, message: u32, attachments: Vec<Attachment>) -> Input {
-        let _turn = READERS.acquire().await;
         let mut readings = Vec::new();
         for (index, attachment) in attachments.iter().enumerate() {
+            let room = READERS.acquire().await.ok();
             readings.push(match self.obtain(attachment, format!("{message}-{index}")).await {
                 Ok((media, bytes)) => {
-                    let content = self.interpret(attachment.kind, &media.mime, bytes).await;
+                    let content = self.interpret(attachment.kind, &media, bytes, room).await;
                     Reading {
                         media: Some(media),
                         content: content.unwrap_or_else(|reason| Content::Unreadable { reason }),
@@ -56,15 +52,7 @@ impl Reader {
             return Err("stories may not be copied".into());
         } else if self.channel.is_messenger() {
             let bytes = self.fetch(source).await?;
-            let sealed = key.seal_media(&id, &bytes);
-            let storing = self.engine.commit_for_contact(move |committer| {
-                // Not for a conversation that has been erased meanwhile.
-                if committer.load(key.conversation())?.is_some() {
-                    committer.transaction.put_media(sealed);
-                }
-                Ok(())
-            });
-            storing.await.map(|()| (id, bytes))?
+            files::keep(&self.engine, &self.key, &id, &bytes).await.map(|()| (id, bytes))?
         } else {
             // An upload was stored when it arrived.
             let stored =
@@ -91,15 +79,22 @@ impl Reader {
         }
     }
 
-    async fn interpret(&self, kind: AttachmentKind, mime: &str, bytes: Vec<u8>) -> Result<Content, String> {
+    async fn interpret(
+        &self,
+        kind: AttachmentKind,
+        media: &Media,
+        bytes: Vec<u8>,
+        room: Option<SemaphorePermit<'_>>,
+    ) -> Result<Content, String> {
+        let mime = media.mime.as_str();
         // Browsers record sound into video containers.
         let sound = mime.starts_with("audio/") || (kind == AttachmentKind::Audio && mime.starts_with("video/"));
         let text = match mime {
-            "image/jpeg" | "image/png" | "image/gif" | "image/webp" if bytes.len() <= IMAGE_BYTES_MAX => {
-                return Ok(Content::Image);
-            }
             "image/jpeg" | "image/png" | "image/gif" | "image/webp" => {
-                return Err("it is too large. Ask for a smaller copy or a screenshot".into());
+                // Parsers have their own queues, so waiting for one holds up no other kind of file.
+                drop((bytes, room));
+                let shown = images::prepare(&self.engine, &self.key, &media.id).await.then_some(Content::Image);
+                return Ok(shown.ok_or("it is damaged or too large. Ask for a smaller copy or a screenshot")?);
             }
             _ if mime.starts_with("image/") => return Err("it is not a JPEG, PNG, GIF or WebP".into()),
             _ if sound => {
@@ -111,7 +106,11 @@ impl Reader {
                     "no words could be made out. Ask the visitor to say it again or type it"
                 })?
             }
-            "application/pdf" => self.pdf_text(bytes).await?,
+            "application/pdf" => {
+                drop((bytes, room));
+                let text = files::parse(&self.engine, &self.key, &media.id, Parser::Pdf).await;
+                String::from_utf8_lossy(&text.ok_or("the PDF is damaged, locked or too complex")?).into_owned()
+            }
             "text/plain" if matches!(kind, AttachmentKind::Document | AttachmentKind::Other) => {
                 String::from_utf8_lossy(&bytes).into_owned()
             }
@@ -128,19 +127,5 @@ impl Reader {
             }
             None => Ok(Content::Text { text: text.into() }),
         }
-    }
-
-    /// In a process of its own, so that a hostile file can neither hang nor end this one.
-    async fn pdf_text(&self, bytes: Vec<u8>) -> Result<String, String> {
-        let mut command = Command::new(&self.engine.options.pdf_reader);
-        // The allocator would otherwise reserve more address space at once than the reader may have.
-        command.arg("read-pdf").env_clear().env("MIMALLOC_ARENA_RESERVE", "0").kill_on_drop(true);
-        let reading = async {
-            let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-            child.stdin.take()?.write_all(&bytes).await.ok()?;
-            child.wait_with_output().await.ok().filter(|output| output.status.success())
-        };
-        let output = tokio::time::timeout(PDF_TIME_MAX, reading).await.ok().flatten();
-        Ok(String::from_utf8_lossy(&output.ok_or("the PDF is damaged, locked or too complex")?.stdout).into_owned())
     }
 }

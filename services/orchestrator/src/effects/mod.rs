@@ -3,7 +3,10 @@
 
 mod attachments;
 mod delivery;
+mod files;
+mod images;
 mod model;
+mod queues;
 mod slots;
 mod tool;
 
@@ -12,6 +15,7 @@ use std::sync::Arc;
 pub(crate) use delivery::show_typing;
 use prusik_bus::messages::Check;
 use prusik_conversation::{ConversationId, Input, Task};
+pub(crate) use queues::note_network;
 pub(crate) use slots::Slots;
 use tokio::task::AbortHandle;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use prusik_bus::now;
 use prusik_conversation::Input;
-use prusik_conversation::prompt::{Judgement, Message, Prompt};
+use prusik_conversation::prompt::{Judgement, Prompt};
 use prusik_log::ConversationKey;
 use prusik_telemetry::{Kind, Span};
 
@@ -13,15 +13,7 @@ use crate::versions::Version;
 
 pub(super) async fn ask(engine: Arc<Engine>, key: ConversationKey, mut prompt: Prompt, attempt: u32) -> Input {
     let _slot = engine.options.slots.model().await;
-    for message in &mut prompt.messages {
-        let Message::Visitor { images, .. } = message else { continue };
-        for image in images {
-            let (key, media) = (key.clone(), image.media.clone());
-            // Without its bytes, the model is told that there was an image which it cannot see.
-            image.bytes =
-                engine.read(move |engine| engine.log.media(&key, &media)).await.ok().flatten().unwrap_or_default();
-        }
-    }
+    super::images::load(&engine, &key, &mut prompt).await;
     let model = &engine.options.model;
     let span = Span::current().child(Kind::Client, || format!("chat {}", model.name()));
     span.text("gen_ai.operation.name", "chat").text("gen_ai.conversation.id", key.conversation().as_str());

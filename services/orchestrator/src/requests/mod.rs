@@ -2,6 +2,7 @@
 
 mod listing;
 mod visitor;
+mod web;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -98,6 +99,7 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
         engine.read(move |engine| engine.log.shelf(Shelf::Console, &prefix).collect()).await
     })
     .await?;
+    web::serve_reads(engine).await?;
     visitor::serve_reads(engine).await
 }
 
@@ -121,6 +123,7 @@ async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
     })
     .await?;
     visitor::serve_decisions(engine).await?;
+    web::serve_decisions(engine).await?;
     let shared = engine.clone();
     engine.bus.consume(move |inputs| ingest(shared.clone(), inputs)).await
 }

@@ -1,10 +1,10 @@
-//! What the web and the terminal ask for a visitor: signing in, uploads, and their own transcript.
+//! What the web and the terminal ask for a visitor: signing in, and their own transcript.
 
 use std::sync::Arc;
 
-use prusik_bus::messages::{Identify, OfferSignIn, ReadTranscript, StartOver, Upload, Visitor};
+use prusik_bus::messages::{Identify, OfferSignIn, ReadTranscript, StartOver, Visitor};
 use prusik_bus::{Error, Request, Role, now};
-use prusik_conversation::transcript::Transcript;
+use prusik_conversation::transcript::{Item, Presence, Transcript};
 use prusik_conversation::{
     Address, CloseReason, Conversation, ConversationId, Env, Envelope, Identity, Input, Outcome,
 };
@@ -12,7 +12,7 @@ use prusik_log::Shelf;
 
 use super::answer;
 use crate::committer::Committer;
-use crate::engine::{Engine, random};
+use crate::engine::Engine;
 use crate::routing::Routed;
 use crate::secrets::token_name;
 
@@ -49,25 +49,27 @@ pub(super) async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
         },
     )
     .await?;
-    answer(engine, offer_sign_in).await?;
-    let shared = engine.clone();
-    engine.bus.serve(move |from, request| upload(shared.clone(), from, request)).await
+    answer(engine, offer_sign_in).await
 }
 
 fn envelope(visitor: &Visitor, input: Input) -> Envelope {
     Envelope { channel: visitor.channel, aliases: vec![visitor.alias.clone()], dedup_key: None, input }
 }
 
-fn tell(committer: &mut Committer<'_>, visitor: &Visitor, input: Input) -> Result<Option<Routed>, prusik_log::Error> {
+pub(super) fn tell(
+    committer: &mut Committer<'_>,
+    visitor: &Visitor,
+    input: Input,
+) -> Result<Option<Routed>, prusik_log::Error> {
     committer.route(envelope(visitor, input), Address { user_id: Some(visitor.alias.clone()), phone: None })
 }
 
-async fn verify(engine: &Engine, env: Env, token: &str) -> Result<Identity, String> {
+pub(super) async fn verify(engine: &Engine, env: Env, token: &str) -> Result<Identity, String> {
     let verified = engine.versions.current(env).verifier()?.verify(token, now() / 1000).await?;
     Ok(Identity { subject: verified.subject, expires_at: verified.expires_at_s.saturating_mul(1000) })
 }
 
-fn keep_token(
+pub(super) fn keep_token(
     committer: &mut Committer<'_>,
     id: &ConversationId,
     subject: &str,
@@ -118,45 +120,53 @@ async fn offer_sign_in(engine: Arc<Engine>, OfferSignIn { link, token }: OfferSi
     deciding.await
 }
 
-async fn upload(engine: Arc<Engine>, from: Role, Upload { mut envelope, file }: Upload) -> Result<(), String> {
-    let (allowed, media) = (from.may_publish(&envelope), format!("u{:016x}", random() as u64));
-    match &mut envelope.input {
-        Input::Message(inbound) if allowed && inbound.attachments.len() == 1 => {
-            inbound.attachments.iter_mut().for_each(|attachment| attachment.source = Some(media.clone()));
-        }
-        _ => return Err("an upload is a message of the sender's channel, with one attachment".into()),
+/// What a visitor could see of their latest conversation at one moment.
+pub(super) struct Visible {
+    id: ConversationId,
+    shown: u32,
+    presence: Presence,
+}
+
+impl Visible {
+    pub fn of(state: &Conversation) -> Option<Self> {
+        (!state.is_left_behind()).then(|| Self { id: state.id.clone(), shown: state.shown, presence: state.presence() })
     }
-    let storing = engine.commit_for_contact(move |committer| {
-        let Some(routed) = committer.ingest(envelope)? else { return Ok(()) };
-        let Some(key) = committer.load(&routed.conversation)?.map(|live| live.key.clone()) else { return Ok(()) };
-        committer.transaction.put_media(key.seal_media(&media, &file.bytes));
-        Ok(())
-    });
-    storing.await
+}
+
+pub(super) fn latest<'a>(
+    committer: &'a mut Committer<'_>,
+    visitor: &Visitor,
+) -> Result<Option<&'a Conversation>, prusik_log::Error> {
+    let Some(contact) = committer.transaction.contact_of(visitor.channel, &visitor.alias)? else { return Ok(None) };
+    let Some(contact) = committer.transaction.contact(&contact)? else { return Ok(None) };
+    Ok(committer.load(&contact.latest)?.map(|live| &live.state))
 }
 
 async fn transcript(
     engine: Arc<Engine>,
     ReadTranscript { visitor, after }: ReadTranscript,
 ) -> Result<Transcript, String> {
-    // The state says whether there is anything new, which spares most calls a read of the whole log.
-    let finding = engine.commit_for_contact(move |committer| {
-        let Some(contact) = committer.transaction.contact_of(visitor.channel, &visitor.alias)? else { return Ok(None) };
-        let Some(contact) = committer.transaction.contact(&contact)? else { return Ok(None) };
-        let state = committer.load(&contact.latest)?.map(|live| &live.state).filter(|state| !state.is_left_behind());
-        Ok(state.map(|state| (state.id.clone(), state.shown, state.presence())))
-    });
-    let Some((id, shown, presence)) = finding.await? else { return Ok(Transcript::default()) };
+    let finding = engine.commit_for_contact(move |committer| Ok(latest(committer, &visitor)?.and_then(Visible::of)));
+    read_visible(&engine, finding.await?, after).await
+}
+
+pub(super) async fn read_visible(
+    engine: &Arc<Engine>,
+    visible: Option<Visible>,
+    after: Option<(ConversationId, u32)>,
+) -> Result<Transcript, String> {
+    let Some(Visible { id, shown, presence }) = visible else { return Ok(Transcript::default()) };
     let seen = after.filter(|(conversation, _)| *conversation == id).map_or(0, |(_, index)| index);
     let mut transcript = Transcript { conversation: Some(id.clone()), items: Vec::new(), presence };
+    // The state says whether there is anything new, which spares most calls a read of the whole log.
     if seen >= shown {
         return Ok(transcript);
     }
     let reading = engine.read(move |engine| {
         let records = engine.log.read(&id)?.map(|(_, records)| records).unwrap_or_default();
-        let state =
-            Conversation::fold_showing(&records, |item| transcript.items.extend((item.index > seen).then_some(item)));
-        transcript.presence = state.map_or(presence, |state| state.presence());
+        // Later items are left out, since somebody may have signed in meanwhile.
+        let wanted = |item: &Item| (seen + 1..=shown).contains(&item.index);
+        Conversation::fold_showing(&records, |item| transcript.items.extend(wanted(&item).then_some(item)));
         Ok(transcript)
     });
     reading.await

@@ -1,5 +1,6 @@
+/** @import { Proof } from "./types.js" */
 const REQUEST_TIMEOUT_MS = 20_000;
-const UPLOAD_TIMEOUT_MS = 150_000;
+const UPLOAD_TIMEOUT_MS = 630_000;
 /** Three of the server's heartbeats. */
 const SILENCE_MS_MAX = 45_000;
 
@@ -7,10 +8,11 @@ const SILENCE_MS_MAX = 45_000;
 export class Refusal extends Error {
   /**
    * @param {Response} response
-   * @param {string} message
+   * @param {{ error?: string, code?: string } | null} body
    */
-  constructor(response, message) {
-    super(message);
+  constructor(response, body) {
+    super(body?.error ?? `The server answered ${response.status}.`);
+    this.code = body?.code;
     this.status = response.status;
     this.waitMs = 1000 * (Number(response.headers.get("retry-after")) || 0);
   }
@@ -18,6 +20,12 @@ export class Refusal extends Error {
 
 /** @type {(error: unknown) => number} The HTTP status, or 0 when there was no answer. */
 export const statusOf = (error) => (error instanceof Refusal ? error.status : 0);
+
+/** @type {(error: unknown) => string | undefined} */
+export const codeOf = (error) => (error instanceof Refusal ? error.code : undefined);
+
+/** @type {(error: unknown) => boolean} Whether files are not taken for now, though text is. */
+export const refusesFiles = (error) => codeOf(error) === "upload_quota" || codeOf(error) === "no_room";
 
 /** @type {(error: unknown, failures: number) => Promise<void>} */
 export function backOff(error, failures) {
@@ -36,11 +44,11 @@ export class Api {
   /**
    * @param {string} method
    * @param {string} path
-   * @param {string} [key]
+   * @param {Proof} [proof]
    * @param {object} [body]
    */
-  call(method, path, key, body) {
-    return this.#fetch(path, key, {
+  call(method, path, proof, body) {
+    return this.#fetch(path, proof, {
       method,
       headers: body ? { "content-type": "application/json" } : {},
       body: body && JSON.stringify(body),
@@ -52,12 +60,12 @@ export class Api {
 
   /**
    * Reads events until the stream ends or falls silent. EventSource cannot send the key in a header.
-   * @param {string} key
+   * @param {Proof} proof
    * @param {string} lastId
    * @param {AbortSignal} signal
    * @param {(fields: Record<string, string>) => void} receive Gets no `event` for a heartbeat.
    */
-  async follow(key, lastId, signal, receive) {
+  async follow(proof, lastId, signal, receive) {
     signal.throwIfAborted();
     const connection = new AbortController();
     const hangUp = () => connection.abort();
@@ -66,7 +74,7 @@ export class Api {
     try {
       /** @type {Record<string, string>} */
       const headers = lastId ? { "last-event-id": lastId } : {};
-      const { body } = await this.#fetch("events", key, { headers, signal: connection.signal });
+      const { body } = await this.#fetch("events", proof, { headers, signal: connection.signal });
       const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
       let unfinished = "";
       for (let chunk = await reader?.read(); chunk?.value && !signal.aborted; chunk = await reader?.read()) {
@@ -86,16 +94,16 @@ export class Api {
 
   /**
    * @param {string} path
-   * @param {string | undefined} key
+   * @param {Proof | undefined} proof
    * @param {RequestInit} request
    */
-  async #fetch(path, key, request) {
+  async #fetch(path, proof, request) {
     const headers = new Headers(request.headers);
-    if (key) headers.set("authorization", `Bearer ${key}`);
+    if (proof?.key) headers.set("authorization", `Bearer ${proof.key}`);
+    if (proof?.token) headers.set("prusik-token", proof.token);
     const response = await fetch(new URL(path, this.#base), { ...request, headers, credentials: "omit" });
     if (response.ok) return response;
     // A proxy's own error page is not JSON.
-    const body = await response.json().catch(() => ({}));
-    throw new Refusal(response, body?.error ?? `The server answered ${response.status}.`);
+    throw new Refusal(response, await response.json().catch(() => null));
   }
 }

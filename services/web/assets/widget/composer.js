@@ -65,26 +65,42 @@ export class Composer {
     if (files.length > 1) return this.complain(labels.oneFile);
     if (file.size === 0) return this.complain(labels.emptyFile);
     if (file.size > fileBytesMax) return this.complain(fill(labels.tooLarge, fileBytesMax / 2 ** 20));
-    const detach = iconButton("close", labels.detach, () => this.#hold());
-    this.#hold(file, fileChip(file.name), detach);
+    this.#hold(file);
+    this.focus();
   }
 
-  /**
-   * @param {File} [file]
-   * @param {Node[]} shown
-   */
-  #hold(file, ...shown) {
+  /** Empties it, and gives what it held. */
+  take() {
+    const draft = { text: this.#input.value, file: this.#file };
+    this.#input.value = "";
+    this.#hold();
+    return draft;
+  }
+
+  /** @param {Draft} draft Joins what is there. */
+  put({ text, file }) {
+    this.#input.value = [this.#input.value, text].filter(Boolean).join("\n");
+    this.#hold(file ?? this.#file);
+  }
+
+  /** @param {File} [file] */
+  #hold(file) {
+    const detach = () => {
+      this.#hold();
+      this.focus();
+    };
     this.#file = file;
-    this.#attached.replaceChildren(...shown);
+    this.#attached.replaceChildren(
+      ...(file ? [fileChip(file.name), iconButton("close", this.#labels.detach, detach)] : []),
+    );
     this.#refresh();
-    this.focus();
   }
 
   #submit() {
     const [text, file, { messageCharsMax }] = [this.#input.value.trim(), this.#file, this.#settings];
     if ([...text].length > messageCharsMax) return this.complain(fill(this.#labels.tooLong, messageCharsMax));
-    this.#input.value = "";
-    this.#hold();
+    this.take();
+    this.focus();
     // Half of a surrogate pair is not valid in the JSON that the server reads.
     if (text || file) this.#send({ text: text.replace(/\p{Surrogate}/gu, "\ufffd"), file });
   }
@@ -93,6 +109,7 @@ export class Composer {
     this.complain("");
     this.node.classList.toggle("ready", Boolean(this.#input.value.trim() || this.#file));
     this.#input.style.height = "auto";
-    this.#input.style.height = `${this.#input.scrollHeight}px`;
+    // A closed chat has no height to measure.
+    if (this.#input.scrollHeight) this.#input.style.height = `${this.#input.scrollHeight}px`;
   }
 }

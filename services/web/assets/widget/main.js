@@ -54,10 +54,7 @@ function mount(settings, { src, dataset }) {
       identity.use(getToken);
       await identity.check();
     },
-    signOut() {
-      identity.use();
-      return identity.signOut();
-    },
+    signOut: () => identity.signOut(),
   };
   // First, so that a listener can say who is signed in before any history loads.
   dispatchEvent(new Event("prusik:ready"));

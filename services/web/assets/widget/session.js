@@ -1,6 +1,6 @@
 /** @import { Api } from "./api.js" */
-/** @import { Item, Listener, Outgoing, Presence, Saved } from "./types.js" */
-import { backOff, statusOf } from "./api.js";
+/** @import { Draft, Item, Listener, Outgoing, Presence } from "./types.js" */
+import { backOff, refusesFiles, statusOf } from "./api.js";
 import { Identity } from "./identity.js";
 import { Outbox } from "./outbox.js";
 import { Store } from "./store.js";
@@ -19,6 +19,8 @@ export class Session {
   #watched = false;
   /** False while history arrives. */
   #live = false;
+  /** @type {{ subject: string, draft: Draft } | undefined} The draft of a subject who may be back. */
+  #aside;
   #api;
   #listener;
 
@@ -30,9 +32,14 @@ export class Session {
   constructor(api, name, listener) {
     this.#api = api;
     this.#listener = listener;
-    /** @type {Store<Saved>} */
-    this.saved = new Store("localStorage", name);
-    this.identity = new Identity(api, this.saved, () => this.#forget());
+    this.identity = new Identity(api, name, {
+      checked: (sure) => this.#passOn(sure),
+      signedOut: () => {
+        this.#aside = this.outbox.subject = undefined;
+        listener.takeDraft();
+        this.#forget();
+      },
+    });
     const deliver = this.#deliver.bind(this);
     this.outbox = new Outbox(new Store("sessionStorage", `${name}:outbox`), deliver, listener.outbox);
     document.addEventListener("visibilitychange", () => this.#sync());
@@ -51,36 +58,75 @@ export class Session {
   }
 
   async startOver() {
-    if (this.#key) await this.#api.call("POST", "new", this.#key);
+    const key = this.#key;
+    await this.identity.check();
+    if (key !== this.#key) return;
+    if (key) await this.#call("POST", "new");
     this.#forget();
-    this.#sync();
   }
 
   async listFiles() {
-    return this.#key ? (await (await this.#api.call("GET", "files", this.#key)).json()).files : [];
+    return this.#key ? (await (await this.#call("GET", "files")).json()).files : [];
   }
 
   /** @param {string} path */
   async readFile(path) {
     // The token may have run out since the list was drawn, or somebody else may be here.
     await this.identity.check();
-    return (await this.#api.call("POST", "downloads", await this.identity.present(), { path })).blob();
+    return (await this.#call("POST", "downloads", { path })).blob();
+  }
+
+  /** @type {(method: string, path: string, body?: object) => Promise<Response>} */
+  async #call(method, path, body) {
+    const { proof } = this.identity;
+    try {
+      return await this.#api.call(method, path, proof, body);
+    } catch (error) {
+      await this.identity.heed(error, proof);
+      throw error;
+    }
+  }
+
+  /**
+   * What a subject wrote is for them alone. What nobody wrote goes on with the conversation.
+   * @param {boolean} sure
+   */
+  #passOn(sure) {
+    const [{ outbox }, before, { subject, saved }] = [this, this.outbox.subject, this.identity];
+    if (before && before !== subject) {
+      // A token that was refused from the start never made the draft its subject's.
+      const neverTheirs = !sure && this.identity.refused && !this.#lastId;
+      if (!neverTheirs) this.#aside = { subject: before, draft: this.#listener.takeDraft() };
+    } else if (before !== subject) {
+      // A guest's conversation does not go on, so it is for the visitor to send their words again.
+      const apart = before === "" && saved.get().subject;
+      for (const message of outbox.shown) {
+        if (!apart || message.fresh) message.subject = subject;
+        else if (message.state !== "accepted" && !message.choice) this.#listener.putDraft(message);
+      }
+      if (apart) outbox.remove((message) => message.subject === before);
+    }
+    if (this.#aside && this.#aside.subject === subject) this.#listener.putDraft(this.#aside.draft);
+    if (sure || this.#aside?.subject === subject) this.#aside = undefined;
+    outbox.subject = subject;
+    if (sure) outbox.remove((message) => message.subject !== subject);
+    this.#sync();
+    if (before !== subject) outbox.retry();
   }
 
   /** A hidden tab holds no stream, because a browser allows only six connections to a server. */
   #sync() {
-    const { key, activeAt = 0 } = this.saved.get();
-    if (this.#key && this.#key !== key) {
-      // Another tab has signed out.
-      this.identity.dropToken();
-      this.#forget();
+    const { key } = this.identity.saved.get();
+    if (key !== this.#key) {
+      this.#hangUp();
+      if (this.#key) this.#clear();
+      this.#key = key;
     }
-    this.#key = key;
-    if (!key || document.hidden || !(this.#watched || Date.now() - activeAt < LISTEN_MS)) {
+    if (document.hidden || !(this.#watched || Date.now() - this.identity.activeAt < LISTEN_MS)) {
       this.#hangUp();
     } else if (!this.#following) {
       this.#following = new AbortController();
-      this.#follow(key, this.#following.signal);
+      this.#follow(this.#following.signal);
     }
   }
 
@@ -89,24 +135,32 @@ export class Session {
     this.#following = undefined;
   }
 
-  #forget() {
-    this.#hangUp();
-    this.#key = undefined;
+  #clear() {
     this.#lastId = "";
     this.identity.presentAgain();
-    this.outbox.remove(() => true);
+    this.outbox.remove(({ state }) => state === "accepted");
     this.#listener.reset();
     this.#listener.connection("connected");
   }
 
-  /**
-   * @param {string} key
-   * @param {AbortSignal} signal
-   */
-  async #follow(key, signal) {
-    // Before any history is shown, since somebody else may be at this browser now.
-    await this.identity.check();
+  #forget() {
+    this.#hangUp();
+    this.outbox.remove(() => true);
+    this.#clear();
+    this.#sync();
+  }
+
+  /** @param {AbortSignal} signal */
+  async #follow(signal) {
     for (let failures = 0; !signal.aborted; failures++) {
+      // Before any history is shown, since somebody else may be at this browser now.
+      await this.identity.check();
+      const { proof, waiting } = this.identity;
+      if (signal.aborted || !(proof.key || waiting)) return;
+      if (!proof.key) {
+        await backOff(undefined, failures);
+        continue;
+      }
       this.#live = this.#lastId !== "";
       let connected = false;
       const receive = (/** @type {Record<string, string>} */ fields) => {
@@ -118,11 +172,12 @@ export class Session {
         this.#listener.connection("connected");
         this.outbox.retry();
       };
-      const error = await this.#api.follow(key, this.#lastId, signal, receive).catch((reason) => reason);
+      const error = await this.#api.follow(proof, this.#lastId, signal, receive).catch((reason) => reason);
       if (signal.aborted) return;
       this.identity.presentAgain();
       // One drop is routine behind a proxy, and not worth a notice.
-      if (!connected) this.#listener.connection(statusOf(error) === 403 ? "forbidden" : "reconnecting");
+      if (!(await this.identity.heed(error, proof)) && !connected && !signal.aborted)
+        this.#listener.connection(statusOf(error) === 403 ? "forbidden" : "reconnecting");
       await backOff(error, failures);
     }
   }
@@ -155,29 +210,31 @@ export class Session {
 
   /** @param {Outgoing} message */
   async #deliver(message) {
-    const { id, text, choice, file } = message;
-    const samePerson = await this.identity.check();
-    // Words that were only just typed belong to whoever is here now, so they open that person's conversation.
-    if (!samePerson && !message.tried && !choice) this.outbox.add({ text, file });
-    if (!this.outbox.messages.includes(message)) return;
-    message.tried = true;
+    const [{ identity, outbox }, { id, text, choice, file, fresh }] = [this, message];
+    const { epoch } = identity;
     try {
-      const key = await this.identity.present();
-      this.saved.set({ activeAt: Date.now() });
-      this.#sync();
-      if (!file) await this.#api.call("POST", "messages", key, { id, text, choice });
-      else
-        await this.#api.call("POST", "uploads", key, {
-          id,
-          text,
-          name: file.name,
-          mime: file.type,
-          data: await base64(file),
-        });
+      const upload = file && { id, text, name: file.name, mime: file.type, data: await base64(file) };
+      await identity.check();
+      message.fresh = false;
+      if (outbox.shown.includes(message)) await identity.present();
+      if (outbox.shown.includes(message)) {
+        identity.saved.set({ activeAt: Date.now() });
+        this.#sync();
+        await this.#call("POST", upload ? "uploads" : "messages", upload ?? { id, text, choice });
+        return true;
+      }
     } catch (error) {
       if (statusOf(error) === 403) this.#listener.connection("forbidden");
-      throw error;
+      if (refusesFiles(error)) this.#listener.filesRefused();
+      if (statusOf(error) !== 401 || outbox.shown.includes(message)) throw error;
     }
+    // Words that were only just typed are those of whoever is here now, but go out as another subject only if they say so.
+    if (fresh && !choice && epoch === identity.epoch && message.subject !== identity.subject) {
+      outbox.remove((other) => other === message);
+      if (identity.subject) this.#listener.putDraft({ text, file });
+      else outbox.add({ text, file });
+    }
+    return false;
   }
 }
 

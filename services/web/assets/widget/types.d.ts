@@ -63,15 +63,24 @@ export interface Draft {
 export interface Outgoing extends Draft {
   id: string;
   state: "sending" | "accepted" | "failed" | "refused";
-  tried?: boolean;
+  /** Who wrote it, or "" for nobody. */
+  subject?: string;
+  /** It has only just been typed, with nothing ahead of it. */
+  fresh: boolean;
 }
 
 export type Connection = "connected" | "reconnecting" | "forbidden";
 
+/** What a request shows of who is asking. */
+export interface Proof {
+  key?: string;
+  token?: string;
+}
+
 /** What outlasts the page. */
 export interface Saved {
   key?: string;
-  /** Who was signed in when the visitor last wrote. */
+  /** Whose token the key needs. */
   subject?: string;
   activeAt?: number;
   /** The time of the last item that the visitor has seen. */
@@ -86,6 +95,9 @@ export interface Listener {
   presence(presence: Presence): void;
   outbox(messages: Outgoing[]): void;
   connection(connection: Connection): void;
+  filesRefused(): void;
+  takeDraft(): Draft;
+  putDraft(draft: Draft): void;
 }
 
 /** Gives a visitor token, or nothing when nobody is signed in. */

@@ -47,6 +47,7 @@ export class Widget {
     this.session = new Session(new Api(script), name, {
       reset: () => {
         panel.reset();
+        this.#newestAt = 0;
         this.#announcer.replaceChildren();
         this.#setUnread(0);
       },
@@ -54,6 +55,9 @@ export class Widget {
       presence: (presence) => panel.showPresence(presence),
       outbox: (messages) => this.#showPending(messages),
       connection: (connection) => panel.showConnection(connection),
+      filesRefused: () => panel.composer.complain(labels.noFiles),
+      takeDraft: () => panel.composer.take(),
+      putDraft: (draft) => panel.composer.put(draft),
     });
     const parts = this.popup ? [this.popup.launcher, this.popup.dialog] : [element("main", {}, panel.node)];
     this.node = element("div", { class: "root" }, ...parts);
@@ -65,7 +69,7 @@ export class Widget {
     else this.session.watch(!this.popup);
     if (!this.popup) this.#panel.composer.focus();
     // Messages that the last page could not send are shown only to the person who wrote them.
-    if (this.session.outbox.messages.length > 0) this.session.identity.check().then(() => this.session.outbox.retry());
+    if (this.session.outbox.messages.length > 0) this.session.identity.check();
   }
 
   /** @param {boolean} open */
@@ -84,7 +88,8 @@ export class Widget {
     const words = this.#panel.add(item);
     if (live && words) this.#announce(words);
     this.#newestAt = item.at;
-    const isNews = (item.type === "reply" || item.type === "card") && item.at > (this.session.saved.get().seenAt ?? 0);
+    const isNews =
+      (item.type === "reply" || item.type === "card") && item.at > (this.session.identity.saved.get().seenAt ?? 0);
     if (!isNews || !this.popup) return;
     if (this.popup.dialog.open) this.#markSeen();
     else this.#setUnread(this.#unread + 1);
@@ -99,8 +104,9 @@ export class Widget {
   }
 
   #markSeen() {
-    const { key, seenAt = 0 } = this.session.saved.get();
-    if (key && this.#newestAt > seenAt) this.session.saved.set({ seenAt: this.#newestAt });
+    const { saved } = this.session.identity;
+    const { key, seenAt = 0 } = saved.get();
+    if (key && this.#newestAt > seenAt) saved.set({ seenAt: this.#newestAt });
     this.#setUnread(0);
   }
 

@@ -1,12 +1,12 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use prusik_bus::messages::{Identify, OfferSignIn};
-use prusik_conversation::{AttachmentKind, Input, MEDIA_BYTES_MAX, MESSAGE_CHARS_MAX, Outcome};
+use prusik_conversation::{AttachmentKind, MEDIA_BYTES_MAX, MESSAGE_CHARS_MAX, Outcome};
 
 use super::*;
 use crate::{IDENTITY, MESSAGES, SIGN_IN, UPLOADS, VISITORS};
 
 #[tokio::test]
-async fn a_message_is_published_under_the_hash_of_its_key() {
+async fn a_message_is_passed_on_under_the_hash_of_its_key() {
     let site = Site::start(|_| {}).await;
     let (created, visitor) = answer(site.request(Method::POST, VISITORS)).await;
     assert_eq!(created, 201);
@@ -14,11 +14,10 @@ async fn a_message_is_published_under_the_hash_of_its_key() {
         let accepted = answer(site.post(MESSAGES, key, json!({ "text": "Hello", "id": "m1" }))).await;
         assert_eq!(accepted, (202, json!({ "id": "m1" })));
     }
-    let [first, again, other] = &site.log.lock().unwrap().published[..] else { panic!("three were sent") };
-    assert_eq!(first.aliases, [ANA_ALIAS]);
+    let [first, again, other] = &site.log.lock().unwrap().said[..] else { panic!("three were sent") };
+    assert_eq!(first.alias, ANA_ALIAS);
     assert!(!json!(first).to_string().contains(ANA));
-    assert_eq!(first.dedup_key, again.dedup_key);
-    assert_ne!(first.dedup_key, other.dedup_key);
+    assert!(first == again && first.alias != other.alias);
 }
 
 #[tokio::test]
@@ -53,7 +52,7 @@ async fn bad_messages_are_refused_and_the_longest_good_one_is_not() {
     }
     assert_eq!(status(site.say("guessable")).await, 401);
     assert_eq!(status(site.request(Method::PATCH, MESSAGES)).await, 405);
-    assert_eq!(site.log.lock().unwrap().published.len(), 1);
+    assert_eq!(site.log.lock().unwrap().said.len(), 1);
 }
 
 #[tokio::test]
@@ -64,9 +63,9 @@ async fn an_upload_keeps_its_bytes_and_caption_and_its_name_is_no_path() {
     assert_eq!(status(site.post(UPLOADS, ANA, file("?"))).await, 400);
     assert_eq!(status(site.post(UPLOADS, ANA, file(&BASE64_STANDARD.encode(vec![0; MEDIA_BYTES_MAX + 1])))).await, 413);
     assert_eq!(status(site.post(UPLOADS, ANA, file("AP8B"))).await, 202);
-    let [upload] = &site.log.lock().unwrap().uploads[..] else { panic!("one was good") };
-    let Input::Message(message) = &upload.envelope.input else { panic!("an upload is a message") };
-    assert_eq!((upload.file.bytes.as_slice(), message.text.as_str()), (&[0, 255, 1][..], "Mine"));
+    let [upload] = &site.log.lock().unwrap().said[..] else { panic!("one was good") };
+    let Say { message, file: Some(file), .. } = &upload.request else { panic!("an upload has a file") };
+    assert_eq!((file.bytes.as_slice(), message.text.as_str()), (&[0, 255, 1][..], "Mine"));
     assert_eq!(message.attachments[0].kind, AttachmentKind::Image);
     assert_eq!(message.attachments[0].name.as_deref(), Some(".._ab.png"));
 }

@@ -58,7 +58,7 @@ fn reply(site: &Site, conversation: &str) -> Update {
     let item = Item { index: transcript.items.len() as u32 + 1, at: 0, shown };
     transcript.items.push(item.clone());
     let visitor = Some(Visitor { channel: Channel::Web, alias: ANA_ALIAS.into() });
-    Update { conversation, visitor, items: vec![item], presence: transcript.presence }
+    Update { conversation, visitor, bound: false, items: vec![item], presence: transcript.presence }
 }
 
 #[tokio::test]
@@ -114,6 +114,26 @@ async fn signing_out_clears_every_open_stream() {
     (closing.items, closing.presence.closed) = (Vec::new(), true);
     site.orchestrator.broadcast(closing).await;
     stream.expect(&["presence", "reset", "presence"]).await;
+}
+
+#[tokio::test]
+async fn a_stream_with_no_token_ends_at_a_sign_in_that_it_missed() {
+    let site = Site::start(|_| {}).await;
+    reply(&site, FIRST);
+    let mut stream = Stream::open(&site, ANA, &format!("{FIRST}:1")).await;
+    stream.expect(&["presence"]).await;
+    site.log.lock().unwrap().denied = Some(Denied::TokenRequired);
+    site.orchestrator.broadcast(Update { bound: true, ..reply(&site, FIRST) }).await;
+    assert_eq!(stream.response.text().await.unwrap(), "");
+}
+
+#[tokio::test]
+async fn a_stream_ends_once_its_token_has_run_out() {
+    let site = Site::start(|options| options.heartbeat = Duration::from_millis(20)).await;
+    let stream = Stream::open(&site, ANA, "").await;
+    site.log.lock().unwrap().denied = Some(Denied::TokenRefused { reason: "expired".into() });
+    reply(&site, FIRST);
+    assert!(!stream.response.text().await.unwrap().contains("Hi"));
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ async fn only_listed_origins_and_our_own_may_call() {
     for origin in ["https://shop.example.evil.test", "http://shop.example", "https://shop.example:8443", "null", ""] {
         assert_eq!(status(site.say(ANA).header("origin", origin)).await, 403, "{origin}");
     }
-    assert!(site.log.lock().unwrap().published.is_empty());
+    assert!(site.log.lock().unwrap().said.is_empty());
     assert_eq!(status(site.say(ANA).header("origin", SHOP)).await, 202);
     assert_eq!(status(site.say(ANA).header("origin", &site.url)).await, 202);
     let proxied = site.say(ANA).header("origin", "https://chat.example").header("sec-fetch-site", "same-origin");
@@ -37,26 +37,6 @@ async fn a_hasty_visitor_is_told_when_to_come_back_and_slows_nobody_else() {
     assert!((1..=60).contains(&refused.headers()["retry-after"].to_str().unwrap().parse::<u32>().unwrap()));
     assert_eq!(refused.headers()["access-control-allow-origin"], SHOP);
     assert_eq!(status(site.say(BEN)).await, 202);
-}
-
-#[tokio::test]
-async fn neither_a_new_key_nor_a_forged_header_escapes_the_limit_on_an_address() {
-    let direct = Site::start(|options| options.address_rate = 1).await;
-    assert_eq!(status(direct.say(ANA).header("x-forwarded-for", "192.0.2.1")).await, 202);
-    assert_eq!(status(direct.say(BEN).header("x-forwarded-for", "192.0.2.2")).await, 429);
-
-    let proxied = Site::start(|options| (options.address_rate, options.proxies) = (1, 1)).await;
-    for (forwarded, expected) in [
-        ("192.0.2.1", 202),
-        ("192.0.2.9, 192.0.2.1", 429),
-        ("::ffff:192.0.2.1", 429),
-        ("192.0.2.2:4000", 202),
-        ("2001:db8::1", 202),
-        ("2001:db8::2", 429),
-        ("2001:db8:0:1::1", 202),
-    ] {
-        assert_eq!(status(proxied.say(ANA).header("x-forwarded-for", forwarded)).await, expected, "{forwarded}");
-    }
 }
 
 #[test]

@@ -2,8 +2,6 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::response::IntoResponse;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
 use super::*;
 use crate::hub::Hub;
@@ -27,28 +25,25 @@ async fn ids_and_labels_have_a_length() {
 }
 
 #[tokio::test]
-async fn the_seventeenth_upload_at_once_is_turned_away() {
-    let site = Site::start(|_| {}).await;
-    let head = format!(
-        "POST {UPLOADS} HTTP/1.1\r\nhost: shop\r\nauthorization: Bearer {ANA}\r\n\
-         expect: 100-continue\r\ncontent-length: 9\r\n\r\n"
-    );
-    let mut stalled = Vec::new();
-    // The server asks for a body only once its upload has a place.
-    for expected in ["HTTP/1.1 100"; 16].into_iter().chain(["HTTP/1.1 503"]) {
-        let (mut stream, mut start) = (TcpStream::connect(&site.url["http://".len()..]).await.unwrap(), [0; 12]);
-        stream.write_all(head.as_bytes()).await.unwrap();
-        stream.read_exact(&mut start).await.unwrap();
-        assert_eq!(str::from_utf8(&start).unwrap(), expected);
-        stalled.push(stream);
+async fn a_file_that_was_not_kept_uses_up_no_quota() {
+    let site = Site::start(|options| (options.visitor_upload_mb, options.address_upload_mb) = (1, 1)).await;
+    let upload = |key| answer(site.post(UPLOADS, key, json!({"name": "a", "data": "YWFh".repeat(200_000)})));
+    site.log.lock().unwrap().denied = Some(Denied::NoRoom);
+    assert_eq!(upload(ANA).await.0, 507);
+    site.log.lock().unwrap().denied = None;
+    assert_eq!(upload(ANA).await.0, 202);
+    for (key, who) in [(ANA, "One visitor"), (BEN, "One address"), (BEN, "One address")] {
+        let (status, refusal) = upload(key).await;
+        assert!(status == 429 && refusal["error"].as_str().unwrap().starts_with(who), "{refusal}");
     }
-    assert_eq!(status(site.say(BEN)).await, 202);
 }
 
 #[tokio::test]
 async fn a_body_that_stalls_is_refused_when_its_time_is_up() {
     let body = Body::from_stream(futures::stream::pending::<Result<Vec<u8>, std::io::Error>>());
-    let refusal = crate::extract::read_body(body, 9, Duration::from_millis(1), "").await.unwrap_err();
+    let refusal = crate::extract::read_body(axum::extract::Request::new(body), 9, Duration::from_millis(1), "")
+        .await
+        .unwrap_err();
     assert_eq!(refusal.into_response().status(), 408);
 }
 

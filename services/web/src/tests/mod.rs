@@ -9,9 +9,8 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use prusik_bus::messages::{ReadTranscript, Upload};
+use prusik_bus::messages::{Denied, Proven, ReadChat, Say};
 use prusik_bus::{Bus, Role};
-use prusik_conversation::Envelope;
 use prusik_conversation::transcript::Transcript;
 use prusik_workspace::{Source, Workspace};
 use reqwest::{Method, RequestBuilder};
@@ -28,8 +27,8 @@ const BEN: &str = "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb
 
 #[derive(Default)]
 struct Log {
-    published: Vec<Envelope>,
-    uploads: Vec<Upload>,
+    said: Vec<Proven<Say>>,
+    denied: Option<Denied>,
     transcripts: HashMap<String, Transcript>,
     broken: bool,
 }
@@ -76,18 +75,21 @@ async fn serve_log(bus: &Bus) -> Arc<Mutex<Log>> {
         std::future::ready(if log.broken { Err("the disk is full".into()) } else { Ok(act(&mut log)) })
     }
     let log = Arc::new(Mutex::new(Log::default()));
-    let (inputs, files, reads) = (log.clone(), log.clone(), log.clone());
-    let commit = move |new: Vec<(Role, Envelope)>| {
-        with(&inputs, |log| log.published.extend(new.into_iter().map(|(_, envelope)| envelope)))
+    let (writes, reads) = (log.clone(), log.clone());
+    let say = move |_, said: Proven<Say>| {
+        with(&writes, |log| {
+            log.denied.clone().map_or(Ok(()), Err)?;
+            log.said.push(said);
+            Ok(())
+        })
     };
-    bus.consume(commit).await.unwrap();
-    bus.serve(move |_, upload: Upload| with(&files, |log| log.uploads.push(upload))).await.unwrap();
-    let read = move |_, ReadTranscript { visitor, after }| {
+    bus.serve(say).await.unwrap();
+    let read = move |_, Proven { alias, request: ReadChat { after }, .. }| {
         with(&reads, |log| {
-            let mut transcript = log.transcripts.get(&visitor.alias).cloned().unwrap_or_default();
+            let mut transcript = log.transcripts.get(&alias).cloned().unwrap_or_default();
             let known = after.filter(|(id, _)| Some(id) == transcript.conversation.as_ref());
             transcript.items.retain(|item| known.as_ref().is_none_or(|(_, last)| item.index > *last));
-            transcript
+            log.denied.clone().map_or(Ok(transcript), Err)
         })
     };
     bus.serve(read).await.unwrap();

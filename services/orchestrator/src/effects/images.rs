@@ -1,0 +1,66 @@
+//! What the model is shown of a visitor's pictures. A shrunk copy is kept beside the original, which staff get.
+
+use std::sync::Arc;
+
+use prusik_conversation::prompt::{Image, Message, Prompt};
+use prusik_log::ConversationKey;
+
+use super::files::{self, Parser};
+use crate::engine::Engine;
+
+/// For all the images of one request. It holds the ten of a full history, once they are shrunk.
+const REQUEST_BYTES_MAX: usize = 5_000_000;
+/// Up to this, a screenshot keeps its sharp lettering.
+const AS_IS_BYTES_MAX: usize = REQUEST_BYTES_MAX / 4;
+const SHRUNK_MIME: &str = "image/jpeg";
+
+/// Whether the model can be shown a picture that has just arrived.
+pub(super) async fn prepare(engine: &Arc<Engine>, key: &ConversationKey, id: &str) -> bool {
+    shrink(engine, key, id, AS_IS_BYTES_MAX).await.is_some()
+}
+
+/// An image that is left without bytes is named to the model as one that it cannot see.
+pub(super) async fn load(engine: &Arc<Engine>, key: &ConversationKey, prompt: &mut Prompt) {
+    let images = prompt.messages.iter_mut().flat_map(|message| match message {
+        Message::Visitor { images, .. } => images.as_mut_slice(),
+        Message::Note { .. } | Message::Agent { .. } | Message::Result { .. } => &mut [],
+    });
+    let images: Vec<&mut Image> = images.collect();
+    let (as_is_bytes_max, mut room) = (AS_IS_BYTES_MAX.min(REQUEST_BYTES_MAX / images.len().max(1)), REQUEST_BYTES_MAX);
+    for image in images.into_iter().rev() {
+        if let Some((mime, bytes)) = fitting(engine, key, image, as_is_bytes_max).await
+            && bytes.len() <= room
+        {
+            room -= bytes.len();
+            (image.mime, image.bytes) = (mime, bytes);
+        }
+    }
+}
+
+async fn fitting(
+    engine: &Arc<Engine>,
+    key: &ConversationKey,
+    image: &Image,
+    as_is_bytes_max: usize,
+) -> Option<(String, Vec<u8>)> {
+    if let Some(shrunk) = files::stored(engine, key, &shrunk_id(&image.media)).await {
+        return Some((SHRUNK_MIME.into(), shrunk));
+    }
+    if let Some(original) = files::stored(engine, key, &image.media).await.filter(|it| it.len() <= as_is_bytes_max) {
+        return Some((image.mime.clone(), original));
+    }
+    Some((SHRUNK_MIME.into(), shrink(engine, key, &image.media, as_is_bytes_max).await?))
+}
+
+async fn shrink(engine: &Arc<Engine>, key: &ConversationKey, id: &str, as_is_bytes_max: usize) -> Option<Vec<u8>> {
+    let shrunk = files::parse(engine, key, id, Parser::Image { as_is_bytes_max }).await?;
+    if !shrunk.is_empty() {
+        // If it cannot be kept, it is made again when it is needed.
+        let _ = files::keep(engine, key, &shrunk_id(id), &shrunk).await;
+    }
+    Some(shrunk)
+}
+
+fn shrunk_id(id: &str) -> String {
+    format!("{id}-shrunk")
+}
