@@ -33,6 +33,9 @@ pub struct Asked {
     pub seq: u64,
     /// A checksum of those messages.
     pub messages: u32,
+    /// The stored file that was sent for each of their images, which may be a shrunk copy. The id is empty if none was.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub images: Vec<Image>,
     /// A checksum of the body that was posted.
     pub body: u32,
     #[serde(default, skip_serializing_if = "crate::is_default")]
@@ -49,6 +52,15 @@ pub struct LeftOut {
     pub images: bool,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub thinking: bool,
+}
+
+impl Prompt {
+    pub fn images_mut(&mut self) -> impl Iterator<Item = &mut Image> {
+        self.messages.iter_mut().flat_map(|message| match message {
+            Message::Visitor { images, .. } => images.as_mut_slice(),
+            Message::Note { .. } | Message::Agent { .. } | Message::Result { .. } => &mut [],
+        })
+    }
 }
 
 impl Brief {
@@ -94,7 +106,7 @@ pub enum Message {
     Result { call_id: String, tool: String, content: String, is_error: bool },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Image {
     pub media: String,
     pub mime: String,

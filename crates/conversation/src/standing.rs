@@ -39,6 +39,11 @@ impl HeldWrite {
 }
 
 impl Conversation {
+    /// As it last saw it.
+    pub fn consent(&self) -> Consent {
+        self.consent
+    }
+
     /// Whether it must be given `stored` before it decides anything.
     pub fn is_behind(&self, stored: &Standing) -> bool {
         let others = stored.writes.iter().filter(|write| !write.is_of(&self.id));

@@ -67,6 +67,7 @@ impl Replay {
         let Request { prompt, inexact, posted, left_out, .. } = &mut request;
         *inexact = (checksum(&prompt.messages) != asked.messages).then_some(REWORDED);
         *left_out = asked.left_out;
+        prompt.images_mut().zip(&asked.images).for_each(|(image, sent)| image.clone_from(sent));
         prompt.messages.drain(..left_out.messages.min(prompt.messages.len()));
         match self.briefs.get(&asked.brief).filter(|brief| brief.name() == asked.brief).cloned() {
             Some(brief) => {

@@ -6,7 +6,7 @@ mod consent;
 mod contacts;
 mod doctor;
 mod echoes;
-mod files;
+pub mod files;
 mod media;
 mod outreach;
 mod reminders;

@@ -142,6 +142,7 @@ impl Log {
         self.delete_all(b"u", |place, value| !sound(place, value))?;
 
         let (mut transaction, mut opened) = (self.begin(), BTreeMap::<String, Vec<(Millis, ConversationId)>>::new());
+        let mut standings = super::standings::Standings::default();
         for (count, id) in (1..).zip(all) {
             let (state, cut) = self.readable_part(&id)?;
             let Some((opened_at, state)) = state else {
@@ -158,6 +159,7 @@ impl Log {
             }
             repaired.cut_conversations.extend(cut.then(|| id.clone()));
             repaired.conversations += 1;
+            standings.note(opened_at, &state);
             opened.entry(state.contact.clone()).or_default().push((opened_at, id.clone()));
             transaction.relist(&Listed { conversation: id, contact: state.contact, marks }, None)?;
             if count % STEP == 0 {
@@ -171,6 +173,7 @@ impl Log {
                 repaired.lost_conversations.binary_search(id).or(repaired.cut_conversations.binary_search(id)).is_ok()
             })
         })?;
+        standings.restore(self)?;
         self.relink_contacts(opened)?;
         self.keep_sound_files(repaired)
     }
@@ -200,7 +203,7 @@ impl Log {
             let state = Conversation::fold(&records);
             // A turn can end only under the workspace version that it began with.
             let can_go_on = match state.as_ref().map(Conversation::pinned_version) {
-                Some(Some(version)) => !transaction.shelved_names(Shelf::Versions, version)?.is_empty(),
+                Some(Some(version)) => transaction.holds_version(version)?,
                 Some(None) => true,
                 None => records.is_empty(),
             };
@@ -287,10 +290,25 @@ fn put_if_absent(transaction: &mut Transaction<'_>, place: Vec<u8>, value: Vec<u
     Ok(())
 }
 
+impl Transaction<'_> {
+    fn holds_version(&self, version: &str) -> Result<bool, Error> {
+        let has = |shelf, name: &str| Ok::<_, Error>(!self.shelved_names(shelf, name)?.is_empty());
+        match self.shelved::<BTreeMap<String, String>>(Shelf::VersionLists, version) {
+            Ok(Some(digests)) => {
+                digests.values().try_fold(true, |whole, digest| Ok(whole && has(Shelf::Files, digest)?))
+            }
+            _ => has(Shelf::Versions, version),
+        }
+    }
+}
+
 /// A stored value's place, for an operator.
 fn describe(place: &[u8]) -> String {
     let shelves = [
         (Shelf::Versions, "workspace version"),
+        (Shelf::VersionLists, "workspace version"),
+        (Shelf::Files, "workspace file"),
+        (Shelf::Standings, "opt-out or held writes of contact"),
         (Shelf::Secrets, "secret"),
         (Shelf::Engine, "engine's"),
         (Shelf::Tokens, "visitor's token"),

@@ -3,6 +3,7 @@
 //! A new log is built beside the old one and takes its place in one step, so a repair that is cut off can be run again.
 
 mod content;
+mod standings;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
-use prusik_conversation::prompt::{LeftOut, Message};
+use prusik_conversation::prompt::LeftOut;
 use prusik_model::{Model, posted_body};
 use prusik_replay::{EXPORT_BYTES_MAX, Replay, Request, Workspaces};
 use reqwest::Method;
@@ -143,9 +143,8 @@ async fn show(args: &Args, place: &Place, replay: &Replay, client: Option<&Clien
         return Ok(());
     }
     let Request { seq, mut prompt, left_out, mut inexact, posted } = replay.request(args.at)?;
-    for message in &mut prompt.messages {
-        let (Message::Visitor { images, .. }, Some(client)) = (message, client) else { continue };
-        for image in images {
+    if let Some(client) = client {
+        for image in prompt.images_mut().filter(|image| !image.media.is_empty()) {
             let request =
                 client.request(Method::GET, &format!("/conversations/{}/media/{}", replay.id(), segment(&image.media)));
             image.bytes = request.send().await?.error_for_status()?.bytes().await?.into();

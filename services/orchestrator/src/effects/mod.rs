@@ -4,7 +4,10 @@
 mod attachments;
 mod delivery;
 mod failing;
+mod files;
+mod images;
 mod model;
+mod queues;
 mod slots;
 mod tool;
 
@@ -15,6 +18,7 @@ pub(crate) use delivery::show_typing;
 use futures::future::BoxFuture;
 use prusik_bus::messages::Check;
 use prusik_conversation::{Input, Task};
+pub(crate) use queues::note_network;
 pub(crate) use slots::Slots;
 use tokio::task::AbortHandle;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use prusik_bus::now;
 use prusik_conversation::Input;
-use prusik_conversation::prompt::{Asked, Brief, Judgement, Message, Prompt, checksum};
+use prusik_conversation::prompt::{Asked, Brief, Judgement, Prompt, checksum};
 use prusik_log::ConversationKey;
 use prusik_model::Posted;
 use prusik_telemetry::{Kind, Span};
@@ -21,23 +21,16 @@ pub(super) async fn ask(
     seq: u64,
 ) -> Input {
     let _slot = engine.options.slots.model().await;
-    for message in &mut prompt.messages {
-        let Message::Visitor { images, .. } = message else { continue };
-        for image in images {
-            let (key, media) = (key.clone(), image.media.clone());
-            // Without its bytes, the model is told that there was an image which it cannot see.
-            image.bytes =
-                engine.read(move |engine| engine.log.media(&key, &media)).await.ok().flatten().unwrap_or_default();
-        }
-    }
+    let messages = checksum(&prompt.messages);
+    let images = super::images::load(&engine, &key, &mut prompt).await;
     let model = &engine.options.model;
     let span = Span::current().child(Kind::Client, || format!("chat {}", model.name()));
     span.text("gen_ai.operation.name", "chat").text("gen_ai.conversation.id", key.conversation().as_str());
     span.text("gen_ai.provider.name", model.provider()).text("gen_ai.request.model", model.name());
     let (answer, Posted { options, left_out, body }) = model.ask_noting(&prompt).await;
-    let Prompt { system, tools, messages } = prompt;
+    let Prompt { system, tools, .. } = prompt;
     let brief = crate::briefs::keep(&engine, key.conversation(), Brief { system, tools, options }).await;
-    let asked = Some(Box::new(Asked { brief, seq, messages: checksum(&messages), body, left_out }));
+    let asked = Some(Box::new(Asked { brief, seq, messages, images, body, left_out }));
     match answer {
         Ok(mut answer) => {
             answer.asked = asked;

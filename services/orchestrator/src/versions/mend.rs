@@ -4,19 +4,22 @@ use prusik_log::{Error, Log, Shelf};
 use prusik_workspace::Workspace;
 
 use super::pointers::{POINTERS, Pointers};
+use super::stored;
 
 /// Stores the folder's version again, in case it is one that was lost, and lets whatever still points to a lost one
 /// follow the folder. Gives what has changed for the operator.
 pub fn mend_versions(log: &Log, folder: Option<Workspace>) -> Result<Vec<String>, Error> {
     let mut transaction = log.begin();
     if let Some(workspace) = folder {
-        super::Version::new(workspace.into()).store(&mut transaction)?;
+        stored::write(log, &mut transaction, &workspace)?;
+        transaction.commit()?;
     }
-    let (stored, before) = (transaction.shelved_names(Shelf::Versions, "")?, Pointers::read(&transaction)?);
+    let (is_whole, before) =
+        (|version: &str| matches!(stored::read(log, version), Ok(Some(_))), Pointers::read(&transaction)?);
     let (mut pointers, mut lost) = (before.clone(), Vec::new());
-    pointers.earlier.retain(|version| stored.contains(version));
+    pointers.earlier.retain(|version| is_whole(version));
     for (name, pointer) in [("live", &mut pointers.live), ("preview", &mut pointers.preview)] {
-        if let Some(version) = pointer.take_if(|version| !stored.contains(version)) {
+        if let Some(version) = pointer.take_if(|version| !is_whole(version)) {
             lost.push(format!("the {name} version {version}, so {name} follows the workspace folder"));
         }
     }

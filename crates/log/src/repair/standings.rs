@@ -1,0 +1,34 @@
+//! Building contacts' opt-outs and held writes again from their conversations, in case the stored ones were lost.
+
+use std::collections::BTreeMap;
+
+use prusik_conversation::{Conversation, Millis, Standing};
+
+use crate::{Error, Log, Shelf};
+
+/// By contact, when their latest conversation so far was opened, and their standing.
+#[derive(Default)]
+pub(super) struct Standings(BTreeMap<String, (Millis, Standing)>);
+
+impl Standings {
+    pub fn note(&mut self, opened_at: Millis, state: &Conversation) {
+        let (latest, standing) = self.0.entry(state.contact.clone()).or_default();
+        *standing = state.standing_after(standing, &[]);
+        if opened_at >= *latest {
+            (*latest, standing.consent) = (opened_at, state.consent());
+        }
+    }
+
+    /// An opt-out that either knows of holds.
+    pub fn restore(self, log: &Log) -> Result<(), Error> {
+        let mut transaction = log.begin();
+        for (contact, (_, mut standing)) in self.0 {
+            let stored = transaction.shelved::<Standing>(Shelf::Standings, &contact).ok().flatten().unwrap_or_default();
+            standing.consent = standing.consent.and(stored.consent);
+            if standing != stored {
+                transaction.shelve(Shelf::Standings, &contact, &standing)?;
+            }
+        }
+        transaction.commit()
+    }
+}
