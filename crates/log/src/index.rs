@@ -167,6 +167,6 @@ impl Log {
     }
 
     pub fn owes(&self, alert: &Alert) -> Result<bool, Error> {
-        Ok(self.db.contains_key(alert.place())?)
+        Ok(self.db.get(alert.place())?.is_some())
     }
 }

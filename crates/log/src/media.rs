@@ -27,6 +27,7 @@ impl ConversationKey {
     }
 }
 
+#[derive(Clone)]
 pub struct SealedMedia(Change);
 
 impl Transaction<'_> {

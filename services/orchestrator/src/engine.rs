@@ -138,15 +138,25 @@ impl Engine {
 
     /// For an effect's result, which would be lost if it were not given again after a stall.
     pub async fn hand_in(&self, conversation: ConversationId, inputs: Vec<Input>) {
+        let deciding = move |committer: &mut Committer<'_>| {
+            inputs.into_iter().try_for_each(|input| committer.decide(&conversation, input).map(drop))
+        };
+        // The committer logs a failure, and whoever takes the conversation up does the work again.
+        let _ = self.commit_after_stalls(deciding).await;
+    }
+
+    /// As [`Self::commit_for_contact`], and again whenever a stall has undone it.
+    pub async fn commit_after_stalls<F>(&self, work: F) -> Result<(), String>
+    where
+        F: FnOnce(&mut Committer<'_>) -> Result<(), Error> + Clone + Send + 'static,
+    {
         let mut stall = self.stall.subscribe();
-        while let Ok(rollbacks) = stall.wait_for(|stall| stall.cause.is_none()).await.map(|stall| stall.rollbacks) {
-            let (id, inputs) = (conversation.clone(), inputs.clone());
-            let deciding = self.commit_for_contact(move |committer| {
-                inputs.into_iter().try_for_each(|input| committer.decide(&id, input).map(drop))
-            });
-            // The committer logs any other failure, and whoever takes the conversation up does the work again.
-            if deciding.await.is_ok() || stall.borrow().rollbacks == rollbacks {
-                return;
+        loop {
+            let resumed = stall.wait_for(|stall| stall.cause.is_none()).await.map(|stall| stall.rollbacks);
+            let rollbacks = resumed.map_err(|error| error.to_string())?;
+            let committed = self.commit_for_contact(work.clone()).await;
+            if committed.is_ok() || stall.borrow().rollbacks == rollbacks {
+                return committed;
             }
         }
     }

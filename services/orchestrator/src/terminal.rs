@@ -26,6 +26,9 @@ fn owner(log: &Log, env: Env, subject: &str) -> String {
 pub(crate) async fn run(engine: &Engine, env: Env, call: &Call, command: &str) -> ToolAnswer {
     let started = Instant::now();
     let ran = match &call.subject {
+        _ if engine.options.reserve.claim(engine.log.folder(), 0).is_none() => {
+            Err("The disk is down to PRUSIK_DISK_RESERVE_MB. Free some space, or add more.".into())
+        }
         Some(subject) => engine.sandbox.run(&owner(&engine.log, env, subject), command).await,
         None => Err("The call has no subject. The visitor must sign in.".into()),
     };

@@ -32,7 +32,7 @@ pub(super) async fn keep(engine: &Engine, key: &ConversationKey, id: &str, bytes
     let claim = engine.options.reserve.claim(engine.log.folder(), bytes.len());
     let _claim = claim.ok_or("there is no room for files just now. Ask the visitor to put it into words")?;
     let (key, sealed) = (key.clone(), key.seal_media(id, bytes));
-    let storing = engine.commit_for_contact(move |committer| {
+    let storing = engine.commit_after_stalls(move |committer| {
         // Not for a conversation that has been erased meanwhile.
         if committer.load(key.conversation())?.is_some() {
             committer.transaction.put_media(sealed);
