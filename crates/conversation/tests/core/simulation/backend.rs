@@ -62,7 +62,7 @@ impl World {
 
     pub fn call(&mut self, conversation: usize, state: &Conversation, call: &Call) -> ToolAnswer {
         self.witness.called(conversation, visitor_of(state), state.id.call_id(call.number), call, self.now);
-        if self.fault() {
+        if self.fault() || (call.write && !self.is_healed() && self.one_in(3)) {
             return if self.one_in(4) { turned_down() } else { timed_out() };
         }
         let tracked = self.random.bool();

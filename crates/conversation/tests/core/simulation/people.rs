@@ -133,7 +133,7 @@ impl World {
         let theirs = self.engine.conversations_of(visitor).into_iter().filter(|index| self.witness.knows(*index));
         let unknown = |index: usize| self.engine.live[index].snapshot(self.engine.workspace).unknown_writes.pop();
         if let Some((conversation, write)) = theirs.filter_map(|index| Some((index, unknown(index)?))).next()
-            && self.one_in(3)
+            && self.random.bool()
         {
             let action = StaffAction::Settle { write: write.id, ran: self.random.bool() };
             return self.soon(Job::Request { conversation, input: staff(action) });
