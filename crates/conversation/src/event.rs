@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::prompt::{Answer, Asked, Judgement};
 use crate::{
-    Activity, Actor, Approval, Author, Body, Call, CloseReason, Consent, ConsentChange, Echo, Identity, Inbound,
-    Millis, Opening, Progress, Reading, SendId, SendOutcome, Settings, Settlement, ShownCommand, Standing, Terms,
-    ToolAnswer, ToolResult,
+    Activity, Actor, Approval, Author, Body, Call, CloseReason, Consent, ConsentChange, Echo, Framing, Identity,
+    Inbound, Millis, Opening, Progress, Reading, SendId, SendOutcome, Settings, Settlement, ShownCommand, Standing,
+    Terms, ToolAnswer, ToolResult,
 };
 
 /// Messages in both directions, model attempts and calls share one rising count of numbers in a conversation.
@@ -39,6 +39,8 @@ pub enum Event {
         /// It looks like part of a loop, so nothing answers it.
         #[serde(default, skip_serializing_if = "crate::is_default")]
         muted: bool,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        framing: Option<Box<Framing>>,
     },
     VisitorActed {
         activity: Activity,

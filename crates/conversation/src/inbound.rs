@@ -70,11 +70,25 @@ pub struct Inbound {
     /// The channel's id for the message that this one quotes.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub quoted: Option<String>,
+    /// What that message said, where the orchestrator had to look it up.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub quoted_text: Option<String>,
     /// The payload of the button that was tapped.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub choice: Option<String>,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub attachments: Vec<Attachment>,
+}
+
+/// What the model is told about a message, besides its words.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Framing {
+    /// Such as what it answers. Each goes in brackets above the message.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub lines: Vec<String>,
+    /// When it was written, if that was well before it came.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub written_at: Option<Millis>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

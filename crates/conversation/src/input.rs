@@ -156,9 +156,23 @@ pub struct Carried {
     /// When they were answered in the last hour.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub replied_at: Vec<Millis>,
+    /// How that conversation ended, if it went idle. The oldest comes first.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub exchange: Vec<Said>,
     /// That conversation cannot be read, so a takeover or an approval in it is lost.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub damaged: bool,
+}
+
+/// A message of an earlier conversation, as the model may see it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Said {
+    pub at: Millis,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub by_visitor: bool,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub external_id: Option<String>,
+    pub text: String,
 }
 
 /// When the visitor last wrote.

@@ -169,6 +169,16 @@ impl Log {
         Ok(found.into_iter().unique_by(|listed| listed.conversation.clone()).collect())
     }
 
+    /// Up to `count` of a contact's conversations, the latest first. Only the first record of each is read.
+    pub fn conversations_of(&self, contact: &str, count: usize) -> Result<Vec<ConversationId>, Error> {
+        let (prefix, mut opened) = (contact_prefix(contact), Vec::new());
+        for place in self.db.scan_prefix(&prefix).keys() {
+            let id = conversation_in(&place?[prefix.len()..])?;
+            opened.extend(self.record_at(&id, 1).ok().flatten().map(|first| (first.at, id)));
+        }
+        Ok(opened.into_iter().sorted().rev().take(count).map(|(_, id)| id).collect())
+    }
+
     /// A contact's conversations, in no order.
     pub fn listed_under(&self, contact: &str) -> Result<Vec<Listed>, Error> {
         let prefix = contact_prefix(contact);

@@ -41,13 +41,13 @@ pub(crate) fn without_unsent(records: &[Record]) -> Cow<'_, [Record]> {
         let mut hidden = false;
         for event in &mut record.events {
             match event {
-                Event::VisitorSaid { message, inbound, .. }
+                Event::VisitorSaid { message, inbound, framing, .. }
                     if inbound.external_id.as_deref().is_some_and(|id| targets.contains(id)) =>
                 {
                     numbers.insert(*message);
                     let emptied =
                         Inbound { text: UNSENT.into(), context: None, attachments: Vec::new(), ..inbound.clone() };
-                    *inbound = emptied;
+                    (*inbound, *framing) = (emptied, None);
                 }
                 Event::VisitorActed { activity: Activity::Edited { target, text } } if targets.contains(&**target) => {
                     edits.insert(first_line(&std::mem::replace(text, UNSENT.into())));

@@ -75,7 +75,7 @@ lines! {
     CardCode "card_code" [
         "Reply {code} to approve, or NO {code} to decline.",
         "Responde {code} para aprobar, o NO {code} para rechazar.",
-        "Responda {code} para aprovar, ou NO {code} para recusar.",
+        "Responda {code} para aprovar, ou NÃO {code} para recusar.",
     ]
     CardExpires "card_expires" ["Valid until {time}.", "Vence: {time}.", "Válido até {time}."]
     Approve "approve" ["Approve", "Aprobar", "Aprovar"]
@@ -95,6 +95,11 @@ lines! {
         "There is no such request waiting for approval.",
         "Esa solicitud no está pendiente de aprobación.",
         "Essa solicitação não está aguardando aprovação.",
+    ]
+    AlreadyApproved "already_approved" [
+        "You have already approved that request.",
+        "Ya aprobaste esa solicitud.",
+        "Você já aprovou essa solicitação.",
     ]
     RequestExpired "request_expired" [
         "That request has expired, and nothing was changed. Ask again if you still want it.",

@@ -19,6 +19,7 @@ mod observe;
 mod options;
 mod outreach;
 mod partitions;
+mod quotes;
 mod requests;
 mod reserve;
 mod retention;

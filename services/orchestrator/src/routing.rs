@@ -128,7 +128,10 @@ impl Committer<'_> {
         self.hand_over(latest, input)
     }
 
-    fn hand_over(&mut self, conversation: ConversationId, input: Input) -> Result<Option<Routed>, Error> {
+    fn hand_over(&mut self, conversation: ConversationId, mut input: Input) -> Result<Option<Routed>, Error> {
+        if let Input::Message(inbound) = &mut input {
+            self.look_up_quote(&conversation, inbound)?;
+        }
         Ok(self.decide(&conversation, input)?.map(|outcome| Routed { conversation, outcome }))
     }
 

@@ -9,6 +9,7 @@ mod echoes;
 pub mod files;
 mod media;
 mod outreach;
+mod quotes;
 mod reminders;
 mod sending;
 mod sign_in;

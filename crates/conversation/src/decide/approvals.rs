@@ -107,7 +107,7 @@ impl Decision<'_> {
         if let Some((verb @ ("approve" | "deny"), id)) = inbound.choice.as_deref().and_then(|c| c.split_once(':')) {
             return Some(Confirm { approve: verb == "approve", key: id.into(), typed: false });
         }
-        if !self.state.approvals.any_drawn || inbound.text.len() > 40 {
+        if self.state.approvals.drawn.is_empty() || inbound.text.len() > 40 {
             return None;
         }
         let text = inbound.text.to_uppercase();
@@ -117,12 +117,21 @@ impl Decision<'_> {
                 ["NO" | "NÃO" | "NAO" | "DENY" | "DECLINE", code] | [code, "NO" | "NÃO" | "NAO"] => (false, code),
                 _ => return None,
             };
-        let alternates = |(index, byte): (usize, u8)| {
-            if index % 2 == 0 { byte.is_ascii_alphabetic() } else { byte.is_ascii_digit() }
-        };
-        let shaped = code.len() == CODE_CHARS && code.bytes().enumerate().all(alternates);
         // "K7M2P?" asks about the code, and does not approve.
-        (shaped && !text.contains('?')).then(|| Confirm { approve, key: code.into(), typed: true })
+        (self.is_meant_as_code(code) && !text.contains('?')).then(|| Confirm { approve, key: code.into(), typed: true })
+    }
+
+    /// A booking reference or a postcode can have a code's shape, so the shape alone counts only in answer to a card.
+    fn is_meant_as_code(&self, text: &str) -> bool {
+        let approvals = &self.state.approvals;
+        let fits = |classes: [&dyn Fn(u8) -> bool; 2]| {
+            text.len() == CODE_CHARS && text.bytes().zip(classes.into_iter().cycle()).all(|(byte, class)| class(byte))
+        };
+        let shaped = fits([&|byte| byte.is_ascii_alphabetic(), &|byte| byte.is_ascii_digit()]);
+        let possible = fits([&|byte| CODE_LETTERS.contains(&byte), &|byte| CODE_DIGITS.contains(&byte)]);
+        let awaited = approvals.drawn.iter().any(|card| approvals.pending.iter().any(|open| open.id == card.approval));
+        approvals.drawn.iter().any(|card| card.code == text)
+            || (awaited && (possible || (shaped && !approvals.moved_on)))
     }
 
     pub(super) fn on_confirm(&mut self, Confirm { approve, key, typed }: Confirm) {
@@ -130,7 +139,15 @@ impl Decision<'_> {
         let shown =
             approvals.pending.iter().filter(|a| a.by == Approver::Visitor && !approvals.undrawn.contains(&a.id));
         let Some(approval) = shown.clone().find(|a| key == *if typed { &a.card.code } else { &a.id }).cloned() else {
-            return self.no_such_request(typed && shown.count() > 0);
+            let again = approvals
+                .drawn
+                .iter()
+                .any(|card| card.approved && key == *if typed { &card.code } else { &card.approval });
+            return if again {
+                self.already_approved(approve)
+            } else {
+                self.no_such_request(typed && shown.count() > 0)
+            };
         };
         // No machine answers a card, and each needed a turn.
         self.muted = false;
@@ -146,6 +163,14 @@ impl Decision<'_> {
             return;
         }
         self.settle(&approval, Settlement::Approved, by);
+    }
+
+    fn already_approved(&mut self, approve: bool) {
+        self.emit(Event::ConfirmRefused { reason: "it had been approved already".into(), guess: false });
+        // A double tap needs no answer of its own while the result is on its way.
+        if !approve || !self.state.is_busy() {
+            self.say(Line::AlreadyApproved);
+        }
     }
 
     fn no_such_request(&mut self, guess: bool) {

@@ -56,7 +56,9 @@ fn exact(c: char) -> String {
 
 fn blank(workspace: &Workspace, id: &str, code: String, expires_at: Millis) -> Card {
     let how = workspace.line(Line::CardCode).replace("{code}", &code);
-    let until = workspace.line(Line::CardExpires).replace("{time}", &workspace.format_time(expires_at));
+    let zone = workspace.business.timezone.iana_name().unwrap_or("UTC");
+    let time = format!("{} ({zone})", workspace.format_time(expires_at));
+    let until = workspace.line(Line::CardExpires).replace("{time}", &time);
     Card {
         approval: id.into(),
         heading: workspace.line(Line::CardHeading).into(),

@@ -5,6 +5,7 @@ mod approvals;
 mod calls;
 mod card;
 mod consent;
+mod framing;
 mod handoff;
 mod identity;
 mod outreach;

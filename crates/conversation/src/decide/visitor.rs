@@ -33,7 +33,8 @@ impl Decision<'_> {
         let looping = self.state.looping(inbound, self.now);
         self.muted = looping == Looping::Yes;
         let (message, muted) = (self.state.next_number, self.muted);
-        self.emit(Event::VisitorSaid { message, inbound: inbound.clone(), handled, muted });
+        let framing = if handled { None } else { self.frame(inbound) };
+        self.emit(Event::VisitorSaid { message, inbound: inbound.clone(), handled, muted, framing });
         if looping != Looping::No && self.state.agent_answers() && !only_consent {
             self.need(Need::Loop);
         }
@@ -54,7 +55,8 @@ impl Decision<'_> {
             self.need(Need::Unanswered);
         } else {
             let names = inbound.attachments.iter().filter_map(|file| file.name.as_deref());
-            self.mark_links(names.chain([inbound.text.as_str()]).chain(inbound.context.as_deref()));
+            let theirs = [inbound.context.as_deref(), inbound.name.as_deref(), Some(&inbound.text)];
+            self.mark_links(names.chain(theirs.into_iter().flatten()));
             self.consider_handoff(&inbound.text);
         }
         Outcome::Accepted

@@ -7,7 +7,7 @@ use prusik_workspace::Approver;
 use super::terminal::shows_step;
 use super::{Conversation, OpenCall, Outgoing, Postponed, SignIn, Stage, Step, WINDOW_WAIT_MS};
 use crate::transcript::{Item, Shown, Speaker};
-use crate::{Author, Body, Event, Handoff, Millis};
+use crate::{Author, Body, Event, Handoff, Millis, Said};
 
 impl Conversation {
     /// Applies one event, and returns what it shows to a visitor who reads from the log.
@@ -55,10 +55,10 @@ impl Conversation {
                 self.waiting.items.clear();
             }
 
-            Event::VisitorSaid { message, inbound, handled, muted } => {
+            Event::VisitorSaid { message, inbound, handled, muted, framing } => {
                 self.visitor_wrote(at, *message, inbound);
                 if !handled {
-                    self.visitor_asked(at, *message, inbound, *muted);
+                    self.visitor_asked(at, *message, inbound, *muted, framing.as_deref());
                 }
             }
             Event::ConsentChanged { consent, .. } => self.consent = *consent,
@@ -139,7 +139,7 @@ impl Conversation {
                 if self.outbox.queue.front().is_some_and(|head| head.author == Author::Agent) {
                     self.overtaken = 0;
                 }
-                self.outbox.claim(*id, *deadline);
+                self.outbox.claim(*id, at, *deadline);
             }
             Event::SendEnded { id, outcome } => self.send_ended(at, *id, outcome),
             Event::ResendPostponed { until } => {
@@ -168,6 +168,8 @@ impl Conversation {
                 self.take_number(*message);
                 self.move_to(&echo.address);
                 self.staff_said(at, &echo.text);
+                let (external_id, text) = (Some(echo.external_id.clone()), echo.text.clone());
+                self.said_elsewhere = Some(Said { at, by_visitor: false, external_id, text });
             }
             Event::StaffNoted { .. } => self.control.since = at,
             Event::Dismissed { .. } => self.control.unanswered = false,

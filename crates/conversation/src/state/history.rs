@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::waiting::Arrival;
 use crate::prompt::{Answer, Image, Message, PastCall};
-use crate::{AttachmentKind, Content, Millis, ResultKind, ToolResult};
+use crate::{AttachmentKind, Content, Millis, ResultKind, Said, ToolResult};
 
 const ENTRIES_MAX: usize = 100;
 const BYTES_MAX: usize = 120_000;
@@ -23,9 +23,26 @@ pub(crate) struct History {
 
 #[derive(Debug, Clone, PartialEq)]
 enum Entry {
-    Visitor { at: Millis, external_id: Option<String>, text: String, images: Vec<Image> },
-    Note { text: String },
-    Agent { number: u32, text: String, calls: Vec<Exchange>, opaque: Option<Value> },
+    Visitor {
+        at: Millis,
+        external_id: Option<String>,
+        text: String,
+        images: Vec<Image>,
+    },
+    Note {
+        text: String,
+    },
+    /// What the visitor was sent in their previous conversation.
+    SentEarlier {
+        at: Millis,
+        text: String,
+    },
+    Agent {
+        number: u32,
+        text: String,
+        calls: Vec<Exchange>,
+        opaque: Option<Value>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -40,13 +57,47 @@ struct Exchange {
 impl Entry {
     fn bytes(&self) -> usize {
         match self {
-            Self::Visitor { text, .. } | Self::Note { text } => text.len(),
+            Self::Visitor { text, .. } | Self::Note { text } | Self::SentEarlier { text, .. } => text.len(),
             Self::Agent { text, calls, .. } => text.len() + calls.iter().map(|call| call.bytes).sum::<usize>(),
         }
     }
 }
 
 impl History {
+    /// Starts with the end of the visitor's previous conversation.
+    pub fn after(exchange: Vec<Said>) -> Self {
+        let entry = |Said { at, by_visitor, external_id, text }| match by_visitor {
+            true => Entry::Visitor {
+                at,
+                external_id,
+                text: format!("[In an earlier conversation]\n{text}"),
+                images: Vec::new(),
+            },
+            false => Entry::SentEarlier { at, text },
+        };
+        Self { entries: exchange.into_iter().map(entry).collect() }
+    }
+
+    /// The latest that came one after another.
+    pub fn last_visitor_messages(&self) -> Vec<Said> {
+        let said = |entry: &Entry| match entry {
+            Entry::Visitor { at, external_id, text, .. } => {
+                Some(Said { at: *at, by_visitor: true, external_id: external_id.clone(), text: text.clone() })
+            }
+            _ => None,
+        };
+        let mut run: Vec<Said> =
+            self.entries.iter().rev().map(said).skip_while(Option::is_none).map_while(|said| said).collect();
+        run.reverse();
+        run
+    }
+
+    pub fn visitor_messages(&self) -> impl Iterator<Item = &str> {
+        self.entries
+            .iter()
+            .filter_map(|entry| if let Entry::Visitor { text, .. } = entry { Some(&**text) } else { None })
+    }
+
     pub fn admit(&mut self, arrival: Arrival) {
         let mut lines: Vec<String> = arrival.preamble.iter().map(|line| format!("[{line}]")).collect();
         lines.extend((!arrival.text.is_empty()).then_some(arrival.text));
@@ -66,7 +117,7 @@ impl History {
                 }
             });
         }
-        let (at, external_id) = (arrival.at, arrival.external_id);
+        let (at, external_id) = (arrival.written_at.unwrap_or(arrival.at), arrival.external_id);
         self.entries.push_back(Entry::Visitor { at, external_id, text: lines.join("\n"), images });
     }
 
@@ -178,6 +229,11 @@ impl History {
                     messages.push(Message::Visitor { header: header(*at, zone), text: text.clone(), images: shown });
                 }
                 Entry::Note { text } => messages.push(Message::Note { text: text.clone() }),
+                Entry::SentEarlier { at, text } => {
+                    let text =
+                        format!("In an earlier conversation, at {}, the visitor was sent: {text}", header(*at, zone));
+                    messages.push(Message::Note { text });
+                }
                 Entry::Agent { text, calls, .. } if calls.is_empty() && text.trim().is_empty() => {}
                 Entry::Agent { text, calls, opaque, .. } => {
                     let past = calls.iter().map(|exchange| exchange.call.clone()).collect();

@@ -2,6 +2,7 @@
 
 mod apply;
 mod attention;
+mod earlier;
 mod history;
 mod instructions;
 mod links;
@@ -12,6 +13,8 @@ mod tasks;
 mod terminal;
 mod transitions;
 mod waiting;
+
+use std::collections::VecDeque;
 
 pub(crate) use history::History;
 pub use links::AllowedUrl;
@@ -27,7 +30,7 @@ pub(crate) use waiting::Waiting;
 use crate::transcript::{Item, Presence};
 use crate::{
     Address, Approval, Call, Carried, Channel, CloseReason, Consent, ConversationId, Env, Handoff, HeldWrite, Identity,
-    Input, Millis, Opening, Record, Settings, Terms, Window,
+    Input, Millis, Opening, Record, Said, Settings, Terms, Window,
 };
 
 pub(crate) const HOUR_MS: Millis = 60 * 60 * 1000;
@@ -85,6 +88,8 @@ pub struct Conversation {
     pub(crate) links: Links,
     pub(crate) uploads: terminal::Uploads,
     pub(crate) outbox: Outbox,
+    /// The latest message that a person wrote from the channel's own app.
+    pub(crate) said_elsewhere: Option<Said>,
     pub(crate) tally: summary::Tally,
 }
 
@@ -158,9 +163,18 @@ pub(crate) struct Approvals {
     pub pending: Vec<Approval>,
     /// Ids whose card has yet to be queued.
     pub undrawn: Vec<String>,
-    /// From the first card on, text of a code's shape is read as a confirm.
-    pub any_drawn: bool,
+    /// The latest cards that were queued, settled or not.
+    pub drawn: VecDeque<Drawn>,
+    /// The agent or staff have written since the latest of them.
+    pub moved_on: bool,
     pub wrong_guesses: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Drawn {
+    pub approval: String,
+    pub code: String,
+    pub approved: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -196,7 +210,7 @@ impl Conversation {
             sign_in: None,
             control: Control::default(),
             waiting: Waiting::default(),
-            history: History::default(),
+            history: History::after(carried.exchange),
             turn: None,
             overtaken: 0,
             owes_reply: false,
@@ -214,6 +228,7 @@ impl Conversation {
             links: Links::default(),
             uploads: terminal::Uploads::default(),
             outbox: Outbox::default(),
+            said_elsewhere: None,
             tally: summary::Tally::default(),
         }
     }
@@ -300,7 +315,10 @@ impl Conversation {
             CloseReason::New | CloseReason::Staff | CloseReason::Idle => self.identity.as_ref(),
         };
         // An expired one opens no tool, but keeps what the business writes next from whoever holds the browser's key.
-        let identity = identity.filter(|identity| now < identity.expires_at || self.bound_to().is_some()).cloned();
+        // Likewise it keeps the last exchange from anyone else who signs in.
+        let exchange = if reason == CloseReason::Idle && !self.signed_out { self.last_exchange() } else { Vec::new() };
+        let guards = self.bound_to().is_some() || !exchange.is_empty();
+        let identity = identity.filter(|identity| now < identity.expires_at || guards).cloned();
         let replied_at = self.loops.replies_within_hour(now).collect();
         Carried {
             address: self.address.clone(),
@@ -308,6 +326,7 @@ impl Conversation {
             window: self.window,
             identity,
             replied_at,
+            exchange,
             damaged: false,
         }
     }

@@ -60,6 +60,7 @@ pub(crate) enum Stage {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Tried {
     pub id: SendId,
+    pub at: Millis,
     pub external_id: Option<String>,
     /// The message as it stood at the claim.
     pub of: Outgoing,
@@ -225,12 +226,13 @@ impl Outbox {
         self.recent.iter_mut().for_each(|tried| tried.answered = true);
     }
 
-    pub fn claim(&mut self, id: SendId, deadline: Millis) {
+    pub fn claim(&mut self, id: SendId, at: Millis, deadline: Millis) {
         let Some(head) = self.queue.front_mut() else { return };
         head.resent |= matches!(head.stage, Stage::Unknown { .. });
         (head.attempts, head.stage) = (head.attempts + 1, Stage::Claimed { deadline });
         self.recent.push_back(Tried {
             id,
+            at,
             external_id: None,
             of: head.clone(),
             answered: false,

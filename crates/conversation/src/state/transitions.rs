@@ -3,14 +3,15 @@
 use prusik_workspace::{Approver, Line};
 
 use super::waiting::Arrival;
-use super::{Conversation, OpenCall, Outgoing, Step, Turn, Unsettled};
+use super::{Approvals, Conversation, Drawn, OpenCall, Outgoing, Step, Turn, Unsettled};
 use crate::prompt::Answer;
 use crate::{
-    Activity, Address, Author, Body, DiscardReason, Handoff, Identity, Inbound, Millis, ResultKind, SendId,
+    Activity, Address, Author, Body, DiscardReason, Framing, Handoff, Identity, Inbound, Millis, ResultKind, SendId,
     SendOutcome, Settlement, Terms, ToolAnswer, ToolResult, Window,
 };
 
 const QUOTE_CHARS_MAX: usize = 300;
+const DRAWN_MAX: usize = 50;
 const WRONG_SIGN_IN_CODES_MAX: u32 = 3;
 
 impl Conversation {
@@ -48,23 +49,28 @@ impl Conversation {
         self.outbox.window_opened();
     }
 
-    pub(super) fn visitor_asked(&mut self, at: Millis, message: u32, inbound: &Inbound, muted: bool) {
+    pub(super) fn visitor_asked(
+        &mut self,
+        at: Millis,
+        message: u32,
+        inbound: &Inbound,
+        muted: bool,
+        framing: Option<&Framing>,
+    ) {
         // The content replaces a placeholder that has not been answered yet.
         inbound.external_id.iter().for_each(|id| drop(self.waiting.withdraw(id)));
         self.control.visitor_messages += 1;
         self.reported = None;
         self.links.file_names.extend(inbound.attachments.iter().filter_map(|file| file.name.clone()));
-        let quote = inbound.quoted.as_deref().map(|id| match self.text_of(id) {
-            Some(text) => format!("In reply to: {}", text.chars().take(QUOTE_CHARS_MAX).collect::<String>()),
-            None => "In reply to an earlier message".into(),
-        });
+        let preamble = framing.map_or_else(|| self.unframed(inbound), |framing| framing.lines.clone());
         self.waiting.items.push(Arrival {
             number: message,
             at,
             from_visitor: true,
             external_id: inbound.external_id.clone(),
             text: inbound.text.clone(),
-            preamble: inbound.context.iter().cloned().chain(quote.filter(|_| inbound.choice.is_none())).collect(),
+            preamble,
+            written_at: framing.and_then(|framing| framing.written_at),
             attachments: inbound.attachments.clone(),
             readings: Vec::new(),
             unjudged: self.settings.guardrail,
@@ -73,10 +79,16 @@ impl Conversation {
         });
     }
 
-    /// Only what the model may see anyway: not a blocked message, a card or a sign-in link.
-    fn text_of(&self, external_id: &str) -> Option<&str> {
-        let ours = self.outbox.by_external_id(external_id).filter(|tried| !tried.of.secret);
-        ours.map(|tried| tried.of.text()).or_else(|| self.history.visitor_text(external_id))
+    /// The lines above a message whose event has none of its own.
+    fn unframed(&self, inbound: &Inbound) -> Vec<String> {
+        let quote = inbound.quoted.as_deref().filter(|_| inbound.choice.is_none()).map(|id| {
+            let ours = self.outbox.by_external_id(id).filter(|tried| !tried.of.secret);
+            match ours.map(|tried| tried.of.text()).or_else(|| self.history.visitor_text(id)) {
+                Some(text) => format!("In reply to: {}", text.chars().take(QUOTE_CHARS_MAX).collect::<String>()),
+                None => "In reply to an earlier message".into(),
+            }
+        });
+        inbound.context.iter().cloned().chain(quote).collect()
     }
 
     pub(super) fn visitor_acted(&mut self, at: Millis, activity: &Activity) {
@@ -195,6 +207,7 @@ impl Conversation {
             self.approvals.wrong_guesses = 0;
         }
         if settlement == Settlement::Approved {
+            self.approvals.drawn.iter_mut().filter(|card| card.approval == id).for_each(|card| card.approved = true);
             self.calls.push(OpenCall { call, attempt: None });
         }
     }
@@ -214,7 +227,7 @@ impl Conversation {
         }
         let mut outgoing =
             Outgoing::new(message, Author::Agent, if parts.is_empty() { vec![draft] } else { parts.to_vec() });
-        outgoing.terms = self.outreach;
+        (outgoing.terms, self.approvals.moved_on) = (self.outreach, true);
         if self.outreach.is_none() {
             (outgoing.asked_at, self.postponed) = (self.turn.as_ref().map_or(0, |turn| turn.asked_at), None);
         }
@@ -261,7 +274,10 @@ impl Conversation {
         match (author, body) {
             (_, Body::Card(card)) => {
                 self.approvals.undrawn.retain(|id| *id != card.approval);
-                self.approvals.any_drawn = true;
+                let Approvals { drawn, moved_on, .. } = &mut self.approvals;
+                drawn.drain(..(drawn.len() + 1).saturating_sub(DRAWN_MAX));
+                drawn.push_back(Drawn { approval: card.approval.clone(), code: card.code.clone(), approved: false });
+                *moved_on = false;
             }
             (Author::Staff { .. }, Body::Markdown { text }) => self.staff_said(at, text),
             // Its URL is a secret.
@@ -288,7 +304,7 @@ impl Conversation {
     }
 
     pub(super) fn staff_said(&mut self, at: Millis, text: &str) {
-        (self.control.since, self.active_at) = (at, at);
+        (self.control.since, self.active_at, self.approvals.moved_on) = (at, at, true);
         self.waiting.note(at, format!("A member of staff wrote to the visitor: {text}"), false);
     }
 

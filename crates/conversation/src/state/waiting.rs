@@ -14,6 +14,7 @@ pub(crate) struct Waiting {
 pub(crate) struct Arrival {
     pub number: u32,
     pub at: Millis,
+    pub written_at: Option<Millis>,
     pub from_visitor: bool,
     pub external_id: Option<String>,
     pub text: String,

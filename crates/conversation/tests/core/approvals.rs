@@ -38,8 +38,41 @@ fn a_write_runs_once_after_its_card_is_approved() {
     chat.sends(tap(buttons[0].choice.clone()));
     assert_eq!(chat.backend_answers(ok(json!({}))).arguments, json!({"order": "7"}));
     assert!(chat.last_told().contains("was approved") && !chat.model_sees(&card.code));
+    chat.sends(tap(card.approve_choice()));
     chat.model_says("Cancelled.");
-    assert_runs_nothing(&mut chat, tap(card.approve_choice()));
+    chat.says(&card.code);
+    assert_eq!(chat.received(), ["Cancelled."]);
+    chat.sends(tap(card.approve_choice()));
+    assert_eq!(
+        (chat.received(), chat.running(), chat.asking()),
+        (vec![chat.line(Line::AlreadyApproved)], vec![], None)
+    );
+}
+
+#[test]
+fn a_reference_with_the_shape_of_a_code_reaches_the_model() {
+    let mut chat = Chat::web();
+    let card = chat.card_for("7");
+    chat.received();
+    chat.exchange("I have another booking too", "What is its reference?");
+    chat.exchange("A1B2C", "Thank you.");
+    chat.says(&format!("NO {}", card.code));
+    chat.received();
+    for reference in ["A1B2C", "no x9y8z", "K7M2P"] {
+        chat.exchange(reference, "Thank you.");
+    }
+}
+
+#[test]
+fn a_card_names_its_time_zone_and_is_declined_in_its_own_language() {
+    let brazilian =
+        |manifest: &str| manifest.replace("timezone: Europe/London", "timezone: America/Recife, language: pt-BR");
+    let mut chat = Chat::new(Channel::Whatsapp, &shop(brazilian));
+    let card = chat.card_for("7");
+    assert!(card.footer.contains(&format!("NÃO {}", card.code)), "{}", card.footer);
+    assert!(card.footer.ends_with("07:15 (America/Recife)."), "{}", card.footer);
+    chat.says(&format!("Não {}", card.code));
+    assert_eq!(chat.received().pop(), Some(chat.line(Line::RequestDenied)));
 }
 
 #[test]

@@ -61,7 +61,8 @@ impl Chat {
 
     /// The contact's next conversation, as the orchestrator opens it.
     pub fn next(mut self) -> Self {
-        let (reason, mut next) = (CloseReason::New, Self::new(self.state.channel, &self.workspace));
+        let reason = self.state.ends_before(&Input::Message(text("")), self.now).unwrap_or(CloseReason::New);
+        let mut next = Self::new(self.state.channel, &self.workspace);
         let carried = self.state.carry(reason, &Input::Wake, self.now);
         self.take(Input::Close { reason });
         let (id, Conversation { contact, channel, env, settings, .. }) =

@@ -7,6 +7,7 @@ mod chat;
 mod consent;
 mod echoes;
 mod fixtures;
+mod framing;
 mod golden;
 mod guardrail;
 mod handoff;

@@ -38,6 +38,7 @@ pub(super) fn bare(event: &Event) -> Event {
     }
     match &mut event {
         Event::TurnStarted { version: text } | Event::ModelTold { text, .. } => text.clear(),
+        Event::VisitorSaid { framing, .. } => *framing = None,
         Event::CallAccepted(call) => bare_call(call),
         Event::CallRefused { result, .. } => result.message = None,
         Event::ApprovalRequested(approval) => {
