@@ -42,7 +42,8 @@ async fn an_unknown_write_is_held_for_its_contact_until_staff_settle_it(layout: 
     system.restart("orchestrator").await;
     let reworded = r#"call cancel_order {"reason": "Second try", "order": "T-100"}"#;
     assert_has(&visitor.ask(reworded).await, UNKNOWN);
-    assert_eq!(visitor.rest().await, ["Result: error outcome_unknown"]);
+    visitor.rest().await;
+    assert_has(&system.model.requests().pop().unwrap()["messages"].to_string(), "outcome_unknown");
     assert_ne!(visitor.conversation().await, first);
     assert_eq!(system.needing_a_person().await, [(first, json!(["unknown_write"]))]);
 

@@ -31,9 +31,9 @@ impl Decision<'_> {
             true => (GUARDED_NAME_WORDS_MAX, GUARDED_NAME_CHARS_MAX),
             false => (usize::MAX, NAME_CHARS_MAX),
         };
-        let name = inbound.name.as_deref()?.split_whitespace().take(words).collect::<Vec<_>>().join(" ");
-        let name: String =
-            name.chars().filter(|c| !matches!(c, '[' | ']' | '"') && !c.is_control()).take(chars).collect();
+        let apart = |c: char| matches!(c, '[' | ']' | '"') || c.is_control() || c.is_whitespace();
+        let name: Vec<_> = inbound.name.as_deref()?.split(apart).filter(|word| !word.is_empty()).take(words).collect();
+        let name: String = name.join(" ").chars().take(chars).collect();
         let line = format!("Their profile name, which they chose themselves: \"{name}\"");
         let waiting = self.state.waiting.items.iter().any(|arrival| arrival.preamble.contains(&line));
         let known = waiting || self.state.history.visitor_messages().any(|text| text.contains(&line));

@@ -96,7 +96,7 @@ fn stories() -> Vec<Vec<Record>> {
         ]));
         chat.backend_answers(ok(json!({"output": "see notes.py"})));
         chat.backend_answers(ok(json!({"total": "$19.99"})));
-        chat.model_answers(calls(&[(TERMINAL, r#"{"command": "rm -r drafts *.md"}"#)]));
+        chat.model_answers(calls(&[(TERMINAL, r#"{"command": "sh tidy.sh *.md *.txt"}"#)]));
         chat.model_says("**notes.py** says $19.99:\n\n1. one\n2. [two](https://spokes.example/warranty)");
         chat.received();
         chat.take(Input::TokenRejected { reason: "it has expired".into() });

@@ -84,3 +84,14 @@ fn a_commands_card_lasts_fifteen_minutes() {
         assert_eq!(chat.running().len(), runs);
     }
 }
+
+#[test]
+fn a_tools_result_counts_towards_a_conversations_size() {
+    let mut chat = Chat::web();
+    chat.says("Where is my order?");
+    chat.model_calls("find_order", "7");
+    let before = chat.state.bytes();
+    chat.backend_answers(ok(json!({"status": "x".repeat(30_000)})));
+    chat.model_says("On its way.");
+    assert!((30_000..33_000).contains(&(chat.state.bytes() - before)));
+}
