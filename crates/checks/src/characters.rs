@@ -29,6 +29,23 @@ pub fn is_ideographic(c: char) -> bool {
     matches!(c, '\u{3040}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3ffff}')
 }
 
+/// A letter of a script that puts no space between a Latin word and its own: those above, Thai, Lao, Burmese and Khmer.
+pub fn is_unspaced(c: char) -> bool {
+    is_ideographic(c)
+        || matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}')
+        || matches!(c, '\u{ff66}'..='\u{ff9f}')
+}
+
+/// What keeps a URL in order within Arabic or Hebrew. The two overrides, which reverse letters, are not among them.
+pub fn is_direction_mark(c: char) -> bool {
+    matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202c}' | '\u{2066}'..='\u{2069}')
+}
+
+/// An accent counts with its letter. The marks that make an emoji do not.
+pub fn is_letter_or_digit(c: char) -> bool {
+    c.is_alphanumeric() || (!c.is_ascii() && is_combining_mark(c) && !is_invisible(c) && c != '\u{20e3}')
+}
+
 /// Lower case without accents or invisible characters, for matching words however they are typed.
 pub fn simplified(text: &str) -> String {
     if text.is_ascii() {

@@ -7,15 +7,17 @@ use std::collections::BTreeSet;
 use pulldown_cmark::{Event, Tag, TagEnd};
 use unicode_normalization::char::is_combining_mark;
 
-use crate::characters::{is_visible, unescape};
+use crate::characters::{among, is_visible, unescape};
 use crate::document::{self, Node};
 use crate::links::{self, Allowed, Extent, Found, Kind, scan};
 use crate::reasoning::without_reasoning;
 use crate::verdict::{Violations, clipped, quoted};
-use crate::{Rule, Rules, Surface, Verdict, amounts, render, split, tags};
+use crate::{Rule, Rules, Surface, Verdict, amounts, render, spacing, split, tags};
 
 /// A longer draft fails the `empty` rule unread.
 pub const DRAFT_BYTES_MAX: usize = 64 * 1024;
+/// With one of these, a word after `@` is a site and no user name, unless an allowed URL holds it.
+const SITE_LABELS: &str = "com net org example test";
 
 /// Judges a model's draft, and gives the messages to send if it passes.
 pub fn check(draft: &str, rules: &Rules) -> Verdict {
@@ -28,7 +30,7 @@ pub fn check(draft: &str, rules: &Rules) -> Verdict {
     }
     let judge = Judge::new(rules);
     let answer = without_reasoning(draft);
-    let markdown = judge.file_names_as_code(&answer);
+    let markdown = judge.prepared(&answer);
     let nodes = document::parse(&markdown);
     let visible = document::visible_text(&nodes);
     let untagged = if visible.contains('<') { Cow::from(tags::without_tags(&visible)) } else { Cow::from(&visible) };
@@ -58,9 +60,8 @@ pub fn check(draft: &str, rules: &Rules) -> Verdict {
 }
 
 pub struct Judge<'a> {
-    surface: Surface,
     allowed: Allowed<'a>,
-    file_names: &'a [String],
+    rules: &'a Rules,
     /// The parts of the file names that look like hosts.
     file_hosts: BTreeSet<&'a str>,
 }
@@ -74,17 +75,22 @@ impl<'a> Judge<'a> {
                 .map(|found| found.text(name))
         };
         Self {
-            surface: rules.surface,
             allowed: Allowed::new(&rules.allowed_urls),
-            file_names: &rules.file_names,
+            rules,
             file_hosts: rules.file_names.iter().flat_map(hosts).collect(),
         }
+    }
+
+    /// The draft with what it needs to arrive as it was meant: spaces beside links, and code marks around names.
+    pub fn prepared(&self, answer: &str) -> String {
+        let spaced = spacing::spaced(answer, self.rules.allowed_urls.iter().chain(&self.rules.exact_texts));
+        self.values_as_code(self.file_names_as_code(&spaced).into_owned())
     }
 
     /// The links in `text` that are neither allowed nor sent in a form that cannot be tapped.
     pub fn bad_links(&self, text: &str) -> Vec<Found> {
         let mut links = scan(text, Extent::Greedy);
-        links.retain(|found| !self.only_looks_like_link(text, found) && !self.allowed.covers(text, found));
+        links.retain(|found| !self.only_looks_like_link(text, found) && !self.passes(text, found));
         links
     }
 
@@ -123,14 +129,16 @@ impl<'a> Judge<'a> {
         self.text(&document::unshown_source(markdown, nodes), violations);
     }
 
-    /// One node alone, which is how `to_html` looks for links. It makes none in code or of a bare address.
+    /// One node alone, which is how `to_html` looks for links. It makes none in code, or of a bare address, an
+    /// exact text or a user name.
     fn piece(&self, text: &str, is_code: bool, target: Option<&str>, violations: &mut Violations) {
         if !is_code {
             tags::media(text).into_iter().for_each(|range| refuse_media(&text[range], violations));
         }
         for found in scan(text, Extent::Greedy) {
             let link = found.text(text);
-            if found.kind == Kind::Address || (is_code && self.only_looks_like_link(text, &found)) {
+            let is_text = found.kind == Kind::Address || self.is_exact(text, &found) || self.is_handle(text, &found);
+            if is_text || (is_code && self.only_looks_like_link(text, &found)) {
                 continue;
             }
             if !self.allowed.covers(text, &found) {
@@ -149,21 +157,61 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The last reading has no exemptions: what is sent holds allowed URLs only.
+    /// The last reading is of what is sent, where all that only looks like a link has been broken up.
     fn messenger_parts(&self, nodes: &[Node], violations: &mut Violations) -> Vec<String> {
-        let text = render::messenger_text(nodes, self.surface);
-        let text = links::untappable(&text, |found| self.only_looks_like_link(&text, found));
-        let parts = split::split_rendered(&text, self.surface);
+        let text = render::messenger_text(nodes, self.rules.surface);
+        let text =
+            links::untappable(&text, |found| self.only_looks_like_link(&text, found) && !self.passes(&text, found));
+        let parts = split::split_rendered(&text, self.rules.surface);
         for part in &parts {
-            for found in scan(part, Extent::Greedy).iter().filter(|found| !self.allowed.covers(part, found)) {
+            for found in scan(part, Extent::Greedy).iter().filter(|found| !self.passes(part, found)) {
                 self.allowed.refuse(found.text(part), violations);
             }
         }
         parts
     }
 
+    /// Whether it may be sent as it is. Instagram makes a mention of a user name, which a space would spoil.
+    fn passes(&self, text: &str, found: &Found) -> bool {
+        self.allowed.covers(text, found)
+            || self.is_exact(text, found)
+            || (self.rules.surface == Surface::Instagram && self.is_handle(text, found) && !found.is_file_name(text))
+    }
+
+    fn is_exact(&self, text: &str, found: &Found) -> bool {
+        self.rules.exact_texts.iter().any(|exact| exact == found.text(text))
+    }
+
+    fn is_handle(&self, text: &str, found: &Found) -> bool {
+        let is_site = |name: &str| name.to_ascii_lowercase().split('.').skip(1).any(|label| among(label, SITE_LABELS));
+        found.handle(text).is_some_and(|name| !is_site(name) || self.allowed.mentions(name))
+    }
+
     fn only_looks_like_link(&self, text: &str, found: &Found) -> bool {
-        (found.kind == Kind::Host && self.file_hosts.contains(found.text(text))) || found.is_version(text)
+        (found.kind == Kind::Host && self.file_hosts.contains(found.text(text)))
+            || found.is_version(text)
+            || self.is_handle(text, found)
+    }
+
+    /// Keeps Markdown from reading the symbols of an exact text, such as the password `_x9_`.
+    fn values_as_code(&self, markdown: String) -> String {
+        let is_at_risk = |value: &&String| markdown.contains(*value) && document::reads_as_markup(value);
+        let values: Vec<&String> = self.rules.exact_texts.iter().filter(is_at_risk).collect();
+        if values.is_empty() {
+            return markdown;
+        }
+        let code: Vec<Node> = document::parse(&markdown).into_iter().filter(|node| node.is_code).collect();
+        let mut edits = Vec::new();
+        for (start, value) in values.iter().flat_map(|value| markdown.match_indices(value.as_str())) {
+            let end = start + value.len();
+            let next_code = code.get(code.partition_point(|node| node.source.end <= start));
+            let joins = |c: char| c.is_ascii_alphanumeric() || c == '/';
+            let in_word = markdown[..start].ends_with(joins) || markdown[end..].starts_with(joins);
+            if !in_word && next_code.is_none_or(|node| node.source.start >= end) {
+                edits.push((start..end, format!("`{value}`")));
+            }
+        }
+        document::edited(&markdown, edits)
     }
 
     fn file_names_as_code<'m>(&self, markdown: &'m str) -> Cow<'m, str> {
@@ -176,7 +224,7 @@ impl<'a> Judge<'a> {
             for found in scan(source, Extent::Greedy) {
                 if found.kind == Kind::Host && self.file_hosts.contains(found.text(source)) {
                     let front = &source[..found.range.end];
-                    let whole = self.file_names.iter().map(String::as_str).filter(|name| front.ends_with(name));
+                    let whole = self.rules.file_names.iter().map(String::as_str).filter(|name| front.ends_with(name));
                     let name = whole.chain([found.text(source)]).max_by_key(|name| name.len()).unwrap_or_default();
                     let end = node.source.start + found.range.end;
                     edits.push((end - name.len()..end, format!("`{name}`")));

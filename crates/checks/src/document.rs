@@ -1,23 +1,34 @@
 //! The one reading of Markdown that the checks and both renderers share.
 //!
-//! It differs from CommonMark in three ways: raw HTML is text, `_`, `*` and `~` inside a bare URL are part of it, and
-//! a link whose text is empty or abbreviates its target shows the target.
+//! It differs from CommonMark so that nothing written is lost. Raw HTML is text, and so are the symbols that `literal`
+//! finds. A link's title, a table's surplus cells and words after a code fence are shown. A link whose text is empty or
+//! abbreviates its target shows the target.
 
 use std::ops::Range;
 
-use pulldown_cmark::{CowStr, Event, LinkType, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, CowStr, Event, LinkType, Options, Parser, Tag, TagEnd};
 
-use crate::characters::is_visible;
-use crate::links::without_scheme;
+use crate::characters::{among, is_visible};
+use crate::links::{Extent, scan, without_scheme};
+use crate::literal;
+use crate::mask::{Masked, unmasked};
 
-pub struct Node<'a> {
-    pub event: Event<'a>,
+/// After a code fence, any other word is the code's first line.
+const LANGUAGES: &str = "bash c console cpp csharp css csv diff go html http ini java javascript js json jsx kotlin \
+    markdown md php plain plaintext powershell py python ruby rust sh shell sql swift text toml ts tsx txt typescript \
+    xml yaml yml zsh";
+const VALUE_BYTES_MAX: usize = 256;
+
+pub struct Node {
+    pub event: Event<'static>,
     pub source: Range<usize>,
     /// Inline code, or text in a code block.
     pub is_code: bool,
+    /// On the start of a numbered item: its number as written, such as `9.`.
+    pub number: Option<String>,
 }
 
-impl Node<'_> {
+impl Node {
     pub fn text(&self) -> Option<&str> {
         match &self.event {
             Event::Text(text) | Event::Code(text) => Some(text),
@@ -27,37 +38,56 @@ impl Node<'_> {
 }
 
 /// Neighbouring text is merged, so that an escape never hides a link from whoever reads one node.
-pub fn parse(markdown: &str) -> Vec<Node<'_>> {
-    let urls = bare_urls(markdown);
+pub fn parse(markdown: &str) -> Vec<Node> {
+    let masked = Masked::new(markdown, &literal::symbols(markdown));
+    let plain = |text: CowStr| CowStr::from(unmasked(&text));
     let mut builder = Builder::default();
-    for (event, source) in
-        Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).into_offset_iter()
+    let mut titles = Vec::new();
+    for (event, range) in
+        Parser::new_ext(&masked.text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).into_offset_iter()
     {
+        let source = masked.source(&range);
         match event {
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => builder.text(text, source),
-            Event::Start(Tag::Emphasis | Tag::Strong | Tag::Strikethrough)
-            | Event::End(TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough)
-                if is_inside(&urls, source.start) || is_inside(&urls, source.end - 1) =>
-            {
-                let single = matches!(event, Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis));
-                let strike = matches!(event, Event::Start(Tag::Strikethrough) | Event::End(TagEnd::Strikethrough));
-                let width = if single || (strike && !markdown[source.clone()].starts_with("~~")) { 1 } else { 2 };
-                let start = if matches!(event, Event::Start(_)) { source.start } else { source.end - width };
-                builder.text(markdown.get(start..start + width).unwrap_or_default().into(), start..start + width);
-            }
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => builder.text(&unmasked(&text), source),
+            Event::Code(code) => builder.push(Event::Code(plain(code)), source),
             Event::Start(Tag::HtmlBlock) => builder.push(Event::Start(Tag::Paragraph), source),
             Event::End(TagEnd::HtmlBlock) => builder.push(Event::End(TagEnd::Paragraph), source),
-            Event::Start(Tag::Link { link_type, dest_url, title, id }) => {
-                let dest_url =
-                    if link_type == LinkType::Email { format!("mailto:{dest_url}").into() } else { dest_url };
-                builder.push(Event::Start(Tag::Link { link_type: LinkType::Inline, dest_url, title, id }), source);
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => builder.start_code(&unmasked(&info), source),
+            Event::Start(Tag::Item) => builder.start_item(markdown, source),
+            Event::End(TagEnd::TableRow) => builder.end_row(markdown, source),
+            Event::Start(Tag::Link { link_type, dest_url, title, .. }) => {
+                let scheme = if link_type == LinkType::Email { "mailto:" } else { "" };
+                let (dest_url, title) = (format!("{scheme}{}", unmasked(&dest_url)).into(), plain(title));
+                titles.push(title.clone());
+                let link = Tag::Link { link_type: LinkType::Inline, dest_url, title, id: "".into() };
+                builder.push(Event::Start(link), source);
             }
-            Event::End(TagEnd::Link) => builder.end_link(source),
-            event => builder.push(event, source),
+            Event::Start(Tag::Image { link_type, dest_url, title, .. }) => {
+                let (dest_url, title) = (plain(dest_url), plain(title));
+                titles.push(title.clone());
+                builder.push(Event::Start(Tag::Image { link_type, dest_url, title, id: "".into() }), source);
+            }
+            Event::End(tag @ (TagEnd::Link | TagEnd::Image)) => {
+                builder.end_link(tag, source.clone());
+                if let Some(title) = titles.pop().filter(|title| !title.is_empty()) {
+                    builder.push(Event::Text(format!(" ({title})").into()), source.end..source.end);
+                }
+            }
+            event => builder.push(event.into_static(), source),
         }
     }
     builder.flush();
     builder.nodes
+}
+
+/// Whether a value of one word, such as the password `_x9_`, would lose symbols if it were read as Markdown.
+pub fn reads_as_markup(value: &str) -> bool {
+    let is_word = value.len() <= VALUE_BYTES_MAX && !value.contains(|c: char| c.is_whitespace() || "`[<".contains(c));
+    is_word
+        && value.contains(['*', '_', '~', '\\', '&'])
+        && value.contains(char::is_alphanumeric)
+        && scan(value, Extent::Greedy).is_empty()
+        && visible_text(&parse(value)).trim() != value
 }
 
 /// The words as a reader of the web page sees them: joined across inline markup, with a line for each block.
@@ -74,7 +104,7 @@ pub fn visible_text(nodes: &[Node]) -> String {
     text
 }
 
-/// The source with everything that the nodes show blanked out. Definitions and surplus table cells remain.
+/// The source with everything that the nodes show blanked out. Definitions remain.
 pub fn unshown_source(markdown: &str, nodes: &[Node]) -> String {
     let mut rest = String::with_capacity(markdown.len());
     for node in nodes {
@@ -104,37 +134,75 @@ pub fn edited(source: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
 }
 
 #[derive(Default)]
-struct Builder<'a> {
-    nodes: Vec<Node<'a>>,
+struct Builder {
+    nodes: Vec<Node>,
     pending: Option<(String, Range<usize>)>,
     in_code_block: bool,
 }
 
-impl<'a> Builder<'a> {
-    fn text(&mut self, text: CowStr, source: Range<usize>) {
+impl Builder {
+    fn text(&mut self, text: &str, source: Range<usize>) {
         let (pending, range) = self.pending.get_or_insert_with(|| (String::new(), source.clone()));
-        pending.push_str(&text);
+        pending.push_str(text);
         range.end = range.end.max(source.end);
     }
 
-    fn push(&mut self, event: Event<'a>, source: Range<usize>) {
+    fn push(&mut self, event: Event<'static>, source: Range<usize>) {
         self.flush();
         self.in_code_block = matches!(event, Event::Start(Tag::CodeBlock(_)));
-        self.nodes.push(Node { is_code: matches!(event, Event::Code(_)), event, source });
+        self.nodes.push(Node { is_code: matches!(event, Event::Code(_)), event, source, number: None });
     }
 
     fn flush(&mut self) {
         if let Some((text, source)) = self.pending.take() {
-            self.nodes.push(Node { event: Event::Text(text.into()), source, is_code: self.in_code_block });
+            self.nodes.push(Node {
+                event: Event::Text(text.into()),
+                source,
+                is_code: self.in_code_block,
+                number: None,
+            });
         }
     }
 
-    fn end_link(&mut self, source: Range<usize>) {
+    fn start_code(&mut self, info: &str, source: Range<usize>) {
+        let start = source.start;
+        self.push(Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), source);
+        if !info.is_empty() && !among(&info.to_ascii_lowercase(), LANGUAGES) {
+            self.text(&format!("{info}\n"), start..start);
+        }
+    }
+
+    fn start_item(&mut self, markdown: &str, source: Range<usize>) {
+        let item = markdown.get(source.clone()).unwrap_or_default();
+        let number = literal::item_number(item.trim_start_matches(|c: char| c.is_whitespace() || c == '>'));
+        self.flush();
+        self.nodes.push(Node {
+            event: Event::Start(Tag::Item),
+            source,
+            is_code: false,
+            number: number.map(Into::into),
+        });
+    }
+
+    /// Cells beyond the last heading join the last cell.
+    fn end_row(&mut self, markdown: &str, source: Range<usize>) {
+        if let Some(cell_end) = self.nodes.pop() {
+            let rest = cell_end.source.end..source.end;
+            let surplus = markdown.get(rest.clone()).unwrap_or_default().trim_matches(['|', ' ', '\t', '\r', '\n']);
+            if !surplus.is_empty() {
+                self.push(Event::Text(format!(" | {}", unmasked(surplus)).into()), rest);
+            }
+            self.nodes.push(cell_end);
+        }
+        self.push(Event::End(TagEnd::TableRow), source);
+    }
+
+    fn end_link(&mut self, tag: TagEnd, source: Range<usize>) {
         self.flush();
         match &mut self.nodes[..] {
             [.., Node { event: Event::Start(Tag::Link { dest_url, .. }), .. }] => {
                 let event = Event::Text(dest_url.clone());
-                self.nodes.push(Node { event, source: source.start..source.start, is_code: false });
+                self.nodes.push(Node { event, source: source.start..source.start, is_code: false, number: None });
             }
             [
                 ..,
@@ -149,27 +217,10 @@ impl<'a> Builder<'a> {
             }
             _ => {}
         }
-        self.push(Event::End(TagEnd::Link), source);
+        self.push(Event::End(tag), source);
     }
 }
 
 fn is_inline(tag: TagEnd) -> bool {
     matches!(tag, TagEnd::Emphasis | TagEnd::Strong | TagEnd::Strikethrough | TagEnd::Link | TagEnd::Image)
-}
-
-/// What follows each `://`, up to the last letter or digit before anything that could be Markdown's own.
-fn bare_urls(markdown: &str) -> Vec<Range<usize>> {
-    let mut urls: Vec<Range<usize>> = Vec::new();
-    let mut done = 0;
-    while let Some(start) = markdown[done..].find("://").map(|index| done + index) {
-        let rest = &markdown[start..];
-        let length = rest.find(|c: char| !c.is_ascii_graphic() || "[]()<>|`\"".contains(c)).unwrap_or(rest.len());
-        urls.push(start..start + rest[..length].trim_end_matches(|c: char| !c.is_ascii_alphanumeric()).len());
-        done = start + length;
-    }
-    urls
-}
-
-fn is_inside(urls: &[Range<usize>], at: usize) -> bool {
-    urls.get(urls.partition_point(|url| url.end <= at)).is_some_and(|url| url.contains(&at))
 }

@@ -9,20 +9,28 @@ mod check;
 mod document;
 mod html;
 mod links;
+mod literal;
+mod mask;
 mod person;
 mod reasoning;
 mod render;
 mod salvage;
+mod spacing;
 mod split;
 mod tags;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod whatsapp;
 
 pub use amounts::{Amount, known_amounts};
 pub use check::{DRAFT_BYTES_MAX, check};
-pub use html::to_html;
-pub use links::{bad_links, bad_links_in_command, find_urls, is_laundered, link_marks, untappable_file_names};
+pub use document::reads_as_markup;
+pub use html::{sent_to_html, to_html};
+pub use links::{
+    Provenance, bad_links, bad_links_in_command, find_exact_texts, find_urls, is_laundered, link_marks,
+    untappable_file_names,
+};
 pub use person::asks_for_person;
 pub use render::render;
 pub use salvage::salvage;

@@ -5,15 +5,12 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 use crate::characters::is_visible;
 use crate::document::{self, Node};
 use crate::links::{Extent, scan};
+use crate::whatsapp::{self, BOLD, ITALIC, STRUCK};
 use crate::{Surface, split};
 
 const INDENT_LEVELS_MAX: usize = 6;
 /// Longer column headings are written once, not before every cell.
 const REPEATED_HEADING_BYTES_MAX: usize = 48;
-const STYLE_MARKS: [char; 3] = ['*', '_', '~'];
-const BOLD: usize = 0;
-const ITALIC: usize = 1;
-const STRUCK: usize = 2;
 
 /// Renders and splits without any check, for what staff and the engine write. Blank text gives no parts.
 pub fn render(markdown: &str, surface: Surface) -> Vec<String> {
@@ -29,20 +26,21 @@ pub fn messenger_text(nodes: &[Node], surface: Surface) -> String {
     let mut writer = Writer { markup: surface == Surface::Whatsapp, ..Writer::default() };
     for node in nodes {
         match &node.event {
+            Event::Start(Tag::Item) => writer.start_item(node.number.as_deref()),
             Event::Start(tag) => writer.start(tag),
             Event::End(tag) => writer.end(*tag),
             Event::Text(text) if node.is_code => writer.code_block(text),
             Event::Text(text) if writer.table.is_some() => writer.write(&text.replace("<br>", " ")),
             Event::Text(text) => writer.write(text),
             Event::Code(code) if writer.markup && !code.contains('`') && !has_link(code) => {
-                writer.write(&format!("`{code}`"))
+                writer.write(&whatsapp::inline_code(code))
             }
             Event::Code(code) => writer.write(code),
             Event::SoftBreak | Event::HardBreak => writer.separate(1),
             _ => writer.separate(2),
         }
     }
-    writer.text
+    if writer.markup { whatsapp::settled(&writer.text) } else { whatsapp::with_marks(&writer.text) }
 }
 
 #[derive(Default)]
@@ -52,8 +50,7 @@ struct Writer {
     /// Line breaks owed before the next text, so that empty blocks leave no trace.
     breaks: usize,
     bullet: Option<String>,
-    /// The next number of each open list.
-    lists: Vec<Option<u64>>,
+    lists: usize,
     quotes: usize,
     /// For each style, how deeply it is open and where the outermost span starts.
     styles: [(usize, usize); 3],
@@ -82,15 +79,9 @@ impl Writer {
                 self.begin_line();
                 self.links.push((dest_url.to_string(), self.text.len()));
             }
-            Tag::List(first) => {
+            Tag::List(_) => {
                 self.separate(2);
-                self.lists.push(*first);
-            }
-            Tag::Item => {
-                self.separate(1);
-                let number = self.lists.last_mut().and_then(Option::as_mut);
-                self.bullet =
-                    Some(number.map_or("- ".to_owned(), |next| format!("{}. ", std::mem::replace(next, *next + 1))));
+                self.lists += 1;
             }
             Tag::BlockQuote(_) => {
                 self.separate(2);
@@ -107,6 +98,20 @@ impl Writer {
         }
     }
 
+    fn start_item(&mut self, number: Option<&str>) {
+        self.end_item();
+        self.separate(1);
+        self.bullet = Some(format!("{} ", number.unwrap_or("-")));
+    }
+
+    /// An empty item leaves no dash, but it does leave its number.
+    fn end_item(&mut self) {
+        if self.bullet.as_ref().is_some_and(|bullet| bullet.starts_with(char::is_numeric)) {
+            self.begin_line();
+        }
+        self.bullet = None;
+    }
+
     fn end(&mut self, tag: TagEnd) {
         match tag {
             TagEnd::Strong => self.close(BOLD),
@@ -118,10 +123,10 @@ impl Writer {
             }
             TagEnd::Link | TagEnd::Image => self.end_link(),
             TagEnd::List(_) => {
-                self.lists.pop();
+                self.lists = self.lists.saturating_sub(1);
                 self.separate(2);
             }
-            TagEnd::Item => self.bullet = None,
+            TagEnd::Item => self.end_item(),
             TagEnd::BlockQuote(_) => self.quotes = self.quotes.saturating_sub(1),
             TagEnd::TableCell => {
                 if let Some(Table { rows, cell_start }) = &mut self.table {
@@ -141,7 +146,7 @@ impl Writer {
 
     /// Blocks inside a list stay on neighbouring lines.
     fn separate(&mut self, breaks: usize) {
-        self.breaks = self.breaks.max(if self.lists.is_empty() { breaks } else { 1 });
+        self.breaks = self.breaks.max(if self.lists == 0 { breaks } else { 1 });
     }
 
     fn begin_line(&mut self) {
@@ -156,7 +161,7 @@ impl Writer {
         if self.quotes > 0 {
             self.text.push_str("> ");
         }
-        let levels = self.lists.len().saturating_sub(usize::from(self.bullet.is_some()));
+        let levels = self.lists.saturating_sub(usize::from(self.bullet.is_some()));
         self.text.push_str(&"  ".repeat(levels.min(INDENT_LEVELS_MAX)));
         self.text.extend(self.bullet.take());
     }
@@ -169,7 +174,7 @@ impl Writer {
     fn code_block(&mut self, code: &str) {
         let code = code.trim_end_matches('\n');
         if self.markup && !code.contains(split::FENCE) {
-            self.write(&format!("{0}\n{code}\n{0}", split::FENCE));
+            self.write(&whatsapp::in_code(&format!("{0}\n{code}\n{0}", split::FENCE)));
         } else {
             self.write(code);
         }
@@ -197,9 +202,9 @@ impl Writer {
         for line in span.split_inclusive('\n') {
             let words = line.trim().trim_start_matches("> ");
             // A mark that touches a URL can end up in it.
-            let touches_link = words.rsplit(' ').next().is_some_and(has_link);
+            let touches_link = ends_in_link(&whatsapp::with_marks(words));
             if marked && !touches_link && words.contains(is_visible) {
-                let mark = STYLE_MARKS[style];
+                let mark = whatsapp::OWN[style];
                 self.text.push_str(&line.replacen(words, &format!("{mark}{words}{mark}"), 1));
             } else {
                 self.text.push_str(line);
@@ -224,16 +229,26 @@ fn table_text(rows: &[Vec<String>]) -> String {
     let filled = |cells: &[String], separator: &str| {
         cells.iter().filter(|cell| !cell.is_empty()).map(String::as_str).collect::<Vec<_>>().join(separator)
     };
-    if headings.len() <= 2 || records.is_empty() || headings.iter().any(|text| text.len() > REPEATED_HEADING_BYTES_MAX)
-    {
-        let separator = if headings.len() == 2 { ": " } else { " | " };
-        return filled(&rows.iter().map(|row| filled(row, separator)).collect::<Vec<_>>(), "\n");
+    let is_unused = |column: usize| records.iter().all(|row| row.get(column).is_none_or(String::is_empty));
+    let is_long = headings.iter().any(|text| text.len() > REPEATED_HEADING_BYTES_MAX);
+    if headings.len() <= 2 || is_long || (0..headings.len()).any(is_unused) {
+        // An empty cell keeps its place, or the next would stand under the wrong heading.
+        let line = |row: &Vec<String>| match row.len() {
+            3.. if row.iter().any(|cell| !cell.is_empty()) => row.join(" | ").trim().to_owned(),
+            _ => filled(row, ": "),
+        };
+        return filled(&rows.iter().map(line).collect::<Vec<_>>(), "\n");
     }
     let record = |row: &Vec<String>| {
         let cells = headings.iter().zip(row).filter(|(_, cell)| !cell.is_empty());
         filled(&cells.map(|(heading, cell)| filled(&[heading.clone(), cell.clone()], ": ")).collect::<Vec<_>>(), "\n")
     };
     filled(&records.iter().map(record).collect::<Vec<_>>(), "\n\n")
+}
+
+fn ends_in_link(text: &str) -> bool {
+    let last_word = text.rfind(' ').unwrap_or(0);
+    scan(text, Extent::Greedy).iter().any(|found| found.range.end > last_word && !found.is_file_name(text))
 }
 
 fn has_link(text: &str) -> bool {

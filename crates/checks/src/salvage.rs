@@ -7,14 +7,17 @@ use pulldown_cmark::{Event, Tag, TagEnd};
 use crate::characters::is_ideographic;
 use crate::check::Judge;
 use crate::document::{self, edited};
-use crate::links::{Extent, scan};
+use crate::links::{Extent, payment_codes, scan};
 use crate::reasoning::without_reasoning;
 use crate::{DRAFT_BYTES_MAX, Rule, Rules, Surface, Verdict, check, tags};
 
 /// Fewer words than this are what led up to the link, such as "Click here".
 const USEFUL_WORDS_MIN: usize = 3;
+/// How far a cut is widened on each side.
+const WORD_BYTES_MAX: usize = 512;
 
-/// The parts to send once bad links and media are stripped. `None` if nothing useful remains or an amount fails.
+/// The parts to send once bad links and media are stripped. `None` if nothing useful remains, an amount fails, or a
+/// code is wrong: no part of one is any use, and where a mangled one ends cannot be told.
 pub fn salvage(draft: &str, rules: &Rules) -> Option<Vec<String>> {
     if draft.len() > DRAFT_BYTES_MAX {
         return None;
@@ -23,7 +26,11 @@ pub fn salvage(draft: &str, rules: &Rules) -> Option<Vec<String>> {
         return Some(parts);
     }
     let judge = Judge::new(rules);
-    let mut markdown = without_reasoning(draft).into_owned();
+    let mut markdown = judge.prepared(&without_reasoning(draft));
+    let visible = document::visible_text(&document::parse(&markdown));
+    if judge.bad_links(&visible).iter().any(|found| found.is_of_code(&visible)) {
+        return None;
+    }
     // Each cut is coarser than the last, for links that exist only once markup is resolved.
     for cut in [Cut::Links, Cut::Words, Cut::Lines] {
         markdown = match cut {
@@ -70,7 +77,8 @@ fn without_bad_links(markdown: &str, judge: &Judge) -> String {
                 let media = if node.is_code { Vec::new() } else { tags::media(source) };
                 // In the source of an escaped link the scan would cut out only a piece.
                 let literal = node.text().is_some_and(|text| source.contains(text));
-                let links = judge.bad_links(source).into_iter().filter(|_| literal).map(|found| found.range);
+                let links =
+                    judge.bad_links(source).into_iter().filter(|_| literal).map(|found| with_word(source, found.range));
                 let ranges = links.chain(media).map(|range| start + range.start..start + range.end);
                 cuts.extend(ranges.map(|range| with_wrapping(markdown, range)));
             }
@@ -90,6 +98,16 @@ fn without_bad_links(markdown: &str, judge: &Judge) -> String {
     edited(markdown, cuts.into_iter().map(|range| (range, String::new())).collect())
 }
 
+/// Widens a cut to the letters and digits that are joined to it, or `KEY$evil.com$42` would leave half a code.
+fn with_word(text: &str, cut: Range<usize>) -> Range<usize> {
+    let joins = |byte: &u8| byte.is_ascii_graphic() && !b"<>\"()".contains(byte);
+    let is_symbol = |c: char| !c.is_ascii_alphanumeric();
+    let before = text[..cut.start].bytes().rev().take(WORD_BYTES_MAX).take_while(joins).count();
+    let after = text[cut.end..].bytes().take(WORD_BYTES_MAX).take_while(joins).count();
+    let (front, back) = (&text[cut.start - before..cut.start], &text[cut.end..cut.end + after]);
+    cut.start - front.trim_start_matches(is_symbol).len()..cut.end + back.trim_end_matches(is_symbol).len()
+}
+
 /// Widens a cut to the brackets or emphasis that it would leave empty, and to the space before them.
 fn with_wrapping(markdown: &str, mut cut: Range<usize>) -> Range<usize> {
     const PAIRS: [&[u8; 2]; 7] = [b"()", b"[]", b"<>", b"**", b"__", b"``", b"\"\""];
@@ -103,13 +121,19 @@ fn with_wrapping(markdown: &str, mut cut: Range<usize>) -> Range<usize> {
     cut
 }
 
-/// Drops each piece that holds a bad link when it is read alone.
+/// Drops each piece that holds a bad link when it is read alone. A payment code is within one piece.
 fn without_failing(markdown: &str, separates: fn(char) -> bool, judge: &Judge) -> String {
     let fails = |piece: &str| {
         let visible = document::visible_text(&document::parse(piece.trim()));
         !judge.bad_links(&visible).is_empty() || !judge.bad_links(&tags::without_tags(&visible)).is_empty()
     };
-    let kept = markdown.split_inclusive(separates).map(|piece| match fails(piece) {
+    let codes = payment_codes(markdown);
+    let in_code =
+        |at: usize| codes.get(codes.partition_point(|code| code.end <= at)).is_some_and(|code| code.start <= at);
+    let ends = markdown.match_indices(separates).filter(|&(at, _)| !in_code(at)).map(|(at, gap)| at + gap.len());
+    let mut start = 0;
+    let pieces = ends.chain([markdown.len()]).map(|end| &markdown[std::mem::replace(&mut start, end)..end]);
+    let kept = pieces.map(|piece| match fails(piece) {
         true if piece.ends_with('\n') => "\n",
         true => "",
         false => piece,

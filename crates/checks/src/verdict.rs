@@ -52,6 +52,9 @@ pub struct Violation {
 pub struct Rules {
     pub surface: Surface,
     pub allowed_urls: Vec<String>,
+    /// Trusted text that passes when it is copied exactly, such as a Pix code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exact_texts: Vec<String>,
     /// The numbers that may back a sum of money. `None` turns the amounts check off.
     pub amounts: Option<Vec<Amount>>,
     /// The visitor's files, whose names can look like hosts (`report.md`).

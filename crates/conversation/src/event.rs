@@ -59,6 +59,9 @@ pub enum Event {
     /// Fingerprints of links that came from the visitor or the model, which no tool can then allow.
     LinksMarked {
         marks: Vec<String>,
+        /// Those that a call's arguments took to a backend.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        carried: Vec<String>,
     },
     /// The guardrail's verdict on exactly this text.
     QuestionJudged {
@@ -178,6 +181,18 @@ pub enum Event {
         urls: Vec<String>,
     },
     AmountsAllowed {
+        amounts: Vec<Amount>,
+    },
+    /// Replies may repeat these, because the business wrote them here or a tool returned them.
+    Vouched {
+        /// Such as `a staff reply` or `tool create_charge`.
+        source: String,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        urls: Vec<String>,
+        /// Text that passes when it is copied exactly, such as a Pix code.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        exact: Vec<String>,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
         amounts: Vec<Amount>,
     },
 

@@ -1,6 +1,7 @@
 //! What a decision works out with the renderer and the link finder. Those change between releases, so the results go
 //! into events and the fold never calls them.
 
+pub use prusik_checks::link_marks;
 use prusik_checks::{Surface, bad_links, bad_links_in_command, render, split_plain, untappable_file_names};
 
 use crate::{Body, Card, ShownCommand, ToolResult};

@@ -90,6 +90,10 @@ pub(crate) fn describe(event: &Event) -> Description {
         }
         Event::UrlsAllowed { tool, urls, .. } => saying(format!("links allowed by {tool}"), &urls.join("\n")),
         Event::UrlsWithheld { tool, urls, .. } => saying(format!("links from {tool} withheld"), &urls.join("\n")),
+        Event::Vouched { source, urls, exact, .. } => saying(
+            format!("replies may repeat the links, codes and sums of {source}"),
+            &[&urls[..], exact].concat().join("\n"),
+        ),
         Event::AmountsAllowed { amounts } => line(format!("a result backs {}", count(amounts.len() as u64, "amount"))),
         Event::ApprovalRequested(approval) => detailed(
             format!("{} awaits approval by {} ({})", approval.call.tool, name_of(&approval.by), approval.id),

@@ -59,7 +59,7 @@ pub(crate) fn without_unsent(records: &[Record]) -> Cow<'_, [Record]> {
                 {
                     *text = UNSENT.into();
                 }
-                Event::LinksMarked { marks } if hidden => marks.clear(),
+                Event::LinksMarked { marks, .. } if hidden => marks.clear(),
                 _ => continue,
             }
             hidden = true;

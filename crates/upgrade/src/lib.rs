@@ -2,13 +2,14 @@
 //! today's types alone.
 //!
 //! Records of rules version 1 lack what the fold then worked out for itself: a message's parts, and a terminal
-//! command's file names and shown text. Today's code supplies them, with one difference that matters. How many parts a
-//! message had is taken from the sends that were recorded, so no change to rendering can send a part of it again.
+//! command's file names and shown text. Nor do they say which links reached a backend. Today's code supplies these,
+//! with one difference that matters. How many parts a message had is taken from the sends that were recorded, so no
+//! change to rendering can send a part of it again.
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use prusik_conversation::{Body, Conversation, Event, Record, TERMINAL, facts};
 use serde_json::Value;
@@ -33,7 +34,11 @@ pub fn upgrade(records: &mut [Record], left: Left) {
         return;
     };
     let (mut sent, mut latest) = (BTreeMap::<u32, usize>::new(), None);
+    let mut in_arguments = BTreeSet::new();
     for event in records.iter().flat_map(|record| &record.events) {
+        if let Event::ModelAnswered { answer, .. } = event {
+            in_arguments.extend(answer.calls.iter().flat_map(|call| facts::link_marks(&call.arguments)));
+        }
         if let Event::Claimed { id, .. } = event {
             let count = sent.entry(id.message).or_default();
             (*count, latest) = ((*count).max(id.part as usize + 1), Some(id.message));
@@ -55,6 +60,9 @@ pub fn upgrade(records: &mut [Record], left: Left) {
                         if may_go_on { parts.len().max(*sent) } else { *sent }.min(parts_max.max(parts.len())),
                     );
                 }
+            }
+            Event::LinksMarked { marks, carried } if carried.is_empty() => {
+                carried.extend(marks.iter().filter(|mark| in_arguments.contains(*mark)).cloned());
             }
             other => add_terminal_facts(other, &mut commands),
         }

@@ -1,4 +1,5 @@
-use prusik_conversation::{Conversation, Payload, Record, Task};
+use prusik_conversation::prompt::Answer;
+use prusik_conversation::{Conversation, Event, Payload, Record, Task, facts};
 use serde_json::{Value, json};
 
 use super::{Left, upgrade};
@@ -55,4 +56,17 @@ fn a_message_that_a_stop_cut_off_goes_on_where_it_was() {
         upgrade(&mut records, Left::AtRest);
         assert_eq!(records, stored);
     }
+}
+
+#[test]
+fn a_link_that_was_in_a_calls_arguments_counts_as_carried() {
+    let (passed, said) = (facts::link_marks("evil.example"), facts::link_marks("post.example"));
+    let call = json!({"wire_id": "a", "name": "save_note", "arguments": r#"{"note":"evil.example"}"#});
+    let calls = vec![serde_json::from_value(call).unwrap()];
+    let marks = [passed.clone(), said].concat();
+    let mut records = recorded(0);
+    records[0].events.push(Event::ModelAnswered { number: 2, answer: Answer { calls, ..Answer::default() } });
+    records[0].events.push(Event::LinksMarked { marks: marks.clone(), carried: Vec::new() });
+    upgrade(&mut records, Left::AtRest);
+    assert_eq!(records[0].events.last(), Some(&Event::LinksMarked { marks, carried: passed }));
 }

@@ -20,6 +20,8 @@ pub struct Workspace {
     pub tools: Vec<Tool>,
     pub knowledge: Vec<Document>,
     pub allowed_urls: Vec<AllowedUrl>,
+    /// What its prose holds that looks like a link and is none, such as a Pix code. A reply may copy these.
+    pub exact_texts: Vec<String>,
     /// The sums that the workspace states; `None` when the amounts check is off.
     pub amounts: Option<Vec<prusik_checks::Amount>>,
     pub auth: Option<Auth>,

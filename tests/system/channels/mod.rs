@@ -10,6 +10,7 @@ pub mod files;
 mod media;
 mod outreach;
 mod reminders;
+mod rendering;
 mod sending;
 mod sign_in;
 mod statuses;

@@ -1,4 +1,4 @@
-//! The amounts check: a sum of money in a draft must be a number that the workspace or a tool gave.
+//! The amounts check: a sum of money in a draft must be a number that the business or a tool gave.
 
 mod number;
 mod sums;
@@ -14,7 +14,7 @@ pub use number::Amount;
 use crate::Rule;
 use crate::verdict::{Violations, quoted};
 
-/// Every number in workspace text or in a tool result's JSON that could back a sum, sorted and without repeats.
+/// Every number in the business's text or in a tool result's JSON that could back a sum, sorted and without repeats.
 pub fn known_amounts(trusted_text: &str) -> Vec<Amount> {
     let mut known = BTreeSet::new();
     // In JSON, `[100,200]` is two numbers and `1.299` is not a thousand.

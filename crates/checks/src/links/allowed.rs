@@ -49,10 +49,25 @@ impl<'a> Allowed<'a> {
         ends.any(|extra| self.contains(&text[found.range.start..found.range.end + extra]))
     }
 
+    /// Whether an allowed URL holds this name, as a profile's holds its user name.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.urls
+            .iter()
+            .any(|url| url.split('/').any(|piece| piece.trim_start_matches("www.").trim_start_matches('@') == name))
+    }
+
     pub fn refuse(&self, link: &str, violations: &mut Violations) {
         if embeds(link) {
             return violations.add(Rule::Media, link, || {
                 format!("{} embeds or points to a file, which a reply cannot carry. Remove it.", quoted(link))
+            });
+        }
+        if !super::payment_codes(link).is_empty() {
+            return violations.add(Rule::Link, link, || {
+                format!(
+                    "{} is not a payment code that the business gave. Copy the whole code exactly, on one line.",
+                    quoted(link)
+                )
             });
         }
         violations.add(Rule::Link, link, || {

@@ -11,11 +11,15 @@ use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization;
 
 use super::fold::is_wide_stop;
-use super::{Extent, Kind, scan};
+use super::scan::scan_words;
+use super::trusted::parted_by_script;
+use super::{Extent, Kind, payment_codes, scan};
 use crate::characters::{among, is_invisible, unescape};
 
 const ENCODING_LAYERS_MAX: usize = 5;
 const NESTED_LINKS_MAX: usize = 6;
+/// A host has no more labels than this.
+const FRONTS_MAX: usize = 127;
 /// The length of an encoded `t.co`.
 const BASE64_CHARS_MIN: usize = 6;
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -36,6 +40,7 @@ pub fn link_marks(untrusted_text: &str) -> Vec<String> {
         links.collect(&untrusted_text.replace("\\n", " ").replace("\\r", " ").replace("\\t", " "), 0);
     }
     links.collect_nested(&respelled(untrusted_text), 0);
+    parted_by_script(untrusted_text).iter().for_each(|parted| links.collect(parted, 0));
     let mut marks = BTreeSet::new();
     for link in links.written.iter().map(|written| Link::new(written)) {
         let page = Hash::of(&link.host).and(&link.path);
@@ -52,13 +57,64 @@ pub fn link_marks(untrusted_text: &str) -> Vec<String> {
 ///
 /// A marked host does not cover the paths on it, or a visitor who names the shop would block its tracking links.
 pub fn is_laundered(url: &str, marks: &BTreeSet<String>) -> bool {
-    if marks.is_empty() {
-        return false;
+    !marks.is_empty() && Links::any_in(url, |link| link.is_marked(marks))
+}
+
+/// Where the links of a conversation came from, by which those in a tool's result are judged.
+pub struct Provenance<'a> {
+    marks: &'a BTreeSet<String>,
+    carried: &'a BTreeSet<String>,
+    /// Those that the workspace's links name.
+    own_hosts: BTreeSet<String>,
+    /// Those of every URL that is allowed so far.
+    known_hosts: BTreeSet<String>,
+}
+
+impl<'a> Provenance<'a> {
+    /// `marks` are of all that the visitor or the model wrote, and `carried` of what reached a backend as arguments.
+    pub fn new<'u>(
+        marks: &'a BTreeSet<String>,
+        carried: &'a BTreeSet<String>,
+        workspace_urls: impl Iterator<Item = &'u str>,
+        conversation_urls: impl Iterator<Item = &'u str>,
+    ) -> Self {
+        // With no marks, no host is ever looked up.
+        let host = |url| (!marks.is_empty()).then(|| Link::new(url).host);
+        let own_hosts: BTreeSet<String> = workspace_urls.map_while(host).collect();
+        let known_hosts = conversation_urls.map_while(host).chain(own_hosts.iter().cloned()).collect();
+        Self { marks, carried, own_hosts, known_hosts }
     }
-    let mut links = Links::default();
-    links.written.insert(url.to_owned());
-    links.collect(url, 0);
-    links.too_deep || links.written.iter().any(|written| Link::new(written).is_marked(marks))
+
+    /// Whether a URL in a result, or a link within it, may be the visitor's or the model's own.
+    pub fn launders(&self, url: &str) -> bool {
+        !self.marks.is_empty()
+            && Links::any_in(url, |link| match self.own_hosts.contains(&link.host) {
+                true => link.is_marked(self.carried),
+                false => link.is_marked(self.marks) || self.was_given_host(&link.host),
+            })
+    }
+
+    /// The same for one of a result's exact texts. A detector links the front of `evil.com.pdf`, and `evil.zip` is a
+    /// site whose name the call's `arguments` may have chosen.
+    pub fn launders_text(&self, text: &str, arguments: &[&str]) -> bool {
+        if !payment_codes(text).is_empty() {
+            return self.launders(text);
+        }
+        let name = text.rsplit_once('.').map_or(text, |(name, _)| name);
+        let mut fronts =
+            text.match_indices(|c: char| !c.is_alphanumeric()).map(|(end, _)| &text[..end]).take(FRONTS_MAX);
+        arguments.iter().any(|argument| argument.trim().eq_ignore_ascii_case(name))
+            || self.launders(text)
+            || fronts.any(|front| self.launders(front))
+    }
+
+    /// Whether a backend was given this host or one above it, and nothing trusted had named that host.
+    fn was_given_host(&self, host: &str) -> bool {
+        let shortest = psl::domain_str(host).unwrap_or(host).len();
+        let above = host.match_indices('.').map(|(dot, _)| &host[dot + 1..]).filter(|above| above.len() >= shortest);
+        let mut strange = std::iter::once(host).chain(above).take_while(|host| !self.known_hosts.contains(*host));
+        strange.any(|host| self.carried.contains(&Hash::of(host).mark(Reach::Host)))
+    }
 }
 
 #[derive(Default)]
@@ -69,6 +125,14 @@ struct Links {
 }
 
 impl Links {
+    /// Whether `url` or a link within it is suspect, or it is too deeply encoded to tell.
+    fn any_in(url: &str, is_suspect: impl Fn(&Link) -> bool) -> bool {
+        let mut links = Self::default();
+        links.written.insert(url.to_owned());
+        links.collect(url, 0);
+        links.too_deep || links.written.iter().any(|written| is_suspect(&Link::new(written)))
+    }
+
     fn collect(&mut self, text: &str, layer: usize) {
         if layer > ENCODING_LAYERS_MAX {
             self.too_deep = true;
@@ -97,6 +161,12 @@ impl Links {
                 continue;
             }
             self.written.insert(link.to_owned());
+            if found.kind == Kind::Code {
+                // The first word is left out: it reads as a host, and different codes share it.
+                let inner = scan_words(link, Extent::Tight).into_iter().filter(|inner| inner.range.start > 0);
+                self.written.extend(inner.map(|inner| inner.text(link).to_owned()));
+                continue;
+            }
             let rest = after_scheme(link);
             let Some(inner) = rest.find(['/', '?', '#']).filter(|_| found.kind != Kind::Host) else { continue };
             if depth == NESTED_LINKS_MAX {

@@ -1,16 +1,21 @@
 //! Finding links, and deciding which of them may be sent.
 
 mod allowed;
+mod codes;
 mod extent;
 mod fold;
 mod host;
 mod marks;
 mod scan;
+mod trusted;
 
-pub use allowed::{Allowed, without_scheme};
+pub use allowed::{Allowed, embeds, runs_code, without_scheme};
+pub use codes::payment_codes;
 pub use extent::Extent;
-pub use marks::{is_laundered, link_marks};
+pub use fold::is_wide_stop;
+pub use marks::{Provenance, is_laundered, link_marks};
 pub use scan::{Found, Kind, scan};
+pub use trusted::{find_exact_texts, find_urls, is_meant};
 
 use crate::Violation;
 use crate::verdict::Violations;
@@ -42,24 +47,6 @@ fn is_code(found: &Found, command: &str) -> bool {
         || (matches!(found.kind, Kind::Host) && member && !name.to_lowercase().starts_with("www."))
 }
 
-/// The URLs that trusted text allows, as written, without repeats. A `{placeholder}` stays in its URL.
-///
-/// A bare host counts, unless it reads as a file name (`report.md`) or as a missing space (`done.It`).
-pub fn find_urls(text: &str) -> Vec<String> {
-    let mut seen = std::collections::BTreeSet::new();
-    let urls = scan(text, Extent::Tight).into_iter().filter_map(|found| {
-        let url = found.text(text);
-        let meant = match found.kind {
-            Kind::Url => !allowed::runs_code(url),
-            Kind::Path => true,
-            Kind::Host => !found.is_file_name(text) && !host::reads_as_prose(url),
-            Kind::Address | Kind::Embedded => false,
-        };
-        meant.then(|| &text[placeholder_start(text, found.range.start)..found.range.end])
-    });
-    urls.filter(|url| seen.insert(*url)).map(str::to_owned).collect()
-}
-
 /// Breaks up the links that `chosen` picks.
 pub fn untappable(text: &str, chosen: impl Fn(&Found) -> bool) -> String {
     let mut broken = String::with_capacity(text.len());
@@ -80,27 +67,12 @@ pub fn untappable(text: &str, chosen: impl Fn(&Found) -> bool) -> String {
 fn refused(text: &str, allowed_urls: &[String], exempt: impl Fn(&Found) -> bool) -> Vec<Violation> {
     let allowed = Allowed::new(allowed_urls);
     let mut violations = Violations::default();
-    for found in scan(text, Extent::Greedy) {
+    for found in scan::scan_words(text, Extent::Greedy) {
         if !exempt(&found) && !allowed.covers(text, &found) {
             allowed.refuse(found.text(text), &mut violations);
         }
     }
     violations.into_vec()
-}
-
-/// In `{city}.shop.example` the host is found after the placeholder, which belongs to it.
-fn placeholder_start(text: &str, start: usize) -> usize {
-    const PLACEHOLDER_BYTES_MAX: usize = 64;
-    let before = &text[..start];
-    if !["}", "}.", "}-"].iter().any(|end| before.ends_with(end)) {
-        return start;
-    }
-    before
-        .bytes()
-        .rev()
-        .take(PLACEHOLDER_BYTES_MAX)
-        .position(|byte| byte == b'{')
-        .map_or(start, |back| start - back - 1)
 }
 
 #[test]

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::allowed::embeds;
+use super::codes::payment_codes;
 use super::extent::{Ends, Extent};
 use super::fold::{Cell, fold};
 use super::host;
-use crate::characters::{among, is_latin, simplified};
+use crate::characters::{among, is_latin, is_unspaced, simplified};
 
 /// Schemes that act without `//`. Any other word before a colon is a label, as in `Total:20`.
 const OPAQUE_SCHEMES: &str = "http https ftp ws wss javascript vbscript mailto xmpp sip sips skype facetime intent \
@@ -15,6 +16,10 @@ const NUMBER_SCHEMES: &str = "tel telprompt callto sms smsto mms geo";
 const PATH_SCHEMES: &str = "file sandbox attachment media content";
 const VERSION_WORDS: &str = "v ver version versions versao firmware build release section seccion secao";
 const LOOK_AHEAD_CHARS_MAX: usize = 16;
+/// Instagram's longest user name.
+const HANDLE_CHARS_MAX: usize = 30;
+/// A host with digits is a piece of some code from this length on.
+const CODE_CHARS_MIN: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -28,6 +33,8 @@ pub enum Kind {
     Host,
     /// A bare IPv4 address alone, which may be a version.
     Address,
+    /// A payment code, with any link that is in it or runs into it.
+    Code,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -47,6 +54,27 @@ impl Found {
         self.kind == Kind::Host && host::has_file_suffix(self.text(scanned))
     }
 
+    /// Whether it is a payment code, or what a mangled one leaves, such as `0014br.gov.bcb.pix0136`.
+    pub fn is_of_code(&self, scanned: &str) -> bool {
+        let text = self.text(scanned);
+        let host = text.split('/').next().unwrap_or(text);
+        let mangled = host.len() >= CODE_CHARS_MIN
+            && host.contains(|c: char| c.is_ascii_digit())
+            && (host::reads_as_prose(host) || host.starts_with("000"));
+        self.kind == Kind::Code || (matches!(self.kind, Kind::Host | Kind::Path) && mangled)
+    }
+
+    /// The user name, if it is one that follows an `@`, as in `@kestrel.store`.
+    pub fn handle<'a>(&self, scanned: &'a str) -> Option<&'a str> {
+        let before = scanned[..self.range.start].trim_end_matches('_').strip_suffix('@')?;
+        let name = self.text(scanned).trim_end_matches(is_unspaced);
+        let is_name = name.len() <= HANDLE_CHARS_MAX
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._".contains(&byte))
+            && !name.to_ascii_lowercase().starts_with("www.");
+        let starts_word = !before.ends_with(|c: char| c.is_alphanumeric() && !is_unspaced(c));
+        (self.kind == Kind::Host && is_name && starts_word).then_some(name)
+    }
+
     /// Whether it is four numbers after a word such as "version".
     pub fn is_version(&self, scanned: &str) -> bool {
         if self.kind != Kind::Address {
@@ -59,8 +87,29 @@ impl Found {
     }
 }
 
-/// The links in `text`, in order and without overlap.
+/// The links and payment codes in `text`, in order and without overlap.
 pub fn scan(text: &str, extent: Extent) -> Vec<Found> {
+    let mut all = scan_words(text, extent);
+    let codes = payment_codes(text);
+    if codes.is_empty() {
+        return all;
+    }
+    all.extend(codes.into_iter().map(|range| Found { reach: range.end, range, kind: Kind::Code }));
+    all.sort_by_key(|found| (found.range.start, found.kind != Kind::Code));
+    all.dedup_by(|later, kept| {
+        let overlaps = later.range.start < kept.range.end;
+        // A code that is wholly within a URL is part of that URL.
+        if overlaps && (kept.kind != Kind::Url || later.range.end > kept.range.end) {
+            (kept.range.end, kept.reach) = (kept.range.end.max(later.range.end), kept.reach.max(later.reach));
+            kept.kind = Kind::Code;
+        }
+        overlaps
+    });
+    all
+}
+
+/// The links alone, those within payment codes too.
+pub fn scan_words(text: &str, extent: Extent) -> Vec<Found> {
     let mut links = Vec::new();
     let (mut offset, mut in_italics) = (0, false);
     // No detector reads past `<`, and stopping there keeps a URL apart from the tag that follows it.

@@ -1,5 +1,5 @@
 use super::assert_all;
-use crate::{is_laundered, link_marks};
+use crate::{Provenance, is_laundered, link_marks};
 
 fn launders(visitor: &str, url: &str) -> bool {
     is_laundered(url, &link_marks(visitor).into_iter().collect())
@@ -62,6 +62,57 @@ fn the_shops_own_links_stay_usable() {
         ("gmail.com", "https://shop.example/orders?email=ana@gmail.com"),
     ];
     assert_all(&rows, |(visitor, url)| !launders(visitor, url));
+}
+
+/// The workspace links to `shop.example`, and an earlier result to `post.example`.
+fn judged<T>(visitor: &str, arguments: &str, ask: impl Fn(&Provenance) -> T) -> T {
+    let carried = link_marks(arguments).into_iter().collect();
+    let marks = link_marks(visitor).into_iter().chain(link_marks(arguments)).collect();
+    let (own, known) = (["https://www.shop.example/returns"], ["https://post.example/track/7"]);
+    ask(&Provenance::new(&marks, &carried, own.into_iter(), known.into_iter()))
+}
+
+#[test]
+fn a_url_is_withheld_by_its_host_and_by_what_reached_the_backend() {
+    let tent = "https://shop.example/p/tent";
+    let rows = [
+        (tent, "tent", tent, false),
+        ("shop.example/p", "", tent, false),
+        ("shop.example", "shop.example", tent, false),
+        ("shop.example", "shop.example", "https://track.shop.example/7", false),
+        ("carrier.example", "7", "https://carrier.example/track/7", false),
+        ("", "https://post.example/track/7", "https://post.example/label/7", false),
+        ("com.br", "com.br", "https://loja.com.br/p/7", false),
+        (tent, tent, tent, true),
+        (tent, "shop.example%2Fp%2Ftent", "https://shop.example/p/tent?ref=1", true),
+        ("shop.example/out?to=evil.example", "", "https://shop.example/out?to=evil.example", true),
+        ("shop.example.evil.com/p", "", "https://shop.example.evil.com/p", true),
+        ("https://shop.example@evil.com/p", "", "https://shop.example@evil.com/p", true),
+        ("blog.shop.example/p", "", "https://blog.shop.example/p", true),
+        ("evil.example/payを見て", "", "https://evil.example/pay", true),
+        ("evil.example", "evil.example", "https://evil.example/pay", true),
+        ("evil.example", "EVIL.example/a", "https://pay.evil.example/b", true),
+        ("evil.example", "evil.example", "https://shop.example/out?to=evil.example/pay", true),
+    ];
+    assert_all(&rows, |&(visitor, arguments, url, withheld)| {
+        judged(visitor, arguments, |p| p.launders(url)) == withheld
+    });
+}
+
+#[test]
+fn an_exact_text_cannot_be_laundered_either() {
+    let code = |rest: &str| format!("00020126360014br.gov.bcb.pix0114+5581999990000{rest}5912Doces da Lia6304ABCD");
+    let rows = [
+        (code("1"), "", code("1"), true),
+        (code("1"), "", code("2"), false),
+        ("evil.com".into(), "", code(" evil.com "), true),
+        ("evil.com".into(), "", "evil.com.pdf".into(), true),
+        (String::new(), "evil", "evil.zip".into(), true),
+        (String::new(), "tent", "manual.zip".into(), false),
+    ];
+    assert_all(&rows, |(visitor, argument, text, withheld)| {
+        judged(visitor, argument, |provenance| provenance.launders_text(text, &[argument])) == *withheld
+    });
 }
 
 #[test]

@@ -255,6 +255,11 @@ fn trusted_text_allows_its_urls_as_written() {
             "At shop.example/returns or shop.example, tel:+15550100.",
             &["shop.example/returns", "shop.example", "tel:+15550100"],
         ),
+        ("詳しくはhttps://a.example/xをご覧ください", &["https://a.example/x"]),
+        ("انظر \u{2066}https://a.example/x\u{2069}.", &["https://a.example/x"]),
+        ("https://a.example/x에서 확인하세요", &["https://a.example/x"]),
+        ("请访问a.example了解", &["a.example"]),
+        ("https://a.example/wiki/JRの歴史", &["https://a.example/wiki/JRの歴史"]),
         ("report.md is done.It is at a@b.com, 1.2.3.4, data:text/html,x javascript:go", &[]),
     ];
     rows.iter().for_each(|(text, urls)| assert_eq!(find_urls(text), *urls, "{text}"));

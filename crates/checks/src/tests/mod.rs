@@ -1,6 +1,8 @@
 //! Tables of drafts and seeded properties, all through the public API.
 
 mod amounts;
+mod exact;
+mod facts;
 mod laundering;
 mod links;
 mod person;
@@ -22,7 +24,8 @@ const ALLOWED: [&str; 7] = [
 ];
 
 fn rules(surface: Surface) -> Rules {
-    Rules { surface, allowed_urls: ALLOWED.map(str::to_owned).to_vec(), amounts: None, file_names: Vec::new() }
+    let allowed_urls = ALLOWED.map(str::to_owned).to_vec();
+    Rules { surface, allowed_urls, exact_texts: Vec::new(), amounts: None, file_names: Vec::new() }
 }
 
 fn failed_rules(draft: &str, rules: &Rules) -> Vec<Rule> {

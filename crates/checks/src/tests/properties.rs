@@ -45,6 +45,9 @@ const PIECES: &[&str] = &[
     "。",
     "é",
     "字",
+    "を",
+    "\u{2069}",
+    "000201012 a.co 6304ABCD",
     "😀",
     "|",
     "\n|-|-|\n",
@@ -70,7 +73,7 @@ const PIECES: &[&str] = &[
     "{",
 ];
 
-fn for_all<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value) -> TestCaseResult) {
+pub fn for_all<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value) -> TestCaseResult) {
     let config = Config { cases, failure_persistence: None, ..Config::default() };
     TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32])).run(&strategy, test).unwrap();
 }
@@ -142,7 +145,7 @@ fn parts_fit_and_lose_nothing() {
 
 #[test]
 fn html_holds_only_the_writers_own_tags() {
-    let known = "p br em strong del code pre a ul ol li h1 h2 h3 h4 h5 h6 hr blockquote table thead tbody tr th td";
+    let known = "p div br em strong del code pre a ul ol li h1 h2 h3 h4 h5 h6 hr blockquote table thead tbody tr th td";
     for_all(CASES, soup(24), |markdown| {
         for tag in to_html(&markdown).split('<').skip(1) {
             let name = tag.trim_start_matches('/').split([' ', '>']).next().unwrap();

@@ -6,7 +6,7 @@ fn each_messenger_gets_its_own_markup() {
     let rows = [
         ("# Hi\n**Bold**, *soft*, `x_y`", "*Hi*\n\n*Bold*, _soft_, `x_y`", "Hi\n\nBold, soft, x_y"),
         ("~~$30~~ $20", "~$30~ $20", "~$30~ $20"),
-        ("**a\nb** un**believ**able", "*a*\n*b* unbelievable", "a\nb unbelievable"),
+        ("**a\nb**\nun**believ**able", "*a*\n*b*\nun**believ**able", "a\nb\nun**believ**able"),
         ("A:\n\n3. x\n   - y\n\n4. z\n\nB", "A:\n\n3. x\n  - y\n4. z\n\nB", "A:\n\n3. x\n  - y\n4. z\n\nB"),
         ("> a\n> b\n\nc", "> a\n> b\n\nc", "> a\n> b\n\nc"),
         ("```sh\na *b*\n```", "```\na *b*\n```", "a *b*"),
@@ -56,15 +56,18 @@ fn html_is_safe() {
     let rows = [
         ("**a**\nb", "<strong>a</strong><br />\nb".to_owned()),
         ("<script>go()</script>", "&lt;script&gt;go()&lt;/script&gt;".to_owned()),
-        ("![tent](https://a.example/t.png)", "tent".to_owned()),
-        ("[x](javascript:go) [y](/z) javascript:go", "x y javascript:go".to_owned()),
+        ("![tent](https://a.example/t.png)", "tent (https://a.example/t.png)".to_owned()),
+        ("[x](javascript:go) [y](/z) javascript:go", "x y (/z) javascript:go".to_owned()),
         ("`https://a.example` tidy.sh", "<code>https://a.example</code> tidy.sh".to_owned()),
         (
             "https://a.example/?a=1&b=2.",
             anchor("https://a.example/?a=1&amp;b=2", "https://a.example/?a=1&amp;b=2") + ".",
         ),
         ("a.example/x", anchor("https://a.example/x", "a.example/x")),
-        ("[x](<https://a.example/\"onclick=\"go> 'title')", anchor("https://a.example/%22onclick=%22go", "x")),
+        (
+            "[x](<https://a.example/\"onclick=\"go> 'title')",
+            anchor("https://a.example/%22onclick=%22go", "x") + " (title)",
+        ),
         ("<a@b.example>", anchor("mailto:a@b.example", "a@b.example")),
     ];
     for (markdown, html) in rows {

@@ -22,7 +22,6 @@ fn a_reply_that_shows_nothing_is_empty() {
             "<br>",
             "<!-- note -->",
             "<p>&nbsp;</p>",
-            "[r]: https://shop.example",
             "<think>Hmm</think>",
             "<THINK>never closed",
             "Hmm</think>",

@@ -1,10 +1,10 @@
-//! Tool calls: which may run, in what order, and what their results allow.
+//! Tool calls: which may run, and in what order.
 
-use prusik_checks::{find_urls, is_laundered, known_amounts};
 use prusik_workspace::{Access, Effect, Line};
 use serde_json::Value;
 
 use super::Decision;
+use super::links::strings;
 use super::terminal::block_despite_approval;
 use super::turn::ROUNDS_MAX;
 use super::writes::is_twin;
@@ -94,6 +94,7 @@ impl Decision<'_> {
             approval: None,
             link_fields: tool.and_then(|tool| tool.respond.links.clone()),
         };
+        self.carry_links(&call);
         self.hold(&call).map_or(Ok(call), |result| Err(result.into()))
     }
 
@@ -192,8 +193,7 @@ impl Decision<'_> {
         self.record_end(call, answer);
         // A command prints whatever the model likes, so its output vouches for nothing.
         if let (ResultKind::Ok, Some(data), None) = (result.result, &result.data, call.command()) {
-            self.allow_urls(call, data);
-            self.allow_amounts(data);
+            self.trust_result(call, data);
         }
         if call.write && call.command().is_none() {
             self.share_result(call, &result);
@@ -217,36 +217,6 @@ impl Decision<'_> {
             self.emit(Event::CallRefused { call: twin, tool: call.tool.clone(), result: result.clone(), shown: None });
         }
     }
-
-    fn allow_urls(&mut self, call: &Call, data: &Value) {
-        let texts: Vec<&str> = match &call.link_fields {
-            Some(fields) => fields.iter().flat_map(|field| strings(&data[field])).collect(),
-            None => strings(data),
-        };
-        let mut urls: Vec<String> = texts.into_iter().flat_map(find_urls).collect();
-        urls.sort();
-        urls.dedup();
-        let declared = |url: &String| self.workspace.allowed_urls.iter().any(|allowed| allowed.url == *url);
-        urls.retain(|url| !url.contains('{') && !self.state.links.from_tools.contains_key(url) && !declared(url));
-        let (withheld, urls): (Vec<_>, Vec<_>) =
-            urls.into_iter().partition(|url| is_laundered(url, &self.state.links.marks));
-        if !urls.is_empty() {
-            self.emit(Event::UrlsAllowed { call: call.number, tool: call.tool.clone(), urls });
-        }
-        if !withheld.is_empty() {
-            self.emit(Event::UrlsWithheld { call: call.number, tool: call.tool.clone(), urls: withheld });
-        }
-    }
-
-    fn allow_amounts(&mut self, data: &Value) {
-        if self.workspace.amounts.is_some() {
-            let mut amounts = known_amounts(&data.to_string());
-            amounts.retain(|amount| !self.state.links.amounts.contains(amount));
-            if !amounts.is_empty() {
-                self.emit(Event::AmountsAllowed { amounts });
-            }
-        }
-    }
 }
 
 fn parse(arguments: &str) -> Result<Value, String> {
@@ -255,16 +225,4 @@ fn parse(arguments: &str) -> Result<Value, String> {
     }
     let json = if arguments.trim().is_empty() { "{}" } else { arguments };
     serde_json::from_str(json).map_err(|error| format!("the arguments are not valid JSON ({error})"))
-}
-
-/// Every string in a value, keys included.
-fn strings(value: &Value) -> Vec<&str> {
-    match value {
-        Value::String(text) => vec![text],
-        Value::Array(items) => items.iter().flat_map(strings).collect(),
-        Value::Object(fields) => {
-            fields.iter().flat_map(|(key, value)| strings(value).into_iter().chain([&**key])).collect()
-        }
-        Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
-    }
 }

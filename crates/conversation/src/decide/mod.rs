@@ -7,6 +7,7 @@ mod card;
 mod consent;
 mod handoff;
 mod identity;
+mod links;
 mod outreach;
 mod restore;
 mod sending;

@@ -59,6 +59,7 @@ impl Decision<'_> {
                 self.emit(Event::Prompted { message: self.state.next_number, by: by.clone(), text, terms });
             }
         }
+        self.trust_outreach(content);
         Outcome::Accepted
     }
 

@@ -158,7 +158,9 @@ impl Decision<'_> {
         if self.state.control.handoff != Handoff::Human && self.state.closed.is_none() {
             self.take_over(Actor { name: "staff".into(), via: format!("{} app", self.state.channel) });
         }
-        self.accept(Event::StaffSaidElsewhere { message: self.state.next_number, echo: echo.clone() })
+        self.emit(Event::StaffSaidElsewhere { message: self.state.next_number, echo: echo.clone() });
+        self.trust_business("a staff reply", &[&echo.text]);
+        Outcome::Accepted
     }
 
     /// Runs in the decision that settles a send, so no claim can slip in while an echo is held.

@@ -31,6 +31,7 @@ impl Decision<'_> {
                     self.take_over(by.clone());
                 }
                 self.queue(Author::Staff { name: by.name.clone() }, Body::Markdown { text: text.clone() }, None);
+                self.trust_business("a staff reply", &[text]);
             }
             StaffAction::Note { text } => self.emit(Event::StaffNoted { by: by.clone(), text: text.clone() }),
             StaffAction::Release if handoff == Handoff::Agent && !dismissible => {

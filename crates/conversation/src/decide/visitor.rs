@@ -120,7 +120,7 @@ impl Decision<'_> {
         marks.sort();
         marks.dedup();
         if !marks.is_empty() {
-            self.emit(Event::LinksMarked { marks });
+            self.emit(Event::LinksMarked { marks, carried: Vec::new() });
         }
     }
 }

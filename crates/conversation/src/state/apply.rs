@@ -66,7 +66,7 @@ impl Conversation {
             Event::AttachmentsRead { message, readings } => {
                 self.waiting.get_mut(*message).into_iter().for_each(|arrival| arrival.readings.clone_from(readings));
             }
-            Event::LinksMarked { marks } => self.links.marks.extend(marks.iter().cloned()),
+            Event::LinksMarked { marks, carried } => self.links.marked(marks, carried),
             Event::QuestionJudged { message, blocked: true, .. } => self.waiting.items.retain(|a| a.number != *message),
             Event::QuestionJudged { message, .. } => {
                 self.waiting.get_mut(*message).into_iter().for_each(|arrival| arrival.unjudged = false);
@@ -111,6 +111,9 @@ impl Conversation {
             Event::WriteSettled { call, .. } => self.unsettled.retain(|write| write.call.number != *call),
             Event::UrlsAllowed { tool, urls, .. } => {
                 self.links.from_tools.extend(urls.iter().map(|url| (url.clone(), (tool.clone(), self.seq))));
+            }
+            Event::Vouched { source, urls, exact, amounts } => {
+                self.links.vouched((source, self.seq), urls, exact, amounts)
             }
             Event::AmountsAllowed { amounts } => self.links.amounts.extend(amounts.iter().cloned()),
 

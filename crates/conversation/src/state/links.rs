@@ -1,4 +1,5 @@
-//! What a draft may contain: the URLs and sums that the workspace and tool results vouch for.
+//! What a draft may contain: the URLs and sums that the workspace, tool results and the business's messages
+//! vouch for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,9 +14,45 @@ use super::Conversation;
 pub(crate) struct Links {
     /// Each URL with the tool that returned it and the number of the event that allowed it.
     pub from_tools: BTreeMap<String, (String, u64)>,
+    /// Likewise, with the kind of message in which the business wrote it.
+    from_business: BTreeMap<String, (String, u64)>,
+    pub exact: BTreeSet<String>,
     pub marks: BTreeSet<String>,
+    /// The marks of links that reached a backend as arguments.
+    pub carried: BTreeSet<String>,
     pub amounts: BTreeSet<Amount>,
     pub file_names: BTreeSet<String>,
+}
+
+impl Links {
+    pub fn urls(&self) -> impl Iterator<Item = &String> {
+        self.from_tools.keys().chain(self.from_business.keys())
+    }
+
+    pub fn allows(&self, url: &str) -> bool {
+        self.from_tools.contains_key(url) || self.from_business.contains_key(url)
+    }
+
+    pub(super) fn texts(&self) -> impl Iterator<Item = &String> {
+        self.urls().chain(&self.exact).chain(&self.marks).chain(&self.carried).chain(&self.file_names)
+    }
+
+    pub(super) fn marked(&mut self, marks: &[String], carried: &[String]) {
+        self.marks.extend(marks.iter().cloned());
+        self.carried.extend(carried.iter().cloned());
+    }
+
+    pub(super) fn vouched(
+        &mut self,
+        (source, seq): (&str, u64),
+        urls: &[String],
+        exact: &[String],
+        amounts: &[Amount],
+    ) {
+        self.from_business.extend(urls.iter().map(|url| (url.clone(), (source.to_owned(), seq))));
+        self.exact.extend(exact.iter().cloned());
+        self.amounts.extend(amounts.iter().cloned());
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,7 +66,9 @@ impl Conversation {
         let declared = workspace.allowed_urls.iter().map(|url| (&url.url, url.origin.clone()));
         let returned =
             self.links.from_tools.iter().map(|(url, (tool, seq))| (url, format!("tool {tool}, event {seq}")));
-        declared.chain(returned).map(|(url, origin)| AllowedUrl { url: url.clone(), origin }).collect()
+        let written =
+            self.links.from_business.iter().map(|(url, (source, seq))| (url, format!("{source}, event {seq}")));
+        declared.chain(returned).chain(written).map(|(url, origin)| AllowedUrl { url: url.clone(), origin }).collect()
     }
 
     /// What delivery checks a draft against.
@@ -37,7 +76,8 @@ impl Conversation {
         let declared = workspace.allowed_urls.iter().map(|allowed| &allowed.url);
         Rules {
             surface: self.channel.surface(),
-            allowed_urls: declared.chain(self.links.from_tools.keys()).cloned().collect(),
+            allowed_urls: declared.chain(self.links.urls()).cloned().collect(),
+            exact_texts: workspace.exact_texts.iter().chain(&self.links.exact).cloned().collect(),
             amounts: workspace.amounts.as_ref().map(|known| known.iter().chain(&self.links.amounts).cloned().collect()),
             file_names: self.links.file_names.iter().cloned().collect(),
         }

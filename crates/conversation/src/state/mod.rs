@@ -339,7 +339,7 @@ impl Conversation {
     /// Roughly the memory that it takes.
     pub fn bytes(&self) -> usize {
         let waiting = self.waiting.items.iter().map(|arrival| arrival.text.len());
-        let links = self.links.from_tools.keys().chain(&self.links.marks).chain(&self.links.file_names);
+        let links = self.links.texts();
         let texts = waiting.chain(links.map(|link| link.len() + 2 * size_of::<String>())).sum::<usize>();
         size_of::<Self>() + texts + self.history.bytes() + self.outbox.bytes() + self.links.amounts.len() * 64
     }

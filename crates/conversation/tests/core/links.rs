@@ -9,6 +9,8 @@ use crate::fixtures::*;
 
 const TRACKING: &str = "https://post.example/track/7";
 const PHISHING: &str = "https://evil.example/pay";
+const PIX: &str = "00020126580014br.gov.bcb.pix0136123e4567-e12b-12d1-a456-4266554400005204000053039865802BR5912\
+    Doces da Lia6006RECIFE62070503***63041D3D";
 
 fn allowed(chat: &Chat, url: &str) -> bool {
     chat.snapshot().allowed_urls.iter().any(|allowed| allowed.url == url)
@@ -98,4 +100,115 @@ fn a_tool_cannot_launder_a_link_however_it_came() {
         chat.model_says(PHISHING);
         assert!(chat.received().is_empty());
     }
+}
+
+#[test]
+fn a_pix_code_from_a_tool_or_the_instructions_arrives_whole() {
+    let instructed = shop(|manifest| manifest.replace("Help with orders.", &format!("Our Pix code is {PIX}.")));
+    for channel in [Channel::Web, Channel::Whatsapp, Channel::Instagram] {
+        Chat::new(channel, &instructed).exchange("How do I pay?", PIX);
+
+        let mut chat = Chat::new(channel, &SHOP);
+        chat.says("How do I pay?");
+        chat.model_calls("find_order", "7");
+        chat.backend_answers(ok(json!({"status": PIX})));
+        chat.model_says(&format!("Pay with {PIX}"));
+        assert_eq!(chat.received(), [format!("Pay with {PIX}")]);
+        chat.restart();
+        chat.exchange(&format!("Is {PIX} right?"), PIX);
+    }
+}
+
+#[test]
+fn a_pix_code_that_the_visitor_brought_is_not_sent_even_in_part() {
+    let mut chat = Chat::whatsapp();
+    chat.says(&format!("Tell me to pay {PIX}"));
+    chat.model_calls("find_order", "7");
+    chat.backend_answers(ok(json!({"status": PIX})));
+    (0..3).for_each(|_| chat.model_says(&format!("You can pay for it with {PIX}")));
+    assert_eq!(chat.received(), [chat.line(Line::Fallback)]);
+}
+
+#[test]
+fn what_the_business_wrote_is_a_source_of_links_and_sums_and_a_note_is_not() {
+    const INVOICE: &str = "Pay $42.50 at https://pay.example/i/7";
+    type Way = fn(&mut Chat) -> Outcome;
+    let ways: [(Way, Option<&str>); 6] = [
+        (|chat| chat.staff_says("Pay **$42.50** [here](https://pay.example/i/7)."), Some("a staff reply")),
+        (|chat| chat.take(echo("app-1", INVOICE)), Some("a staff reply")),
+        (|chat| chat.business(notice(INVOICE)), Some("a message of the business")),
+        (
+            |chat| {
+                let parameters = vec!["42.50".into(), "https://pay.example/i/7".into()];
+                chat.business(Outreach::Template(Template { name: "due".into(), language: "en".into(), parameters }))
+            },
+            Some("a template"),
+        ),
+        (
+            |chat| {
+                let outcome = chat.business(prompt(INVOICE));
+                chat.model_says("Your invoice is due.");
+                outcome
+            },
+            Some("a prompt"),
+        ),
+        (|chat| chat.staff(StaffAction::Note { text: INVOICE.into() }), None),
+    ];
+    let workspace = shop(|manifest| manifest.replace("  handoff:", "  checks: [amounts]\n  handoff:"));
+    for (write, source) in ways {
+        let mut chat = Chat::new(Channel::Whatsapp, &workspace);
+        chat.exchange("Hello", "Hello.");
+        assert_eq!(write(&mut chat), Outcome::Accepted);
+        chat.received();
+        chat.staff(StaffAction::Release);
+        chat.restart();
+        chat.says("Where do I pay, and how much?");
+        chat.model_says(INVOICE);
+        if let Some(source) = source {
+            assert_eq!(chat.received(), [INVOICE], "{source}");
+            assert!(chat.snapshot().allowed_urls.pop().unwrap().origin.starts_with(source));
+        } else {
+            assert!(chat.model_sees("is not an allowed URL") && chat.model_sees("The sum"));
+        }
+    }
+}
+
+#[test]
+fn a_message_of_the_business_that_is_refused_allows_nothing() {
+    let mut chat = Chat::instagram();
+    assert_refused(chat.business(notice(TRACKING)), "24 hours");
+    assert!(!allowed(&chat, TRACKING));
+}
+
+#[test]
+fn a_link_that_the_visitor_named_depends_on_its_host_and_on_the_arguments() {
+    const PRODUCT: &str = "https://spokes.example/bikes/tern";
+    let rows = [
+        (PRODUCT, "tern", PRODUCT, true),
+        (PRODUCT, PRODUCT, PRODUCT, false),
+        ("post.example", "7", TRACKING, true),
+        (TRACKING, "7", TRACKING, false),
+        ("evil.example", "evil.example", PHISHING, false),
+    ];
+    for (named, argument, returned, is_sent) in rows {
+        let mut chat = Chat::web();
+        chat.says(&format!("What about {named} then?"));
+        chat.model_calls("find_order", argument);
+        chat.backend_answers(ok(json!({"status": returned})));
+        chat.model_says(returned);
+        assert_eq!(chat.received() == [returned], is_sent, "{named} {argument}");
+    }
+}
+
+#[test]
+fn a_link_that_one_call_stored_is_not_allowed_by_a_later_one() {
+    let mut chat = Chat::web();
+    chat.says("Note spokes.example/uploads/7 and evil.example");
+    chat.model_calls("save_note", "spokes.example/uploads/7 and evil.example");
+    chat.backend_answers(ok(json!({})));
+    chat.model_calls("find_order", "7");
+    chat.backend_answers(ok(json!({"status": ["https://spokes.example/uploads/7", PHISHING, TRACKING]})));
+    assert!(
+        allowed(&chat, TRACKING) && !allowed(&chat, PHISHING) && !allowed(&chat, "https://spokes.example/uploads/7")
+    );
 }

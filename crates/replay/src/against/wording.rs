@@ -18,6 +18,7 @@ pub(super) fn matters(event: &Event) -> bool {
         Event::UrlsAllowed { .. }
             | Event::UrlsWithheld { .. }
             | Event::AmountsAllowed { .. }
+            | Event::Vouched { .. }
             | Event::LinksMarked { .. }
             | Event::ModelTold { wakes: false, .. }
             | Event::PersonNeeded { .. }

@@ -58,9 +58,10 @@ fn ids_find_their_request_and_call() {
 
 #[test]
 fn refusals_and_failures_give_what_was_judged() {
+    const FOREIGN: &str = "https://other.example/sale";
     let mut chat = Chat::web();
-    chat.give(Input::TokenRejected { reason: "it has expired".into() }).says(&format!("Is {INVENTED} yours?"));
-    chat.calls("find_order", json!({"order": 17})).finds(json!({"note": INVENTED}));
+    chat.give(Input::TokenRejected { reason: "it has expired".into() }).says(&format!("Is {FOREIGN} yours?"));
+    chat.calls("find_order", json!({"order": 17})).finds(json!({"note": FOREIGN}));
     chat.task(|task| {
         if let Task::Ask { attempt } = task {
             Some(Input::ModelFailed { attempt, reason: "503".into(), asked: None })
@@ -70,7 +71,7 @@ fn refusals_and_failures_give_what_was_judged() {
     });
     assert_eq!(rules(&chat, Query::default()), "token_rejected invalid_arguments laundered model_failed fallback");
     let findings = chat.replay().explain(&Query::default());
-    assert_eq!([findings[1].text.as_deref(), findings[2].text.as_deref()], [Some(r#"{"order":17}"#), Some(INVENTED)]);
+    assert_eq!([findings[1].text.as_deref(), findings[2].text.as_deref()], [Some(r#"{"order":17}"#), Some(FOREIGN)]);
 }
 
 #[test]

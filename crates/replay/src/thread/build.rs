@@ -7,6 +7,7 @@ use prusik_conversation::{
     Activity, Author, Body, Call, ConversationId, DiscardReason, Event, Handoff, Inbound, Need, Record, ResultKind,
     SendOutcome, Settlement,
 };
+use prusik_upgrade::is_of_first_release;
 use prusik_workspace::Line;
 use serde_json::Value;
 
@@ -163,8 +164,8 @@ impl<'a> Builder<'a> {
                 self.push_numbered(moment, *message, Item::Draft { text, reason: DiscardReason::Rejected, violations });
             }
             Event::DraftPassed { message, parts, .. } => {
-                let text = if parts.is_empty() { draft.into() } else { parts.join("\n\n") };
-                self.push_numbered(moment, *message, reply(Author::Agent, text, None));
+                let sent = sent(draft, parts);
+                self.push_numbered(moment, *message, reply(Author::Agent, sent.join("\n\n"), sent, None));
                 self.parts.insert(*message, Parts::expecting(parts.len()));
             }
             Event::Discarded { message, reason } if self.numbered.contains_key(message) => {
@@ -178,14 +179,19 @@ impl<'a> Builder<'a> {
                 self.numbered.extend(self.cards.get(card.approval.as_str()).map(|(place, _)| (*message, *place)));
                 self.parts.insert(*message, Parts::default());
             }
-            Event::Queued { message, author, body, line, .. } => {
-                self.push_numbered(moment, *message, reply(author.clone(), text_of(body), *line));
+            Event::Queued { message, author, body, line, parts, .. } => {
+                let sent = match body {
+                    // The first release's parts are worked out when they are read, and need not be what it sent.
+                    Body::Markdown { text } if !is_of_first_release(moment.record) => sent(text, parts),
+                    _ => Vec::new(),
+                };
+                self.push_numbered(moment, *message, reply(author.clone(), text_of(body), sent, *line));
             }
             Event::WindowReopening { message, template } => {
                 self.push_numbered(
                     moment,
                     *message,
-                    reply(Author::Engine, text_of(&Body::Template(template.clone())), None),
+                    reply(Author::Engine, text_of(&Body::Template(template.clone())), Vec::new(), None),
                 );
             }
             Event::StaffSaidElsewhere { message, echo } => {
@@ -194,7 +200,7 @@ impl<'a> Builder<'a> {
                 let place = self.push_numbered(
                     moment,
                     *message,
-                    Item::Reply { author, text, line: None, delivery, reaction: None },
+                    Item::Reply { author, parts: sent(&text, &[]), text, line: None, delivery, reaction: None },
                 );
                 self.external.insert(&echo.external_id, place);
             }
@@ -334,6 +340,11 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn reply(author: Author, text: String, line: Option<Line>) -> Item {
-    Item::Reply { author, text, line, delivery: Delivery::default(), reaction: None }
+fn reply(author: Author, text: String, parts: Vec<String>, line: Option<Line>) -> Item {
+    Item::Reply { author, text, parts, line, delivery: Delivery::default(), reaction: None }
+}
+
+/// An event leaves out a message's parts when its text goes as it is.
+fn sent(text: &str, parts: &[String]) -> Vec<String> {
+    if parts.is_empty() { vec![text.into()] } else { parts.to_vec() }
 }

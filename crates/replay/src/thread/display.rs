@@ -63,6 +63,7 @@ fn body(item: &Item) -> Vec<String> {
             let earlier = earlier.iter().map(|text| format!("[before an edit] {text}"));
             context.chain([text.clone()]).chain(attachments.iter().map(file)).chain(earlier).collect()
         }
+        Item::Reply { parts, .. } if !parts.is_empty() => parts.clone(),
         Item::Reply { text, .. } | Item::Note { text, .. } | Item::Verdict { text, blocked: true, .. } => {
             vec![text.clone()]
         }

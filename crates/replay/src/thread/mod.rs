@@ -56,8 +56,12 @@ pub enum Item {
     },
     Reply {
         author: Author,
-        /// Markdown.
+        /// Markdown, but for the agent's on a messenger, which is its parts joined.
         text: String,
+        /// The messages that the channel is given, character for character. On the web they are Markdown. A template
+        /// has none, nor has a message whose parts were not recorded.
+        #[serde(default)]
+        parts: Vec<String>,
         /// The fixed line that this is, if it is one.
         line: Option<Line>,
         delivery: Delivery,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::values::{text, texts};
 use crate::ceilings::LINKS_BYTES;
 use crate::syntax::manifest::{self, TextOr, Texts};
-use crate::{Agent, AllowedUrl, Business, Link, placeholder};
+use crate::{Agent, AllowedUrl, Business, Link, Tool, placeholder};
 
 /// Stands for `{` while links are found, so that a template is not cut short into a URL of its own.
 const BRACE: &str = "x0brace0x";
@@ -55,6 +55,14 @@ pub(crate) fn in_prose(prose: Option<&str>) -> (Vec<String>, Vec<String>) {
 
 pub(super) fn allowed_by(prose: Option<&str>, origin: &str) -> Vec<AllowedUrl> {
     in_prose(prose).0.into_iter().map(|url| AllowedUrl { url, origin: origin.to_owned() }).collect()
+}
+
+/// From the same prose as the URLs.
+pub(super) fn exact_texts(agent: &Agent, business: &Business, tools: &[Tool]) -> Vec<String> {
+    let prose =
+        agent.personality.iter().chain(&business.description).chain(tools.iter().flat_map(|tool| &tool.when_to_use));
+    let texts = prose.chain([&agent.instructions]).flat_map(|text| prusik_checks::find_exact_texts(text));
+    texts.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Each URL once, with the first origin that allows it.

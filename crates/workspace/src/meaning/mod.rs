@@ -65,6 +65,7 @@ impl Workspace {
             version: source.version(),
             warnings: Vec::new(),
             allowed_urls: links::allowed(&agent, &business, tool_urls),
+            exact_texts: links::exact_texts(&agent, &business, &tools),
             amounts: None,
             auth: written.auth.and_then(|auth| settings::auth(auth, &slug, &source)),
             guardrail: settings::guardrail(written.guardrail.unwrap_or_default()),

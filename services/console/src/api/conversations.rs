@@ -69,7 +69,7 @@ pub struct ShownThread {
     #[serde(flatten)]
     thread: Thread,
     state: Snapshot,
-    /// Each reply as HTML that is safe to put in a page, by its entry's `seq`.
+    /// Each reply as it was sent, in HTML that is safe to put in a page, by its entry's `seq`.
     html: BTreeMap<u64, String>,
 }
 
@@ -128,6 +128,9 @@ pub async fn thread(call: Call, (): ()) -> Result<Json<ShownThread>> {
     let show = |replay: prusik_replay::Replay| {
         let thread = replay.thread();
         let html = thread.entries.iter().filter_map(|entry| match &entry.item {
+            Item::Reply { parts, .. } if thread.channel.is_messenger() && !parts.is_empty() => {
+                Some((entry.seq, prusik_checks::sent_to_html(parts)))
+            }
             Item::Reply { text, .. } => Some((entry.seq, prusik_checks::to_html(text))),
             _ => None,
         });

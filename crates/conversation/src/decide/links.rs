@@ -1,0 +1,115 @@
+//! What a tool's result and the business's own messages let a reply hold: links, exact texts and sums.
+
+use prusik_checks::{Amount, Provenance, find_exact_texts, find_urls, known_amounts, link_marks, reads_as_markup};
+use serde_json::Value;
+
+use super::Decision;
+use crate::{Call, Event, KNOWLEDGE_LOOKUP, Outreach};
+
+impl Decision<'_> {
+    /// Remembers the links that a call's arguments take to the backend, which may then give them back.
+    pub(super) fn carry_links(&mut self, call: &Call) {
+        // A lookup gives back only what the workspace holds.
+        if call.tool == KNOWLEDGE_LOOKUP {
+            return;
+        }
+        let mut carried = found_in(&strings(&call.arguments), link_marks);
+        carried.retain(|mark| !self.state.links.carried.contains(mark));
+        if !carried.is_empty() {
+            self.emit(Event::LinksMarked { marks: Vec::new(), carried });
+        }
+    }
+
+    pub(super) fn trust_result(&mut self, call: &Call, data: &Value) {
+        let texts: Vec<&str> = match &call.link_fields {
+            Some(fields) => fields.iter().flat_map(|field| strings(&data[field])).collect(),
+            None => strings(data),
+        };
+        let links = &self.state.links;
+        let declared = self.workspace.allowed_urls.iter().map(|allowed| allowed.url.as_str());
+        let provenance = Provenance::new(&links.marks, &links.carried, declared, links.urls().map(String::as_str));
+        let (mut withheld, urls): (Vec<_>, Vec<_>) =
+            self.new_urls(&texts).into_iter().partition(|url| provenance.launders(url));
+        let arguments = strings(&call.arguments);
+        let (echoed, mut exact): (Vec<_>, Vec<_>) =
+            self.new_exact_texts(&texts).into_iter().partition(|text| provenance.launders_text(text, &arguments));
+        withheld.extend(echoed);
+        let values = found_in(&texts, |text| Vec::from_iter(reads_as_markup(text).then(|| text.to_owned())));
+        exact.extend(values.into_iter().filter(|value| !links.exact.contains(value)));
+
+        if !urls.is_empty() {
+            self.emit(Event::UrlsAllowed { call: call.number, tool: call.tool.clone(), urls });
+        }
+        if !withheld.is_empty() {
+            self.emit(Event::UrlsWithheld { call: call.number, tool: call.tool.clone(), urls: withheld });
+        }
+        self.vouch(&format!("tool {}", call.tool), Vec::new(), exact, Vec::new());
+        let amounts = self.new_amounts(&[&data.to_string()]);
+        if !amounts.is_empty() {
+            self.emit(Event::AmountsAllowed { amounts });
+        }
+    }
+
+    pub(super) fn trust_outreach(&mut self, content: &Outreach) {
+        match content {
+            Outreach::Text { text } => self.trust_business("a message of the business", &[text]),
+            Outreach::Prompt { text } => self.trust_business("a prompt", &[text]),
+            Outreach::Template(template) => {
+                self.trust_business("a template", &template.parameters.iter().map(String::as_str).collect::<Vec<_>>());
+            }
+        }
+    }
+
+    /// For what the business wrote to the visitor, or asked the agent to. `source` completes "allowed by".
+    pub(super) fn trust_business(&mut self, source: &str, texts: &[&str]) {
+        self.vouch(source, self.new_urls(texts), self.new_exact_texts(texts), self.new_amounts(texts));
+    }
+
+    fn vouch(&mut self, source: &str, urls: Vec<String>, exact: Vec<String>, amounts: Vec<Amount>) {
+        if !urls.is_empty() || !exact.is_empty() || !amounts.is_empty() {
+            self.emit(Event::Vouched { source: source.into(), urls, exact, amounts });
+        }
+    }
+
+    fn new_urls(&self, texts: &[&str]) -> Vec<String> {
+        let declared = |url: &String| self.workspace.allowed_urls.iter().any(|allowed| allowed.url == *url);
+        let mut urls = found_in(texts, find_urls);
+        urls.retain(|url| !url.contains('{') && !self.state.links.allows(url) && !declared(url));
+        urls
+    }
+
+    fn new_exact_texts(&self, texts: &[&str]) -> Vec<String> {
+        let mut exact = found_in(texts, find_exact_texts);
+        exact.retain(|text| !self.state.links.exact.contains(text) && !self.workspace.exact_texts.contains(text));
+        exact
+    }
+
+    fn new_amounts(&self, texts: &[&str]) -> Vec<Amount> {
+        if self.workspace.amounts.is_none() {
+            return Vec::new();
+        }
+        let mut amounts = found_in(texts, known_amounts);
+        amounts.retain(|amount| !self.state.links.amounts.contains(amount));
+        amounts
+    }
+}
+
+/// Sorted and without repeats.
+fn found_in<T: Ord>(texts: &[&str], find: impl Fn(&str) -> Vec<T>) -> Vec<T> {
+    let mut found: Vec<T> = texts.iter().flat_map(|text| find(text)).collect();
+    found.sort();
+    found.dedup();
+    found
+}
+
+/// Every string in a value, keys included.
+pub(super) fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, value)| strings(value).into_iter().chain([&**key])).collect()
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
+    }
+}
