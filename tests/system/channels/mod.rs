@@ -11,6 +11,7 @@ mod media;
 mod outreach;
 mod quotes;
 mod reminders;
+mod rendering;
 mod sending;
 mod sign_in;
 mod statuses;

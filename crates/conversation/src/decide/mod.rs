@@ -8,6 +8,7 @@ mod consent;
 mod framing;
 mod handoff;
 mod identity;
+mod links;
 mod outreach;
 mod restore;
 mod sending;
