@@ -18,6 +18,27 @@ enum Reach {
     All,
 }
 
+/// What the tests so far let through. `-delete` removes only empty folders, so for it the other files alone count.
+#[derive(Clone, Copy)]
+struct Passed {
+    entries: Reach,
+    files: Reach,
+}
+
+impl Passed {
+    fn of(reach: Reach) -> Self {
+        Self { entries: reach, files: reach }
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self { entries: self.entries.min(other.entries), files: self.files.min(other.files) }
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self { entries: self.entries.max(other.entries), files: self.files.max(other.files) }
+    }
+}
+
 impl Judge {
     /// Returns what it prints.
     pub(crate) fn find(&mut self, arguments: &[String], state: &State) -> String {
@@ -31,18 +52,23 @@ impl Judge {
             starts.push(".");
         }
         // For each open bracket: the reach at its start, and the widest reach of its finished alternatives.
-        let mut outer = vec![(Reach::All, Reach::Named)];
-        let (mut reach, mut negated, mut lists) = (Reach::All, false, true);
+        let mut outer = vec![(Passed::of(Reach::All), Passed::of(Reach::Named))];
+        let (mut reach, mut negated, mut lists) = (Passed::of(Reach::All), false, true);
+        // A type says little once links are followed, or once a bracket has been negated.
+        let mut trusts_types = !arguments.iter().any(|word| is_one_of(word, "-L -follow"));
         while let Some(word) = rest.next().filter(|_| self.spend(starts.len() * 8)) {
-            let narrowed = |to: Reach| reach.min(if negated { Reach::Much } else { to });
+            let narrowed = |to: Reach| reach.and(Passed::of(if negated { Reach::Much } else { to }));
             match (word, outer.last().copied()) {
-                ("(", _) => outer.push((reach, if negated { Reach::Much } else { Reach::Named })),
+                ("(", _) => {
+                    trusts_types &= !negated;
+                    outer.push((reach, Passed::of(if negated { Reach::Much } else { Reach::Named })));
+                }
                 (")", Some((_, widest))) if outer.len() > 1 => {
-                    reach = reach.max(outer.pop().map_or(widest, |top| top.1))
+                    reach = reach.or(outer.pop().map_or(widest, |top| top.1))
                 }
                 ("-o" | "-or" | ",", Some((start, widest))) => {
                     outer.pop();
-                    outer.push((start, widest.max(reach)));
+                    outer.push((start, widest.or(reach)));
                     reach = start;
                 }
                 ("-name" | "-iname", _) => {
@@ -60,21 +86,30 @@ impl Judge {
                         reach = narrowed(Reach::Much);
                     }
                 }
-
                 ("-type" | "-xtype", _) if rest.peek() == Some(&"l") => reach = narrowed(Reach::Much),
-                ("-delete", _) => starts.iter().for_each(|start| self.delete_found(start, reach, state)),
+                ("-type", _) if trusts_types => match (rest.peek().copied(), negated) {
+                    (Some("d"), false) => reach.files = Reach::Named,
+                    (Some("f"), true) | (Some("p" | "s"), false) => reach.files = reach.files.min(Reach::Much),
+                    _ => {}
+                },
+                ("-delete", _) => starts.iter().for_each(|start| self.delete_found(start, reach.files, state)),
                 ("-exec" | "-execdir" | "-ok" | "-okdir", _) => {
                     let command: Vec<_> = rest.by_ref().take_while(|word| !matches!(*word, ";" | "+")).collect();
                     for start in &starts {
                         let words: Vec<_> =
-                            command.iter().map(|word| self.filled(word, "{}", &found(start, reach))).collect();
+                            command.iter().map(|word| self.filled(word, "{}", &found(start, reach.entries))).collect();
                         let folder =
                             if word.ends_with("dir") { self.resolve(start, state, true) } else { state.folder.clone() };
                         self.program(&words, State { folder, ..state.clone() });
                     }
                     lists = false;
                 }
-                ("-printf" | "-ls", _) => lists = false,
+                ("-ls", _) => lists = false,
+                // Their operands may look like tests.
+                ("-printf" | "-fprintf" | "-fprint" | "-fprint0" | "-fls", _) => {
+                    rest.nth(usize::from(word == "-fprintf"));
+                    lists &= word != "-printf";
+                }
                 _ if is_one_of(word, NARROWING) => {
                     reach = narrowed(if word == "-empty" { Reach::Named } else { Reach::Much })
                 }
@@ -82,7 +117,7 @@ impl Judge {
             }
             negated = matches!(word, "!" | "-not") && !negated;
         }
-        let reach = outer.iter().fold(reach, |reach, (_, widest)| reach.max(*widest));
+        let reach = outer.iter().fold(reach, |reach, (_, widest)| reach.or(*widest)).entries;
         if lists { starts.iter().map(|start| found(start, reach) + "\n").collect() } else { unknown() }
     }
 

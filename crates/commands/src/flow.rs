@@ -272,11 +272,13 @@ impl Judge {
 
     /// Follows a loop that may run any number of times, until a round shows nothing new.
     fn repeat(&mut self, mut states: Vec<State>, round: &dyn Fn(&mut Self, Vec<State>) -> Vec<State>) -> Vec<State> {
+        let either = |state| State { status: Status::Either, ..state };
+        // The ways that skip the loop are never merged with the others, or what every round sets would be lost.
+        let (skipping, mut looped): (Vec<_>, _) = (states.iter().cloned().map(either).collect(), Vec::new());
         for rounds in 0.. {
-            let after = arrived(round(self, states.clone()), Leaving::Loop);
-            let mut all = [states.clone(), after].concat();
-            all.iter_mut().for_each(|state| state.status = Status::Either);
-            let all = if rounds < EXACT_ROUNDS_MAX { distinct(all) } else { Vec::from_iter(merged(all)) };
+            looped.extend(arrived(round(self, states.clone()), Leaving::Loop).into_iter().map(either));
+            looped = if rounds < EXACT_ROUNDS_MAX { distinct(looped) } else { Vec::from_iter(merged(looped)) };
+            let all = distinct([&skipping[..], &looped].concat());
             if all == states || !self.spend(64) {
                 break;
             }
