@@ -1,18 +1,18 @@
 //! An owner's folders, seen from the host.
 //!
 //! A command can rearrange everything below `work` and `output` at any moment, so nothing there is opened by a host
-//! path. The kernel resolves each name beneath an open folder and refuses every link.
+//! path. Each name is opened within a folder that is already open, and no link is followed.
 
 use std::ffi::{CStr, CString, OsStr};
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
 use std::ops::ControlFlow;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, ResolveFlags, Stat};
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
 use crate::launch;
@@ -125,13 +125,22 @@ fn open_folder(parent: &File, name: &CStr) -> io::Result<Option<File>> {
     }
 }
 
-fn locate(folder: impl AsFd, path: &OsStr) -> io::Result<Option<File>> {
-    let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
-    match rustix::fs::openat2(folder, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), resolve) {
-        Ok(found) => Ok(Some(found.into())),
-        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::XDEV | Errno::NAMETOOLONG | Errno::AGAIN) => Ok(None),
-        Err(error) => Err(error.into()),
+/// One name at a time, since `openat2` is denied wherever systemd's `RestrictSUIDSGID` is in force. A link is opened
+/// as itself, and so is neither a file nor a folder.
+fn locate(folder: &File, path: &OsStr) -> io::Result<Option<File>> {
+    let mut found: Option<File> = None;
+    for name in path.as_bytes().split(|byte| *byte == b'/') {
+        if name == b".." {
+            return Ok(None);
+        }
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        match rustix::fs::openat(found.as_ref().unwrap_or(folder), name, flags, Mode::empty()) {
+            Ok(next) => found = Some(next.into()),
+            Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::NAMETOOLONG) => return Ok(None),
+            Err(error) => return Err(error.into()),
+        }
     }
+    Ok(found)
 }
 
 /// Opens the very file that was located, first restoring permissions that a command took away to hide it.

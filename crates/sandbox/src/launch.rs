@@ -49,7 +49,8 @@ pub(crate) fn stand_in_user() -> io::Result<Option<u32>> {
 pub(crate) fn cannot_start(cause: &str) -> String {
     format!(
         "The sandbox cannot start, so no command runs: {}. It needs Linux 5.14 or later, bubblewrap 0.8 or later \
-         (apt-get install bubblewrap), and a host or container that lets unprivileged users make user namespaces.",
+         (apt-get install bubblewrap), and a host or container that lets unprivileged users make user namespaces. \
+         On Ubuntu 24.04, load the AppArmor profile in deploy/apparmor.",
         cause.split_whitespace().collect::<Vec<_>>().join(" ")
     )
 }

@@ -1,5 +1,6 @@
 //! What the repository itself must keep true.
 
+mod deploy;
 mod layers;
 mod manual;
 mod schemas;
