@@ -43,3 +43,15 @@ pub(crate) fn advise(refusal: &Refusal) -> Option<Advice> {
         _ => return None,
     })
 }
+
+/// For a send with the `HUMAN_AGENT` tag. There a bare code 10 refuses the tag alone, and untagged sends still work.
+pub(crate) fn advise_tagged(refusal: &Refusal) -> Option<Advice> {
+    match (refusal.code, refusal.subcode.unwrap_or(0)) {
+        (10, 0) => Some((
+            Fail,
+            "a reply after 24 hours needs the Human Agent feature, which this app lacks. Reply from the Instagram app \
+             or wait for the person to write, and ask for Human Agent in App Review",
+        )),
+        _ => advise(refusal),
+    }
+}

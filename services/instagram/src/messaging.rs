@@ -42,6 +42,7 @@ impl Adapter for Messaging {
         };
         match self.post(&body, deadline).await {
             Ok(answer) => SendOutcome::Sent { external_id: json::id(&answer["message_id"]) },
+            Err(failure) if parcel.human_agent => failure.outcome(&INSTAGRAM, codes::advise_tagged),
             Err(failure) => failure.outcome(&INSTAGRAM, codes::advise),
         }
     }

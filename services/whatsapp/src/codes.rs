@@ -40,7 +40,10 @@ fn account(code: i64) -> Option<&'static str> {
              whatsapp_business_messaging and whatsapp_business_management"
         }
         368 | 131031 => "Meta has restricted the account. See Business Support Home for the reason and the appeal",
-        131042 => "the account's payment method has a problem. Correct it in WhatsApp Manager",
+        131042 => {
+            "the account's payment method has a problem, or there is none and the month's 1,000 free service messages \
+             are spent. Add or correct it in WhatsApp Manager"
+        }
         131045 | 133010 => "the number is not registered with the Cloud API. Register it in WhatsApp > API Setup",
         33 => "the business's number was deleted. Correct PRUSIK_WHATSAPP_PHONE_NUMBER_ID",
         131037 => "the number has no approved display name. Submit one in WhatsApp Manager",

@@ -61,6 +61,20 @@ async fn only_a_persons_reply_is_tagged_past_a_closed_window() {
 }
 
 #[tokio::test]
+async fn a_tag_that_has_not_passed_review_fails_one_message_and_pauses_nothing() {
+    let (meta, bus, _data) = rig().await;
+    let tagged = || Parcel { human_agent: true, ..parcel("From staff") };
+    for (code, subcode, expected) in [(10, 2534022, "window_closed"), (10, 1893063, "paused"), (190, 0, "paused")] {
+        meta.fail_next(Fault::Suberror(code, subcode));
+        assert_eq!(kind(send(&bus, tagged()).await), expected);
+    }
+    meta.withhold_human_agent();
+    let outcome = send(&bus, tagged()).await;
+    assert!(matches!(&outcome, SendOutcome::Failed { reason } if reason.contains("App Review")), "{outcome:?}");
+    assert_eq!(kind(send(&bus, parcel("From the agent")).await), "sent");
+}
+
+#[tokio::test]
 async fn the_subcode_decides_before_the_code() {
     let (meta, bus, _data) = rig().await;
     let groups: [(&str, &[(i64, i64)]); 5] = [

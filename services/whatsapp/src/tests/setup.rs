@@ -25,7 +25,7 @@ async fn options_print_no_secret() {
 async fn the_doctor_names_the_first_thing_to_fix() {
     let meta = MetaStandIn::start().await;
     let findings = crate::diagnose(&options(&meta, &[])).await;
-    assert_eq!(findings.iter().map(|finding| finding.ok).collect::<Vec<_>>(), [true; 3]);
+    assert_eq!(findings.iter().map(|finding| finding.ok).collect::<Vec<_>>(), [true; 4]);
 
     meta.unsubscribe(Whatsapp);
     for (change, check, remedy) in [
@@ -36,4 +36,25 @@ async fn the_doctor_names_the_first_thing_to_fix() {
         let last = crate::diagnose(&options(&meta, &[change])).await.pop().unwrap();
         assert!(!last.ok && last.check == check && last.detail.contains(remedy), "{last:?}");
     }
+}
+
+#[tokio::test]
+async fn the_doctor_reports_the_numbers_health_in_metas_words() {
+    let meta = MetaStandIn::start().await;
+    let health = async || {
+        let mut findings = crate::diagnose(&options(&meta, &[])).await;
+        assert!(findings.pop().is_some_and(|subscription| subscription.ok));
+        findings.pop().filter(|finding| finding.check == "whatsapp health").unwrap()
+    };
+    assert_eq!(health().await.detail, "health_status is AVAILABLE");
+
+    meta.unverify_business();
+    let limited = health().await;
+    assert!(limited.ok && !limited.detail.contains("SIP"), "{limited:?}");
+    assert!(["LIMITED", "Start its verification", "Fewer people"].iter().all(|words| limited.detail.contains(words)));
+
+    meta.remove_payment_method(1000);
+    let blocked = health().await;
+    assert!(!blocked.ok, "{blocked:?}");
+    assert!(["BLOCKED", "Add a way to pay", "1,000"].iter().all(|words| blocked.detail.contains(words)));
 }

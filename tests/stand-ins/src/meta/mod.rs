@@ -122,6 +122,10 @@ struct World {
     refusals: Vec<i64>,
     files: HashMap<String, media::File>,
     unsubscribed: HashSet<Channel>,
+    human_agent_unreviewed: bool,
+    business_unverified: bool,
+    /// `None` while the WhatsApp account has a payment method.
+    free_messages_left: Option<usize>,
     refreshable: bool,
     refreshed_tokens: Vec<String>,
 }
@@ -270,6 +274,20 @@ impl MetaStandIn {
         self.shared.read().refreshed_tokens.clone()
     }
 
+    /// As for an app whose Human Agent feature has not passed App Review.
+    pub fn withhold_human_agent(&self) {
+        self.shared.change(|world| world.human_agent_unreviewed = true);
+    }
+
+    /// WhatsApp then takes no template, and only so many more of the month's 1,000 free service messages.
+    pub fn remove_payment_method(&self, free_messages_left: usize) {
+        self.shared.change(|world| world.free_messages_left = Some(free_messages_left));
+    }
+
+    pub fn unverify_business(&self) {
+        self.shared.change(|world| world.business_unverified = true);
+    }
+
     pub fn unsubscribe(&self, channel: Channel) {
         self.shared.change(|world| world.unsubscribed.insert(channel));
     }
@@ -283,6 +301,7 @@ impl Drop for MetaStandIn {
 
 /// Meta answers nearly every error with HTTP 400, and calls it an `OAuthException`.
 struct Refusal {
+    status: StatusCode,
     code: i64,
     subcode: Option<i64>,
     message: String,
@@ -290,7 +309,7 @@ struct Refusal {
 
 impl Refusal {
     fn new(code: i64, subcode: Option<i64>, message: &str) -> Self {
-        Self { code, subcode, message: message.into() }
+        Self { status: StatusCode::BAD_REQUEST, code, subcode, message: message.into() }
     }
 }
 
@@ -300,7 +319,7 @@ impl IntoResponse for Refusal {
         if let Some(subcode) = self.subcode {
             error["error_subcode"] = subcode.into();
         }
-        (StatusCode::BAD_REQUEST, Json(json!({"error": error}))).into_response()
+        (self.status, Json(json!({"error": error}))).into_response()
     }
 }
 

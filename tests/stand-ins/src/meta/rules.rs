@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
+use axum::http::StatusCode;
 use serde_json::Value;
 
 use super::{Channel, Refusal, Sent, World, unique};
@@ -18,6 +19,10 @@ pub(super) fn admit(world: &mut World, channel: Channel, body: Value) -> Result<
         Channel::Whatsapp => (whatsapp(&body)?, unique("wamid.OUT"), body["type"] == "template"),
         Channel::Instagram => {
             let tagged = body["messaging_type"] == "MESSAGE_TAG" && body["tag"] == "HUMAN_AGENT";
+            if tagged && world.human_agent_unreviewed {
+                let refusal = Refusal::new(10, None, "The Human Agent feature has not been reviewed");
+                return Err(Refusal { status: StatusCode::FORBIDDEN, ..refusal });
+            }
             (instagram(&body)?, unique("mid.OUT"), tagged)
         }
     };
@@ -29,6 +34,10 @@ pub(super) fn admit(world: &mut World, channel: Channel, body: Value) -> Result<
     }
     if let Some(rates) = &mut world.rates {
         rates.admit(channel, &to)?;
+    }
+    if let Some(left) = world.free_messages_left.as_mut().filter(|_| channel == Channel::Whatsapp) {
+        let free = left.checked_sub(1).filter(|_| body["type"] != "template");
+        *left = free.ok_or_else(|| Refusal::new(131042, None, "The account has no payment method"))?;
     }
     Ok(Sent { channel, to, text, buttons, id: world.next_id.take().unwrap_or(id), body })
 }
