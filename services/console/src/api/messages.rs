@@ -26,7 +26,7 @@ pub struct NewMessage {
     text: Option<String>,
     /// An instruction that the agent turns into a message.
     prompt: Option<String>,
-    template: Option<Template>,
+    template: Option<NewTemplate>,
     /// An RFC 3339 time. Without one, or if it has passed, the message goes now.
     at: Option<String>,
     /// How long after that time it may still leave, such as `30m` or `2d`. Six hours by default.
@@ -36,6 +36,18 @@ pub struct NewMessage {
     service: bool,
     /// A message that is sent again under the same key counts once. The `Idempotency-Key` header does the same.
     idempotency_key: Option<String>,
+}
+
+/// A WhatsApp template that Meta has approved.
+// Apart from `Template`, which must go on reading the records of other releases.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewTemplate {
+    name: String,
+    language: String,
+    /// The values of the body's variables, in order.
+    #[serde(default)]
+    parameters: Vec<String>,
 }
 
 /// Either `conversation`, or `channel` with `phone` or `user_id`.
@@ -89,7 +101,7 @@ fn span(text: &str) -> Result<Millis> {
 }
 
 /// Checked here as well as in the conversation, so that a scheduled message is refused now and not when it is due.
-fn content(text: Option<String>, prompt: Option<String>, template: Option<Template>) -> Result<Outreach> {
+fn content(text: Option<String>, prompt: Option<String>, template: Option<NewTemplate>) -> Result<Outreach> {
     let usable = |text: String| match text.trim().is_empty() || text.chars().nth(MESSAGE_CHARS_MAX).is_some() {
         true => Err(Error::bad_request(format!("the text cannot be sent. Write 1 to {MESSAGE_CHARS_MAX} characters"))),
         false => Ok(text),
@@ -106,7 +118,8 @@ fn content(text: Option<String>, prompt: Option<String>, template: Option<Templa
             for parameter in &template.parameters {
                 check_line("a template's parameter", parameter, PARAMETER_CHARS_MAX)?;
             }
-            Ok(Outreach::Template(template))
+            let NewTemplate { name, language, parameters } = template;
+            Ok(Outreach::Template(Template { name, language, parameters }))
         }
         _ => Err(Error::bad_request("a message has one content. Give exactly one of `text`, `prompt` and `template`")),
     }

@@ -54,3 +54,14 @@ async fn a_push_past_32_mib_is_refused() {
     let (status, refusal) = answer(push).await;
     assert!(status == 413 && refusal.to_string().contains("32 MiB"), "{refusal}");
 }
+
+#[tokio::test]
+async fn a_field_that_a_template_does_not_have_is_refused_by_name() {
+    let console = Fixture::start().await;
+    for field in ["components", "params", "buttons"] {
+        let (line, mut body) = template(Vec::new());
+        body["template"][field] = json!(["Friday"]);
+        let (status, refusal) = console.admin(&line, body).await;
+        assert!(status == 400 && refusal.to_string().contains(field), "{refusal}");
+    }
+}
