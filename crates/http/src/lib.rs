@@ -20,7 +20,7 @@ pub fn client() -> ClientBuilder {
     Client::builder().user_agent(concat!("prusik/", env!("CARGO_PKG_VERSION"))).redirect(redirect::Policy::none())
 }
 
-/// Stops at the first chunk past `bytes_max`, so that no server can fill the memory.
+/// Stops at the first chunk past `bytes_max`, counted after decompression, so that no server can fill the memory.
 pub async fn read_body(response: &mut Response, bytes_max: usize) -> Result<Vec<u8>, Unread> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(Unread::Cut)? {
@@ -30,6 +30,14 @@ pub async fn read_body(response: &mut Response, bytes_max: usize) -> Result<Vec<
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+/// As [`read_body`], decoded by its byte-order mark or its declared charset, and otherwise as UTF-8.
+pub async fn read_text(response: &mut Response, bytes_max: usize) -> Result<String, Unread> {
+    // The library's own `text` has no bound, so it gets a copy of what was read.
+    let mut bounded = http::Response::new(read_body(response, bytes_max).await?);
+    bounded.headers_mut().clone_from(response.headers());
+    Response::from(bounded).text().await.map_err(Unread::Cut)
 }
 
 /// The innermost cause, without the URL, which can hold a secret.

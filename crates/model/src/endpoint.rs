@@ -150,7 +150,8 @@ async fn attempt(request: RequestBuilder) -> Result<Value, Fault> {
         Unread::TooLarge => Fault::TooLarge,
         Unread::Cut(error) => transport(error),
     })?;
-    let body = serde_json::from_slice::<Value>(&bytes);
+    // Some APIs give a call's arguments as JSON within the body, where a long number would be rounded.
+    let body = serde_json::from_str::<Value>(&prusik_workspace::numbers::quote_long(&String::from_utf8_lossy(&bytes)));
     let status = match &body {
         _ if !response.status().is_success() => response.status().as_u16(),
         // Gateways that have already sent 200 report the provider's failure in the body.

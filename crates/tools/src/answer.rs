@@ -1,21 +1,26 @@
 //! Turns what the backend did into what the model is told.
 
 use prusik_conversation::{ToolAnswer, ToolResult};
+use prusik_workspace::numbers::quote_long;
 use prusik_workspace::{Effect, Respond, Tool};
 use reqwest::StatusCode;
 use serde_json::{Map, Value};
+use serde_json_path::JsonPath;
 
 use crate::mask::Mask;
+use crate::reason;
 
 /// The most that is read of a backend's body.
 pub const ANSWER_BYTES_MAX: usize = 1024 * 1024;
 /// The most that `respond.data` may map, as JSON.
 pub const RESULT_BYTES_MAX: usize = 32 * 1024;
 const QUOTE_CHARS_MAX: usize = 300;
+/// Masking tries many decodings, so it is not spent on a text that is far too long to be shown.
+const MASKED_BYTES_MAX: usize = 4 * RESULT_BYTES_MAX;
 
 /// How one attempt ended. A cause is the system's own words, with no URL.
 pub(crate) enum Outcome {
-    Answered { status: StatusCode, body: Result<Vec<u8>, Unusable> },
+    Answered { status: StatusCode, body: Result<String, Unusable> },
     NotConnected { cause: String },
     TimedOut,
     Cut { cause: String },
@@ -51,8 +56,11 @@ pub(crate) fn answer(tool: &Tool, outcome: Outcome, mask: &Mask) -> ToolAnswer {
             (Some(status.as_u16()), (ToolResult::error("outcome_unknown", message), Some(detail)))
         }
         Outcome::Answered { status, body } => {
-            let body = body.and_then(|body| parse(status, &body));
-            let read = if status.is_success() { success(tool, body, mask) } else { failure(status, body.ok(), mask) };
+            let body = if status == StatusCode::NO_CONTENT { Ok(Body::default()) } else { body.and_then(Body::parse) };
+            let read = match status.is_success() {
+                true => success(tool, body, mask),
+                false => failure(&tool.respond, status, &body.unwrap_or_default(), mask),
+            };
             (Some(status.as_u16()), read)
         }
         Outcome::NotConnected { cause } => {
@@ -82,16 +90,31 @@ fn leaves_doubt(status: StatusCode) -> bool {
     !status.is_success() && !was_refused
 }
 
-fn parse(status: StatusCode, body: &[u8]) -> Result<Value, Unusable> {
-    if status == StatusCode::NO_CONTENT {
-        return Ok(Value::Null);
-    }
-    serde_json::from_slice(body).map_err(|_| Unusable::NotJson)
+#[derive(Default)]
+struct Body {
+    /// A number that would lose digits is a string here.
+    exact: Value,
+    /// Only if there is such a number. Filters run on this, so that `?@.price > 10` still compares numbers.
+    rounded: Option<Value>,
 }
 
-fn success(tool: &Tool, body: Result<Value, Unusable>, mask: &Mask) -> (ToolResult, Option<String>) {
+impl Body {
+    fn parse(text: String) -> Result<Self, Unusable> {
+        let quoted = quote_long(&text);
+        let exact = serde_json::from_str(&quoted).map_err(|_| Unusable::NotJson)?;
+        Ok(Self { exact, rounded: (quoted != text).then(|| serde_json::from_str(&text).ok()).flatten() })
+    }
+
+    fn select(&self, path: &JsonPath) -> Vec<&Value> {
+        let Some(rounded) = &self.rounded else { return path.query(&self.exact).all() };
+        let found = path.query_located(rounded);
+        found.locations().filter_map(|location| self.exact.pointer(&location.to_json_pointer())).collect()
+    }
+}
+
+fn success(tool: &Tool, body: Result<Body, Unusable>, mask: &Mask) -> (ToolResult, Option<String>) {
     let write = tool.effect == Effect::Write;
-    let body = if write && tool.respond.data.is_empty() { Ok(Value::Null) } else { body };
+    let body = if write && tool.respond.data.is_empty() { Ok(Body::default()) } else { body };
     let unusable = match body.and_then(|body| map(&tool.respond, &body, mask)) {
         Ok(mapped) => return mapped,
         Err(unusable) => unusable,
@@ -115,12 +138,15 @@ fn success(tool: &Tool, body: Result<Value, Unusable>, mask: &Mask) -> (ToolResu
     (result, Some(detail))
 }
 
-fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<(ToolResult, Option<String>), Unusable> {
+fn map(respond: &Respond, body: &Body, mask: &Mask) -> Result<(ToolResult, Option<String>), Unusable> {
     let (mut data, mut bytes) = (Map::new(), 0);
     for (name, selection) in &respond.data {
         let mut found = Vec::new();
         // Counted node by node, because `$..*` selects far more than the body holds.
-        for node in selection.path.query(body) {
+        for node in body.select(&selection.path) {
+            if node.to_string().len() > MASKED_BYTES_MAX {
+                return Err(Unusable::ResultTooLarge);
+            }
             let node = mask.value(node);
             bytes += node.to_string().len() + 1;
             if bytes > RESULT_BYTES_MAX {
@@ -140,7 +166,7 @@ fn map(respond: &Respond, body: &Value, mask: &Mask) -> Result<(ToolResult, Opti
     Ok((ToolResult::ok(message, (!data.is_empty()).then_some(data.into())), detail))
 }
 
-fn failure(status: StatusCode, body: Option<Value>, mask: &Mask) -> (ToolResult, Option<String>) {
+fn failure(respond: &Respond, status: StatusCode, body: &Body, mask: &Mask) -> (ToolResult, Option<String>) {
     let (key, remedy) = match status.as_u16() {
         300..=399 => ("redirected", Some("redirects are not followed; give the final address in `request`")),
         401 => ("unauthorized", Some("check the tool's credentials, and how the backend verifies Prusik-Signature")),
@@ -151,11 +177,10 @@ fn failure(status: StatusCode, body: Option<Value>, mask: &Mask) -> (ToolResult,
         400..=499 => ("rejected", None),
         _ => ("backend_error", Some("check the backend's log")),
     };
-    let body = body.unwrap_or_default();
-    let quotes = ["error", "message"].into_iter().filter_map(|name| body[name].as_str());
+    let chosen = respond.error.as_ref().and_then(|path| reason::at(&body.select(path)));
+    let reason = chosen.or_else(|| reason::usual(&body.exact)).filter(|reason| reason.len() <= MASKED_BYTES_MAX);
     // Masked before it is shortened, or the start of a secret would survive.
-    let quote =
-        quotes.filter(|quote| !quote.trim().is_empty()).map(|quote| mask.text(quote)).collect::<Vec<_>>().join(": ");
+    let quote = mask.text(&reason.unwrap_or_default());
     let message = match quote.char_indices().nth(QUOTE_CHARS_MAX) {
         Some((end, _)) => format!("{}…", &quote[..end]),
         None if quote.is_empty() => format!("The backend answered {status}."),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use prusik_conversation::ToolAnswer;
-use prusik_http::{Unread, read_body, root_cause};
+use prusik_http::{Unread, read_text, root_cause};
 use prusik_identity::{SignedCall, Signer};
 use prusik_workspace::{Effect, Tool};
 use reqwest::{Client, ClientBuilder, Response};
@@ -114,8 +114,8 @@ async fn send(client: &Client, request: &Prepared, deadline: Instant) -> Outcome
     }
 }
 
-async fn read(mut response: Response) -> Result<Vec<u8>, Unusable> {
-    read_body(&mut response, ANSWER_BYTES_MAX).await.map_err(|unread| match unread {
+async fn read(mut response: Response) -> Result<String, Unusable> {
+    read_text(&mut response, ANSWER_BYTES_MAX).await.map_err(|unread| match unread {
         Unread::TooLarge => Unusable::AnswerTooLarge,
         Unread::Cut(_) => Unusable::Cut,
     })

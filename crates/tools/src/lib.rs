@@ -1,10 +1,13 @@
 //! Calls to a business's HTTP tools.
 //!
-//! A call is built (`request`, from `values`), signed and sent (`caller`), then read (`answer`, through `mask`).
+//! A call is built (`request`, from `values`), signed and sent (`caller`), then read (`answer` and `reason`,
+//! through `mask`).
 
 mod answer;
 mod caller;
+mod encodings;
 mod mask;
+mod reason;
 mod request;
 #[cfg(test)]
 mod tests;

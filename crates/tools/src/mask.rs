@@ -1,7 +1,9 @@
-//! Takes secrets out of what a backend sends back, also where it has escaped them.
+//! Takes secrets out of what a backend sends back, also where it has escaped or encoded them.
 
 use std::ops::Range;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
 use prusik_workspace::Tool;
 use prusik_workspace::placeholder::{self, Placeholder};
@@ -10,22 +12,20 @@ use serde_json::Value;
 use url::Url;
 
 use crate::Invocation;
+use crate::encodings::{ESCAPES, decode, encoded_runs};
 use crate::request::basic_credentials;
 
 const MASK: &str = "[secret]";
 /// Anything shorter is a setting such as `en` or `1`, and masking it would ruin every answer.
 const SECRET_BYTES_MIN: usize = 4;
-/// Enough for a URL inside a URL, or inside JSON that is itself inside a string.
-const ESCAPE_LAYERS_MAX: usize = 2;
+/// Enough for OAuth's Basic header, which is percent-encoded and then base64, inside a URL or a JSON string.
+const LAYERS_MAX: usize = 3;
 const PRIVATE_SUFFIXES: [&str; 9] = ["arpa", "corp", "home", "internal", "lan", "local", "localhost", "svc", "test"];
 
 pub(crate) struct Mask {
     /// With `+` as a space, because a form writes one for the other.
     secrets: Vec<String>,
 }
-
-/// Reads one escape at the start of the text: its character, and its length in bytes.
-type Unescape = fn(&str) -> Option<(char, usize)>;
 
 impl Mask {
     /// The signature is masked because it holds the URL, and so any secret in that.
@@ -44,7 +44,9 @@ impl Mask {
             }
             // A backend that quotes a rejected key leaves the scheme off.
             let key = ["Bearer ", "Basic ", "Token "].iter().find_map(|scheme| secret.strip_prefix(scheme));
-            secrets.push(key.unwrap_or(secret).to_owned());
+            let key = key.unwrap_or(secret);
+            secrets.push(key.to_owned());
+            secrets.extend(basic_password(key));
         }
         secrets.retain(|secret| secret.len() >= SECRET_BYTES_MIN);
         Self { secrets: secrets.iter().map(|secret| secret.replace('+', " ")).collect() }
@@ -61,7 +63,7 @@ impl Mask {
     }
 
     pub fn text(&self, text: &str) -> String {
-        let mut found = self.find(text, ESCAPE_LAYERS_MAX);
+        let mut found = self.find(text, LAYERS_MAX);
         found.sort_by_key(|range| range.start);
         let (mut masked, mut copied) = (String::new(), 0);
         for range in found {
@@ -79,13 +81,26 @@ impl Mask {
         let fitting = self.secrets.iter().filter(|secret| secret.len() <= text.len());
         let matches = fitting.flat_map(|secret| spaced.match_indices(secret.as_str()));
         let mut found: Vec<_> = matches.map(|(start, secret)| start..start + secret.len()).collect();
-        for (sign, unescape) in [('%', percent_escape as Unescape), ('\\', json_escape)] {
-            if layers > 0 && text.contains(sign) {
-                let (plain, origins) = decode(text, unescape);
-                found
-                    .extend(self.find(&plain, layers - 1).iter().map(|range| origins[range.start]..origins[range.end]));
+        if layers == 0 {
+            return found;
+        }
+        for (_, unescape) in ESCAPES.into_iter().filter(|(sign, _)| text.contains(*sign)) {
+            let (plain, origins) = decode(text, unescape);
+            if plain != text {
+                let inner = self.find(&plain, layers - 1);
+                found.extend(inner.iter().map(|range| origins[range.start]..origins[range.end]));
             }
         }
+        let holds_one = |bytes: &Vec<u8>| {
+            // Many clients write a Basic header in Latin-1.
+            let latin_1 = || bytes.iter().copied().map(char::from).collect::<String>();
+            !self.find(&String::from_utf8_lossy(bytes), layers - 1).is_empty()
+                || (self.secrets.iter().any(|secret| !secret.is_ascii()) && !self.find(&latin_1(), 0).is_empty())
+        };
+        // The whole run goes, since the characters at a secret's ends hold some of its bits.
+        let shortest = self.secrets.iter().map(|secret| secret.chars().count()).min();
+        let runs = shortest.into_iter().flat_map(|bytes_min| encoded_runs(text, bytes_min));
+        found.extend(runs.filter(|(_, readings)| readings.iter().any(holds_one)).map(|(run, _)| run));
         found
     }
 }
@@ -97,32 +112,10 @@ fn is_public_origin(url: &Url) -> bool {
         && domain.rsplit_once('.').is_some_and(|(_, suffix)| !PRIVATE_SUFFIXES.contains(&suffix))
 }
 
-/// The text without its escapes, and where each of its bytes (and its end) stood in the original.
-fn decode(text: &str, unescape: Unescape) -> (String, Vec<usize>) {
-    let (mut plain, mut origins, mut at) = (String::new(), Vec::new(), 0);
-    while let Some(next) = text[at..].chars().next() {
-        let (character, length) = unescape(&text[at..]).unwrap_or((next, next.len_utf8()));
-        plain.push(character);
-        origins.resize(plain.len(), at);
-        at += length;
-    }
-    origins.push(at);
-    (plain, origins)
-}
-
-fn percent_escape(text: &str) -> Option<(char, usize)> {
-    text.strip_prefix('%')?;
-    (1..=4).find_map(|bytes| {
-        let plain = percent_decode_str(text.get(..3 * bytes)?).decode_utf8().ok()?;
-        Some((plain.parse().ok()?, 3 * bytes))
-    })
-}
-
-fn json_escape(text: &str) -> Option<(char, usize)> {
-    text.strip_prefix('\\')?;
-    // `\n`, `\u00e9`, or a surrogate pair.
-    [2, 6, 12].into_iter().find_map(|length| {
-        let character = serde_json::from_str(&format!("\"{}\"", text.get(..length)?)).ok()?;
-        Some((character, length))
-    })
+/// The secret half of ready-made Basic credentials, which a backend may quote decoded.
+fn basic_password(credentials: &str) -> Option<String> {
+    let pair = String::from_utf8(BASE64_STANDARD.decode(credentials).ok()?).ok()?;
+    let (user, password) = pair.split_once(':').filter(|_| !pair.contains(char::is_control))?;
+    // A key is often sent as the user, with no password or a token one such as `X`.
+    Some(if password.len() < SECRET_BYTES_MIN { user } else { password }.to_owned())
 }

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use url::{Url, form_urlencoded};
 
 use crate::Invocation;
-use crate::values::{Refusal, Values, as_text};
+use crate::values::{Refusal, Values, as_text, with_numbers};
 
 const URL_BYTES_MAX: usize = 16 * 1024;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -43,7 +43,11 @@ pub(crate) fn prepare(tool: &Tool, call: &Invocation<'_>) -> Result<Prepared, Re
         return Err(Refusal::InvalidArguments(format!("the URL would be over {URL_BYTES_MAX} bytes; send less")));
     }
     headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
-    let body = body.map(|body| encode(&body, &mut headers));
+    // The same body from arguments whose long numbers are floats shows which of its strings are numbers.
+    let [arguments, _] = &tool.bounding_arguments(call.arguments);
+    let shape =
+        Values::new(tool, &Invocation { arguments, ..*call })?.json(request.body.as_ref().unwrap_or(&Value::Null))?;
+    let body = body.map(|body| encode(&body, &shape.unwrap_or_default(), &mut headers));
     Ok(Prepared { method, url, headers, body })
 }
 
@@ -121,11 +125,11 @@ fn form(fields: &Map<String, Value>) -> String {
     form.finish()
 }
 
-fn encode(body: &Value, headers: &mut HeaderMap) -> Vec<u8> {
+fn encode(body: &Value, shape: &Value, headers: &mut HeaderMap) -> Vec<u8> {
     let kind = headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
     match body {
         Value::Object(fields) if kind.as_bytes().starts_with(b"application/x-www-form-urlencoded") => form(fields),
-        _ => body.to_string(),
+        _ => with_numbers(body, shape),
     }
     .into_bytes()
 }

@@ -129,6 +129,24 @@ impl<'a> Values<'a> {
     }
 }
 
+/// `exact` as JSON. Where it has a string and `shape` a number, the string is a long number, and loses its quotes.
+pub(crate) fn with_numbers(exact: &Value, shape: &Value) -> String {
+    match exact {
+        Value::String(digits) if shape.is_number() => digits.clone(),
+        Value::Array(items) => {
+            let items = items.iter().enumerate().map(|(index, item)| with_numbers(item, &shape[index]));
+            format!("[{}]", items.collect::<Vec<_>>().join(","))
+        }
+        Value::Object(fields) => {
+            let field = |(name, value): (&String, _)| {
+                format!("{}:{}", Value::from(name.as_str()), with_numbers(value, &shape[name]))
+            };
+            format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(","))
+        }
+        other => other.to_string(),
+    }
+}
+
 pub(crate) fn as_text(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,

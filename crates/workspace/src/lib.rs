@@ -1,5 +1,6 @@
 //! The manifest, tool files and knowledge: parsing, validation and diagnostics.
 
+mod arguments;
 mod cache;
 mod calendar;
 mod cases;
@@ -13,6 +14,7 @@ pub mod limits;
 mod lines;
 mod load;
 mod meaning;
+pub mod numbers;
 pub mod placeholder;
 mod pool;
 mod source;

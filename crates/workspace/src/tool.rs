@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_json_path::JsonPath;
 
+use crate::numbers;
 use crate::placeholder::{self, Placeholder};
 
 // The built-in tools, whose names no tool file may take.
@@ -51,6 +52,12 @@ impl Tool {
         if self.access == Access::Private && names.any(|name| names_an_identity(name)) {
             return Err("the arguments cannot say who the visitor is; leave out any user or account id".to_owned());
         }
+        let [below, above] = self.bounding_arguments(arguments);
+        self.check_schema(&below)?;
+        if above == below { Ok(()) } else { self.check_schema(&above) }
+    }
+
+    fn check_schema(&self, arguments: &Value) -> Result<(), String> {
         let problems: Vec<String> = self
             .validator
             .iter()
@@ -72,10 +79,12 @@ impl Tool {
         self.approval.as_ref()?.limits.iter().find_map(|(name, limit)| {
             let value = arguments.get(name)?;
             let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
-            match (number.filter(|number| number.is_finite()), limit.min, limit.max) {
+            let number = number.filter(|number| number.is_finite());
+            let bounds = value.as_str().and_then(|text| numbers::bounds(text.trim()));
+            match (bounds.or(number.map(|number| [number; 2])), limit.min, limit.max) {
                 (None, _, _) => Some(format!("{name} must be a plain number, such as 12.5")),
-                (Some(number), Some(min), _) if number < min => Some(format!("{name} must be at least {min}")),
-                (Some(number), _, Some(max)) if number > max => Some(format!("{name} must be at most {max}")),
+                (Some([low, _]), Some(min), _) if low < min => Some(format!("{name} must be at least {min}")),
+                (Some([_, high]), _, Some(max)) if high > max => Some(format!("{name} must be at most {max}")),
                 _ => None,
             }
         })
@@ -167,6 +176,8 @@ pub struct Respond {
     pub data: Vec<(String, Selection)>,
     pub message: Option<String>,
     pub when_empty: Option<String>,
+    /// Where the reason is in the body of a failure.
+    pub error: Option<JsonPath>,
     /// The fields of `data` whose URLs become allowed; `None` means all.
     pub links: Option<Vec<String>>,
 }

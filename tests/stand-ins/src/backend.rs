@@ -1,12 +1,15 @@
 //! A business's backend that records every call and answers from a script.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
 use axum::http::HeaderMap;
-use axum::http::header::{CONTENT_TYPE, HOST};
+use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE, HOST};
 use axum::response::Response;
+use flate2::Compression;
+use flate2::read::{GzDecoder, GzEncoder, ZlibEncoder};
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -76,8 +79,11 @@ pub struct Received {
 }
 
 impl Received {
-    /// `Null` when the body is not JSON.
+    /// `Null` when the body is not JSON. One that is declared as gzip must be.
     pub fn json(&self) -> Value {
+        if self.header(CONTENT_ENCODING.as_str()) == Some("gzip") {
+            return serde_json::from_reader(GzDecoder::new(&self.body[..])).unwrap_or_default();
+        }
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
 
@@ -125,6 +131,20 @@ impl Respond {
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.to_owned(), value.to_owned()));
         self
+    }
+
+    pub fn gzipped(self) -> Self {
+        self.encoded("gzip", GzEncoder::new(&self.body[..], Compression::fast()))
+    }
+
+    pub fn deflated(self) -> Self {
+        self.encoded("deflate", ZlibEncoder::new(&self.body[..], Compression::fast()))
+    }
+
+    fn encoded(&self, coding: &str, mut encoder: impl Read) -> Self {
+        let mut body = Vec::new();
+        encoder.read_to_end(&mut body).expect("compressing in memory");
+        Self { body, ..self.clone() }.header(CONTENT_ENCODING.as_str(), coding)
     }
 
     /// Holds the answer until the gate opens.

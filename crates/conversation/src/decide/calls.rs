@@ -68,7 +68,8 @@ impl Decision<'_> {
             )
             .into());
         }
-        let arguments = parse(&requested.arguments).map_err(invalid)?;
+        let mut arguments = parse(&requested.arguments).map_err(invalid)?;
+        tool.inspect(|tool| tool.settle_arguments(&mut arguments));
         self.mark_links(strings(&arguments));
 
         let write = terminal || tool.is_some_and(|tool| tool.effect == Effect::Write);

@@ -2,6 +2,7 @@
 
 mod apology;
 mod approvals;
+mod arguments;
 mod calls;
 mod card;
 mod consent;

@@ -90,6 +90,7 @@ impl Decision<'_> {
         if self.step() != Some(&Step::Thinking { attempt }) {
             return Outcome::Stale;
         }
+        let answer = &super::arguments::with_exact_numbers(answer);
         let number = self.state.next_number;
         self.emit(Event::ModelAnswered { number, answer: answer.clone() });
         if !answer.calls.is_empty() {

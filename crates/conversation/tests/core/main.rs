@@ -2,6 +2,7 @@
 
 mod apologies;
 mod approvals;
+mod arguments;
 mod bursts;
 mod chat;
 mod consent;

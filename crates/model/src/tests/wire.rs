@@ -201,3 +201,11 @@ async fn an_image_that_cannot_be_sent_is_announced() {
         assert!(!server.requests()[0].to_string().contains("AQID"));
     }
 }
+
+#[tokio::test]
+async fn a_long_number_in_a_calls_input_keeps_its_digits() {
+    let body =
+        r#"{"content": [{"type": "tool_use", "id": "w1", "name": "pay", "input": {"n": 1234567890123456789012}}]}"#;
+    let (_server, model) = serve("anthropic", move |_| Reply::raw(200, body)).await;
+    assert_eq!(model.ask(&hello()).await.unwrap().calls[0].arguments, r#"{"n":"1234567890123456789012"}"#);
+}

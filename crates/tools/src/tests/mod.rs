@@ -1,4 +1,5 @@
 mod answers;
+mod bodies;
 mod requests;
 
 use std::collections::BTreeMap;

@@ -14,6 +14,10 @@ const OTHER_KEYWORDS: &str = "type title description default examples enum const
     maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems \
     minContains maxContains minProperties maxProperties dependentRequired deprecated readOnly writeOnly \
     contentEncoding contentMediaType $ref $schema $comment";
+const QUOTES_TRIED_MAX: usize = 16;
+const PEOPLE: &str = "user customer client account member patient guest buyer subscriber student tenant usuario cliente \
+    cuenta conta miembro membro paciente alumno aluno";
+const IDENTIFIERS: &str = "id ids uid uuid guid number no num code numero codigo";
 
 pub(super) struct Parameters<'a> {
     at: At<'a>,
@@ -122,11 +126,32 @@ fn check_names(at: &At, schema: &Map<String, Value>, access: Access) {
         at.key(key).warn(format!("`{key}` is not a JSON Schema keyword"), remedy);
     }
     let names = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(Map::keys);
-    for name in names.filter(|name| access == Access::Private && names_an_identity(name)) {
-        let message = format!("a private tool cannot take `{name}`: a fooled model could fill in another person's");
-        let remedy = "Remove the parameter, and send `$auth.subject`, which comes from the verified token.";
-        at.key("properties").key(name).reject(message, remedy);
+    for name in names {
+        if access == Access::Private && names_an_identity(name) {
+            let message = format!("a private tool cannot take `{name}`: a fooled model could fill in another person's");
+            let remedy = "Remove the parameter, and send `$auth.subject`, which comes from the verified token.";
+            at.key("properties").key(name).reject(message, remedy);
+        } else if access == Access::Public && picks_a_person(name) {
+            let message = format!("this public tool takes `{name}`, so any visitor can give another person's");
+            let remedy = "Set `access: private`, and send `$auth.subject` in its place. To stay public, take a \
+                reference and a second detail that only its owner knows, and have the backend check both.";
+            at.key("properties").key(name).warn(message, remedy);
+        }
     }
+}
+
+/// `customer_id`, `patientNumber`, `id_del_cliente`, `shopify_customer_id`.
+fn picks_a_person(name: &str) -> bool {
+    let letters = name.to_lowercase().replace('á', "a").replace('ó', "o").replace('ú', "u");
+    let letters: String = letters.chars().filter(|c| c.is_alphanumeric()).collect();
+    let is_listed = |word: &str, list: &str| list.split_whitespace().any(|listed| listed == word);
+    IDENTIFIERS.split_whitespace().any(|identifier| {
+        let before = letters.strip_suffix(identifier);
+        let after = letters.strip_prefix(identifier).into_iter();
+        let mut after = after.flat_map(|rest| ["", "de", "del", "do", "da"].map(|of| rest.strip_prefix(of))).flatten();
+        before.is_some_and(|before| PEOPLE.split_whitespace().any(|person| before.ends_with(person)))
+            || after.any(|rest| is_listed(rest, PEOPLE))
+    })
 }
 
 fn is_valid(at: &At, schema: &Value) -> bool {
@@ -139,7 +164,20 @@ fn is_valid(at: &At, schema: &Value) -> bool {
             _ => "Write it as JSON Schema 2020-12 has it; a parameter looks like `order: {type: string}`.",
         };
         let at = at.pointer(&pointer);
-        if places.insert(pointer) {
+        if !places.insert(pointer.clone()) {
+            continue;
+        }
+        let is_cured_by = |value: Value| {
+            let mut cured = schema.clone();
+            cured.pointer_mut(&pointer).into_iter().for_each(|place| *place = value.clone());
+            let mut errors = jsonschema::draft202012::meta::VALIDATOR.iter_errors(&cured);
+            errors.all(|error| error.instance_path.as_str() != pointer)
+        };
+        // Each try validates the whole schema again.
+        let bare = at.node.filter(|_| places.len() <= QUOTES_TRIED_MAX).and_then(|node| node.unquoted());
+        if let Some(bare) = bare.filter(|bare| is_cured_by(bare.to_json())) {
+            at.reject_quotes(&bare);
+        } else {
             at.error(format!("`{}` is not valid JSON Schema: {}", at.path, error.masked_with("its value")), remedy);
         }
     }

@@ -156,6 +156,9 @@ impl Bindings<'_> {
             Value::String(text) => self.text(at, text),
             Value::Array(items) => items.iter().enumerate().for_each(|(index, item)| self.value(&at.item(index), item)),
             Value::Object(fields) => self.fields(at, fields),
+            Value::Number(_) if at.node.and_then(|node| node.text()).is_some_and(crate::numbers::is_long) => {
+                at.error("this number has too many digits, and would be rounded", "Put quotes around it.");
+            }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }

@@ -95,6 +95,7 @@ fn check_respond(at: &At, written: tool_file::Respond) {
     for (name, path) in &fields {
         check_json_path(&at.key("data").key(name), path.as_str().unwrap_or_default().trim());
     }
+    written.error.iter().for_each(|path| check_json_path(&at.key("error"), path.trim()));
     for (link, name) in items(&at.key("links"), written.links) {
         if !fields.contains_key(&name) && !at.key("data").key(&name).rejected() {
             let remedy = link.suggest(&name, fields.keys().map(String::as_str), "Name only fields that it maps.");

@@ -94,13 +94,15 @@ fn approval(written: tool_file::Approval) -> Approval {
 
 /// `None` if a path cannot be read.
 fn respond(written: tool_file::Respond) -> Option<Respond> {
-    let data = written.data.into_iter().flatten().map(|(name, path)| {
-        let path = path.as_str().map(str::trim).filter(|path| groups(path) <= ceilings::JSONPATH_GROUPS)?;
-        Some((name, JsonPath::parse(path).ok()?.into()))
-    });
+    let parse = |path: &str| (groups(path) <= ceilings::JSONPATH_GROUPS).then(|| JsonPath::parse(path.trim()).ok())?;
+    let data = written.data.into_iter().flatten().map(|(name, path)| Some((name, parse(path.as_str()?)?.into())));
+    let error = match written.error {
+        Some(path) => Some(parse(&path)?),
+        None => None,
+    };
     let (message, when_empty) = messages(written.message);
     let links = written.links.map(|links| texts(Some(links)));
-    Some(Respond { data: data.collect::<Option<_>>()?, message, when_empty, links })
+    Some(Respond { data: data.collect::<Option<_>>()?, message, when_empty, error, links })
 }
 
 /// The usual message, and the one for an empty list.

@@ -61,6 +61,10 @@ fn fits(node: &Node, kind: &str, shape: &Value) -> bool {
 }
 
 fn mismatch(at: &At, node: &Node, shapes: &[(&str, &Value)]) {
+    let fitting = node.unquoted().filter(|bare| shapes.iter().any(|(kind, shape)| fits(bare, kind, shape)));
+    if let Some(bare) = fitting {
+        return at.reject_quotes(&bare);
+    }
     let describe = |(kind, shape): &(&str, &Value)| match *kind {
         "object" => "`key: value` lines".to_owned(),
         "array" => "a list such as `[a, b]`".to_owned(),

@@ -134,6 +134,12 @@ impl At<'_> {
         self.node.inspect(|node| node.rejected.set(true));
     }
 
+    /// For text where the number or boolean `bare` belongs.
+    pub fn reject_quotes(&self, bare: &Node) {
+        let remedy = format!("Remove the quotes, and write `{:.40}`.", bare.text().unwrap_or_default());
+        self.reject(format!("`{}` is in quotes, which make it text", self.path), remedy);
+    }
+
     pub fn error(&self, message: impl Into<String>, remedy: impl Into<String>) {
         self.report(Severity::Error, message.into(), remedy.into());
     }

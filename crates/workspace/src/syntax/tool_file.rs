@@ -94,6 +94,8 @@ pub(crate) struct Respond {
     pub message: Option<TextOr<Message>>,
     /// The fields of `data` whose URLs the agent may send; all by default.
     pub links: Option<Texts>,
+    /// A JSONPath to the reason in the body of a failure, such as `$.fault.reason`.
+    pub error: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -68,6 +68,18 @@ impl Node {
         entries
     }
 
+    /// A scalar as it was written.
+    pub fn text(&self) -> Option<&str> {
+        if let Kind::Scalar { text, .. } = &self.kind { Some(text) } else { None }
+    }
+
+    /// The number or boolean that it would be without its quotes, straight or curly.
+    pub fn unquoted(&self) -> Option<Self> {
+        let text = self.text()?.trim_matches(['“', '”', '‘', '’', ' ']).to_owned();
+        let bare = Self { kind: Kind::Scalar { text, plain: true }, ..Self::default() };
+        (self.to_json().is_string() && !bare.to_json().is_string()).then_some(bare)
+    }
+
     pub fn to_json(&self) -> Value {
         match &self.kind {
             Kind::Null => Value::Null,

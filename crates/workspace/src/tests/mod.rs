@@ -1,3 +1,4 @@
+mod arguments;
 mod cache;
 mod description;
 mod files;

@@ -160,3 +160,37 @@ fn unlisted_tools_are_checked_but_not_offered() {
         [(1, "not valid YAML"), (1, "tools/a.yaml defines"), (1, "`description` is missing"), (1, "built-in")];
     assert_errors(Workspace::load(source(&files)), &expected);
 }
+
+#[test]
+fn a_public_tool_that_takes_a_persons_id_is_warned_of() {
+    let warnings = |name: &str| {
+        let parameters = format!("parameters: {{properties: {{a: {{properties: {{{name}: {{}}}}}}}}}}");
+        tool(&format!("{parameters}\nrequest: {{query: {{a: null}}}}\nrespond: {{message: Done.}}")).unwrap()
+    };
+    let names = "customer_id userId Account-ID patient_number client_uuid shopify_customer_id member_ids id_cliente \
+        id_del_usuario código_do_paciente";
+    names.split_whitespace().for_each(|name| assert_warnings(&warnings(name), &[(2, "access: private")]));
+    for name in ["order_id", "subject", "customer_name", "discount_code", "id", "number_of_guests", "user_note"] {
+        assert_warnings(&warnings(name), &[]);
+    }
+}
+
+#[test]
+fn quotes_around_a_number_or_a_boolean_are_named_as_the_cause() {
+    for quoted in ["\"12\"", "'12'", "“12”"] {
+        let result = manifest(&format!("  handoff:\n    after_turns: {quoted}"));
+        assert_errors(result, &[(5, "Remove the quotes, and write `12`")]);
+    }
+    assert_errors(manifest("  handoff: {after_turns: \"twelve\"}"), &[(4, "a whole number")]);
+    let text = "idempotent: \"true\"\napproval: {limits: {n: {max: '9.5'}}}\nrequest: {method: PUT, timeout: \"5\"}\n\
+        parameters:\n  additionalProperties: 'false'\n  properties:\n    n: {maximum: \"9\"}\n    m: {type: \"1\"}";
+    let expected = [(2, "quotes"), (3, "quotes"), (4, "quotes"), (6, "quotes"), (8, "quotes"), (9, "`integer`")];
+    assert_errors(tool(text), &expected);
+}
+
+#[test]
+fn a_number_that_would_be_rounded_and_a_bad_error_path_are_errors() {
+    let text =
+        "request:\n  query: {a: 1234567890123456789012, b: '1234567890123456789012', c: 0.1}\nrespond: {error: detail}";
+    assert_errors(tool(text), &[(3, "Put quotes"), (4, "not a JSONPath")]);
+}
