@@ -85,3 +85,16 @@ async fn metrics_count_turns_verdicts_and_passes_of_a_dead_guardrail() {
     }
     assert!(!metrics.contains("private-words"));
 }
+
+#[tokio::test]
+async fn traces_arrive_whichever_compression_is_set() {
+    for compression in ["gzip", "none"] {
+        let receiver = BackendStandIn::start(|_| Respond::json(200, json!({}))).await;
+        let setup = Setup::shop(Layout::OneProcess).env("OTEL_EXPORTER_OTLP_ENDPOINT", &receiver.url());
+        let setup = setup.env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json").env("OTEL_BSP_SCHEDULE_DELAY", "50");
+        let system = setup.env("OTEL_EXPORTER_OTLP_COMPRESSION", compression).start().await;
+        system.visitor(Via::Web).await.ask(shop::FIND).await;
+        eventually("a span", async || spans(&receiver).pop()).await;
+        assert_eq!(receiver.calls()[0].header("content-encoding"), Some("gzip"));
+    }
+}

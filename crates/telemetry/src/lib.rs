@@ -5,7 +5,7 @@ mod spans;
 
 use std::io::IsTerminal;
 
-use opentelemetry_otlp::{Protocol, SpanExporter, WithExportConfig};
+use opentelemetry_otlp::{Compression, Protocol, SpanExporter, WithExportConfig, WithHttpConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
 pub use spans::{Kind, Span};
@@ -42,8 +42,17 @@ pub fn init(default: &str) -> Result<Telemetry, String> {
             );
         }
     };
-    let exporter = SpanExporter::builder().with_http().with_protocol(protocol).build();
-    let exporter = exporter.map_err(|error| format!("traces cannot be exported: {error}. Check the OTEL_ settings"))?;
+    let mut exporter = SpanExporter::builder().with_http().with_protocol(protocol);
+    // The library refuses to start on any other value, even `none`, and every OTLP receiver must take gzip.
+    let compression = ["OTEL_EXPORTER_OTLP_TRACES_COMPRESSION", "OTEL_EXPORTER_OTLP_COMPRESSION"];
+    if let Some((name, value)) = compression.iter().find_map(|name| Some((name, std::env::var(name).ok()?))) {
+        if !value.eq_ignore_ascii_case("gzip") {
+            tracing::warn!("traces are sent with gzip, though {name} is `{value}`. Unset it for no compression");
+        }
+        exporter = exporter.with_compression(Compression::Gzip);
+    }
+    let exporter =
+        exporter.build().map_err(|error| format!("traces cannot be exported: {error}. Check the OTEL_ settings"))?;
     let resource = Resource::builder().with_service_name(get("OTEL_SERVICE_NAME").unwrap_or("prusik".into())).build();
     let provider = SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build();
     spans::start_with(&provider);
