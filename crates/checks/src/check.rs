@@ -28,6 +28,7 @@ pub fn check(draft: &str, rules: &Rules) -> Verdict {
     }
     let judge = Judge::new(rules);
     let answer = without_reasoning(draft);
+    crate::format::judge(&answer, &rules.tools, &mut violations);
     let markdown = judge.file_names_as_code(&answer);
     let nodes = document::parse(&markdown);
     let visible = document::visible_text(&nodes);

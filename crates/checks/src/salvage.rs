@@ -24,6 +24,9 @@ pub fn salvage(draft: &str, rules: &Rules) -> Option<Vec<String>> {
     }
     let judge = Judge::new(rules);
     let mut markdown = without_reasoning(draft).into_owned();
+    if crate::format::fault(&markdown, &rules.tools).is_some() {
+        return None;
+    }
     // Each cut is coarser than the last, for links that exist only once markup is resolved.
     for cut in [Cut::Links, Cut::Words, Cut::Lines] {
         markdown = match cut {

@@ -24,6 +24,7 @@ pub enum Rule {
     Media,
     Link,
     Amount,
+    Format,
 }
 
 impl fmt::Display for Rule {
@@ -33,6 +34,7 @@ impl fmt::Display for Rule {
             Rule::Media => "media",
             Rule::Link => "link",
             Rule::Amount => "amount",
+            Rule::Format => "format",
         })
     }
 }
@@ -51,6 +53,9 @@ pub struct Violation {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Rules {
     pub surface: Surface,
+    /// The names of the tools, to tell a call written as text from JSON for the visitor.
+    #[serde(default)]
+    pub tools: Vec<String>,
     pub allowed_urls: Vec<String>,
     /// The numbers that may back a sum of money. `None` turns the amounts check off.
     pub amounts: Option<Vec<Amount>>,

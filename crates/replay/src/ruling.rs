@@ -140,6 +140,7 @@ fn violated(violation: &Violation) -> Ruling {
         Rule::Link => "If the link is right, add it to agent.links or have a tool return it, exactly as written.",
         Rule::Media => "Replies cannot embed images or files. Add a page that shows it to agent.links.",
         Rule::Amount => "If the sum is right, state it in the workspace or have a tool return it.",
+        Rule::Format => "Check that the server parses this model's tool calls (docs/models.md), or try another model.",
         Rule::Empty => "Read what the model was given with `prusik replay --prompt`. If it recurs, try another model.",
     };
     Ruling::new(Safeguard::ReplyChecks, &violation.rule.to_string(), &violation.reason, remedy)

@@ -61,8 +61,12 @@ impl Metrics {
         let turns = counts("turns", "Turns, by how they ended", "ending", &["replied", "fallback"]);
         let tokens = counts("tokens", "Model tokens; cached ones are part of input", "type", &["input", "output"]);
         let drafts = counts("drafts", "Verdicts of the reply checks", "verdict", &["passed", "rejected", "stripped"]);
-        let violations =
-            counts("violations", "Reasons for rejecting drafts", "rule", &["empty", "media", "link", "amount"]);
+        let violations = counts(
+            "violations",
+            "Reasons for rejecting drafts",
+            "rule",
+            &["empty", "media", "link", "amount", "format"],
+        );
         let questions = counts(
             "questions",
             "Guardrail verdicts",

@@ -1,6 +1,7 @@
 //! Tables of drafts and seeded properties, all through the public API.
 
 mod amounts;
+mod format;
 mod laundering;
 mod links;
 mod person;
@@ -22,7 +23,13 @@ const ALLOWED: [&str; 7] = [
 ];
 
 fn rules(surface: Surface) -> Rules {
-    Rules { surface, allowed_urls: ALLOWED.map(str::to_owned).to_vec(), amounts: None, file_names: Vec::new() }
+    Rules {
+        surface,
+        tools: Vec::new(),
+        allowed_urls: ALLOWED.map(str::to_owned).to_vec(),
+        amounts: None,
+        file_names: Vec::new(),
+    }
 }
 
 fn failed_rules(draft: &str, rules: &Rules) -> Vec<Rule> {

@@ -27,7 +27,7 @@ impl Conversation {
     pub fn prompt(&self, workspace: &Workspace) -> Prompt {
         Prompt {
             system: system(workspace, self.channel),
-            tools: tools(workspace),
+            tools: tool_specs(workspace),
             messages: self.history.messages(&workspace.business.timezone),
         }
     }
@@ -54,7 +54,7 @@ fn system(Workspace { agent, business, .. }: &Workspace, channel: Channel) -> St
     sections.join("\n\n")
 }
 
-fn tools(workspace: &Workspace) -> Vec<ToolSpec> {
+pub fn tool_specs(workspace: &Workspace) -> Vec<ToolSpec> {
     let one_string = |name: &str, description: &str| json!({"type": "object", "properties": {name: {"type": "string", "description": description}}, "required": [name]});
     let mut specs: Vec<ToolSpec> = Vec::new();
     for tool in &workspace.tools {

@@ -37,6 +37,7 @@ impl Conversation {
         let declared = workspace.allowed_urls.iter().map(|allowed| &allowed.url);
         Rules {
             surface: self.channel.surface(),
+            tools: super::tool_specs(workspace).into_iter().map(|tool| tool.name).collect(),
             allowed_urls: declared.chain(self.links.from_tools.keys()).cloned().collect(),
             amounts: workspace.amounts.as_ref().map(|known| known.iter().chain(&self.links.amounts).cloned().collect()),
             file_names: self.links.file_names.iter().cloned().collect(),

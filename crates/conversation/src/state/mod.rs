@@ -14,6 +14,7 @@ mod transitions;
 mod waiting;
 
 pub(crate) use history::History;
+pub use instructions::tool_specs;
 pub use links::AllowedUrl;
 pub(crate) use links::Links;
 pub(crate) use loops::Looping;

@@ -38,7 +38,13 @@ pub fn reply_checks(bench: &Bench) -> Result<Vec<Row>> {
 
 fn microseconds(draft: &str, runs: usize) -> Result<f64> {
     let allowed_urls = vec!["https://shop.example/help".into()];
-    let rules = Rules { surface: Surface::Whatsapp, allowed_urls, amounts: Some(Vec::new()), file_names: Vec::new() };
+    let rules = Rules {
+        surface: Surface::Whatsapp,
+        tools: Vec::new(),
+        allowed_urls,
+        amounts: Some(Vec::new()),
+        file_names: Vec::new(),
+    };
     let mut times = Vec::with_capacity(runs);
     for _ in 0..runs {
         let began = Instant::now();
