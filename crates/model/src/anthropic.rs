@@ -3,12 +3,14 @@
 use std::borrow::Cow;
 
 use prusik_conversation::prompt::{self, Answer, Image, PastCall, RequestedCall, Usage};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::chat::Options;
-use crate::endpoint::Fault;
+use crate::endpoint::{Fault, Received};
 use crate::reasoning;
+use crate::schema::Tools;
 use crate::view::{CallIds, Text, View, as_base64, is_identifier, tool_name};
 
 const USER: &str = "user";
@@ -23,7 +25,7 @@ pub(crate) struct Request<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     system: Vec<Item<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Tool<'a>>,
+    tools: Vec<Tool>,
     messages: Vec<Message<'a>>,
 }
 
@@ -33,10 +35,10 @@ struct OutputConfig<'a> {
 }
 
 #[derive(Serialize)]
-struct Tool<'a> {
-    name: &'a str,
-    description: &'a str,
-    input_schema: &'a Value,
+struct Tool {
+    name: String,
+    description: String,
+    input_schema: Value,
 }
 
 #[derive(Serialize)]
@@ -67,12 +69,12 @@ enum Block<'a> {
         source: Source<'a>,
     },
     ToolUse {
-        id: &'a str,
+        id: Cow<'a, str>,
         name: Cow<'a, str>,
-        input: &'a Value,
+        input: Cow<'a, Value>,
     },
     ToolResult {
-        tool_use_id: &'a str,
+        tool_use_id: Cow<'a, str>,
         content: &'a str,
         is_error: bool,
     },
@@ -88,28 +90,41 @@ struct Source<'a> {
     data: &'a [u8],
 }
 
-pub(crate) fn request<'a>(view: View<'a>, options: Options<'a>) -> Request<'a> {
-    let mut messages = messages(view);
+/// An answer's calls as they were written, since a parsed number may have lost digits.
+#[derive(Deserialize)]
+struct Written<'a> {
+    #[serde(borrow)]
+    content: Vec<WrittenBlock<'a>>,
+}
+
+#[derive(Deserialize)]
+struct WrittenBlock<'a> {
+    #[serde(borrow)]
+    input: Option<&'a RawValue>,
+}
+
+pub(crate) fn request<'a>(view: View<'a>, tools: &Tools, options: Options<'a>) -> Request<'a> {
+    let mut messages = messages(view, tools);
     // One breakpoint serves every conversation (tools and system); the other serves this one's next request.
     let system = text_block(Text::plain(&view.prompt.system));
     let system = system.map(|block| Item { block, cache_control: Some(Ephemeral {}) });
     if let Some(last) = messages.last_mut().and_then(|message| message.content.last_mut()) {
         last.cache_control = Some(Ephemeral {});
     }
-    let tools = view.prompt.tools.iter();
+    let tools = tools.specs.iter().cloned();
     Request {
         model: options.model,
         max_tokens: options.max_tokens,
         output_config: options.effort.map(|effort| OutputConfig { effort }),
         system: system.into_iter().collect(),
         tools: tools
-            .map(|tool| Tool { name: &tool.name, description: &tool.description, input_schema: &tool.parameters })
+            .map(|tool| Tool { name: tool.name, description: tool.description, input_schema: tool.parameters })
             .collect(),
         messages,
     }
 }
 
-pub(crate) fn answer(body: &Value) -> Result<Answer, Fault> {
+pub(crate) fn answer(Received { json: body, bytes }: &Received) -> Result<Answer, Fault> {
     let stop = body["stop_reason"].as_str().unwrap_or_default();
     if stop == "refusal" {
         let details = ["explanation", "category"].into_iter().find_map(|name| body["stop_details"][name].as_str());
@@ -118,10 +133,12 @@ pub(crate) fn answer(body: &Value) -> Result<Answer, Fault> {
     let blocks = body["content"].as_array().ok_or(Fault::Unreadable)?;
     let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
     let string = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let calls = of_type("tool_use").map(|block| RequestedCall {
+    let written: Written = serde_json::from_slice(bytes).map_err(|_| Fault::Unreadable)?;
+    let calls = blocks.iter().zip(written.content).filter(|(block, _)| block["type"] == "tool_use");
+    let calls = calls.map(|(block, written)| RequestedCall {
         wire_id: string(&block["id"]),
         name: string(&block["name"]),
-        arguments: if block["input"].is_null() { "{}".into() } else { block["input"].to_string() },
+        arguments: written.input.map_or("{}", RawValue::get).into(),
     });
     let calls: Vec<_> = calls.collect();
     let texts: Vec<&str> = of_type("text").filter_map(|block| block["text"].as_str()).collect();
@@ -140,7 +157,7 @@ pub(crate) fn answer(body: &Value) -> Result<Answer, Fault> {
     })
 }
 
-fn messages(view: View<'_>) -> Vec<Message<'_>> {
+fn messages<'a>(view: View<'a>, tools: &Tools) -> Vec<Message<'a>> {
     let ids = view.call_ids(is_identifier);
     let mut messages = Vec::with_capacity(view.messages.len());
     for message in view.messages {
@@ -152,7 +169,7 @@ fn messages(view: View<'_>) -> Vec<Message<'_>> {
             prompt::Message::Note { text } => append(&mut messages, USER, text_block(Text::note(text))),
             prompt::Message::Agent { text, calls, opaque } => {
                 let layout = opaque.as_ref().filter(|_| view.opaque).and_then(|opaque| opaque["blocks"].as_array());
-                append(&mut messages, ASSISTANT, assistant(text, calls, layout, &ids));
+                append(&mut messages, ASSISTANT, assistant(text, calls, layout, &ids, tools));
             }
             prompt::Message::Result { call_id, content, is_error, .. } => {
                 let result = Block::ToolResult { tool_use_id: ids.of(call_id), content, is_error: *is_error };
@@ -183,11 +200,12 @@ fn assistant<'a>(
     calls: &'a [PastCall],
     layout: Option<&'a Vec<Value>>,
     ids: &CallIds<'a>,
+    tools: &Tools,
 ) -> Vec<Block<'a>> {
     let mut calls = calls.iter().map(|call| Block::ToolUse {
         id: ids.of(&call.id),
         name: tool_name(&call.name),
-        input: &call.arguments,
+        input: tools.arguments(call),
     });
     let mut blocks: Vec<Block> = match layout {
         Some(layout) => layout

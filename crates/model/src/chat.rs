@@ -1,20 +1,23 @@
-//! Asks a chat server, and reshapes the request when a refusal shows how.
+//! Asks a chat server, and reshapes the request when it is refused.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use bytes::Bytes;
 use prusik_conversation::prompt::{Answer, LeftOut, Prompt, checksum};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::endpoint::{Endpoint, Fault};
+use crate::endpoint::{Endpoint, Fault, Received};
 use crate::refusal::Refusal;
+use crate::schema::Tools;
 use crate::server::{Api, Server};
 use crate::view::View;
-use crate::{anthropic, openai};
+use crate::{anthropic, openai, responses};
 
-/// Enough to halve a long history down to its last turn.
-const RESHAPES_MAX: usize = 10;
+/// Enough to halve a long history down to its last message, with and without its images.
+const RESHAPES_MAX: usize = 24;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,7 +37,7 @@ pub(crate) struct Config {
 }
 
 /// What one request is sent with: the configuration, and where that is silent, what the server has asked for.
-/// They are recorded, so their names are part of the format.
+/// They are recorded, so their names are part of the format, and one that is absent must mean "off".
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Options<'a> {
     pub api: Api,
@@ -45,20 +48,41 @@ pub(crate) struct Options<'a> {
     pub effort: Option<&'a str>,
     /// Whether user messages in a row are merged.
     pub alternate: bool,
+    /// Whether schemas are in the form that every provider accepts.
+    #[serde(default)]
+    pub portable: bool,
+    /// Whether every assistant message has a `reasoning_content`.
+    #[serde(default)]
+    pub reasoning_content: bool,
+    /// Whether call ids are nine letters and digits.
+    #[serde(default)]
+    pub short_ids: bool,
+    /// Whether an assistant message is put between a tool's result and a user message.
+    #[serde(default)]
+    pub bridge: bool,
+    /// Whether encrypted reasoning is not asked for.
+    #[serde(default)]
+    pub no_include: bool,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(crate) enum Request<'a> {
     OpenAi(openai::Request<'a>),
+    Responses(responses::Request<'a>),
     Anthropic(anthropic::Request<'a>),
 }
 
 impl<'a> Request<'a> {
     pub fn new(view: View<'a>, options: Options<'a>) -> Self {
+        Self::with(view, &Tools::new(&view.prompt.tools, options.portable), options)
+    }
+
+    fn with(view: View<'a>, tools: &Tools, options: Options<'a>) -> Self {
         match options.api {
-            Api::OpenAi => Self::OpenAi(openai::request(view, options)),
-            Api::Anthropic => Self::Anthropic(anthropic::request(view, options)),
+            Api::OpenAi => Self::OpenAi(openai::request(view, tools, options)),
+            Api::Responses => Self::Responses(responses::request(view, tools, options)),
+            Api::Anthropic => Self::Anthropic(anthropic::request(view, tools, options)),
         }
     }
 }
@@ -76,25 +100,37 @@ pub struct Posted {
 pub(crate) struct Chat {
     pub endpoint: Endpoint,
     pub config: Config,
-    wants_completion_tokens: AtomicBool,
-    wants_no_reasoning: AtomicBool,
-    wants_alternation: AtomicBool,
+    /// What the server is known to want. Its model and its settings are not filled in.
+    learnt: Mutex<Options<'static>>,
+    /// The size of the smallest request that failed where a shorter one then worked.
+    overflow_bytes: AtomicUsize,
 }
 
 impl Chat {
     pub fn new(server: Server, config: Config) -> Result<Self, String> {
         let path = match server.api {
             Api::OpenAi => "chat/completions",
+            Api::Responses => "responses",
             Api::Anthropic => "messages",
         };
-        Ok(Self {
+        let (host, model) = (server.base.host_str().unwrap_or_default(), config.model.to_lowercase());
+        let learnt = Options {
+            api: server.api,
+            model: "",
+            max_tokens: config.max_tokens,
             // Ollama silently ignores the newer field, whereas servers that need it say so.
-            wants_completion_tokens: server.is_provider().into(),
-            wants_no_reasoning: false.into(),
-            wants_alternation: false.into(),
-            endpoint: Endpoint::new(server, path, config.timeout, config.retries)?,
-            config,
-        })
+            tokens_field: if server.is_openai() { TokensField::MaxCompletionTokens } else { TokensField::MaxTokens },
+            effort: None,
+            alternate: false,
+            portable: true,
+            // Not by the model's name, since others who serve DeepSeek's models refuse the field.
+            reasoning_content: host == "api.deepseek.com",
+            short_ids: host.ends_with(".mistral.ai") || model.contains("stral") || model.contains("xtral"),
+            bridge: false,
+            no_include: false,
+        };
+        let endpoint = Endpoint::new(server, path, config.timeout, config.retries)?;
+        Ok(Self { endpoint, config, learnt: Mutex::new(learnt), overflow_bytes: usize::MAX.into() })
     }
 
     pub fn first_request<'a>(&'a self, prompt: &'a Prompt) -> Request<'a> {
@@ -103,91 +139,117 @@ impl Chat {
 
     pub async fn ask(&self, prompt: &Prompt) -> (Result<Answer, Fault>, Posted) {
         let (mut view, mut options) = (View::whole(prompt, self.config.images), self.options());
-        let answer = self.ask_reshaping(&mut view, &mut options).await;
-        let body = checksum(&Request::new(view, options));
+        let tools = Tools::new(&prompt.tools, options.portable);
+        let mut answer =
+            self.post_reshaping(&mut view, &tools, &mut options).await.and_then(|body| match options.api {
+                Api::OpenAi => openai::answer(&body.json),
+                Api::Responses => responses::answer(&body.json),
+                Api::Anthropic => anthropic::answer(&body),
+            });
+        answer.iter_mut().flat_map(|answer| &mut answer.calls).for_each(|call| tools.restore(call));
+        let body = checksum(&Request::with(view, &tools, options));
         (answer, Posted { options: json!(options), left_out: view.left_out(), body })
     }
 
-    async fn ask_reshaping<'a>(&self, view: &mut View<'a>, options: &mut Options<'a>) -> Result<Answer, Fault> {
-        let mut reshapes = 0;
-        let body = loop {
-            match self.endpoint.post_json(&Request::new(*view, *options)).await {
-                Ok(body) => break body,
-                Err(Fault::Refused(refusal)) if reshapes < RESHAPES_MAX => {
-                    let Some(change) = self.adapt(&refusal, options).or_else(|| reduce(&refusal, view)) else {
-                        return Err(Fault::Refused(refusal));
-                    };
-                    tracing::info!(status = refusal.status, change, "request refused, asking again");
-                    reshapes += 1;
+    async fn post_reshaping<'a>(
+        &self,
+        view: &mut View<'a>,
+        tools: &Tools,
+        options: &mut Options<'a>,
+    ) -> Result<Received, Fault> {
+        let (mut reshapes, mut failed_bytes, mut has_waited) = (0, usize::MAX, false);
+        loop {
+            let body = serde_json::to_vec(&Request::with(*view, tools, *options));
+            let body = Bytes::from(body.map_err(|error| Fault::Unreachable(error.to_string()))?);
+            let (bytes, messages) = (body.len(), view.messages.len());
+            // A server's own error may be an outage or an overflow. It is waited out once, and not at all at a size
+            // that has overflowed before.
+            let has_overflowed = bytes >= self.overflow_bytes.load(Relaxed) && view.newer_half().is_some();
+            let skips_wait = |refusal: &Refusal| (has_waited || has_overflowed) && refusal.may_be_overflow();
+            let refusal = match self.endpoint.post_body(body, skips_wait).await {
+                Ok(answer) => {
+                    self.remember(*options, bytes, failed_bytes);
+                    return Ok(answer);
                 }
+                Err(Fault::Refused(refusal)) if reshapes < RESHAPES_MAX => refusal,
                 Err(fault) => return Err(fault),
-            }
-        };
-        if reshapes > 0 {
-            self.remember(*options);
-        }
-        match self.endpoint.server.api {
-            Api::OpenAi => openai::answer(&body),
-            Api::Anthropic => anthropic::answer(&body),
+            };
+            let Some(change) = self.adapt(&refusal, options).or_else(|| self.reduce(&refusal, view)) else {
+                return Err(Fault::Refused(refusal));
+            };
+            tracing::info!(status = refusal.status, change, "request refused, asking again");
+            has_waited |= refusal.is_transient() && !has_overflowed;
+            failed_bytes = if view.messages.len() < messages { bytes } else { failed_bytes };
+            reshapes += 1;
         }
     }
 
     fn options(&self) -> Options<'_> {
-        let wanted = match self.wants_completion_tokens.load(Relaxed) {
-            true => TokensField::MaxCompletionTokens,
-            false => TokensField::MaxTokens,
-        };
+        let learnt = *self.learnt.lock().unwrap_or_else(PoisonError::into_inner);
         Options {
-            api: self.endpoint.server.api,
             model: &self.config.model,
-            max_tokens: self.config.max_tokens,
-            tokens_field: self.config.tokens_field.unwrap_or(wanted),
-            effort: self.config.effort.as_deref().or(self.wants_no_reasoning.load(Relaxed).then_some("none")),
-            alternate: self.wants_alternation.load(Relaxed),
+            tokens_field: self.config.tokens_field.unwrap_or(learnt.tokens_field),
+            effort: self.config.effort.as_deref().or(learnt.effort),
+            ..learnt
         }
     }
 
     /// Changes an option that the server objects to, unless a setting chose it.
     fn adapt(&self, refusal: &Refusal, options: &mut Options) -> Option<&'static str> {
         let may_rename = self.config.tokens_field.is_none() && options.tokens_field == TokensField::MaxTokens;
-        if self.endpoint.server.api != Api::OpenAi {
-            None
+        let turn_on = |option: &mut bool, wanted: bool| wanted && !std::mem::replace(option, true);
+        if options.api != Api::OpenAi {
+            let refuses_include = options.api == Api::Responses && refusal.refuses_include();
+            turn_on(&mut options.no_include, refuses_include).then_some("encrypted reasoning not asked for")
         } else if options.effort.is_none() && refusal.mentions("reasoning_effort") {
             options.effort = Some("none");
             Some("reasoning turned off")
         } else if may_rename && refusal.mentions("max_completion_tokens") && !refusal.is_overflow() {
             options.tokens_field = TokensField::MaxCompletionTokens;
             Some("token limit renamed")
-        } else if !options.alternate && refusal.wants_alternation() {
-            options.alternate = true;
+        } else if turn_on(&mut options.reasoning_content, refusal.mentions("reasoning_content")) {
+            Some("reasoning_content filled in")
+        } else if turn_on(&mut options.short_ids, refusal.is_about_call_ids()) {
+            Some("call ids shortened")
+        } else if turn_on(&mut options.alternate, refusal.wants_alternation()) {
             Some("user messages merged")
+        } else if turn_on(&mut options.bridge, refusal.wants_alternation() || refusal.mentions("after role 'tool'")) {
+            Some("results parted from user messages")
         } else {
             None
         }
     }
 
-    /// Called only once the changed options have worked, so a misread refusal leaves no trace.
-    fn remember(&self, options: Options) {
-        self.wants_completion_tokens.fetch_or(options.tokens_field == TokensField::MaxCompletionTokens, Relaxed);
-        self.wants_no_reasoning.fetch_or(options.effort == Some("none"), Relaxed);
-        self.wants_alternation.fetch_or(options.alternate, Relaxed);
+    /// Leaves out a part of the prompt that the server may be unable to take. Its words only choose what goes first.
+    fn reduce(&self, refusal: &Refusal, view: &mut View) -> Option<&'static str> {
+        let half = view.newer_half().filter(|_| refusal.may_be_overflow());
+        if refusal.disowns_thinking() && view.has_opaque() {
+            view.opaque = false;
+            Some("thinking dropped")
+        } else if refusal.may_be_about_images() && view.has_images() && !(refusal.is_overflow() && half.is_some()) {
+            view.images = false;
+            Some("images left out")
+        } else {
+            // Leaving the images out did not help, so they are not the cause.
+            *view = View { images: self.config.images, ..half? };
+            Some("older history dropped")
+        }
     }
-}
 
-/// Leaves out the part of the prompt that the server cannot take.
-fn reduce(refusal: &Refusal, view: &mut View) -> Option<&'static str> {
-    let stale_thinking = refusal.mentions("bound to a different conversation")
-        || (refusal.mentions("signature") && refusal.mentions("thinking"));
-    if stale_thinking && view.has_opaque() {
-        view.opaque = false;
-        Some("thinking dropped")
-    } else if let Some(half) = view.newer_half().filter(|_| refusal.is_overflow() || refusal.status == 413) {
-        *view = half;
-        Some("older history dropped")
-    } else if refusal.may_be_about_images() && view.has_images() {
-        view.images = false;
-        Some("images left out")
-    } else {
-        None
+    /// Called only once a request has worked, so a misread refusal leaves no trace.
+    fn remember(&self, options: Options, bytes: usize, failed_bytes: usize) {
+        if bytes >= self.overflow_bytes.fetch_min(failed_bytes, Relaxed) {
+            self.overflow_bytes.store(failed_bytes, Relaxed);
+        }
+        let mut learnt = self.learnt.lock().unwrap_or_else(PoisonError::into_inner);
+        if options.tokens_field == TokensField::MaxCompletionTokens {
+            learnt.tokens_field = options.tokens_field;
+        }
+        learnt.effort = learnt.effort.or((options.effort == Some("none")).then_some("none"));
+        learnt.alternate |= options.alternate;
+        learnt.reasoning_content |= options.reasoning_content;
+        learnt.short_ids |= options.short_ids;
+        learnt.bridge |= options.bridge;
+        learnt.no_include |= options.no_include;
     }
 }

@@ -27,6 +27,11 @@ pub(crate) struct Endpoint {
     retries: Retries,
 }
 
+pub(crate) struct Received {
+    pub json: Value,
+    pub bytes: Vec<u8>,
+}
+
 /// Why a request brought nothing usable.
 #[derive(Debug)]
 pub(crate) enum Fault {
@@ -59,11 +64,20 @@ impl Endpoint {
 
     pub async fn post_json(&self, body: &(impl Serialize + Sync)) -> Result<Value, Fault> {
         let body = Bytes::from(serde_json::to_vec(body).map_err(|error| Fault::Unreachable(error.to_string()))?);
-        let json = HeaderValue::from_static("application/json");
-        self.post(|request| request.header(CONTENT_TYPE, json.clone()).body(body.clone())).await
+        Ok(self.post_body(body, |_| false).await?.json)
     }
 
-    pub async fn post(&self, fill: impl Fn(RequestBuilder) -> RequestBuilder) -> Result<Value, Fault> {
+    /// A refusal for which `is_final` holds is not retried.
+    pub async fn post_body(&self, json: Bytes, is_final: impl Fn(&Refusal) -> bool) -> Result<Received, Fault> {
+        let kind = HeaderValue::from_static("application/json");
+        self.post(|request| request.header(CONTENT_TYPE, kind.clone()).body(json.clone()), is_final).await
+    }
+
+    pub async fn post(
+        &self,
+        fill: impl Fn(RequestBuilder) -> RequestBuilder,
+        is_final: impl Fn(&Refusal) -> bool,
+    ) -> Result<Received, Fault> {
         let mut pauses = self.retries.pauses();
         loop {
             let fault = match attempt(fill(self.client.post(self.url.clone()))).await {
@@ -74,7 +88,7 @@ impl Endpoint {
                 Fault::Unreachable(_) => (true, None),
                 // A visitor has already waited out a whole time-out, so only a first attempt is repeated.
                 Fault::TimedOut => (!pauses.has_failed_before(), None),
-                Fault::Refused(refusal) => (refusal.is_transient(), refusal.retry_after),
+                Fault::Refused(refusal) => (refusal.is_transient() && !is_final(refusal), refusal.retry_after),
                 Fault::TooLarge | Fault::Unreadable | Fault::Withheld(_) => (false, None),
             };
             let Some(delay) = pauses.after(Instant::now(), asked).filter(|_| may_pass) else { return Err(fault) };
@@ -124,6 +138,12 @@ impl Endpoint {
             _ if refusal.is_overflow() => {
                 "Shorten the instructions or the tools' results, or use a model with a larger context".into()
             }
+            _ if self.server.api == Api::Anthropic && refusal.is_about_workspace() => {
+                format!("Set {prefix}_WORKSPACE_ID to the id of a workspace that the key may use")
+            }
+            _ if self.server.api == Api::OpenAi && refusal.mentions("/v1/responses") => {
+                "Set PRUSIK_MODEL_API to responses".into()
+            }
             300..=399 => format!("Redirects are not followed, so set {prefix}_URL to the final address"),
             401 | 403 if self.server.key.is_none() => format!("No key was sent. Set {prefix}_KEY"),
             401 | 403 => format!("Check the key ({prefix}_KEY), and that it may use this model"),
@@ -144,7 +164,7 @@ impl Endpoint {
     }
 }
 
-async fn attempt(request: RequestBuilder) -> Result<Value, Fault> {
+async fn attempt(request: RequestBuilder) -> Result<Received, Fault> {
     let mut response = request.send().await.map_err(transport)?;
     let bytes = read_body(&mut response, ANSWER_BYTES_MAX).await.map_err(|unread| match unread {
         Unread::TooLarge => Fault::TooLarge,
@@ -154,10 +174,10 @@ async fn attempt(request: RequestBuilder) -> Result<Value, Fault> {
     let status = match &body {
         _ if !response.status().is_success() => response.status().as_u16(),
         // Gateways that have already sent 200 report the provider's failure in the body.
-        Ok(body) if body["error"].is_object() => {
+        Ok(body) if body["error"].is_object() || body["error"].as_str().is_some_and(|said| !said.is_empty()) => {
             body["error"]["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(502)
         }
-        _ => return body.map_err(|_| Fault::Unreadable),
+        _ => return body.map(|json| Received { json, bytes }).map_err(|_| Fault::Unreadable),
     };
     Err(Fault::Refused(Box::new(Refusal::new(status, response.headers(), &body.unwrap_or_default()))))
 }
@@ -173,10 +193,13 @@ fn headers(server: &Server) -> Result<HeaderMap, String> {
     let mut headers = HeaderMap::new();
     if server.api == Api::Anthropic {
         headers.insert("anthropic-version", HeaderValue::from_static(ANTHROPIC_VERSION));
+        if let Some(id) = server.workspace.as_ref().and_then(|id| HeaderValue::try_from(id).ok()) {
+            headers.insert("anthropic-workspace-id", id);
+        }
     }
     let Some(key) = server.key.as_ref().map(ExposeSecret::expose_secret) else { return Ok(headers) };
     let (name, value) = match server.api {
-        Api::OpenAi => (AUTHORIZATION, format!("Bearer {key}")),
+        Api::OpenAi | Api::Responses => (AUTHORIZATION, format!("Bearer {key}")),
         Api::Anthropic => (reqwest::header::HeaderName::from_static("x-api-key"), key.to_owned()),
     };
     let mut value = HeaderValue::try_from(value)

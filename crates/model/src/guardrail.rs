@@ -55,7 +55,7 @@ impl Guardrail {
                 None => Ok(None),
             };
         };
-        let agent = Server::for_model(settings)?.filter(|agent| kind == Kind::Prompt || agent.api == Api::OpenAi);
+        let agent = Server::for_model(settings)?.filter(|agent| kind == Kind::Prompt || agent.api != Api::Anthropic);
         let server = match Server::beside(settings, PREFIX, agent.as_ref())? {
             Some(server) => server,
             None if kind == Kind::Moderations => Server::openai(settings, PREFIX)?,
@@ -84,7 +84,11 @@ impl Guardrail {
             Kind::Moderations => {
                 Checker::Moderations { endpoint: Endpoint::new(server, "moderations", timeout, retries)?, model }
             }
-            Kind::LlamaGuard => Checker::LlamaGuard(Chat::new(server, config(model))?),
+            Kind::LlamaGuard => {
+                // Its policy is in a chat template, which is applied to Chat Completions.
+                let api = if server.api == Api::Responses { Api::OpenAi } else { server.api };
+                Checker::LlamaGuard(Chat::new(Server { api, ..server }, config(model))?)
+            }
             Kind::Prompt => Checker::Prompt(Chat::new(server, config(model))?),
         };
         Ok(Some(Self { checker, timeout }))

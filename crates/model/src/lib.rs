@@ -11,7 +11,9 @@ mod model;
 mod openai;
 mod reasoning;
 mod refusal;
+mod responses;
 mod retries;
+mod schema;
 mod server;
 mod settings;
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::built_in;
 use crate::chat::{Chat, Config, Options, Posted, Request, TokensField};
 use crate::retries::Retries;
-use crate::server::{MODEL, Server};
+use crate::server::{Api, MODEL, Server};
 use crate::settings::Settings;
 use crate::view::View;
 
@@ -48,15 +48,18 @@ impl Model {
 
     /// One line for a start-up message.
     pub fn describe(&self) -> String {
-        match &self.0 {
-            Some(chat) => format!("{} at {} ({} API)", self.name(), chat.endpoint.server.address(), self.provider()),
+        match self.0.as_ref().map(|chat| &chat.endpoint.server) {
+            Some(server) => format!("{} at {} ({} API)", self.name(), server.address(), server.api.name()),
             None => format!("the built-in responder, which is not a model ({})", built_in::HOW_TO_CONFIGURE),
         }
     }
 
     /// `openai` (compatible servers too), `anthropic` or `built-in`.
     pub fn provider(&self) -> &'static str {
-        self.0.as_ref().map_or(built_in::NAME, |chat| chat.endpoint.server.api.name())
+        self.0.as_ref().map_or(built_in::NAME, |chat| match chat.endpoint.server.api {
+            Api::OpenAi | Api::Responses => "openai",
+            Api::Anthropic => "anthropic",
+        })
     }
 
     pub fn name(&self) -> &str {

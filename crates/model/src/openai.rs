@@ -9,10 +9,14 @@ use serde_json::{Map, Value, json};
 use crate::chat::{Options, TokensField};
 use crate::endpoint::Fault;
 use crate::reasoning;
-use crate::view::{CallIds, Text, View, as_data_url, tool_name};
+use crate::schema::Tools;
+use crate::view::{CallIds, Text, View, as_data_url, as_json_text, tool_name};
 
 /// Fields of an assistant message that Gemini, LiteLLM, OpenRouter and DeepSeek need back with the results.
 const ECHOED: [&str; 4] = ["extra_content", "thinking_blocks", "reasoning_details", "reasoning_content"];
+/// Stands for reasoning that is no longer kept. It is not empty, so that it passes for present.
+const NO_REASONING: &str = " ";
+const BRIDGE: &str = "I have the result.";
 
 #[derive(Serialize)]
 pub(crate) struct Request<'a> {
@@ -24,14 +28,14 @@ pub(crate) struct Request<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_effort: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Tool<'a>>,
+    tools: Vec<Tool>,
     messages: Vec<Message<'a>>,
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
-struct Tool<'a> {
-    function: &'a ToolSpec,
+struct Tool {
+    function: ToolSpec,
 }
 
 #[derive(Serialize)]
@@ -50,9 +54,11 @@ enum Message<'a> {
         tool_calls: Vec<Call<'a>>,
         #[serde(flatten)]
         echoed: Option<&'a Map<String, Value>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reasoning_content: Option<&'a str>,
     },
     Tool {
-        tool_call_id: &'a str,
+        tool_call_id: Cow<'a, str>,
         content: &'a str,
     },
 }
@@ -73,7 +79,7 @@ struct ImageUrl<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
 struct Call<'a> {
-    id: &'a str,
+    id: Cow<'a, str>,
     function: Function<'a>,
     #[serde(skip_serializing_if = "Value::is_null")]
     extra_content: &'a Value,
@@ -83,11 +89,12 @@ struct Call<'a> {
 struct Function<'a> {
     name: Cow<'a, str>,
     #[serde(serialize_with = "as_json_text")]
-    arguments: &'a Value,
+    arguments: Cow<'a, Value>,
 }
 
-pub(crate) fn request<'a>(view: View<'a>, options: Options<'a>) -> Request<'a> {
-    let ids = view.call_ids(|_| true);
+pub(crate) fn request<'a>(view: View<'a>, tools: &Tools, options: Options<'a>) -> Request<'a> {
+    let ids = if options.short_ids { view.short_call_ids() } else { view.call_ids(|_| true) };
+    let assistant = |text, calls, opaque| assistant(text, calls, opaque, &ids, tools, options);
     let mut messages = Vec::with_capacity(view.messages.len() + 1);
     if !view.prompt.system.is_empty() {
         messages.push(Message::System { content: &view.prompt.system });
@@ -102,7 +109,7 @@ pub(crate) fn request<'a>(view: View<'a>, options: Options<'a>) -> Request<'a> {
             prompt::Message::Note { text } => Message::User { content: vec![Part::Text { text: Text::note(text) }] },
             prompt::Message::Agent { text, calls, .. } if calls.is_empty() && text.trim().is_empty() => continue,
             prompt::Message::Agent { text, calls, opaque } => {
-                assistant(text, calls, opaque.as_ref().filter(|_| view.opaque).unwrap_or(&Value::Null), &ids)
+                assistant(text, calls, opaque.as_ref().filter(|_| view.opaque).unwrap_or(&Value::Null))
             }
             prompt::Message::Result { call_id, content, .. } => {
                 Message::Tool { tool_call_id: ids.of(call_id), content }
@@ -111,6 +118,9 @@ pub(crate) fn request<'a>(view: View<'a>, options: Options<'a>) -> Request<'a> {
         match (messages.last_mut(), next) {
             (Some(Message::User { content }), Message::User { content: more }) if options.alternate => {
                 content.extend(more)
+            }
+            (Some(Message::Tool { .. }), next @ Message::User { .. }) if options.bridge => {
+                messages.extend([assistant(BRIDGE, &[], &Value::Null), next])
             }
             (_, next) => messages.push(next),
         }
@@ -121,7 +131,7 @@ pub(crate) fn request<'a>(view: View<'a>, options: Options<'a>) -> Request<'a> {
         max_tokens: limit(TokensField::MaxTokens),
         max_completion_tokens: limit(TokensField::MaxCompletionTokens),
         reasoning_effort: options.effort,
-        tools: view.prompt.tools.iter().map(|function| Tool { function }).collect(),
+        tools: tools.specs.iter().cloned().map(|function| Tool { function }).collect(),
         messages,
     }
 }
@@ -166,20 +176,29 @@ pub(crate) fn answer(body: &Value) -> Result<Answer, Fault> {
     })
 }
 
-fn assistant<'a>(text: &'a str, calls: &'a [PastCall], opaque: &'a Value, ids: &CallIds<'a>) -> Message<'a> {
+fn assistant<'a>(
+    text: &'a str,
+    calls: &'a [PastCall],
+    opaque: &'a Value,
+    ids: &CallIds<'a>,
+    tools: &Tools,
+    options: Options,
+) -> Message<'a> {
     let tool_calls = calls.iter().enumerate().map(|(index, call)| Call {
         id: ids.of(&call.id),
-        function: Function { name: tool_name(&call.name), arguments: &call.arguments },
+        function: Function { name: tool_name(&call.name), arguments: tools.arguments(call) },
         extra_content: &opaque["calls"][index],
     });
     Message::Assistant {
         content: Some(text).filter(|text| !text.is_empty()),
         tool_calls: tool_calls.collect(),
         echoed: opaque["message"].as_object(),
+        reasoning_content: (options.reasoning_content && opaque["message"]["reasoning_content"].is_null())
+            .then_some(NO_REASONING),
     }
 }
 
-fn requested(id: &Value, function: &Value) -> RequestedCall {
+pub(crate) fn requested(id: &Value, function: &Value) -> RequestedCall {
     let arguments = match &function["arguments"] {
         Value::String(text) if !text.trim().is_empty() => text.clone(),
         Value::String(_) | Value::Null => "{}".into(),
@@ -208,8 +227,4 @@ fn as_content<S: Serializer>(parts: &[Part], serializer: S) -> Result<S::Ok, S::
         [Part::Text { text }] => text.serialize(serializer),
         _ => parts.serialize(serializer),
     }
-}
-
-fn as_json_text<S: Serializer>(value: &Value, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(value)
 }

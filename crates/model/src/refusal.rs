@@ -17,8 +17,10 @@ const OUT_OF_CREDIT: [&str; 6] = [
     "billing_error",
 ];
 
-/// Servers share no code for an overflow, and several give only words.
-const OVERFLOW: [&str; 8] = [
+/// These spare a wait and name the remedy. An overflow in other words is recovered from all the same.
+const OVERFLOW: [&str; 10] = [
+    "context size",
+    "input is too long",
     "context_length_exceeded",
     "exceed_context_size",
     "context length",
@@ -48,7 +50,13 @@ impl Refusal {
         let message = [&error["message"], &body["error"], &body["detail"]].into_iter().find_map(Value::as_str);
         let status_name = StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
         let message = message.or(status_name).unwrap_or("no explanation");
-        let labels = [&error["type"], &error["code"], &error["param"], &error["details"]["error_code"]];
+        let labels = [
+            &error["type"],
+            &error["code"],
+            &error["param"],
+            &error["details"]["error_code"],
+            &error["metadata"]["raw"],
+        ];
         let words: Vec<&str> = labels.into_iter().filter_map(Value::as_str).chain([message]).collect();
         let request_id = header(headers, "x-request-id").or(header(headers, "request-id"));
         Self {
@@ -67,7 +75,8 @@ impl Refusal {
 
     pub fn is_transient(&self) -> bool {
         // llama.cpp answers 500 to requests that can never succeed.
-        let lasting = self.mentions("image input is not supported") || self.wants_alternation();
+        let lasting =
+            self.mentions("image input is not supported") || self.wants_alternation() || self.is_about_call_ids();
         let by_status = matches!(self.status, 408 | 409 | 429 | 500..);
         self.should_retry.unwrap_or(by_status && !lasting && !self.is_out_of_credit() && !self.is_overflow())
     }
@@ -77,7 +86,36 @@ impl Refusal {
     }
 
     pub fn is_overflow(&self) -> bool {
-        self.status != 429 && OVERFLOW.iter().any(|words| self.mentions(words))
+        match self.status {
+            413 => true,
+            // OpenAI's answer to a request that is over a whole minute's allowance of tokens.
+            429 => self.mentions("request too large"),
+            _ => OVERFLOW.iter().any(|words| self.mentions(words)),
+        }
+    }
+
+    /// Servers share no code and no words for an overflow, so only a status that means something else rules it out.
+    pub fn may_be_overflow(&self) -> bool {
+        let is_other = matches!(self.status, 0..=399 | 401..=409 | 429 | 503 | 504 | 529) || self.is_out_of_credit();
+        self.is_overflow() || !is_other
+    }
+
+    pub fn disowns_thinking(&self) -> bool {
+        self.mentions("bound to a different conversation")
+            || (self.mentions("signature") && self.mentions("thinking"))
+            || ["encrypted", "'reasoning'", "'rs_"].iter().any(|words| self.mentions(words))
+    }
+
+    pub fn refuses_include(&self) -> bool {
+        self.status == 400 && (self.mentions("include") || self.mentions("encrypted content is not supported"))
+    }
+
+    pub fn is_about_call_ids(&self) -> bool {
+        ["call id", "length of 9", "length 9"].iter().any(|words| self.mentions(words))
+    }
+
+    pub fn is_about_workspace(&self) -> bool {
+        ["workspace-id", "workspace id", "workspace_id"].iter().any(|words| self.mentions(words))
     }
 
     /// The chat templates of Gemma and Mistral refuse two user messages in a row.

@@ -12,23 +12,28 @@ pub(crate) const MODEL: &str = "PRUSIK_MODEL";
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Api {
+    /// Chat Completions.
     OpenAi,
+    Responses,
     Anthropic,
 }
 
 impl Api {
-    const ALL: [Self; 2] = [Self::OpenAi, Self::Anthropic];
+    const ALL: [Self; 3] = [Self::OpenAi, Self::Responses, Self::Anthropic];
+    /// What each provider is asked in by default.
+    const OWN: [Self; 2] = [Self::Responses, Self::Anthropic];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::OpenAi => "openai",
+            Self::Responses => "responses",
             Self::Anthropic => "anthropic",
         }
     }
 
     fn host(self) -> &'static str {
         match self {
-            Self::OpenAi => "api.openai.com",
+            Self::OpenAi | Self::Responses => "api.openai.com",
             Self::Anthropic => "api.anthropic.com",
         }
     }
@@ -36,7 +41,7 @@ impl Api {
     /// The provider's own variable, which is often set for other programs.
     fn ambient_key(self) -> &'static str {
         match self {
-            Self::OpenAi => "OPENAI_API_KEY",
+            Self::OpenAi | Self::Responses => "OPENAI_API_KEY",
             Self::Anthropic => "ANTHROPIC_API_KEY",
         }
     }
@@ -51,6 +56,8 @@ pub(crate) struct Server {
     pub api: Api,
     pub base: Url,
     pub key: Option<SecretString>,
+    /// For an Anthropic key that spans several.
+    pub workspace: Option<String>,
     /// What the names of this client's settings start with.
     pub prefix: &'static str,
 }
@@ -77,7 +84,15 @@ impl Server {
             (Some(base), model) if model.is_none_or(|model| model.base != base) => {
                 Self::at(settings, prefix, api_at(&base), base, key).map(Some)
             }
-            (_, model) => Ok(model.cloned().map(|model| Self { key: key.or(model.key), prefix, ..model })),
+            (_, model) => {
+                let own = workspace(settings, &format!("{prefix}_WORKSPACE_ID"))?;
+                Ok(model.cloned().map(|model| Self {
+                    key: key.or(model.key),
+                    workspace: own.or(model.workspace),
+                    prefix,
+                    ..model
+                }))
+            }
         }
     }
 
@@ -85,9 +100,9 @@ impl Server {
         Self::provider(settings, prefix, Api::OpenAi, key(settings, &format!("{prefix}_KEY"))?)
     }
 
-    /// Whether this is OpenAI or Anthropic itself, and not a compatible server.
-    pub fn is_provider(&self) -> bool {
-        self.api.is_at(&self.base)
+    /// Whether this is OpenAI itself, and not a compatible server.
+    pub fn is_openai(&self) -> bool {
+        is_openai(&self.base)
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -103,9 +118,9 @@ impl Server {
     pub fn default_model(&self) -> &'static str {
         match self.api {
             Api::Anthropic => "claude-sonnet-4-6",
-            Api::OpenAi if self.is_provider() => "gpt-5.4-mini",
+            _ if self.is_openai() => "gpt-5.4-mini",
             // A server with one model loaded takes any name, and the others answer with a clear 404.
-            Api::OpenAi => "default",
+            Api::OpenAi | Api::Responses => "default",
         }
     }
 
@@ -121,7 +136,7 @@ impl Server {
         base: Url,
         own: Option<SecretString>,
     ) -> Result<Self, String> {
-        let owner = Api::ALL.into_iter().find(|owner| owner.is_at(&base));
+        let owner = Api::OWN.into_iter().find(|owner| owner.is_at(&base));
         let key = match (own, owner) {
             (None, Some(owner)) => Some(key(settings, owner.ambient_key())?.ok_or_else(|| {
                 let (host, ambient) = (owner.host(), owner.ambient_key());
@@ -129,22 +144,44 @@ impl Server {
             })?),
             (own, _) => own,
         };
-        Ok(Self { api, base, key, prefix })
+        let workspace = match workspace(settings, &format!("{prefix}_WORKSPACE_ID"))? {
+            None if api == Api::Anthropic => workspace(settings, "ANTHROPIC_WORKSPACE_ID")?,
+            own => own,
+        };
+        Ok(Self { api, base, key, workspace, prefix })
     }
 }
 
 /// The provider that the keys point to when neither an API nor a URL is named.
 fn implied_api(settings: Settings) -> Option<Api> {
     if let Some(key) = settings.text("PRUSIK_MODEL_KEY") {
-        return Some(if key.starts_with("sk-ant-") { Api::Anthropic } else { Api::OpenAi });
+        return Some(if key.starts_with("sk-ant-") { Api::Anthropic } else { Api::Responses });
     }
     let names_claude = settings.text(MODEL).is_some_and(|name| name.starts_with("claude"));
-    let order = if names_claude { [Api::Anthropic, Api::OpenAi] } else { Api::ALL };
+    let order = if names_claude { [Api::Anthropic, Api::Responses] } else { Api::OWN };
     order.into_iter().find(|api| settings.text(api.ambient_key()).is_some())
 }
 
 fn api_at(url: &Url) -> Api {
-    if Api::Anthropic.is_at(url) { Api::Anthropic } else { Api::OpenAi }
+    match url {
+        _ if Api::Anthropic.is_at(url) => Api::Anthropic,
+        _ if is_openai(url) => Api::Responses,
+        _ => Api::OpenAi,
+    }
+}
+
+/// Its regions have hosts such as `eu.api.openai.com`.
+fn is_openai(url: &Url) -> bool {
+    Api::OpenAi.is_at(url) || url.host_str().is_some_and(|host| host.ends_with(".api.openai.com"))
+}
+
+fn workspace(settings: Settings, name: &str) -> Result<Option<String>, String> {
+    match settings.text(name) {
+        Some(id) if !id.bytes().all(|byte| byte.is_ascii_graphic()) => {
+            Err(format!("{name} is not an id. Copy it from Anthropic's console; it starts with wrkspc_."))
+        }
+        id => Ok(id),
+    }
 }
 
 fn url(settings: Settings, prefix: &str) -> Result<Option<Url>, String> {

@@ -3,7 +3,9 @@
 mod built_in;
 mod checkers;
 mod failures;
+mod providers;
 mod retries;
+mod schemas;
 mod settings;
 mod wire;
 
@@ -13,13 +15,13 @@ use serde_json::{Value, json};
 
 use crate::{Guardrail, Model, Transcriber};
 
-const APIS: [&str; 2] = ["openai", "anthropic"];
+const APIS: [&str; 3] = ["openai", "responses", "anthropic"];
 const KEY: &str = "sk-test-0123456789";
 const HEADER: &str = "[Friday 2026-03-06 10:15 Europe/Lisbon]";
 
 // The engine awaits the clients in spawned tasks, so the build fails if a future stops being `Send`.
 const _: fn(&Model, &Guardrail, &Transcriber, &Prompt) = |model, guardrail, transcriber, prompt| {
-    let futures = (model.ask(prompt), guardrail.judge("", None, None), transcriber.transcribe(Vec::new(), "", ""));
+    let futures = (model.ask(prompt), guardrail.judge("", None, None), transcriber.transcribe(Vec::new(), ""));
     let _: &dyn Send = &futures;
 };
 

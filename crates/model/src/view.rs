@@ -1,4 +1,4 @@
-//! The part of a prompt that one request carries, in pieces that both APIs serialise without copying.
+//! The part of a prompt that one request carries, in pieces that every API serialises without copying.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
@@ -7,10 +7,12 @@ use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
 use prusik_conversation::prompt::{Image, LeftOut, Message, PastCall, Prompt};
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 const ENGINE: &str = "[engine] ";
 const UNSEEN_IMAGE: &str = "\n[An image arrived here, which you cannot see.]";
 const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
+const SHORT_ID_CHARS: usize = 9;
 const NAME_CHARS_MAX: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -53,7 +55,8 @@ impl<'a> View<'a> {
         self.opaque && self.messages.iter().any(|message| matches!(message, Message::Agent { opaque: Some(_), .. }))
     }
 
-    /// Drops about the older half. The cut falls where a turn starts, so a call keeps its result and a burst stays whole.
+    /// Drops about the older half. The cut falls where a turn starts, so a call keeps its result. A burst is
+    /// parted only when nothing older is left.
     pub fn newer_half(&self) -> Option<Self> {
         let mut answered = false;
         let mut cut = None;
@@ -70,6 +73,10 @@ impl<'a> View<'a> {
                 Message::Visitor { .. } | Message::Note { .. } | Message::Result { .. } => {}
             }
         }
+        // A message that could not be answered has no turn to end it, and must not stop those after it.
+        let is_visitors = |message: &Message| matches!(message, Message::Visitor { .. });
+        let later = || self.messages.iter().enumerate().filter(|(_, message)| is_visitors(message)).skip(1);
+        let cut = cut.or_else(|| later().nth(later().count() / 2).map(|(index, _)| index));
         cut.map(|cut| Self { messages: &self.messages[cut..], ..*self })
     }
 
@@ -86,7 +93,13 @@ impl<'a> View<'a> {
                 }
             }
         }
-        CallIds(ids)
+        CallIds { wire: ids, short: false }
+    }
+
+    /// Mistral's older models take only ids of nine letters and digits.
+    pub fn short_call_ids(&self) -> CallIds<'a> {
+        let is_short = |id: &str| id.len() == SHORT_ID_CHARS && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        CallIds { short: true, ..self.call_ids(is_short) }
     }
 
     fn calls(&self) -> impl Iterator<Item = &'a PastCall> {
@@ -102,11 +115,21 @@ impl<'a> View<'a> {
 }
 
 /// From our id of a call to the one that goes on the wire.
-pub(crate) struct CallIds<'a>(HashMap<&'a str, &'a str>);
+pub(crate) struct CallIds<'a> {
+    wire: HashMap<&'a str, &'a str>,
+    short: bool,
+}
 
 impl<'a> CallIds<'a> {
-    pub fn of(&self, ours: &'a str) -> &'a str {
-        self.0.get(ours).copied().unwrap_or(ours)
+    pub fn of(&self, ours: &'a str) -> Cow<'a, str> {
+        match self.wire.get(ours) {
+            Some(&wire) => wire.into(),
+            None if self.short => {
+                let (number, digits) = (ours.trim_start_matches("call_"), SHORT_ID_CHARS - 1);
+                format!("c{number:0>digits$}").into()
+            }
+            None => ours.into(),
+        }
     }
 }
 
@@ -144,6 +167,10 @@ pub(crate) fn as_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S:
 
 pub(crate) fn as_data_url<S: Serializer>(image: &Image, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&format_args!("data:{};base64,{}", image.mime, Base64Display::new(&image.bytes, &STANDARD)))
+}
+
+pub(crate) fn as_json_text<S: Serializer>(value: &Value, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
 }
 
 pub(crate) fn is_identifier(text: &str) -> bool {

@@ -1,9 +1,11 @@
-//! A scripted model server that speaks the OpenAI and Anthropic APIs, and refuses what they refuse.
+//! A scripted model server that speaks OpenAI's two APIs and Anthropic's, and refuses what they refuse.
 
 mod asked;
 mod form;
 mod reply;
+mod responses;
 mod rules;
+mod schemas;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -20,12 +22,14 @@ use tokio::task::JoinHandle;
 pub use asked::Asked;
 pub use form::Upload;
 pub use reply::Reply;
+pub use rules::{DEEPSEEK, MISTRAL, SPANNING_KEY};
 
 const BODY_BYTES_MAX: usize = 32 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Api {
     Chat,
+    Responses,
     Messages,
     Moderations,
     Transcriptions,
@@ -67,6 +71,7 @@ impl ModelStandIn {
         });
         let router = Router::new()
             .route("/v1/chat/completions", post(|state, headers, body| chat(Api::Chat, state, headers, body)))
+            .route("/v1/responses", post(|state, headers, body| chat(Api::Responses, state, headers, body)))
             .route("/v1/messages", post(|state, headers, body| chat(Api::Messages, state, headers, body)))
             .route("/v1/moderations", post(moderations))
             .route("/v1/audio/transcriptions", post(transcriptions))
@@ -130,7 +135,11 @@ impl Drop for ModelStandIn {
 }
 
 async fn chat(api: Api, State(shared): State<Arc<Shared>>, headers: HeaderMap, Json(body): Json<Value>) -> Response {
-    let verdict = if api == Api::Messages { rules::anthropic(&headers, &body) } else { rules::openai(&body) };
+    let verdict = match api {
+        Api::Messages => rules::anthropic(&headers, &body),
+        Api::Responses => responses::check(&body),
+        _ => rules::openai(&body),
+    };
     let mut index = 0;
     shared.seen.send_modify(|seen| {
         index = seen.requests.len();

@@ -90,10 +90,10 @@ async fn a_voice_note_is_uploaded_and_retried() {
     let transcriber = Transcriber::from_settings(&settings(&[("PRUSIK_MODEL_URL", &server.url())])).unwrap().unwrap();
     let audio = b"OggS\0\xff\r\n--".to_vec();
     server.on_transcription(|_| Reply::text(" Onde está? "));
-    assert_eq!(transcriber.transcribe(audio.clone(), "audio/ogg; codecs=opus", "pt-BR").await.unwrap(), "Onde está?");
+    assert_eq!(transcriber.transcribe(audio.clone(), "audio/ogg; codecs=opus").await.unwrap(), "Onde está?");
     let upload = Upload {
         model: "whisper-1".into(),
-        language: Some("pt".into()),
+        language: None,
         filename: "voice.ogg".into(),
         mime: "audio/ogg".into(),
         bytes: audio.clone(),
@@ -104,11 +104,11 @@ async fn a_voice_note_is_uploaded_and_retried() {
         [(Reply::status(503), "503"), (Reply::text(""), "No speech"), (Reply::raw(200, "{}"), "format")]
     {
         server.on_transcription(move |_| reply.clone());
-        assert!(transcriber.transcribe(audio.clone(), "audio/mpeg", "").await.unwrap_err().contains(expected));
+        assert!(transcriber.transcribe(audio.clone(), "audio/mpeg").await.unwrap_err().contains(expected));
     }
-    assert!(transcriber.transcribe(audio, "text/html", "en").await.unwrap_err().contains("format"));
+    assert!(transcriber.transcribe(audio, "text/html").await.unwrap_err().contains("format"));
     for length in [0, 25_000_001] {
-        assert!(transcriber.transcribe(vec![0; length], "audio/ogg", "en").await.unwrap_err().contains("bytes"));
+        assert!(transcriber.transcribe(vec![0; length], "audio/ogg").await.unwrap_err().contains("bytes"));
     }
     assert_eq!(server.transcriptions().len(), 6);
 }

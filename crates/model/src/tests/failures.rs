@@ -94,7 +94,7 @@ async fn refused_images_are_replaced_by_a_line() {
 }
 
 #[tokio::test]
-async fn an_overflow_halves_the_history_down_to_the_last_turn() {
+async fn an_overflow_halves_the_history_down_to_the_last_message() {
     let mut messages = Vec::new();
     for turn in 0..7 {
         let id = format!("call_{turn}");
@@ -114,7 +114,8 @@ async fn an_overflow_halves_the_history_down_to_the_last_turn() {
         let (server, model) = serve(api, move |_| error(400, overflow.clone())).await;
         assert!(model.ask(&prompt).await.unwrap_err().reason.contains("larger context"));
         let sent: Vec<String> = server.requests().iter().map(Value::to_string).collect();
-        assert_eq!(sent.iter().map(|body| body.matches("Old.").count()).collect::<Vec<_>>(), [7, 3, 1, 0]);
+        assert_eq!(sent.iter().map(|body| body.matches("Old.").count()).collect::<Vec<_>>(), [7, 3, 1, 0, 0]);
+        assert!(sent[4].contains("Second.") && !sent[4].contains("First of a burst."));
         assert!(sent[3].contains("First of a burst.") && server.refusals().is_empty());
     }
 }

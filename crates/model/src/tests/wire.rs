@@ -71,7 +71,7 @@ async fn anthropic_request() {
 }
 
 #[tokio::test]
-async fn an_awkward_history_is_accepted_by_both_apis() {
+async fn an_awkward_history_is_accepted_by_every_api() {
     let mut invented = called(&[("call_9", None)], None);
     if let Message::Agent { calls, .. } = &mut invented {
         calls[0].name = "functions.order status".into();
@@ -96,7 +96,7 @@ async fn an_awkward_history_is_accepted_by_both_apis() {
 async fn the_stand_in_refuses_a_call_without_its_result() {
     for api in APIS {
         let (server, model) = serve(api, |_| Reply::text("Unreached.")).await;
-        let broken = prompt(vec![visitor("Hi"), called(&[("call_1", None)], None), visitor("Well?")]);
+        let broken = prompt(vec![visitor("Hi"), called(&[("call_1", None)], None), note("Well?")]);
         assert!(model.ask(&broken).await.unwrap_err().reason.contains("400"));
         assert_eq!(server.refusals().len(), 1);
     }
@@ -139,6 +139,13 @@ async fn the_dialects_of_compatible_servers_are_read() {
         let answer = answer_to("openai", completion(message)).await;
         assert_eq!((answer.text.as_str(), answer.calls.len(), answer.opaque), ("No.", 0, None));
     }
+}
+
+#[tokio::test]
+async fn a_long_number_in_a_call_keeps_its_digits() {
+    let body = r#"{"content": [{"type": "tool_use", "name": "a", "input": {"n":1234567890123456789012}}]}"#;
+    let (_server, model) = serve("anthropic", move |_| Reply::raw(200, body)).await;
+    assert_eq!(model.ask(&hello()).await.unwrap().calls[0].arguments, r#"{"n":1234567890123456789012}"#);
 }
 
 #[test]

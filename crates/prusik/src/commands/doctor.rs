@@ -4,6 +4,7 @@ use anyhow::Result;
 use prusik_bus::messages::{PublicKeys, SecretName, SecretSource};
 use prusik_bus::{Bus, Role};
 use prusik_conversation::prompt::{Judgement, Message, Prompt, ToolSpec};
+use prusik_conversation::tool_specs;
 use prusik_identity::{Keys, Verifier};
 use prusik_meta::Finding;
 use prusik_model::{Guardrail, Model, Transcriber};
@@ -43,8 +44,8 @@ pub async fn run(args: Args, place: Place) -> Result<bool> {
         workspace.as_ref().map(|w| format!("{}, version {}", w.slug, w.version)).map_err(String::clone),
     ));
     found(Finding::new("data and secrets", data(&place).await.unwrap_or_else(|error| Err(format!("{error:#}")))));
-    found(Finding::new("model", model(&place.settings).await));
-    found(Finding::new("transcription", transcription(&place.settings)));
+    found(Finding::new("model", model(&place.settings, workspace.as_ref().ok()).await));
+    found(Finding::new("transcription", transcription(&place.settings).await));
     if let Ok(workspace) = &workspace {
         found(Finding::new("backend", Ok(backend(workspace))));
         found(Finding::new("guardrail", guardrail(&place.settings, workspace).await));
@@ -78,24 +79,26 @@ async fn data(place: &Place) -> Result<Result<String, String>> {
     })
 }
 
-async fn model(settings: &Settings) -> Result<String, String> {
-    // Whoever runs `doctor` wants the fault now, and not after half a minute of retries.
-    let quick = |name: &str| (name == "PRUSIK_MODEL_RETRIES").then(|| "2".to_owned());
-    let model = Model::from_settings(&|name| settings.get(name).or_else(|| quick(name)))?;
+/// Whoever runs `doctor` wants the fault now, and not after half a minute of retries.
+fn with_few_retries(settings: &Settings, name: &str) -> Option<String> {
+    settings.get(name).or_else(|| (name == "PRUSIK_MODEL_RETRIES").then(|| "2".to_owned()))
+}
+
+async fn model(settings: &Settings, workspace: Option<&Workspace>) -> Result<String, String> {
+    let model = Model::from_settings(&|name| with_few_retries(settings, name))?;
     if model.is_built_in() {
         return Ok(model.describe());
     }
-    // With a tool, since some servers answer plain chat and refuse those.
-    let tool = ToolSpec {
+    // A provider may refuse one schema and with it every turn. With no tools yet, it is still tried with one.
+    let ping = || ToolSpec {
         name: "ping".into(),
         description: "Not needed here.".into(),
         parameters: json!({"type": "object", "properties": {}}),
     };
+    let tools = workspace.map(tool_specs).filter(|tools| !tools.is_empty()).unwrap_or_else(|| vec![ping()]);
     let messages = vec![Message::Note { text: "This is a connection test. Answer with one word.".into() }];
-    let answer = model
-        .ask(&Prompt { system: "Be brief.".into(), tools: vec![tool], messages })
-        .await
-        .map_err(|failure| failure.reason)?;
+    let answer =
+        model.ask(&Prompt { system: "Be brief.".into(), tools, messages }).await.map_err(|failure| failure.reason)?;
     Ok(format!("{} answered in {} ms", model.describe(), answer.elapsed_ms))
 }
 
@@ -109,11 +112,14 @@ fn backend(workspace: &Workspace) -> String {
     }
 }
 
-fn transcription(settings: &Settings) -> Result<String, String> {
-    Ok(match Transcriber::from_settings(&|name| settings.get(name))? {
-        Some(transcriber) => format!("{} (not tried; send a voice note)", transcriber.describe()),
-        None => "off: the agent is told only that a voice note came".into(),
-    })
+async fn transcription(settings: &Settings) -> Result<String, String> {
+    let Some(transcriber) = Transcriber::from_settings(&|name| with_few_retries(settings, name))? else {
+        return Ok("off: the agent is told only that a voice note came".into());
+    };
+    match transcriber.probe().await {
+        Ok(()) => Ok(format!("{} takes a recording", transcriber.describe())),
+        Err(reason) => Err(format!("{reason} To do without voice notes, set PRUSIK_TRANSCRIBE_URL=off")),
+    }
 }
 
 async fn guardrail(settings: &Settings, workspace: &Workspace) -> Result<String, String> {

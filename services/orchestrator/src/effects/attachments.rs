@@ -11,7 +11,6 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::files::{self, Parser};
 use super::images;
 use crate::engine::Engine;
-use crate::versions::Version;
 
 const TEXT_CHARS_MAX: usize = 20_000;
 const FETCH_TRIES: u32 = 10;
@@ -21,7 +20,6 @@ static READERS: Semaphore = Semaphore::const_new(8);
 
 pub(super) struct Reader {
     pub engine: Arc<Engine>,
-    pub version: Arc<Version>,
     pub key: ConversationKey,
     pub channel: Channel,
 }
@@ -99,7 +97,7 @@ impl Reader {
             _ if mime.starts_with("image/") => return Err("it is not a JPEG, PNG, GIF or WebP".into()),
             _ if sound => {
                 let transcriber = self.engine.options.transcriber.as_ref().ok_or("no transcription is set up")?;
-                let heard = transcriber.transcribe(bytes, mime, &self.version.workspace.business.language).await;
+                let heard = transcriber.transcribe(bytes, mime).await;
                 // The cause names the server and its settings, which the model could repeat to the visitor.
                 heard.map_err(|reason| {
                     tracing::warn!(reason, "a voice note could not be transcribed");

@@ -58,7 +58,7 @@ fn prepare(
     let (shared, turn) = (engine.clone(), &observer.span);
     Some(match task {
         Task::Read { message, attachments } => {
-            let reader = attachments::Reader { engine: shared, version, key: key.clone(), channel: state.channel };
+            let reader = attachments::Reader { engine: shared, key: key.clone(), channel: state.channel };
             Box::pin(reader.read_all(*message, attachments.to_vec()))
         }
         Task::Judge { message, text } => {

@@ -1,4 +1,4 @@
-//! One chat request, read alike for both APIs.
+//! One chat request, read alike for every API.
 
 use serde_json::Value;
 
@@ -19,20 +19,26 @@ impl Asked {
     /// The tool result that the prompt ends in, if it does.
     pub fn last_result(&self) -> Option<Value> {
         let last = self.messages().last()?;
-        let holder = match last["role"].as_str()? {
-            "tool" => last,
-            _ => last["content"].as_array()?.last().filter(|block| block["type"] == "tool_result")?,
+        let content = match last["role"].as_str() {
+            None => last.get("output")?,
+            Some("tool") => &last["content"],
+            Some(_) => &last["content"].as_array()?.last().filter(|block| block["type"] == "tool_result")?["content"],
         };
-        let text = texts(&holder["content"]).concat();
+        let text = texts(content).concat();
         Some(serde_json::from_str(&text).unwrap_or(Value::String(text)))
     }
 
     /// The system prompt, the tools, and every message, call and result, with text unescaped.
     pub fn text(&self) -> String {
-        let mut lines: Vec<String> = texts(&self.body["system"]).into_iter().map(String::from).collect();
+        let mut lines: Vec<String> =
+            ["system", "instructions"].iter().flat_map(|field| texts(&self.body[field])).map(String::from).collect();
         lines.extend(items(&self.body["tools"]).iter().map(Value::to_string));
         for message in self.messages() {
             lines.extend(texts(&message["content"]).into_iter().map(String::from));
+            lines.extend(message["output"].as_str().map(String::from));
+            if let (Some(name), Some(arguments)) = (message["name"].as_str(), message["arguments"].as_str()) {
+                lines.push(format!("{name} {arguments}"));
+            }
             for block in items(&message["content"]) {
                 lines.extend(texts(&block["content"]).into_iter().map(String::from));
                 if let Some(name) = block["name"].as_str() {
@@ -54,7 +60,7 @@ impl Asked {
     }
 
     fn messages(&self) -> &[Value] {
-        items(&self.body["messages"])
+        items(self.body.get("input").unwrap_or(&self.body["messages"]))
     }
 }
 

@@ -46,6 +46,9 @@ impl Upload {
         if upload.language.as_ref().is_some_and(|language| language.len() != 2) {
             return Err("language must be an ISO 639-1 code");
         }
+        if upload.language.is_some() && upload.model == "gpt-transcribe" {
+            return Err("this model takes `languages`, not `language`");
+        }
         Ok(upload)
     }
 }

@@ -13,6 +13,7 @@ pub struct Reply {
     text: String,
     /// Each call's name and arguments.
     calls: Vec<(String, String)>,
+    thought: Option<String>,
     cut_off: bool,
     flagged: Vec<String>,
     /// With no body, the API's own error shape is sent.
@@ -65,6 +66,11 @@ impl Reply {
         Self { text: text.into(), ..self }
     }
 
+    /// Adds reasoning, where the API has a place for it.
+    pub fn thinking(self, thought: impl Into<String>) -> Self {
+        Self { thought: Some(thought.into()), ..self }
+    }
+
     pub fn at_token_limit(self) -> Self {
         Self { cut_off: true, ..self }
     }
@@ -88,6 +94,7 @@ impl Reply {
             (Some((code, Some(body))), _) => (status(*code), body.clone()).into_response(),
             (Some((code, None)), _) => error(api, status(*code), "The stand-in fails on purpose."),
             (None, Api::Chat) => Json(self.completion(index)).into_response(),
+            (None, Api::Responses) => Json(self.response(index)).into_response(),
             (None, Api::Messages) => Json(self.message(index)).into_response(),
             (None, Api::Moderations) => Json(self.moderation()).into_response(),
             (None, Api::Transcriptions) => Json(json!({"text": self.text})).into_response(),
@@ -101,6 +108,9 @@ impl Reply {
 
     fn completion(&self, index: usize) -> Value {
         let mut message = json!({"role": "assistant", "content": (!self.text.is_empty()).then_some(&self.text)});
+        if let Some(thought) = &self.thought {
+            message["reasoning_content"] = json!(thought);
+        }
         if !self.calls.is_empty() {
             let calls = self.calls.iter().enumerate().map(|(position, (name, arguments))| {
                 let function = json!({"name": name, "arguments": arguments});
@@ -115,7 +125,34 @@ impl Reply {
         })
     }
 
+    fn response(&self, index: usize) -> Value {
+        let thought = self.thought.as_ref().map(|thought| {
+            let sealed = hex::encode(thought);
+            json!({"type": "reasoning", "id": format!("rs_{index}"), "summary": [], "encrypted_content": sealed})
+        });
+        let text = (!self.text.is_empty()).then(|| {
+            json!({
+                "type": "message", "id": format!("msg_{index}"), "role": "assistant", "status": "completed",
+                "phase": if self.calls.is_empty() { "final_answer" } else { "commentary" },
+                "content": [{"type": "output_text", "text": self.text, "annotations": []}],
+            })
+        });
+        let calls = self.calls.iter().enumerate().map(|(position, (name, arguments))| {
+            let (id, call_id) = (format!("fc_r{index}n{position}"), format!("call_r{index}n{position}"));
+            json!({"type": "function_call", "id": id, "call_id": call_id, "name": name, "arguments": arguments})
+        });
+        json!({
+            "id": format!("resp_{index}"), "object": "response", "model": "stand-in", "error": null,
+            "status": self.ending(["incomplete", "completed", "completed"]),
+            "incomplete_details": self.cut_off.then(|| json!({"reason": "max_output_tokens"})),
+            "output": thought.into_iter().chain(text).chain(calls).collect::<Value>(),
+            "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110},
+        })
+    }
+
     fn message(&self, index: usize) -> Value {
+        let thought =
+            self.thought.iter().map(|text| json!({"type": "thinking", "thinking": text, "signature": "c2ln"}));
         let text = (!self.text.is_empty()).then(|| json!({"type": "text", "text": self.text}));
         let calls = self.calls.iter().enumerate().map(|(position, (name, arguments))| {
             let input = serde_json::from_str(arguments).unwrap_or_else(|_| json!(arguments));
@@ -123,7 +160,7 @@ impl Reply {
         });
         json!({
             "id": format!("msg_{index}"), "type": "message", "role": "assistant", "model": "stand-in",
-            "content": text.into_iter().chain(calls).collect::<Value>(),
+            "content": thought.chain(text).chain(calls).collect::<Value>(),
             "stop_reason": self.ending(["max_tokens", "tool_use", "end_turn"]),
             "usage": {"input_tokens": 100, "output_tokens": 10},
         })

@@ -6,6 +6,14 @@ use axum::http::HeaderMap;
 use serde_json::Value;
 
 use super::asked::items;
+use super::schemas;
+
+/// A model that, as DeepSeek's do when they think, wants `reasoning_content` on every assistant message.
+pub const DEEPSEEK: &str = "deepseek-reasoner";
+/// A model with the rules of Mistral's older ones on call ids and the order of roles.
+pub const MISTRAL: &str = "mistral-large-2407";
+/// An Anthropic key that may act in several workspaces.
+pub const SPANNING_KEY: &str = "sk-ant-spans-workspaces";
 
 const CACHE_BREAKPOINTS_MAX: usize = 4;
 const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
@@ -14,6 +22,12 @@ pub(super) fn openai(body: &Value) -> Result<(), String> {
     common(body)?;
     for tool in items(&body["tools"]) {
         require(tool["type"] == "function" && is_name(&tool["function"]["name"]), "a tool has an invalid name")?;
+        schemas::openai(&tool["function"]["parameters"])?;
+    }
+    match body["model"].as_str() {
+        Some(DEEPSEEK) => deepseek(items(&body["messages"]))?,
+        Some(MISTRAL) => mistral(items(&body["messages"]))?,
+        _ => {}
     }
     let mut awaited: Vec<&Value> = Vec::new();
     for message in items(&body["messages"]) {
@@ -40,12 +54,33 @@ pub(super) fn openai(body: &Value) -> Result<(), String> {
     require(awaited.is_empty(), "a tool call has no tool message")
 }
 
+fn deepseek(messages: &[Value]) -> Result<(), String> {
+    let mut own = messages.iter().filter(|message| message["role"] == "assistant");
+    let why = "The `reasoning_content` in the thinking mode must be passed back to the API.";
+    require(own.all(|message| message["reasoning_content"].is_string()), why)
+}
+
+fn mistral(messages: &[Value]) -> Result<(), String> {
+    for message in messages {
+        let ids = items(&message["tool_calls"]).iter().map(|call| &call["id"]).chain(message.get("tool_call_id"));
+        for id in ids.filter_map(Value::as_str) {
+            let fits = id.len() == 9 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+            require(fits, &format!("Tool call id was {id} but must be a-z, A-Z, 0-9, with a length of 9."))?;
+        }
+    }
+    let interrupts = messages.windows(2).any(|pair| pair[0]["role"] == "tool" && pair[1]["role"] == "user");
+    require(!interrupts, "Unexpected role 'user' after role 'tool'")
+}
+
 pub(super) fn anthropic(headers: &HeaderMap, body: &Value) -> Result<(), String> {
     common(body)?;
     require(headers.contains_key("anthropic-version"), "the anthropic-version header is required")?;
+    let spans = headers.get("x-api-key").is_some_and(|key| key == SPANNING_KEY);
+    require(!spans || headers.contains_key("anthropic-workspace-id"), "the anthropic-workspace-id header is required")?;
     require(body["max_tokens"].is_u64(), "max_tokens is required")?;
     for tool in items(&body["tools"]) {
-        require(is_name(&tool["name"]) && tool["input_schema"]["type"] == "object", "a tool is invalid")?;
+        require(is_name(&tool["name"]), "a tool has an invalid name")?;
+        schemas::anthropic(&tool["input_schema"])?;
     }
     let messages = items(&body["messages"]);
     require(messages.first().is_some_and(|first| first["role"] == "user"), "the first message must be the user's")?;
@@ -98,15 +133,15 @@ fn common(body: &Value) -> Result<(), String> {
     require(has_tools || !needs_tools, "tool settings need at least one tool")
 }
 
-fn is_name(value: &Value) -> bool {
+pub(super) fn is_name(value: &Value) -> bool {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
     value.as_str().is_some_and(|name| (1..=64).contains(&name.len()) && name.bytes().all(allowed))
 }
 
-fn has_text(value: &Value) -> bool {
+pub(super) fn has_text(value: &Value) -> bool {
     value.as_str().is_some_and(|text| !text.trim().is_empty())
 }
 
-fn require(holds: bool, why: &str) -> Result<(), String> {
+pub(super) fn require(holds: bool, why: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(why.into()) }
 }
