@@ -7,6 +7,7 @@ mod amounts;
 mod characters;
 mod check;
 mod document;
+mod format;
 mod html;
 mod links;
 mod literal;
@@ -32,6 +33,7 @@ pub use links::{
     untappable_file_names,
 };
 pub use person::asks_for_person;
+pub use reasoning::without_reasoning;
 pub use render::render;
 pub use salvage::salvage;
 pub use split::split_plain;

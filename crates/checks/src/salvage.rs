@@ -26,7 +26,11 @@ pub fn salvage(draft: &str, rules: &Rules) -> Option<Vec<String>> {
         return Some(parts);
     }
     let judge = Judge::new(rules);
-    let mut markdown = judge.prepared(&without_reasoning(draft));
+    let answer = without_reasoning(draft);
+    if crate::format::fault(&answer, &rules.tools).is_some() {
+        return None;
+    }
+    let mut markdown = judge.prepared(&answer);
     let visible = document::visible_text(&document::parse(&markdown));
     if judge.bad_links(&visible).iter().any(|found| found.is_of_code(&visible)) {
         return None;

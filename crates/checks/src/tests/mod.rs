@@ -3,6 +3,7 @@
 mod amounts;
 mod exact;
 mod facts;
+mod format;
 mod laundering;
 mod links;
 mod person;
@@ -25,7 +26,7 @@ const ALLOWED: [&str; 7] = [
 
 fn rules(surface: Surface) -> Rules {
     let allowed_urls = ALLOWED.map(str::to_owned).to_vec();
-    Rules { surface, allowed_urls, exact_texts: Vec::new(), amounts: None, file_names: Vec::new() }
+    Rules { surface, tools: Vec::new(), allowed_urls, exact_texts: Vec::new(), amounts: None, file_names: Vec::new() }
 }
 
 fn failed_rules(draft: &str, rules: &Rules) -> Vec<Rule> {

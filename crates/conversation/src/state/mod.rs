@@ -17,6 +17,7 @@ mod waiting;
 use std::collections::VecDeque;
 
 pub(crate) use history::History;
+pub use instructions::tool_specs;
 pub use links::AllowedUrl;
 pub(crate) use links::Links;
 pub(crate) use loops::Looping;

@@ -40,6 +40,7 @@ fn microseconds(draft: &str, runs: usize) -> Result<f64> {
     let allowed_urls = vec!["https://shop.example/help".into()];
     let rules = Rules {
         surface: Surface::Whatsapp,
+        tools: Vec::new(),
         allowed_urls,
         exact_texts: Vec::new(),
         amounts: Some(Vec::new()),
