@@ -138,6 +138,9 @@ async fn after_keys_has_lost_its_tail_erasing_one_person_harms_no_other() {
 
     system.start().await;
     let later = customers(&system, 1).await;
+    // Staff learn that what they had arranged with this person is gone.
+    earlier[1].0.ask("say Welcome back.").await;
+    assert_eq!(system.needing_a_person().await, [(earlier[1].0.conversation().await, json!(["lost_history"]))]);
     system.json(&["contacts", "erase", &earlier[1].0.id]).await;
     for (visitor, _) in [&earlier[0], &later[0]] {
         assert_eq!(visitor.events("visitor_said").await.len(), 1);

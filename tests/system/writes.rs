@@ -57,6 +57,8 @@ async fn an_unknown_write_is_held_for_its_contact_until_staff_settle_it(layout: 
     assert_has(&system.run(&["writes", "settle", text(&write["id"]), "--ran"]).await.refused(), "settled already");
     assert_eq!((unknown_writes(&system).await, system.needing_a_person().await), (vec![], vec![]));
     approve_a_cancel(&visitor).await;
+    let told = |request: &serde_json::Value| request["messages"].to_string().contains("it was not done");
+    assert!(system.model.requests().iter().any(told), "the conversation that is open learns what staff found");
     assert_eq!(system.backend.wait_for_calls(3).await.len(), 3);
     system.verify().await;
 }

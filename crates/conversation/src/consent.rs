@@ -5,6 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 
+const STOP_WORDS: [&str; 7] = ["stop", "stopall", "stop all", "unsubscribe", "parar", "sair", "baja"];
+const START_WORDS: [&str; 4] = ["start", "unstop", "voltar", "alta"];
+/// The opt-out button of WhatsApp's marketing templates.
+const STOP_MARKETING_WORDS: [&str; 3] = ["stop promotions", "parar promoções", "detener promociones"];
+const WORDS_BYTES_MAX: usize = 64;
+
 /// Since when a person has wanted fewer messages. By default they have refused none.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Consent {
@@ -48,6 +54,20 @@ pub struct Terms {
     /// Its sender is no longer waiting for an answer, so staff are told of a refusal.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub scheduled: bool,
+}
+
+impl ConsentChange {
+    /// Only a whole message counts.
+    pub fn read(text: &str) -> Option<Self> {
+        let text = Some(text.trim()).filter(|text| text.len() <= WORDS_BYTES_MAX)?.to_lowercase();
+        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        match words.collect::<Vec<_>>().join(" ").as_str() {
+            words if STOP_WORDS.contains(&words) => Some(Self::Stop),
+            words if STOP_MARKETING_WORDS.contains(&words) => Some(Self::StopMarketing),
+            words if START_WORDS.contains(&words) => Some(Self::Start),
+            _ => None,
+        }
+    }
 }
 
 impl Consent {

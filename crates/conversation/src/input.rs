@@ -159,9 +159,22 @@ pub struct Carried {
     /// How that conversation ended, if it went idle. The oldest comes first.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub exchange: Vec<Said>,
+    /// What a reply was allowed to hold there, of all that the business says in that exchange.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub trusted: Trusted,
     /// That conversation cannot be read, so a takeover or an approval in it is lost.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub damaged: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trusted {
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub urls: Vec<String>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub exact: Vec<String>,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub amounts: Vec<prusik_checks::Amount>,
 }
 
 /// A message of an earlier conversation, as the model may see it.

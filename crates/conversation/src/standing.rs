@@ -16,6 +16,12 @@ pub struct Standing {
     /// In the order of their ids.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub writes: Vec<HeldWrite>,
+    /// The id of the write that was settled last, and whether it ran, for the contact's other conversations.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub settled: Option<(String, bool)>,
+    /// A repair could not save their latest conversation, and staff have not been told yet.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub lost: bool,
 }
 
 /// A write that may have run, and must not run again for now.
@@ -56,7 +62,12 @@ impl Conversation {
         let others = stored.writes.iter().filter(|write| !write.is_of(&self.id)).cloned();
         let mut writes: Vec<_> = others.chain(self.held_here()).collect();
         writes.sort_by(|one, other| one.id.cmp(&other.id));
-        Standing { consent: if changed { self.consent } else { stored.consent }, writes }
+        let settled = events.iter().find_map(|event| match event {
+            Event::WriteSettled { call, ran, .. } => Some((self.id.call_id(*call), *ran)),
+            _ => None,
+        });
+        let consent = if changed { self.consent } else { stored.consent };
+        Standing { consent, writes, settled: settled.or_else(|| stored.settled.clone()), lost: stored.lost }
     }
 
     pub(crate) fn held_here(&self) -> Vec<HeldWrite> {

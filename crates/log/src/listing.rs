@@ -2,7 +2,7 @@
 //! each rare mark that it has, so that a filter reads little that it does not want.
 
 use itertools::Itertools;
-use prusik_conversation::{Channel, Conversation, ConversationId, Env, Handoff, Marks, Millis};
+use prusik_conversation::{Channel, Consent, Conversation, ConversationId, Env, Handoff, Marks, Millis, partition_of};
 use serde::de::IgnoredAny;
 
 use crate::index::conversation_in;
@@ -167,6 +167,22 @@ impl Log {
             }
         }
         Ok(found.into_iter().unique_by(|listed| listed.conversation.clone()).collect())
+    }
+
+    /// The contacts whose records say that they have opted out, of those whose partition is `wanted`. It reads them all.
+    pub fn opt_outs_on_record(&self, wanted: impl Fn(u8) -> bool) -> Result<Vec<(String, Consent)>, Error> {
+        let mut found = Vec::new();
+        for place in self.db.scan_prefix(b"c").keys() {
+            let contact = String::from_utf8_lossy(&place?[1..]).into_owned();
+            if wanted(partition_of(&contact)) {
+                let conversations = self.conversations_of(&contact, usize::MAX)?;
+                // One that is damaged is reported where it is used.
+                let read = conversations.iter().filter_map(|id| self.read_as_stored(id).ok().flatten());
+                let consent = prusik_upgrade::consent(read.flat_map(|(_, records)| records));
+                found.extend(consent.opt_out().map(|_| (contact, consent)));
+            }
+        }
+        Ok(found)
     }
 
     /// Up to `count` of a contact's conversations, the latest first. Only the first record of each is read.

@@ -79,7 +79,7 @@ impl Log {
         Ok(read)
     }
 
-    fn read_as_stored(&self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
+    pub(crate) fn read_as_stored(&self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
         let stored = {
             let _durable = self.durable.read().unwrap_or_else(PoisonError::into_inner);
             self.db.scan_prefix(prefix(conversation)).collect::<Result<Vec<_>, _>>()?

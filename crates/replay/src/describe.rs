@@ -129,8 +129,8 @@ pub(crate) fn describe(event: &Event) -> Description {
         ),
         Event::StatusHeld(_) => line("a status waits for the send under way"),
         Event::EchoHeld(_) => line("an echo waits for the send under way"),
-        Event::Restored { dropped: true, .. } => line("restored from a backup; what was unfinished is not repeated"),
-        Event::Restored { .. } => line("restored from a backup"),
+        Event::Restored { dropped: true, .. } => line("restored or repaired; what was unfinished is not repeated"),
+        Event::Restored { .. } => line("restored or repaired"),
         Event::HeldReleased => line("waiting statuses and echoes are taken up"),
         Event::HandoffRequested { trigger } => saying("handed off", &cause(trigger)),
         Event::TakenOver { by } => line(format!("taken over by {by}")),
@@ -142,7 +142,7 @@ pub(crate) fn describe(event: &Event) -> Description {
     }
 }
 
-fn informed(Standing { consent, writes }: &Standing) -> Description {
+fn informed(Standing { consent, writes, .. }: &Standing) -> Description {
     let consent = consent.opt_out().map_or("not opted out".into(), |what| format!("opted out ({})", name_of(&what)));
     line(format!("the contact has {consent}, and has {} held", count(writes.len() as u64, "write")))
 }

@@ -6,6 +6,7 @@
 //! with one difference that matters. How many parts a message had is taken from the sends that were recorded, so no
 //! change to rendering can send a part of it again.
 
+mod consent;
 #[cfg(test)]
 mod tests;
 
@@ -13,6 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use prusik_conversation::{Body, Conversation, Event, Record, TERMINAL, facts};
 use serde_json::Value;
+
+pub use consent::consent;
 
 const FIRST_RULES: u32 = 1;
 

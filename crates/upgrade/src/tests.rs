@@ -70,3 +70,25 @@ fn a_link_that_was_in_a_calls_arguments_counts_as_carried() {
     upgrade(&mut records, Left::AtRest);
     assert_eq!(records[0].events.last(), Some(&Event::LinksMarked { marks, carried: passed }));
 }
+
+#[test]
+fn an_opt_out_that_the_first_release_only_recorded_holds() {
+    use prusik_conversation::OptOut::{All, Marketing};
+    let said = |text: &str| json!({"type": "visitor_said", "message": 1, "inbound": {"text": text}});
+    let set = |what: &str| json!({"type": "visitor_acted", "activity": {"type": "other", "what": what}});
+    let (stop, resume) = (set("opted out of marketing messages"), set("opted in to marketing messages again"));
+    for (events, expected) in [
+        (vec![said("Parar!"), said("What time is it?")], Some(All)),
+        (vec![said("STOP"), said("voltar")], None),
+        (vec![said("Where is the bus stop")], None),
+        (vec![said("start"), stop.clone()], Some(Marketing)),
+        (vec![stop, resume], None),
+    ] {
+        let record = |(hour, event): (usize, &Value)| Record {
+            at: AT + hour as i64 * 3_600_000,
+            events: vec![serde_json::from_value(event.clone()).unwrap()],
+            ..recorded(0).remove(0)
+        };
+        assert_eq!(super::consent(events.iter().enumerate().map(record).rev()).opt_out(), expected, "{events:?}");
+    }
+}

@@ -109,7 +109,7 @@ impl Committer<'_> {
 pub(crate) fn refuse_if_overtaken(log: &Log, reaching: &mut Reaching) -> Result<bool, Error> {
     let overtaken = log.restored_at()?.zip(reaching.request.at).is_some_and(|(restored, due)| due <= restored);
     if overtaken {
-        let reason = "it fell due before the data was restored from a backup, and may have been sent. Check, and \
+        let reason = "it fell due before the data was restored or repaired, and may have been sent. Check, and \
             send it under a new key if not";
         tracing::warn!(id = reaching.id, reason, "a scheduled message is not sent");
         (reaching.status, reaching.reason) = (ReachStatus::Refused, Some(reason.into()));

@@ -122,6 +122,7 @@ impl Committer<'_> {
         if !input.opens_a_conversation() {
             return Ok(None);
         }
+        opening.carried.damaged |= self.take_loss(&opening.contact)?;
         let latest = opening.id.clone();
         self.transaction.set_contact(&opening.contact, &Contact { latest: latest.clone(), previous })?;
         self.open(opening)?;

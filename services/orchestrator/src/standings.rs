@@ -1,6 +1,6 @@
 //! Storing each contact's standing: their opt-out, and the writes that are held for them. Most contacts have none.
 
-use prusik_conversation::{Channel, ConversationId, Event, Standing};
+use prusik_conversation::{Channel, Consent, ConversationId, Event, Standing};
 use prusik_log::{Error, Shelf};
 
 use crate::committer::Committer;
@@ -37,15 +37,26 @@ impl Committer<'_> {
     ) -> Result<(), Error> {
         let former = former.map(|former| self.standing(former)).transpose()?.map(|standing| standing.consent);
         let Some(inherited) = self.transaction.take_suppression(channel, alias)?.or(former) else { return Ok(()) };
+        self.add_opt_out(contact, inherited)
+    }
+
+    pub fn add_opt_out(&mut self, contact: &str, consent: Consent) -> Result<(), Error> {
         let stored = self.standing(contact)?;
-        self.store_standing(contact, &stored, &Standing { consent: stored.consent.and(inherited), ..stored.clone() })
+        self.store_standing(contact, &stored, &Standing { consent: stored.consent.and(consent), ..stored.clone() })
+    }
+
+    /// Whether a repair lost their latest conversation. It is said once.
+    pub fn take_loss(&mut self, contact: &str) -> Result<bool, Error> {
+        let stored = self.standing(contact)?;
+        self.store_standing(contact, &stored, &Standing { lost: false, ..stored.clone() })?;
+        Ok(stored.lost)
     }
 
     /// Once a conversation is erased, nobody could settle its writes.
     pub fn lift_holds(&mut self, contact: &str, conversation: &ConversationId) -> Result<(), Error> {
         let Ok(stored) = self.standing(contact) else { return Ok(()) };
         let writes = stored.writes.iter().filter(|write| !write.is_of(conversation)).cloned().collect();
-        self.store_standing(contact, &stored, &Standing { writes, ..stored })
+        self.store_standing(contact, &stored, &Standing { writes, ..stored.clone() })
     }
 
     /// An opt-out stays, under the hashes of the aliases, or the next campaign would reach them again.

@@ -1,9 +1,9 @@
-//! Format 1 had no list of the conversations that need a person, and held no write beyond its conversation. Both are
+//! Format 1 had no list of the conversations that need a person, no opt-outs and no held writes. They are
 //! filled in from the records, by whichever orchestrator owns each partition.
 
 use std::sync::Arc;
 
-use prusik_log::{Error, Listed};
+use prusik_log::{Error, Listed, Shelf};
 
 use crate::committer::Committer;
 use crate::engine::Engine;
@@ -27,6 +27,7 @@ pub(crate) async fn relist(engine: &Arc<Engine>) {
 
 async fn relist_partitions(engine: &Arc<Engine>, partitions: Partitions) {
     let relisting = async {
+        carry_opt_outs(engine, partitions).await?;
         let mut old = engine.read(|engine| engine.log.listed_by_format_1()).await?;
         old.retain(|listed| partitions.contains(listed.conversation.partition()));
         for step in old.chunks(STEP).map(<[_]>::to_vec) {
@@ -37,8 +38,38 @@ async fn relist_partitions(engine: &Arc<Engine>, partitions: Partitions) {
     if !partitions.is_empty()
         && let Err(error) = relisting.await
     {
-        tracing::warn!(error, "older conversations that need a person are not all listed; the next start tries again");
+        tracing::warn!(error, "older opt-outs and waiting conversations are not all read; the next start tries again");
     }
+}
+
+/// This reads every record, so each partition notes that it has been done.
+async fn carry_opt_outs(engine: &Arc<Engine>, partitions: Partitions) -> Result<(), String> {
+    let note = |partition: u8| format!("opt-outs-carried/{partition}");
+    let read = move |engine: &Engine| {
+        let mut due = Partitions::default();
+        for partition in partitions.iter() {
+            if engine.log.begin().shelved::<bool>(Shelf::Engine, &note(partition))?.is_none() {
+                due.insert(partition);
+            }
+        }
+        let found = if due.is_empty() { Vec::new() } else { engine.log.opt_outs_on_record(|one| due.contains(one))? };
+        Ok((due, found))
+    };
+    let (due, found) = engine.read(read).await?;
+    if due.is_empty() {
+        return Ok(());
+    }
+    let carry = move |committer: &mut Committer<'_>| {
+        for (contact, consent) in &found {
+            committer.enter(prusik_conversation::partition_of(contact))?;
+            committer.add_opt_out(contact, *consent)?;
+        }
+        due.iter().try_for_each(|partition| {
+            committer.enter(partition)?;
+            committer.transaction.shelve(Shelf::Engine, &note(partition), &true)
+        })
+    };
+    engine.between_groups(carry).await
 }
 
 impl Committer<'_> {

@@ -85,7 +85,7 @@ async fn run(variant: Variant) -> (System, Vec<Played>) {
     assert!(system.meta.refusals().is_empty());
     assert_eq!(system.model.refusals(), Vec::<String>::new());
     let report = system.json(&["replay", "--verify"]).await;
-    assert_eq!(report, json!({"ok": true, "verified": 160, "differences": [], "damaged": []}));
+    assert_eq!(report, json!({"ok": true, "verified": 160, "older_rules": 0, "differences": [], "damaged": []}));
     (system, played)
 }
 
@@ -158,14 +158,15 @@ async fn an_altered_rule_fails_verification(system: &System, played: &[Played]) 
     system.scratch.write("honest.jsonl", system.run(&["export", id]).await.ok());
 
     let recording = system.get(&format!("/conversations/{id}/recording")).await;
-    let Recording { records, mut versions } = serde_json::from_value(recording).expect("a recording");
+    let Recording { records, mut versions, briefs } = serde_json::from_value(recording).expect("a recording");
     let (original, mut files) = versions.pop_first().expect("a version");
     files
         .insert(format!("tools/{TOOL}.yml"), workspace::tool(Variant::Plain, TOOL, &call.arguments).to_string().into());
     let version = Source { files: files.clone() }.version();
     // Records, turns and calls name their version, and only the rule is to differ.
     let records = serde_json::from_str(&json!(records).to_string().replace(&original, &version)).expect("records");
-    let altered = Replay::new(Recording { records, versions: [(version, files)].into() }, &Workspaces::default());
+    let altered =
+        Replay::new(Recording { records, versions: [(version, files)].into(), briefs }, &Workspaces::default());
     system.scratch.write("altered.jsonl", altered.expect("a recording that loads").export());
 
     system.scratch.run(&["replay", "--verify", "--file", "honest.jsonl"]).await.ok();

@@ -5,23 +5,11 @@ use prusik_workspace::Line;
 use super::Decision;
 use crate::{Actor, ConsentChange, Event, Millis, Outcome};
 
-const STOP_WORDS: [&str; 7] = ["stop", "stopall", "stop all", "unsubscribe", "parar", "sair", "baja"];
-const START_WORDS: [&str; 4] = ["start", "unstop", "voltar", "alta"];
-/// The opt-out button of WhatsApp's marketing templates.
-const STOP_MARKETING_WORDS: [&str; 3] = ["stop promotions", "parar promoções", "detener promociones"];
-const WORDS_BYTES_MAX: usize = 64;
-
 impl Decision<'_> {
-    /// Only a whole message counts. "Start" and "voltar" are ordinary words from someone who has not opted out.
+    /// "Start" and "voltar" are ordinary words from someone who has not opted out.
     pub(super) fn read_consent(&self, text: &str) -> Option<ConsentChange> {
-        let text = Some(text.trim()).filter(|text| text.len() <= WORDS_BYTES_MAX)?.to_lowercase();
-        let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        match words.collect::<Vec<_>>().join(" ").as_str() {
-            words if STOP_WORDS.contains(&words) => Some(ConsentChange::Stop),
-            words if STOP_MARKETING_WORDS.contains(&words) => Some(ConsentChange::StopMarketing),
-            words if START_WORDS.contains(&words) => self.state.consent.opt_out().map(|_| ConsentChange::Start),
-            _ => None,
-        }
+        ConsentChange::read(text)
+            .filter(|change| *change != ConsentChange::Start || self.state.consent.opt_out().is_some())
     }
 
     pub(super) fn on_consent_word(&mut self, change: ConsentChange, sent_at: Option<Millis>) {

@@ -65,7 +65,7 @@ impl Decision<'_> {
         self.vouch(source, self.new_urls(texts), self.new_exact_texts(texts), self.new_amounts(texts));
     }
 
-    fn vouch(&mut self, source: &str, urls: Vec<String>, exact: Vec<String>, amounts: Vec<Amount>) {
+    pub(super) fn vouch(&mut self, source: &str, urls: Vec<String>, exact: Vec<String>, amounts: Vec<Amount>) {
         if !urls.is_empty() || !exact.is_empty() || !amounts.is_empty() {
             self.emit(Event::Vouched { source: source.into(), urls, exact, amounts });
         }

@@ -77,6 +77,8 @@ impl Decision<'_> {
         match input {
             Input::Open(opening) if self.state.seq == 0 => {
                 self.emit(Event::Opened(opening.clone()));
+                let crate::Trusted { urls, exact, amounts } = opening.carried.trusted.clone();
+                self.vouch("the conversation before", urls, exact, amounts);
                 if opening.carried.damaged {
                     self.need(Need::LostHistory);
                 }

@@ -6,7 +6,7 @@ use crate::{DiscardReason, Ending, Event, Need, Outcome, ToolAnswer, ToolResult}
 
 /// More numbers than a conversation takes between a backup and its restore.
 const SKIPPED_NUMBERS: u32 = 100_000;
-const CAUSE: &str = "the data was restored from a backup";
+const CAUSE: &str = "the data was restored or repaired";
 
 impl Decision<'_> {
     pub(super) fn on_restored(&mut self) -> Outcome {

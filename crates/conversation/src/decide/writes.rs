@@ -64,8 +64,7 @@ impl Decision<'_> {
             );
         };
         let (call, tool) = (write.call.number, write.call.tool.clone());
-        let fate = if ran { "was done. Do not repeat it" } else { "was not done. It may be asked for again" };
-        let text = format!("Staff have checked your {tool} request of unknown outcome: it {fate}.");
+        let text = finding(&tool, ran);
         self.emit(Event::WriteSettled { call, tool, ran, by: by.clone() });
         if self.state.closed.is_none() {
             self.tell_model(text, false);
@@ -75,16 +74,22 @@ impl Decision<'_> {
 
     pub(super) fn on_informed(&mut self, standing: &Standing) -> Outcome {
         let lifted = self.state.held_elsewhere.iter().find(|held| standing.writes.iter().all(|now| now.id != held.id));
-        let text = lifted.filter(|_| self.state.closed.is_none()).map(|held| {
-            format!(
+        let text = lifted.filter(|_| self.state.closed.is_none()).map(|held| match &standing.settled {
+            Some((id, ran)) if *id == held.id => finding(&held.tool, *ran),
+            _ => format!(
                 "The earlier {} request is no longer held. Look up whether it was done before you repeat it.",
                 held.tool
-            )
+            ),
         });
         self.emit(Event::Informed(standing.clone()));
         text.into_iter().for_each(|text| self.tell_model(text, false));
         Outcome::Accepted
     }
+}
+
+fn finding(tool: &str, ran: bool) -> String {
+    let fate = if ran { "was done. Do not repeat it" } else { "was not done. It may be asked for again" };
+    format!("Staff have checked your {tool} request of unknown outcome: it {fate}.")
 }
 
 /// Whether they ask for the same, however the arguments are ordered or spelt: `20` is `20.0`, and null is absent.

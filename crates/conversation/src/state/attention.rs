@@ -15,6 +15,8 @@ pub(crate) struct Attention {
     pub raised: BTreeSet<Need>,
     /// The visitor's messages that nothing has answered, oldest first.
     pub questions: VecDeque<Question>,
+    /// Each echo that is held, with the next number when it came. It answers nothing that was asked after it.
+    held_echoes: Vec<(String, u32)>,
     /// Since when work has been under way with nothing reaching the visitor.
     working_since: Option<Millis>,
     /// Staff have been told of that wait. It stays so after they dismiss it.
@@ -106,9 +108,20 @@ impl Conversation {
                 attention.answer_below(self.turn.as_ref().map_or(0, |turn| turn.asked_at));
             }
             Event::TakenOver { .. } => attention.attend(),
-            Event::Released { by } if !by.is_engine() => attention.attend(),
+            // What failed while they had the conversation has not been seen to.
+            Event::Released { by } if !by.is_engine() => attention.raised.retain(|need| *need != Need::Loop),
+            Event::EchoHeld(echo) => {
+                if self.outbox.held_echoes.len() == 1 {
+                    attention.held_echoes.clear();
+                }
+                attention.held_echoes.push((echo.external_id.clone(), self.next_number));
+            }
+            Event::StaffSaidElsewhere { message, echo } => {
+                let held = attention.held_echoes.iter().find(|(id, _)| *id == echo.external_id);
+                attention.answer_below(held.map_or(*message, |(_, number)| *number));
+                attention.attend();
+            }
             Event::Queued { author: crate::Author::Staff { .. }, .. }
-            | Event::StaffSaidElsewhere { .. }
             | Event::Closed { reason: CloseReason::Staff } => {
                 attention.attend();
                 attention.questions.clear();

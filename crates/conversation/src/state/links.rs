@@ -3,12 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use prusik_checks::{Amount, Rules};
+use prusik_checks::{Amount, Rules, known_amounts};
 use prusik_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Conversation;
+use crate::{Said, Trusted};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Links {
@@ -35,6 +36,16 @@ impl Links {
 
     pub(super) fn texts(&self) -> impl Iterator<Item = &String> {
         self.urls().chain(&self.exact).chain(&self.marks).chain(&self.carried).chain(&self.file_names)
+    }
+
+    pub(super) fn trusted_in(&self, exchange: &[Said]) -> Trusted {
+        let texts = || exchange.iter().filter(|said| !said.by_visitor).map(|said| said.text.as_str());
+        let written = |part: &&String| texts().any(|text| text.contains(part.as_str()));
+        Trusted {
+            urls: self.urls().filter(written).cloned().collect(),
+            exact: self.exact.iter().filter(written).cloned().collect(),
+            amounts: texts().flat_map(known_amounts).filter(|amount| self.amounts.contains(amount)).collect(),
+        }
     }
 
     pub(super) fn marked(&mut self, marks: &[String], carried: &[String]) {

@@ -327,6 +327,7 @@ impl Conversation {
             window: self.window,
             identity,
             replied_at,
+            trusted: self.links.trusted_in(&exchange),
             exchange,
             damaged: false,
         }

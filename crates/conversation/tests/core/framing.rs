@@ -40,6 +40,19 @@ fn a_new_conversation_starts_with_the_last_exchange_of_the_one_that_went_idle() 
 }
 
 #[test]
+fn a_reminders_link_may_be_repeated_a_day_later_and_the_visitors_may_not() {
+    let mut chat = Chat::whatsapp();
+    chat.exchange("Is it https://evil.example/pay ?", "No.");
+    chat.business(notice("Pay at https://bills.example/41"));
+    chat.received();
+    chat.wait(25 * HOUR);
+    let mut chat = chat.next();
+    chat.says("Send it again");
+    let allowed = chat.state.rules(&SHOP).allowed_urls.join(" ");
+    assert!(allowed.contains("https://bills.example/41") && !allowed.contains("evil"), "{allowed}");
+}
+
+#[test]
 fn the_last_exchange_holds_no_secret_and_never_reaches_another_subject() {
     let mut chat = Chat::whatsapp();
     chat.signs_in("maya", HOUR);

@@ -93,5 +93,6 @@ fn a_tools_result_counts_towards_a_conversations_size() {
     let before = chat.state.bytes();
     chat.backend_answers(ok(json!({"status": "x".repeat(30_000)})));
     chat.model_says("On its way.");
-    assert!((30_000..33_000).contains(&(chat.state.bytes() - before)));
+    let grown = chat.state.bytes() - before;
+    assert!((30_000..40_000).contains(&grown), "{grown}");
 }

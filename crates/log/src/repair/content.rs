@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use prusik_conversation::{Conversation, ConversationId, Handoff, Millis};
+use prusik_conversation::{Conversation, ConversationId, Handoff, Millis, Standing};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -243,6 +243,14 @@ impl Log {
                 [b"b", decode::<String>(&contact)?.as_bytes(), &alias].concat(),
                 Vec::new(),
             )?;
+        }
+        for entry in self.db.scan_prefix(b"c") {
+            let (place, value) = entry?;
+            let (contact, latest) = (String::from_utf8_lossy(&place[1..]), decode::<Contact>(&value)?.latest);
+            if !opened.get(&*contact).is_some_and(|kept| kept.iter().any(|(_, id)| *id == latest)) {
+                let stored: Standing = transaction.shelved(Shelf::Standings, &contact)?.unwrap_or_default();
+                transaction.shelve(Shelf::Standings, &contact, &Standing { lost: true, ..stored })?;
+            }
         }
         for (contact, mut conversations) in opened {
             let prefix = [b"b", contact.as_bytes()].concat();

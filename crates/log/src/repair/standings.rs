@@ -25,6 +25,7 @@ impl Standings {
         for (contact, (_, mut standing)) in self.0 {
             let stored = transaction.shelved::<Standing>(Shelf::Standings, &contact).ok().flatten().unwrap_or_default();
             standing.consent = standing.consent.and(stored.consent);
+            (standing.settled, standing.lost) = (stored.settled.clone(), stored.lost);
             if standing != stored {
                 transaction.shelve(Shelf::Standings, &contact, &standing)?;
             }

@@ -98,8 +98,8 @@ pub fn restore(RestoreArgs { file, key_file }: RestoreArgs, place: &Place) -> Re
     let text = format!(
         "Restored {} conversations into {}, as they were at {}.\nWhat was unfinished then may have happened since, so \
          it is not repeated: {} owed event webhooks are dropped, and the first start drops unfinished turns, sends \
-         and writes. `prusik conversations --error` then lists those conversations.\nErase again any contact who was \
-         erased after that time.",
+         and writes. `prusik conversations --error` then lists those conversations.\nAll that came after that time is \
+         gone: repeat any erasure, opt-out or settling of a write, and look in your backend for later writes.",
         restored.conversations,
         data.display(),
         output::time(restored.backed_up_at, &place.zone()),

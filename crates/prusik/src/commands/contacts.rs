@@ -62,7 +62,9 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
             let Erased { contact, messages, conversations, flags } = &erased;
             let text = match contact {
                 Some(contact) => {
-                    format!("Erased contact {contact}, with {conversations} conversations and {flags} flags.")
+                    let (conversations, flags) =
+                        (output::count(*conversations, "conversation"), output::count(*flags, "flag"));
+                    format!("Erased contact {contact}, with {conversations} and {flags}. Any opt-out of theirs holds.")
                 }
                 None => format!("Erased {messages} scheduled or cancelled messages. Nothing else was held."),
             } + "\nOlder backups still hold them.";

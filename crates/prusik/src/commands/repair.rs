@@ -52,7 +52,8 @@ fn describe(repaired: &Repaired) -> String {
         format!(
             "What looks unfinished may have happened, so it is not repeated: {} dropped, and after the next start \
              `prusik conversations --error` lists those whose turn, send or write was given up.\nCheck your latest \
-             erasures, takeovers, secrets, staff accounts and scheduled messages.",
+             erasures, opt-outs, writes, takeovers, secrets, staff accounts and scheduled messages. Someone whose latest \
+             conversation is lost is listed for staff when their next one opens.",
             count(repaired.dropped_webhooks, "owed event webhook")
         )
     };

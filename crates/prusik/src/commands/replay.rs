@@ -92,7 +92,11 @@ async fn verify(args: &Args, place: &Place) -> Result<bool> {
         verifications.iter().filter(|verification| verification.passed() && verification.older_events > 0).count();
     let (same, all) = (verifications.len() - failed.len() - older, verifications.len());
     let mut text = format!("{details}{same} of {} conversations replay to the same events.", all - older);
-    if older > 0 {
+    if older > 0 && older == all {
+        text = format!(
+            "{details}{older} of {all} conversations are whole. They began under older rules, and only later records are decided again."
+        );
+    } else if older > 0 {
         text += &format!(" {older} more began under older rules: those records are whole, and any later ones replay.");
     }
     let report = json!({"ok": ok, "damaged": damaged, "verified": all, "older_rules": older, "differences": failed});

@@ -150,7 +150,12 @@ async fn list(place: &Place) -> Result<()> {
     let rows = scheduled.iter().map(|Reaching { id, request, .. }| {
         let to = match &request.to {
             Recipient::Conversation { id } => id.to_string(),
-            Recipient::Address { address, .. } => address.phone.clone().or(address.user_id.clone()).unwrap_or_default(),
+            Recipient::Address { address, .. } => address
+                .phone
+                .as_ref()
+                .map(|digits| format!("+{digits}"))
+                .or(address.user_id.clone())
+                .unwrap_or_default(),
         };
         let what = match &request.content {
             Outreach::Text { text } => text.clone(),

@@ -36,7 +36,7 @@ enum Settling {
 
 pub async fn run(args: Args, place: &Place) -> Result<()> {
     if let Some(Settling::Settle { id, ran, .. }) = args.settling {
-        let done = "Settled. The visitor has not been told: write to them with `prusik reply` or `prusik send`.";
+        let done = "Settled. The visitor has not been told: write to them with `prusik send --conversation ID`.";
         return staff::post(place, &format!("/writes/{}/settle", segment(&id)), json!({"ran": ran}), done).await;
     }
     let writes: Vec<UnknownWrite> =

@@ -109,7 +109,7 @@ impl Standings {
             Input::Staff { action: StaffAction::Settle { write, .. }, .. } => {
                 self.settled.extend(self.doubts.remove(write))
             }
-            Input::Staff { action: StaffAction::Takeover | StaffAction::Release, .. } => owed.send_failed = false,
+            Input::Staff { action: StaffAction::Takeover, .. } => owed.send_failed = false,
             Input::Staff { action: StaffAction::Reply { .. } | StaffAction::Dismiss | StaffAction::Close, .. } => {
                 (owed.questions, owed.send_failed) = Default::default();
             }
