@@ -1,5 +1,7 @@
 //! A tool's `parameters` as a JSON Schema that refuses whatever it does not declare.
 
+use std::collections::BTreeMap;
+
 use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::{Map, Value, json};
 
@@ -24,7 +26,28 @@ pub(crate) fn of_object(written: Option<Map<String, Value>>) -> Value {
     if schema["properties"].is_null() {
         schema["properties"] = json!({});
     }
+    let branches = branch_properties(&schema);
+    if let Some(properties) = schema["properties"].as_object_mut() {
+        for (name, mut forms) in branches {
+            properties.entry(name).or_insert(if forms.len() == 1 { forms.remove(0) } else { json!({"anyOf": forms}) });
+        }
+    }
     schema
+}
+
+/// The arguments that the branches of a top-level `allOf`, `anyOf` or `oneOf` declare, each with its forms.
+fn branch_properties(root: &Value) -> BTreeMap<String, Vec<Value>> {
+    let branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| root[key].as_array()).flatten();
+    let referred = |branch: &Value| root.pointer(branch["$ref"].as_str()?.strip_prefix('#')?);
+    let declared = branches.flat_map(|branch| [Some(branch), referred(branch)]).flatten();
+    let mut found = BTreeMap::<String, Vec<Value>>::new();
+    for (name, form) in declared.filter_map(|branch| branch["properties"].as_object()).flatten() {
+        let forms = found.entry(name.clone()).or_default();
+        if !forms.contains(form) {
+            forms.push(form.clone());
+        }
+    }
+    found
 }
 
 /// A pointer to each schema that a validator would visit, following `$ref`.

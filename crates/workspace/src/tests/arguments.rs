@@ -44,6 +44,23 @@ fn null_is_absent_unless_the_schema_allows_it() {
 }
 
 #[test]
+fn an_argument_that_only_a_branch_declares_is_declared() {
+    let tool = tool(
+        "{oneOf: [{properties: {email: {type: string}}, required: [email]}, {$ref: '#/$defs/phone'}], \
+         $defs: {phone: {properties: {phone: {type: string}}, required: [phone]}}}",
+    );
+    for (written, valid) in [
+        (r#"{"email": "a"}"#, true),
+        (r#"{"phone": "1", "email": null}"#, true),
+        (r#"{"phone": "1", "email": "a"}"#, false),
+        (r#"{"phone": "1", "admin": true}"#, false),
+        ("{}", false),
+    ] {
+        assert_eq!(read(&tool, written).is_ok(), valid, "{written}");
+    }
+}
+
+#[test]
 fn null_fills_no_required_argument_and_no_list() {
     let tool = tool("{properties: {a: {type: string}, b: {items: {type: string}}}, required: [a]}");
     assert!(read(&tool, r#"{"a": null}"#).unwrap_err().contains("required"));
