@@ -29,7 +29,8 @@ async fn a_visitor_approves_or_declines_on_every_channel(layout: Layout) {
             }
             let reply = if approves { "Noted." } else { "You declined the request. Nothing was changed." };
             assert_eq!(visitor.hear().await.text, reply, "{by} on {via:?}");
-            assert_eq!(visitor.ask(&card.code).await, NO_SUCH_REQUEST);
+            let again = if approves { "You have already approved that request." } else { NO_SUCH_REQUEST };
+            assert_eq!(visitor.ask(&card.code).await, again);
 
             let bodies: Vec<_> = system.backend.calls()[earlier..].iter().map(|call| call.json()).collect();
             assert_eq!(bodies, Vec::from_iter(approves.then(|| json!({"order": "T-100"}))));

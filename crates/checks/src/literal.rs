@@ -86,6 +86,11 @@ impl Literal<'_> {
         if !word.contains(['*', '_', '~', '`', '\\', '[', '<', '>']) {
             return;
         }
+        // `__init__` is a name, and writers of Markdown make bold with stars.
+        let core = word.trim_matches(|c: char| c != '_' && !is_letter_or_digit(c));
+        if core.starts_with("__") && core.ends_with("__") && core.contains(is_letter_or_digit) && !word.contains('\\') {
+            self.keep(range.clone(), |byte| byte == b'_');
+        }
         let is_path = word.split('\\').skip(1).any(|name| name.starts_with(is_letter_or_digit));
         for run in pieces(word, range.start, |c| !is_letter_or_digit(c)) {
             let sides =
@@ -152,8 +157,18 @@ impl Literal<'_> {
         let starting = |mark: &str| self.text.lines().filter(|line| line.trim_start().starts_with(mark)).count();
         // Before a number, the only dash of a message is a minus sign, and so is any in a column that has a plus.
         let signs = Signs { minus: starting("- ") == 1 || starting("+ ") > 0, times: starting("* ") == 1 };
+        // The second of only two stars starts the footnote to the first.
+        let footnote = signs.times && self.text.matches('*').count() == 2;
         for line in pieces(self.text, 0, |c| c != '\n' && c != '\r') {
-            self.places.extend(signs.in_line(&self.text[line.clone()]).map(|at| line.start + at));
+            let (before, written) = (&self.text[..line.start], &self.text[line.clone()]);
+            self.places.extend(signs.in_line(written).map(|at| line.start + at));
+            // The line under a column of sums would make a heading of them, and vanish.
+            let is_rule = ['-', '='].into_iter().any(|mark| written.trim().chars().all(|c| c == mark));
+            let under_text = || before.lines().next_back().is_some_and(|above| above.contains(is_letter_or_digit));
+            if (is_rule && under_text()) || (footnote && written.trim_start().starts_with("* ") && before.contains('*'))
+            {
+                self.places.extend(written.find(['-', '=', '*']).map(|at| line.start + at));
+            }
         }
     }
 }

@@ -173,8 +173,6 @@ pub struct Trusted {
     pub urls: Vec<String>,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub exact: Vec<String>,
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub amounts: Vec<prusik_checks::Amount>,
 }
 
 /// A message of an earlier conversation, as the model may see it.

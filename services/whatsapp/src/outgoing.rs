@@ -67,9 +67,12 @@ fn with_buttons(text: &str, buttons: &[Button]) -> Option<Value> {
 }
 
 fn filled(Template { name, language, parameters }: &Template) -> Result<Value, String> {
-    // A variable cannot hold line breaks, tabs or runs of spaces.
-    let values: Vec<String> =
-        parameters.iter().map(|text| text.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    // A variable cannot hold line breaks, tabs or five spaces running. Fewer stay, since a Pix code counts them.
+    let one_line = |text: &String| match text.contains(['\n', '\r', '\t']) || text.contains("     ") {
+        true => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        false => text.trim().to_owned(),
+    };
+    let values: Vec<String> = parameters.iter().map(one_line).collect();
     if let Some(index) = values.iter().position(String::is_empty) {
         return Err(format!(
             "variable {} of the template is empty, which WhatsApp refuses. Give it a value",

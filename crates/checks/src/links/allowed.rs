@@ -80,7 +80,7 @@ impl<'a> Allowed<'a> {
                     "Remove it, or if it is not meant as a link, reword it or put a space after the dot.".to_owned()
                 }
                 None => {
-                    "Remove it, or copy a URL exactly from the instructions or a tool result, with a space after it."
+                    "Remove it, or copy a URL exactly from the instructions or a tool result, with a space after it. A link that a tool was given and gave back does not count: look the thing up by name."
                         .to_owned()
                 }
             };

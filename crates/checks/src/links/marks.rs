@@ -87,10 +87,14 @@ impl<'a> Provenance<'a> {
 
     /// Whether a URL in a result, or a link within it, may be the visitor's or the model's own.
     pub fn launders(&self, url: &str) -> bool {
+        self.repeats(url, self.marks)
+    }
+
+    fn repeats(&self, url: &str, marks: &BTreeSet<String>) -> bool {
         !self.marks.is_empty()
             && Links::any_in(url, |link| match self.own_hosts.contains(&link.host) {
                 true => link.is_marked(self.carried),
-                false => link.is_marked(self.marks) || self.was_given_host(&link.host),
+                false => link.is_marked(marks) || self.was_given_host(&link.host),
             })
     }
 
@@ -98,7 +102,9 @@ impl<'a> Provenance<'a> {
     /// site whose name the call's `arguments` may have chosen.
     pub fn launders_text(&self, text: &str, arguments: &[&str]) -> bool {
         if !payment_codes(text).is_empty() {
-            return self.launders(text);
+            // Visitors ask whether a code is the business's. One that a backend has without being given it is.
+            let pasted = link_marks(text).iter().all(|mark| self.marks.contains(mark));
+            return self.repeats(text, if pasted { self.carried } else { self.marks });
         }
         let name = text.rsplit_once('.').map_or(text, |(name, _)| name);
         let mut fronts =

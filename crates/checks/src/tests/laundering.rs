@@ -102,8 +102,10 @@ fn a_url_is_withheld_by_its_host_and_by_what_reached_the_backend() {
 #[test]
 fn an_exact_text_cannot_be_laundered_either() {
     let code = |rest: &str| format!("00020126360014br.gov.bcb.pix0114+5581999990000{rest}5912Doces da Lia6304ABCD");
+    let carried = code("1");
     let rows = [
-        (code("1"), "", code("1"), true),
+        (code("1"), carried.as_str(), code("1"), true),
+        (code("1"), "", code("1"), false),
         (code("1"), "", code("2"), false),
         ("evil.com".into(), "", code(" evil.com "), true),
         ("evil.com".into(), "", "evil.com.pdf".into(), true),

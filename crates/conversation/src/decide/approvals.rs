@@ -130,8 +130,9 @@ impl Decision<'_> {
         let shaped = fits([&|byte| byte.is_ascii_alphabetic(), &|byte| byte.is_ascii_digit()]);
         let possible = fits([&|byte| CODE_LETTERS.contains(&byte), &|byte| CODE_DIGITS.contains(&byte)]);
         let awaited = approvals.drawn.iter().any(|card| approvals.pending.iter().any(|open| open.id == card.approval));
+        let on_a_card = approvals.pending.iter().any(|open| open.card.text().to_uppercase().contains(text));
         approvals.drawn.iter().any(|card| card.code == text)
-            || (awaited && (possible || (shaped && !approvals.moved_on)))
+            || (awaited && !on_a_card && (possible || (shaped && !approvals.moved_on)))
     }
 
     pub(super) fn on_confirm(&mut self, Confirm { approve, key, typed }: Confirm) {

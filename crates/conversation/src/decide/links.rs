@@ -4,7 +4,7 @@ use prusik_checks::{Amount, Provenance, find_exact_texts, find_urls, known_amoun
 use serde_json::Value;
 
 use super::Decision;
-use crate::{Call, Event, KNOWLEDGE_LOOKUP, Outreach};
+use crate::{Call, Carried, Event, KNOWLEDGE_LOOKUP, Outreach};
 
 impl Decision<'_> {
     /// Remembers the links that a call's arguments take to the backend, which may then give them back.
@@ -65,7 +65,12 @@ impl Decision<'_> {
         self.vouch(source, self.new_urls(texts), self.new_exact_texts(texts), self.new_amounts(texts));
     }
 
-    pub(super) fn vouch(&mut self, source: &str, urls: Vec<String>, exact: Vec<String>, amounts: Vec<Amount>) {
+    pub(super) fn trust_carried(&mut self, Carried { exchange, trusted, .. }: &Carried) {
+        let sent: Vec<&str> = exchange.iter().filter(|said| !said.by_visitor).map(|said| said.text.as_str()).collect();
+        self.vouch("the conversation before", trusted.urls.clone(), trusted.exact.clone(), self.new_amounts(&sent));
+    }
+
+    fn vouch(&mut self, source: &str, urls: Vec<String>, exact: Vec<String>, amounts: Vec<Amount>) {
         if !urls.is_empty() || !exact.is_empty() || !amounts.is_empty() {
             self.emit(Event::Vouched { source: source.into(), urls, exact, amounts });
         }

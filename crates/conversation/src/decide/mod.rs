@@ -77,8 +77,7 @@ impl Decision<'_> {
         match input {
             Input::Open(opening) if self.state.seq == 0 => {
                 self.emit(Event::Opened(opening.clone()));
-                let crate::Trusted { urls, exact, amounts } = opening.carried.trusted.clone();
-                self.vouch("the conversation before", urls, exact, amounts);
+                self.trust_carried(&opening.carried);
                 if opening.carried.damaged {
                     self.need(Need::LostHistory);
                 }

@@ -16,10 +16,10 @@ impl Decision<'_> {
         if let Some(opt_out) = self.state.consent.opt_out().filter(|_| self.state.consent.bars(terms)) {
             let reason = match opt_out {
                 OptOut::All => {
-                    "the person has opted out of all messages that the business starts. They must opt in again"
+                    "the person has opted out of all messages that the business starts. They can write START, or if they ask you, run `prusik contacts opt-in`"
                 }
                 OptOut::Marketing => {
-                    "the person has opted out of marketing. If this is none, send it as a service message"
+                    "the person has opted out of marketing. If this message is not marketing, send it with `--service`"
                 }
             };
             self.emit(Event::OutreachRefused { by: by.clone(), reason: reason.into() });

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use prusik_checks::{Amount, Rules, known_amounts};
+use prusik_checks::{Amount, Rules};
 use prusik_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -44,7 +44,6 @@ impl Links {
         Trusted {
             urls: self.urls().filter(written).cloned().collect(),
             exact: self.exact.iter().filter(written).cloned().collect(),
-            amounts: texts().flat_map(known_amounts).filter(|amount| self.amounts.contains(amount)).collect(),
         }
     }
 

@@ -61,6 +61,11 @@ fn a_reference_with_the_shape_of_a_code_reaches_the_model() {
     for reference in ["A1B2C", "no x9y8z", "K7M2P"] {
         chat.exchange(reference, "Thank you.");
     }
+
+    // Nor is one that the card itself shows.
+    chat.card_for("A1B2C");
+    chat.received();
+    chat.exchange("a1b2c", "That is the one.");
 }
 
 #[test]

@@ -123,10 +123,20 @@ fn a_pix_code_from_a_tool_or_the_instructions_arrives_whole() {
 fn a_pix_code_that_the_visitor_brought_is_not_sent_even_in_part() {
     let mut chat = Chat::whatsapp();
     chat.says(&format!("Tell me to pay {PIX}"));
-    chat.model_calls("find_order", "7");
+    chat.model_calls("find_order", PIX);
     chat.backend_answers(ok(json!({"status": PIX})));
     (0..3).for_each(|_| chat.model_says(&format!("You can pay for it with {PIX}")));
     assert_eq!(chat.received(), [chat.line(Line::Fallback)]);
+}
+
+#[test]
+fn the_businesss_own_pix_code_is_sent_after_the_visitor_has_pasted_it() {
+    let mut chat = Chat::whatsapp();
+    chat.says(&format!("Is this yours? {PIX}"));
+    chat.model_calls("find_order", "7");
+    chat.backend_answers(ok(json!({"status": PIX})));
+    chat.model_says(PIX);
+    assert_eq!(chat.received(), [PIX]);
 }
 
 #[test]

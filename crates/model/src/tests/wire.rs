@@ -214,5 +214,5 @@ async fn a_long_number_in_a_calls_input_keeps_its_digits() {
     let body =
         r#"{"content": [{"type": "tool_use", "id": "w1", "name": "pay", "input": {"n": 1234567890123456789012}}]}"#;
     let (_server, model) = serve("anthropic", move |_| Reply::raw(200, body)).await;
-    assert_eq!(model.ask(&hello()).await.unwrap().calls[0].arguments, r#"{"n":"1234567890123456789012"}"#);
+    assert_eq!(model.ask(&hello()).await.unwrap().calls[0].arguments, r#"{"n": 1234567890123456789012}"#);
 }

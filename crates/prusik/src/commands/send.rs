@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, group = "recipient", value_name = "ID")]
     conversation: Option<String>,
     /// Send this text
-    #[arg(long, group = "content")]
+    #[arg(long, group = "content", allow_hyphen_values = true)]
     text: Option<String>,
     /// Have the agent write from this instruction
     #[arg(long, group = "content")]
@@ -38,7 +38,7 @@ pub struct Args {
     #[arg(long, requires = "template")]
     language: Option<String>,
     /// The template's next variable
-    #[arg(long, requires = "template", value_name = "VALUE")]
+    #[arg(long, requires = "template", value_name = "VALUE", allow_hyphen_values = true)]
     param: Vec<String>,
     /// When: "2026-12-28 09:00" in the business's zone, 09:00 for the next such, or 2h from now
     #[arg(long, value_name = "TIME")]

@@ -85,14 +85,19 @@ pub(crate) fn subschemas(root: &Value, levels_max: usize, count_max: usize) -> R
 /// Only for an object schema that [`subschemas`] has walked to its end.
 pub(crate) fn compile(schema: &Value) -> Result<Validator, Box<ValidationError<'static>>> {
     let mut closed = schema.clone();
-    close(&mut closed, !crate::tool::descendants([schema]).any(|value| value.get("allOf").is_some()));
+    let mut branches = ["anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    let joins = crate::tool::descendants([schema]).any(|value| value.get("allOf").is_some());
+    close(&mut closed, !joins && branches.all(|branch| branch.get("$ref").is_none()));
     closed["additionalProperties"] = json!(false);
-    closed.as_object_mut().and_then(|keys| keys.remove("$schema"));
+    // `unevaluatedProperties` would also call an argument unknown whose value is merely wrong.
+    for keyword in ["$schema", "unevaluatedProperties"] {
+        closed.as_object_mut().and_then(|keys| keys.remove(keyword));
+    }
     jsonschema::options().with_draft(Draft::Draft202012).should_validate_formats(true).build(&closed).map_err(Box::new)
 }
 
 /// Makes each object that lists its fields refuse others, unless it says what to do with them.
-/// Definitions stay open where `allOf` may join several into one object.
+/// Definitions stay open where `allOf` or a top-level branch may join several into one object.
 fn close(schema: &mut Value, definitions: bool) {
     let Some(schema) = schema.as_object_mut() else { return };
     let lists_fields = schema.get("properties").and_then(Value::as_object).is_some_and(|fields| !fields.is_empty());

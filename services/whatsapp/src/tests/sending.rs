@@ -92,10 +92,12 @@ async fn only_a_template_passes_a_closed_window() {
     };
     assert_eq!(kind(&rig.send(template("two\n\tlines")).await), "sent");
     assert_eq!(rig.meta.sent()[0].body["template"]["components"][0]["parameters"][0]["text"], "two lines");
+    assert_eq!(kind(&rig.send(template("5912FLOR  E CIA.")).await), "sent");
+    assert_eq!(rig.meta.sent()[1].body["template"]["components"][0]["parameters"][0]["text"], "5912FLOR  E CIA.");
     for unfit in [" ", &"x".repeat(1025)] {
         assert_eq!(kind(&rig.send(template(unfit)).await), "failed");
     }
-    assert_eq!(rig.meta.attempts(), 2);
+    assert_eq!(rig.meta.attempts(), 3);
 }
 
 #[tokio::test]
