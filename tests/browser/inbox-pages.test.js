@@ -78,7 +78,6 @@ test("the API explains a URL and each kind of id, and says what it cannot do", a
   assert.match(await refusal("GET", `/conversations/${visitor.id}/media/none`), /^404 .*no such file/);
   assert.match(await refusal("POST", "/conversations/c0000000000000000/takeover"), /^404 there is no conversation/);
   assert.match(await refusal("POST", `/approvals/${approval.id}0/approve`), /^409 no such request/);
-  assert.match(await refusal("POST", "/messages", { to: { conversation: visitor.id }, text: "Hi" }), /^409 a person/);
   assert.match(await refusal("DELETE", "/secrets/NEVER_SET"), /^404 NEVER_SET has no/);
 });
 

@@ -48,7 +48,8 @@ impl Stage {
 
     pub fn model(&self, asked: &Asked) -> Reply {
         let (_header, opening) = text(&asked.body["messages"][1]["content"]).split_once('\n').expect("a header");
-        let play = self.find(opening);
+        let named = opening.split_once('\n').filter(|(line, _)| line.starts_with("[Their profile name"));
+        let play = self.find(named.map_or(opening, |(_, words)| words));
         play.answer(asked).after(play.known.clone())
     }
 

@@ -17,7 +17,7 @@ use std::panic::catch_unwind;
 
 const QUICK_SEEDS: u64 = 100;
 /// Seeds past the quick set that have found a bug.
-const KEPT_SEEDS: [u64; 5] = [189, 2373, 4948, 7680, 8572];
+const KEPT_SEEDS: [u64; 7] = [189, 550, 1031, 2373, 4948, 7680, 8572];
 const FAILURES_MAX: usize = 10;
 
 fn setting(name: &str) -> Option<u64> {

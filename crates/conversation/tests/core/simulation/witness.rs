@@ -63,6 +63,8 @@ struct Watched {
     /// The questions that the model has seen, with the first draft that could answer each.
     seen: BTreeMap<String, u32>,
     has_tracking_link: bool,
+    /// When each prompt stops being valid, and with it the message that it made.
+    prompts_expire_at: Vec<Millis>,
     parts: BTreeMap<(u32, u32), Part>,
     last_draft: (u32, u32),
     /// Staff's replies in the order of their commits, from the last one that arrived.
@@ -115,10 +117,24 @@ impl Witness {
 
     pub fn committed(&mut self, Entry { conversation, record, outcome, .. }: &Entry) {
         if let Input::Open(opening) = &record.input {
-            self.chats.push(Watched::new(opening));
+            let theirs = self.chats.iter().rfind(|chat| chat.replica.contact == opening.contact);
+            let shown =
+                opening.carried.exchange.iter().any(|said| !said.by_visitor && said.text.contains("post.example"));
+            let has_tracking_link = shown && theirs.is_some_and(|chat| chat.has_tracking_link);
+            self.chats.push(Watched { has_tracking_link, ..Watched::new(opening) });
         }
         let chat = &mut self.chats[*conversation];
         record.events.iter().for_each(|event| drop(chat.replica.apply(record.at, event)));
+        for event in &record.events {
+            match event {
+                Event::Prompted { terms, .. } => chat.prompts_expire_at.extend(terms.expires_at),
+                Event::SendFailed { message, part, reason } if reason.contains("valid for") => {
+                    let expired = chat.prompts_expire_at.iter().any(|at| *at <= record.at);
+                    chat.parts.get_mut(&(*message, *part)).into_iter().for_each(|part| part.may_be_dropped |= expired);
+                }
+                _ => {}
+            }
+        }
         match (&record.input, outcome) {
             (Input::Claim { id }, Outcome::Granted { .. }) => {
                 let text = self.parcels[&(*conversation, *id)].clone();
@@ -301,6 +317,7 @@ impl Watched {
             owed: BTreeMap::new(),
             seen: BTreeMap::new(),
             has_tracking_link: false,
+            prompts_expire_at: Vec::new(),
             parts: BTreeMap::new(),
             last_draft: (0, 0),
             staff_replies: Vec::new(),
