@@ -74,10 +74,12 @@ fn kinds(records: &[Record]) -> BTreeSet<String> {
             &event["settlement"],
         ];
         let reason = event["reason"].as_str().filter(|_| event["type"] == "discarded");
+        let told = event["text"].as_str().filter(|_| event["type"] == "model_told").and_then(|text| text.get(..16));
         cases
             .iter()
             .filter_map(|case| case.as_str())
             .chain(reason)
+            .chain(told)
             .fold(event["type"].to_string(), |kind, case| kind + case)
     };
     records.iter().flat_map(|record| &record.events).map(kind).collect()
