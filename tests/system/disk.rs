@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use prusik_log::Change;
 use prusik_stand_ins::gate::Gate;
 use prusik_stand_ins::meta::{self, Channel};
+use prusik_store::Change;
 use reqwest::Method;
 use rlimit::Resource;
 use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! After an erasure, nothing that could open a contact's data is left in any file.
 
 use prusik_identity::SealingKey;
-use prusik_log::{Change, Log};
+use prusik_store::{Change, Store};
 use reqwest::Method;
 use serde_json::json;
 
@@ -12,8 +12,8 @@ use crate::support::{Layout, MASTER_KEY, Setup, System, Via, answer, assert_has,
 on_both_buses!(an_erased_contacts_keys_are_in_no_file, the_retention_period_erases_what_is_older);
 
 /// Every process must have stopped.
-pub fn open_store(system: &System, folder: &str) -> Log {
-    Log::open(&system.folder.path(folder), SealingKey::from_base64(MASTER_KEY).unwrap()).unwrap()
+pub fn open_store(system: &System, folder: &str) -> Store {
+    Store::open(&system.folder.path(folder), SealingKey::from_base64(MASTER_KEY).unwrap()).unwrap()
 }
 
 /// Each key that can be destroyed, as it is stored.
@@ -23,7 +23,7 @@ fn keys(system: &System) -> Vec<Vec<u8>> {
         if let Change::Key(_, sealed) = change {
             keys.push(sealed.into_vec());
         }
-        Ok::<_, prusik_log::Error>(())
+        Ok::<_, prusik_store::Error>(())
     });
     dumped.map(|()| keys).unwrap()
 }

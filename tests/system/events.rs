@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::StreamExt;
-use prusik_log::Alert;
 use prusik_stand_ins::backend::{BackendStandIn, Received, Respond};
 use prusik_stand_ins::gate::Gate;
 use prusik_stand_ins::meta::Fault;
 use prusik_stand_ins::model::{Asked, Reply};
+use prusik_store::Alert;
 
 use crate::support::{Layout, Setup, System, Via, assert_has, shop, text, until};
 use crate::versions::stored::store;

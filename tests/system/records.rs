@@ -2,8 +2,8 @@
 
 use prusik_conversation::{ConversationId, Event, Input, RULES_VERSION, Record};
 use prusik_identity::SealingKey;
-use prusik_log::Log;
 use prusik_stand_ins::model::{Asked, Reply};
+use prusik_store::Store;
 use serde_json::{Value, json};
 
 use crate::support::{Layout, MASTER_KEY, Setup, Via, assert_has, items, shop, until};
@@ -47,7 +47,7 @@ async fn an_input_for_a_conversation_that_a_later_release_wrote_is_refused_and_n
     let (mut key, data) = (None, system.folder.path(".prusik"));
     let mut put_next_record = async |rules| {
         system.terminate("orchestrator").await;
-        let log = Log::open(&data, SealingKey::from_base64(MASTER_KEY).unwrap()).unwrap();
+        let log = Store::open(&data, SealingKey::from_base64(MASTER_KEY).unwrap()).unwrap();
         let (key, records) = key.get_or_insert_with(|| log.read(&id).unwrap().unwrap());
         let (input, events) = (Input::Skipped { reason: "new".into() }, vec![Event::Skipped { reason: "new".into() }]);
         let mut transaction = log.begin();

@@ -1,12 +1,10 @@
-//! Messages between services, in one process or over NATS.
+//! Carries messages between services, in one process or over NATS.
 //!
 //! Only channel inputs are queued. Everything else is request and reply, so nothing redelivers a send, a takeover
 //! never waits behind a backlog, and no visitor token rests in a stream. Both transports carry the same bytes.
 
 mod local;
-pub mod messages;
 mod nats;
-mod role;
 pub mod vital;
 
 use std::future::Future;
@@ -17,33 +15,16 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
-use prusik_conversation::{Envelope, Millis, SHARED_PARTITION};
+use prusik_conversation::{Envelope, Millis};
+use prusik_messages::{Request, Role, Update};
 use prusik_telemetry::{Kind, Span};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::messages::Update;
 pub use crate::nats::{Appended, Held, Journal, JournalEntry, NatsOptions};
-pub use crate::role::Role;
 
 /// How long a webhook waits for its inputs to be durable. Meta gives up after five seconds.
 const PUBLISH_TIMEOUT: Duration = Duration::from_secs(4);
-
-/// A question that one role answers.
-pub trait Request: Serialize + DeserializeOwned + Send + Sync + 'static {
-    type Reply: Serialize + DeserializeOwned + Send + 'static;
-    const NAME: &'static str;
-    /// The roles that may ask it. Any other is refused before the handler runs.
-    const FROM: &'static [Role];
-    const TIMEOUT: Duration = Duration::from_secs(10);
-
-    fn to(&self) -> Role;
-
-    /// Over NATS, the orchestrator that owns this partition is asked first. It may point to another with `elsewhere`.
-    fn partition(&self) -> u8 {
-        SHARED_PARTITION
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

@@ -8,8 +8,8 @@ use futures::Stream;
 use prusik_conversation::Envelope;
 use tokio::sync::broadcast;
 
-use crate::messages::Update;
 use crate::{Consumer, Error, Handler, Role};
+use prusik_messages::Update;
 
 const UPDATES_QUEUED_MAX: usize = 4096;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use prusik_bus::messages::CaseCall;
 use prusik_conversation::{Body, Event, HANDOFF, ResultKind, ToolResult};
+use prusik_messages::CaseCall;
 use prusik_workspace::Workspace;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;

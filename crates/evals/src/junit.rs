@@ -1,6 +1,6 @@
 //! Results as JUnit XML, for CI.
 
-use prusik_bus::messages::{CaseResult, CaseVerdict};
+use prusik_messages::{CaseResult, CaseVerdict};
 
 use crate::overall;
 

@@ -1,8 +1,8 @@
 //! One run of one case, from its conversation to its verdict.
 
-use prusik_bus::messages::{CaseResult, CaseVerdict};
 use prusik_conversation::prompt::{Answer, Judgement, Prompt};
 use prusik_conversation::{Call, Conversation, Millis, ToolAnswer};
+use prusik_messages::{CaseResult, CaseVerdict};
 use prusik_workspace::Workspace;
 
 use crate::Case;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use prusik_bus::messages::Files;
+use prusik_messages::Files;
 use prusik_workspace::{Diagnostic, Severity, case_name, check_case_totals, read_cases};
 
 use crate::Case;

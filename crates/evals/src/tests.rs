@@ -1,8 +1,8 @@
 use std::sync::Mutex;
 
-use prusik_bus::messages::{CaseResult, CaseVerdict};
 use prusik_conversation::prompt::{Answer, Judgement, Message, Prompt, RequestedCall};
 use prusik_conversation::{Call, Conversation, ToolAnswer, ToolResult};
+use prusik_messages::{CaseResult, CaseVerdict};
 use prusik_workspace::{Source, Workspace};
 use serde_json::{Value, json};
 

@@ -81,7 +81,7 @@ impl Studio {
 
     pub fn piece(&self, ticket: &str) -> Result<Value, Refusal> {
         let (piece, stage, day, note) = match ticket {
-            "K-204" => ("Speckled mug", "fired and ready to collect", -8, "Shelf 3. Foot ground by hand."),
+            "K-204" => ("Speckled mug", "fired and ready to collect", -8, "Table 3. Foot ground by hand."),
             "K-205" => ("Blue bowl", "cracked in the glaze firing", -8, "Base too thick."),
             "K-231" => ("Tall vase", "waiting for its glaze firing", 9, "Top of the next load."),
             _ => return Err(Refusal(StatusCode::NOT_FOUND, "No piece has that ticket.")),

@@ -76,7 +76,7 @@ async fn the_reads_answer() {
     let wheel = demo.call("list_classes", "2", json!({"craft": "wheel"})).await.data.unwrap();
     assert_eq!(wheel["classes"][0]["free_seats"], 4);
     let piece = demo.call("piece_status", "3", json!({"ticket": "K-204"})).await.to_json();
-    assert!(piece.contains("ready to collect") && !piece.contains("Shelf"), "{piece}");
+    assert!(piece.contains("ready to collect") && !piece.contains("Table"), "{piece}");
     let own = demo.call("my_bookings", "4", json!({})).await.to_json();
     assert!(own.contains("OL-1042") && !own.contains("OL-1043"), "{own}");
 }

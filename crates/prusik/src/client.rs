@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use prusik_bus::Role;
 use prusik_conversation::{ConversationId, Snapshot};
-use prusik_log::Log;
+use prusik_messages::Role;
+use prusik_store::Store;
 use prusik_workspace::Workspace;
 use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
@@ -45,7 +45,7 @@ pub fn segment(text: &str) -> String {
 
 impl Client {
     pub async fn connect(place: &Place, need: Need) -> Result<Self> {
-        let stopped_data = need == Need::Data && place.named_data.as_deref().is_some_and(Log::exists);
+        let stopped_data = need == Need::Data && place.named_data.as_deref().is_some_and(Store::exists);
         let mut tries = 0;
         let (url, own) = loop {
             let named = place.url.clone().filter(|_| !stopped_data || tries > 0);
@@ -54,7 +54,7 @@ impl Client {
             }
             match start_own(place, need).await {
                 Ok(engine) => break (engine.url.clone(), Some(engine)),
-                Err(error) if matches!(error.downcast_ref(), Some(prusik_log::Error::Locked(_))) => {
+                Err(error) if matches!(error.downcast_ref(), Some(prusik_store::Error::Locked(_))) => {
                     if tries == LOCK_TRIES {
                         bail!("{error}. If that one is an orchestrator, set PRUSIK_URL to its console");
                     }

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use prusik_bus::messages::Refusal;
+use prusik_messages::Refusal;
 use schemars::JsonSchema;
 use serde::Serialize;
 

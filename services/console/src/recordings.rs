@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use prusik_bus::messages::{ReadBrief, ReadRecords, ReadVersion};
 use prusik_conversation::{ConversationId, Record, Recording};
+use prusik_messages::{ReadBrief, ReadRecords, ReadVersion};
 use prusik_replay::{Replay, Workspaces};
 use prusik_workspace::{Source, VersionCache};
 use tokio::sync::Mutex;

@@ -124,7 +124,7 @@ impl Call {
         Ok(self.caller()?.actor.clone())
     }
 
-    pub async fn ask<R: prusik_bus::Request>(&self, request: R) -> Result<R::Reply> {
+    pub async fn ask<R: prusik_messages::Request>(&self, request: R) -> Result<R::Reply> {
         Ok(self.console.bus.request(&request).await?)
     }
 }

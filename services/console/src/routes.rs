@@ -78,7 +78,7 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("POST /api/v1/cases/run", STAFF, "Run one case once", evals::run),
 
         Route::new("GET /api/v1/backup", DEVELOPER, "The whole store as one sealed file", data::backup),
-        Route::new("GET /api/v1/contacts/{contact}", DEVELOPER, "What is held about a contact", data::holdings),
+        Route::new("GET /api/v1/contacts/{contact}", DEVELOPER, "What is held about a contact", data::contact_data),
         Route::new("DELETE /api/v1/contacts/{contact}", DEVELOPER, "Erase a contact", data::erase),
 
         Route::new("GET /api/v1/secrets", DEVELOPER, "The names of the tools' secrets", operating::secrets),

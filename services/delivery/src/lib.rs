@@ -7,9 +7,9 @@ mod sending;
 
 use std::sync::Arc;
 
-use prusik_bus::messages::{Check, Deliver};
 use prusik_bus::{Bus, Error};
 use prusik_conversation::Review;
+use prusik_messages::{Check, Deliver};
 
 use crate::sending::Sender;
 

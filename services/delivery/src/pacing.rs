@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use prusik_bus::messages::Pace;
 use prusik_conversation::Millis;
+use prusik_messages::Pace;
 
 /// A longer wait is not booked here: the orchestrator asks again.
 const BOOKING_US_MAX: i64 = 1_000_000;

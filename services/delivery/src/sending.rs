@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use prusik_bus::messages::{Claim, Delivery, Limits, Pace, Report, Transmit};
 use prusik_bus::{Bus, Error, now};
 use prusik_conversation::{Channel, Millis, Outcome, Parcel, SendOutcome};
+use prusik_messages::{Claim, Delivery, Limits, Pace, Report, Transmit};
 
 use crate::pacing::{Pacer, Turn};
 

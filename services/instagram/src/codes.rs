@@ -1,7 +1,7 @@
 //! Instagram's error codes: what to do about each, its cause and its remedy.
 
-use prusik_meta::Action::{Fail, Pause, Retry, Unknown, WindowClosed};
-use prusik_meta::{Advice, Refusal};
+use prusik_meta_adapter::Action::{Fail, Pause, Retry, Unknown, WindowClosed};
+use prusik_meta_adapter::{Advice, Refusal};
 
 /// Subcodes come first: code 10, for one, is a closed window, a blocked person or a missing permission.
 pub(crate) fn advise(refusal: &Refusal) -> Option<Advice> {

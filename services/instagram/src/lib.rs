@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 pub use doctor::diagnose;
 pub use options::Options;
-use prusik_meta::Graph;
+use prusik_meta_adapter::Graph;
 pub use webhook::read_webhook;
 
 /// Serves `Transmit`, `Limits`, `Typing` and `Fetch` on the bus, and gives the routes of `/webhooks/instagram`.
@@ -23,7 +23,8 @@ pub async fn start(options: Options, bus: prusik_bus::Bus, data: PathBuf) -> Res
     let graph = Graph::new(&options.settings)?;
     let keeper = options.uses_instagram_login().then(|| token::Keeper::resume(graph.clone(), &options.settings, &data));
     let messaging = messaging::Messaging::new(graph, &options)?;
-    let router = prusik_meta::serve(messaging, options.settings, bus).await.map_err(|error| error.to_string())?;
+    let router =
+        prusik_meta_adapter::serve(messaging, options.settings, bus).await.map_err(|error| error.to_string())?;
     if let Some(keeper) = keeper {
         prusik_bus::vital::spawn("renewing Instagram's token", keeper.run());
     }

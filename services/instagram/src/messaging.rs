@@ -1,8 +1,8 @@
 //! Calls to Instagram: sends, read marks and media.
 
-use prusik_bus::messages::Typing;
 use prusik_conversation::{Envelope, Millis, Parcel, SendOutcome};
-use prusik_meta::{Adapter, Downloader, Failure, Graph, Unavailable, json, now};
+use prusik_messages::Typing;
+use prusik_meta_adapter::{Adapter, Downloader, Failure, Graph, Unavailable, json, now};
 use serde_json::{Value, json};
 
 use crate::options::INSTAGRAM;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use prusik_conversation::Channel;
-use prusik_meta::{Product, Settings};
+use prusik_meta_adapter::{Product, Settings};
 
 use crate::token::TokenFile;
 

@@ -1,7 +1,7 @@
 //! A parcel as the body of a send, checked against Instagram's limits.
 
 use prusik_conversation::{Button, Parcel, Payload};
-use prusik_meta::json::clip;
+use prusik_meta_adapter::json::clip;
 use serde_json::{Value, json};
 
 const TEXT_BYTES_MAX: usize = 1000;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use prusik_conversation::Millis;
-use prusik_meta::{Graph, Settings, fingerprint, json, now};
+use prusik_meta_adapter::{Graph, Settings, fingerprint, json, now};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use prusik_bus::messages::{BeginBackup, File, ReachStatus, Reaching, ReadBackup};
 use prusik_bus::now;
 use prusik_conversation::{ConversationId, Envelope, Input};
-use prusik_log::{Backup, Error, Log};
+use prusik_messages::{BeginBackup, File, OutboundMessage, OutboundStatus, ReadBackup};
+use prusik_store::{Backup, Error, Store};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::committer::Committer;
@@ -106,13 +106,13 @@ impl Committer<'_> {
 }
 
 /// Refuses a scheduled message that fell due before the store was restored, and says whether it did.
-pub(crate) fn refuse_if_overtaken(log: &Log, reaching: &mut Reaching) -> Result<bool, Error> {
-    let overtaken = log.restored_at()?.zip(reaching.request.at).is_some_and(|(restored, due)| due <= restored);
+pub(crate) fn refuse_if_overtaken(log: &Store, outbound: &mut OutboundMessage) -> Result<bool, Error> {
+    let overtaken = log.restored_at()?.zip(outbound.request.at).is_some_and(|(restored, due)| due <= restored);
     if overtaken {
         let reason = "it fell due before the data was restored or repaired, and may have been sent. Check, and \
             send it under a new key if not";
-        tracing::warn!(id = reaching.id, reason, "a scheduled message is not sent");
-        (reaching.status, reaching.reason) = (ReachStatus::Refused, Some(reason.into()));
+        tracing::warn!(id = outbound.id, reason, "a scheduled message is not sent");
+        (outbound.status, outbound.reason) = (OutboundStatus::Refused, Some(reason.into()));
     }
     Ok(overtaken)
 }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use prusik_conversation::ConversationId;
 use prusik_conversation::prompt::Brief;
-use prusik_log::Shelf;
+use prusik_store::Table;
 
 use crate::engine::Engine;
 
@@ -28,9 +28,9 @@ pub(crate) async fn keep(engine: &Engine, conversation: &ConversationId, brief: 
     let place = name.clone();
     let storing = engine.commit_for_contact(move |committer| {
         committer.enter(partition)?;
-        match committer.transaction.shelved::<Brief>(Shelf::Briefs, &place)? {
+        match committer.transaction.value::<Brief>(Table::Briefs, &place)? {
             Some(_) => Ok(()),
-            None => committer.transaction.shelve(Shelf::Briefs, &place, &brief),
+            None => committer.transaction.insert(Table::Briefs, &place, &brief),
         }
     });
     if storing.await.is_ok() {

@@ -1,7 +1,7 @@
 //! Bounds on what the model can cost: tokens a day, for one contact and for all. Days are those of UTC.
 
 use prusik_conversation::{Event, Millis, PARTITIONS, partition_of};
-use prusik_log::{Error, Log, Shelf, Transaction};
+use prusik_store::{Error, Store, Table, Transaction};
 
 /// Starts the reason of a model call that a cap prevented.
 pub(crate) const REACHED: &str = "a spending cap was reached";
@@ -20,12 +20,12 @@ fn day(at: Millis) -> String {
 }
 
 /// The total is kept by partition, since each has one writer.
-fn counters(log: &Log, contact: &str, at: Millis) -> [String; 2] {
-    [format!("{}/c/{}", day(at), log.blind(contact)), format!("{}/{}", day(at), partition_of(contact))]
+fn counters(log: &Store, contact: &str, at: Millis) -> [String; 2] {
+    [format!("{}/c/{}", day(at), log.keyed_hash(contact)), format!("{}/{}", day(at), partition_of(contact))]
 }
 
 fn spent(transaction: &Transaction<'_>, counter: &str) -> Result<u64, Error> {
-    Ok(transaction.shelved(Shelf::Spending, counter)?.unwrap_or(0))
+    Ok(transaction.value(Table::Spending, counter)?.unwrap_or(0))
 }
 
 impl Caps {
@@ -41,7 +41,7 @@ impl Caps {
     /// In the same commit as the answer that cost it.
     pub fn count(
         &self,
-        log: &Log,
+        log: &Store,
         transaction: &mut Transaction<'_>,
         contact: &str,
         at: Millis,
@@ -51,13 +51,13 @@ impl Caps {
         let tokens = Some(answer.usage.input.saturating_add(answer.usage.output)).filter(|tokens| *tokens > 0);
         for counter in counters(log, contact, at) {
             let total = spent(transaction, &counter)?.saturating_add(tokens.unwrap_or(TOKENS_IF_UNREPORTED));
-            transaction.shelve(Shelf::Spending, &counter, &total)?;
+            transaction.insert(Table::Spending, &counter, &total)?;
         }
         Ok(())
     }
 
     /// Why the model may not be called for this contact, if that is so.
-    pub fn refusal(&self, log: &Log, contact: &str, at: Millis) -> Option<String> {
+    pub fn refusal(&self, log: &Store, contact: &str, at: Millis) -> Option<String> {
         let spent = |counter: &str| spent(&log.begin(), counter).unwrap_or(0);
         let all =
             || (0..PARTITIONS).map(|partition| spent(&format!("{}/{partition}", day(at)))).fold(0, u64::saturating_add);
@@ -73,11 +73,7 @@ impl Caps {
 }
 
 /// Drops up to `count` counters of earlier days, and says how many.
-pub(crate) fn forget_old(log: &Log, transaction: &mut Transaction<'_>, at: Millis, count: usize) -> usize {
-    let names = log.shelf::<u64>(Shelf::Spending, "").map_while(Result::ok).map(|(name, _)| name);
-    names
-        .take_while(|name| *name < day(at))
-        .take(count)
-        .map(|name| transaction.unshelve(Shelf::Spending, &name))
-        .count()
+pub(crate) fn forget_old(log: &Store, transaction: &mut Transaction<'_>, at: Millis, count: usize) -> usize {
+    let names = log.table::<u64>(Table::Spending, "").map_while(Result::ok).map(|(name, _)| name);
+    names.take_while(|name| *name < day(at)).take(count).map(|name| transaction.remove(Table::Spending, &name)).count()
 }

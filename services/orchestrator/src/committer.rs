@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use prusik_bus::now;
 use prusik_conversation::transcript::Item;
 use prusik_conversation::{ConversationId, Input, Millis};
-use prusik_log::{Error, Transaction};
+use prusik_store::{Error, Transaction};
 use prusik_telemetry::metrics::METRICS;
 
 use crate::cache::Cache;

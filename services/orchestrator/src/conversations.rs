@@ -4,7 +4,7 @@ use prusik_bus::now;
 use prusik_conversation::{
     Conversation, ConversationId, Event, Input, Marks, Millis, Opening, Outcome, RULES_VERSION, Record, Seed, Standing,
 };
-use prusik_log::{ConversationKey, Error, Listed, Unfinished};
+use prusik_store::{ConversationKey, Error, Listed, Unfinished};
 
 use crate::alerts;
 use crate::committer::Committer;

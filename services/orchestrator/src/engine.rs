@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock, mpsc};
 use prusik_bus::Bus;
 use prusik_conversation::{ConversationId, Input, Outcome, SHARED_PARTITION};
 use prusik_identity::Signer;
-use prusik_log::{Error, Log, Shelf};
 use prusik_sandbox::{Limits, Sandbox};
+use prusik_store::{Error, Store, Table};
 use prusik_tools::Caller;
 use tokio::sync::{Notify, oneshot, watch};
 
@@ -23,7 +23,7 @@ const SIGNING_KEY: &str = "signing-key";
 
 pub(crate) struct Engine {
     pub options: Options,
-    pub log: Arc<Log>,
+    pub log: Arc<Store>,
     pub bus: Bus,
     pub versions: Versions,
     pub secrets: Secrets,
@@ -180,15 +180,13 @@ impl Engine {
 }
 
 /// The key is made on the first start, and kept so that backends can cache it.
-pub(crate) fn signer(log: &Log) -> Result<Signer, String> {
+pub(crate) fn signer(log: &Store) -> Result<Signer, String> {
     let mut transaction = log.begin();
-    if let Some(pkcs8) =
-        transaction.shelved::<Vec<u8>>(Shelf::Engine, SIGNING_KEY).map_err(|error| error.to_string())?
-    {
+    if let Some(pkcs8) = transaction.value::<Vec<u8>>(Table::Engine, SIGNING_KEY).map_err(|error| error.to_string())? {
         return Signer::from_pkcs8(&pkcs8);
     }
     let pkcs8 = Signer::generate_pkcs8()?;
-    let stored = transaction.shelve(Shelf::Engine, SIGNING_KEY, &pkcs8).and_then(|()| transaction.commit());
+    let stored = transaction.insert(Table::Engine, SIGNING_KEY, &pkcs8).and_then(|()| transaction.commit());
     stored.map_err(|error| error.to_string())?;
     Signer::from_pkcs8(&pkcs8)
 }

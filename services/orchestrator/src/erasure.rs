@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use prusik_bus::messages::*;
 use prusik_bus::now;
 use prusik_conversation::{Channel, ConversationId, Envelope, Event, Input, Millis, partition_of};
-use prusik_log::{Error, Listed, Log, Shelf};
+use prusik_messages::*;
+use prusik_store::{Error, Listed, Store, Table};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -26,15 +26,18 @@ pub(crate) struct StoredFlag {
 /// What only a search of the whole store finds. That is done off the committer's thread.
 struct Found {
     conversations: Vec<Listed>,
-    outreach: Vec<Reaching>,
+    outreach: Vec<OutboundMessage>,
     parked: Vec<(String, Envelope)>,
 }
 
 pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), prusik_bus::Error> {
     answer(engine, |engine, FindContacts(names)| async move { engine.read(move |e| contacts(&e.log, &names)).await })
         .await?;
-    answer(engine, |engine, ReadContact(contact)| async move { engine.read(move |e| holdings(&e.log, contact)).await })
-        .await?;
+    answer(
+        engine,
+        |engine, ReadContact(contact)| async move { engine.read(move |e| contact_data(&e.log, contact)).await },
+    )
+    .await?;
     answer(engine, |engine, ReadUnsent(names)| async move { engine.read(move |e| unsent(&e.log, &names)).await })
         .await?;
     answer(engine, |engine, EraseUnsent(id)| {
@@ -42,7 +45,7 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), prusik_bus::Error>
     })
     .await?;
     answer(engine, |engine, EraseFlags(contact)| {
-        engine.commit(move |committer| Ok(committer.unshelve_all(Shelf::Flags, &format!("{contact}/"))?.len()))
+        engine.commit(move |committer| Ok(committer.remove_all(Table::Flags, &format!("{contact}/"))?.len()))
     })
     .await?;
     answer(engine, |engine, EraseContact(contact)| erase(engine, contact)).await
@@ -50,19 +53,19 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), prusik_bus::Error>
 
 /// A value that is damaged says nothing of anyone, and must not stop an erasure.
 pub(crate) fn readable<T: DeserializeOwned>(
-    log: &Log,
-    shelf: Shelf,
+    log: &Store,
+    table: Table,
     prefix: &str,
 ) -> impl Iterator<Item = Result<(String, T), Error>> {
-    log.shelf(shelf, prefix).filter(|entry| !matches!(entry, Err(Error::Damaged(_))))
+    log.table(table, prefix).filter(|entry| !matches!(entry, Err(Error::Damaged(_))))
 }
 
-fn listed(log: &Log, since: Millis, wanted: impl Fn(&Listed) -> bool) -> Result<Vec<Listed>, Error> {
+fn listed(log: &Store, since: Millis, wanted: impl Fn(&Listed) -> bool) -> Result<Vec<Listed>, Error> {
     log.listing(since, None).filter(|listed| listed.as_ref().map_or(true, &wanted)).collect()
 }
 
 /// The contacts that these ids, aliases or conversations lead to.
-pub(crate) fn contacts(log: &Log, names: &[String]) -> Result<Vec<String>, Error> {
+pub(crate) fn contacts(log: &Store, names: &[String]) -> Result<Vec<String>, Error> {
     let (transaction, mut found) = (log.begin(), BTreeSet::new());
     for name in names {
         found.extend(transaction.contact(name)?.map(|_| name.clone()));
@@ -77,18 +80,18 @@ pub(crate) fn contacts(log: &Log, names: &[String]) -> Result<Vec<String>, Error
 }
 
 /// Someone to whom a message was only scheduled is no contact yet.
-fn unsent(log: &Log, names: &[String]) -> Result<Vec<Reaching>, Error> {
-    let is_theirs = |reaching: &Reaching| match &reaching.request.to {
+fn unsent(log: &Store, names: &[String]) -> Result<Vec<OutboundMessage>, Error> {
+    let is_theirs = |outbound: &OutboundMessage| match &outbound.request.to {
         Recipient::Address { aliases, .. } => {
-            reaching.conversation.is_none() && aliases.iter().any(|a| names.contains(a))
+            outbound.conversation.is_none() && aliases.iter().any(|a| names.contains(a))
         }
         Recipient::Conversation { .. } => false,
     };
-    let all = readable::<Reaching>(log, Shelf::Outreach, "id/").map(|entry| entry.map(|(_, reaching)| reaching));
-    all.filter(|reaching| reaching.as_ref().map_or(true, is_theirs)).collect()
+    let all = readable::<OutboundMessage>(log, Table::Outreach, "id/").map(|entry| entry.map(|(_, outbound)| outbound));
+    all.filter(|outbound| outbound.as_ref().map_or(true, is_theirs)).collect()
 }
 
-fn search(log: &Log, contact: &str) -> Result<Found, Error> {
+fn search(log: &Store, contact: &str) -> Result<Found, Error> {
     // From the lists themselves, whose entries must go whatever state the records are in.
     let conversations = listed(log, 0, |listed| listed.contact == contact)?;
     let is_theirs = |id: &ConversationId| conversations.iter().any(|listed| listed.conversation == *id);
@@ -96,15 +99,15 @@ fn search(log: &Log, contact: &str) -> Result<Found, Error> {
         aliases.iter().any(|alias| log.begin().contact_of(channel, alias).ok().flatten().as_deref() == Some(contact))
     };
     let (mut outreach, mut parked) = (Vec::new(), Vec::new());
-    for entry in readable::<Reaching>(log, Shelf::Outreach, "id/") {
-        let (_, reaching) = entry?;
-        let addressed = match &reaching.request.to {
+    for entry in readable::<OutboundMessage>(log, Table::Outreach, "id/") {
+        let (_, outbound) = entry?;
+        let addressed = match &outbound.request.to {
             Recipient::Conversation { id } => is_theirs(id),
             Recipient::Address { channel, aliases, .. } => names_them(*channel, aliases),
         };
-        outreach.extend((addressed || reaching.conversation.as_ref().is_some_and(is_theirs)).then_some(reaching));
+        outreach.extend((addressed || outbound.conversation.as_ref().is_some_and(is_theirs)).then_some(outbound));
     }
-    for entry in readable::<Envelope>(log, Shelf::Parked, "") {
+    for entry in readable::<Envelope>(log, Table::Parked, "") {
         let (name, envelope) = entry?;
         let reference = if let Input::Status(status) = &envelope.input { status.reference.as_deref() } else { None };
         let refers = reference.and_then(ConversationId::owning).is_some_and(|id| is_theirs(&id));
@@ -113,26 +116,26 @@ fn search(log: &Log, contact: &str) -> Result<Found, Error> {
     Ok(Found { conversations, outreach, parked })
 }
 
-fn holdings(log: &Log, contact: String) -> Result<Holdings, Error> {
+fn contact_data(log: &Store, contact: String) -> Result<ContactData, Error> {
     let Found { conversations, outreach, parked } = search(log, &contact)?;
     let held =
         |listed: Listed| Ok(HeldConversation { media: log.media_ids(&listed.conversation)?, id: listed.conversation });
     let conversations = conversations.into_iter().rev().map(held).collect::<Result<_, Error>>()?;
     let prefix = format!("{contact}/");
-    let flags = readable::<StoredFlag>(log, Shelf::Flags, &prefix).map(|entry| Ok(entry?.1.flag));
+    let flags = readable::<StoredFlag>(log, Table::Flags, &prefix).map(|entry| Ok(entry?.1.flag));
     let (flags, parked) = (flags.collect::<Result<_, Error>>()?, parked.into_iter().map(|(_, input)| input).collect());
-    let standing = log.begin().shelved(Shelf::Standings, &contact).ok().flatten().unwrap_or_default();
-    Ok(Holdings { contact: Some(contact), standing, conversations, flags, outreach, parked })
+    let standing = log.begin().value(Table::Standings, &contact).ok().flatten().unwrap_or_default();
+    Ok(ContactData { contact: Some(contact), standing, conversations, flags, outreach, parked })
 }
 
 /// The blinded subjects that have signed in as a contact, which name their work folders.
-pub(crate) fn subjects(log: &Log, contact: &str, conversations: &[Listed]) -> Result<BTreeSet<String>, Error> {
+pub(crate) fn subjects(log: &Store, contact: &str, conversations: &[Listed]) -> Result<BTreeSet<String>, Error> {
     let mut subjects = BTreeSet::new();
     for listed in conversations {
         let Ok(Some((_, records))) = log.read(&listed.conversation) else {
             // The last resort only: someone who merely opened a forwarded sign-in link has a token here too.
             let prefix = format!("{contact}/");
-            let tokens = log.begin().shelved_names(Shelf::Tokens, &prefix)?;
+            let tokens = log.begin().names(Table::Tokens, &prefix)?;
             subjects.extend(tokens.iter().map(|name| name[prefix.len()..].to_owned()));
             continue;
         };
@@ -141,7 +144,7 @@ pub(crate) fn subjects(log: &Log, contact: &str, conversations: &[Listed]) -> Re
             Event::Opened(opening) => opening.carried.identity.as_ref(),
             _ => None,
         });
-        subjects.extend(identities.map(|identity| log.blind(&identity.subject)));
+        subjects.extend(identities.map(|identity| log.keyed_hash(&identity.subject)));
     }
     Ok(subjects)
 }
@@ -181,8 +184,8 @@ impl Committer<'_> {
         let mut conversations = found.conversations;
         conversations.extend(listed(&self.engine.log, since, |listed| listed.contact == contact)?);
         let count = self.erase_conversations(&conversations)?;
-        found.outreach.iter().for_each(|reaching| self.erase_outreach(reaching));
-        found.parked.iter().for_each(|(name, _)| self.transaction.unshelve(Shelf::Parked, name));
+        found.outreach.iter().for_each(|outbound| self.erase_outreach(outbound));
+        found.parked.iter().for_each(|(name, _)| self.transaction.remove(Table::Parked, name));
         self.erase_contact(contact).map(|()| count)
     }
 
@@ -208,15 +211,15 @@ impl Committer<'_> {
     /// Their entry, aliases, standing and tokens.
     pub fn erase_contact(&mut self, contact: &str) -> Result<(), Error> {
         self.enter(partition_of(contact))?;
-        self.unshelve_all(Shelf::Tokens, &format!("{contact}/"))?;
-        self.unshelve_all(Shelf::Outreach, &format!("{}{contact}/", crate::outreach::HELD))?;
+        self.remove_all(Table::Tokens, &format!("{contact}/"))?;
+        self.remove_all(Table::Outreach, &format!("{}{contact}/", crate::outreach::HELD))?;
         self.erase_standing(contact)?;
         self.transaction.erase_contact(contact)
     }
 
-    fn unshelve_all(&mut self, shelf: Shelf, prefix: &str) -> Result<Vec<String>, Error> {
-        let names = self.transaction.shelved_names(shelf, prefix)?;
-        names.iter().for_each(|name| self.transaction.unshelve(shelf, name));
+    fn remove_all(&mut self, table: Table, prefix: &str) -> Result<Vec<String>, Error> {
+        let names = self.transaction.names(table, prefix)?;
+        names.iter().for_each(|name| self.transaction.remove(table, name));
         Ok(names)
     }
 }

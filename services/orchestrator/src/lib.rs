@@ -58,7 +58,7 @@ pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
     let joined =
         options.log.membership().map_err(|error| error.to_string())?.is_some_and(|membership| membership.seeded);
     if joined && cluster.is_none() && !options.passive {
-        return Err(prusik_log::Error::Joined.to_string());
+        return Err(prusik_store::Error::Joined.to_string());
     }
     let (engine, jobs) = Engine::new(options, bus, cluster)?;
     committer::spawn(engine.clone(), jobs)?;

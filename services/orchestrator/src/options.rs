@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use prusik_conversation::{Millis, Settings};
-use prusik_log::Log;
 use prusik_model::{Guardrail, Model, Transcriber};
+use prusik_store::Store;
 use prusik_workspace::Workspace;
 use secrecy::SecretString;
 use tokio::sync::watch;
@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use crate::alerts::Receiver;
 
 pub struct Options {
-    pub log: Arc<Log>,
+    pub log: Arc<Store>,
     /// The workspace folder, as last saved without errors.
     pub folder: watch::Receiver<Arc<Workspace>>,
     /// Where that folder is. Its `evals/` holds the cases until the first push.
@@ -39,7 +39,7 @@ pub struct Options {
 impl Options {
     pub fn from_settings(
         get: &dyn Fn(&str) -> Option<String>,
-        log: Arc<Log>,
+        log: Arc<Store>,
         folder: watch::Receiver<Arc<Workspace>>,
     ) -> Result<Self, String> {
         let milliseconds = |name: &str, default: u32| -> Result<Millis, String> {

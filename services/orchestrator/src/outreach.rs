@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prusik_bus::messages::{Reach, ReachStatus, Reaching, Recipient, SetConsent};
 use prusik_bus::now;
 use prusik_conversation::{
     Carried, Channel, ConversationId, Envelope, Input, Millis, Opening, Outcome, Outreach, Terms,
 };
-use prusik_log::{Error, Log, Shelf};
+use prusik_messages::{OutboundMessage, OutboundStatus, Recipient, SendMessage, SetConsent};
+use prusik_store::{Error, Store, Table};
 
 use crate::committer::Committer;
 use crate::conversations::Live;
@@ -26,22 +26,22 @@ pub(crate) fn name(id: &str) -> String {
     format!("id/{id}")
 }
 
-fn due_at(reaching: &Reaching) -> Millis {
-    reaching.held_until.or(reaching.request.at).unwrap_or_default()
+fn due_at(outbound: &OutboundMessage) -> Millis {
+    outbound.held_until.or(outbound.request.at).unwrap_or_default()
 }
 
-fn due_name(reaching: &Reaching) -> String {
-    format!("{DUE}{:016}/{}", due_at(reaching), reaching.id)
+fn due_name(outbound: &OutboundMessage) -> String {
+    format!("{DUE}{:016}/{}", due_at(outbound), outbound.id)
 }
 
-fn terms(request: &Reach, scheduled: bool) -> Terms {
+fn terms(request: &SendMessage, scheduled: bool) -> Terms {
     let valid_for_ms = request.valid_for_ms.unwrap_or(VALID_FOR_MS_DEFAULT);
     let expires_at = Some(request.at.unwrap_or_else(now).saturating_add(valid_for_ms));
     Terms { service: request.service, expires_at, firm: request.valid_for_ms.is_some(), scheduled }
 }
 
-fn refuse(reaching: &mut Reaching, reason: impl Into<String>) {
-    (reaching.status, reaching.reason) = (ReachStatus::Refused, Some(reason.into()));
+fn refuse(outbound: &mut OutboundMessage, reason: impl Into<String>) {
+    (outbound.status, outbound.reason) = (OutboundStatus::Refused, Some(reason.into()));
 }
 
 impl Committer<'_> {
@@ -55,96 +55,96 @@ impl Committer<'_> {
         }
     }
 
-    pub fn reach(&mut self, request: Reach) -> Result<Reaching, Error> {
+    pub fn reach(&mut self, request: SendMessage) -> Result<OutboundMessage, Error> {
         self.enter(self.home_of(&request.to)?)?;
-        let id = format!("s{}", &self.engine.log.blind(&request.key)[..20]);
-        let mut reaching = Reaching {
+        let id = format!("s{}", &self.engine.log.keyed_hash(&request.key)[..20]);
+        let mut outbound = OutboundMessage {
             id,
             request,
-            status: ReachStatus::Scheduled,
+            status: OutboundStatus::Scheduled,
             conversation: None,
             reason: None,
             held_until: None,
         };
-        if let Some(earlier) = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(&reaching.id))? {
-            if (&earlier.request.to, &earlier.request.content) == (&reaching.request.to, &reaching.request.content) {
+        if let Some(earlier) = self.transaction.value::<OutboundMessage>(Table::Outreach, &name(&outbound.id))? {
+            if (&earlier.request.to, &earlier.request.content) == (&outbound.request.to, &outbound.request.content) {
                 return Ok(earlier);
             }
             let reason = Some("this idempotency key was used for another message. Use a new key".into());
-            return Ok(Reaching { status: ReachStatus::Refused, reason, ..reaching });
+            return Ok(OutboundMessage { status: OutboundStatus::Refused, reason, ..outbound });
         }
-        let channel = match &reaching.request.to {
+        let channel = match &outbound.request.to {
             Recipient::Conversation { id } => self.load(id)?.map(|live| live.state.channel),
             Recipient::Address { channel, .. } => Some(*channel),
         };
         // What no wait can make possible is tried now, so that the caller hears the refusal.
-        let is_template = matches!(reaching.request.content, Outreach::Template(_));
+        let is_template = matches!(outbound.request.content, Outreach::Template(_));
         let possible = channel.is_some_and(|channel| !is_template || channel == Channel::Whatsapp);
-        if !possible || reaching.request.at.is_none_or(|at| at <= now()) {
-            self.send(&mut reaching, false)?;
+        if !possible || outbound.request.at.is_none_or(|at| at <= now()) {
+            self.send(&mut outbound, false)?;
         }
         // A refusal sent nothing, so its key stays free for another try.
-        if reaching.status != ReachStatus::Refused {
-            self.store(&reaching)?;
+        if outbound.status != OutboundStatus::Refused {
+            self.store(&outbound)?;
         }
-        Ok(reaching)
+        Ok(outbound)
     }
 
-    fn store(&mut self, reaching: &Reaching) -> Result<(), Error> {
-        if reaching.status == ReachStatus::Scheduled {
-            self.transaction.shelve(Shelf::Outreach, &due_name(reaching), &(due_at(reaching), &reaching.id))?;
+    fn store(&mut self, outbound: &OutboundMessage) -> Result<(), Error> {
+        if outbound.status == OutboundStatus::Scheduled {
+            self.transaction.insert(Table::Outreach, &due_name(outbound), &(due_at(outbound), &outbound.id))?;
         }
-        self.transaction.shelve(Shelf::Outreach, &name(&reaching.id), reaching)
+        self.transaction.insert(Table::Outreach, &name(&outbound.id), outbound)
     }
 
     /// Also enters its partition.
-    fn stored(&mut self, id: &str) -> Result<Option<Reaching>, Error> {
-        let reaching = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(id))?;
-        reaching.iter().try_for_each(|reaching| self.enter(self.home_of(&reaching.request.to)?)).map(|()| reaching)
+    fn stored(&mut self, id: &str) -> Result<Option<OutboundMessage>, Error> {
+        let outbound = self.transaction.value::<OutboundMessage>(Table::Outreach, &name(id))?;
+        outbound.iter().try_for_each(|outbound| self.enter(self.home_of(&outbound.request.to)?)).map(|()| outbound)
     }
 
-    pub fn erase_outreach(&mut self, reaching: &Reaching) {
-        self.transaction.unshelve(Shelf::Outreach, &name(&reaching.id));
-        self.transaction.unshelve(Shelf::Outreach, &due_name(reaching));
+    pub fn erase_outreach(&mut self, outbound: &OutboundMessage) {
+        self.transaction.remove(Table::Outreach, &name(&outbound.id));
+        self.transaction.remove(Table::Outreach, &due_name(outbound));
     }
 
     pub fn erase_outreach_by_id(&mut self, id: &str) -> Result<(), Error> {
-        self.stored(id).map(|stored| stored.iter().for_each(|reaching| self.erase_outreach(reaching)))
+        self.stored(id).map(|stored| stored.iter().for_each(|outbound| self.erase_outreach(outbound)))
     }
 
     /// Sends or cancels one that is still scheduled.
-    pub fn unschedule(&mut self, id: &str, send: bool) -> Result<Option<Reaching>, Error> {
-        let Some(mut reaching) = self.stored(id)? else { return Ok(None) };
-        if reaching.status == ReachStatus::Scheduled {
-            let due = due_name(&reaching);
-            reaching.status = ReachStatus::Cancelled;
-            match if send { self.send_scheduled(&mut reaching) } else { Ok(()) } {
+    pub fn unschedule(&mut self, id: &str, send: bool) -> Result<Option<OutboundMessage>, Error> {
+        let Some(mut outbound) = self.stored(id)? else { return Ok(None) };
+        if outbound.status == OutboundStatus::Scheduled {
+            let due = due_name(&outbound);
+            outbound.status = OutboundStatus::Cancelled;
+            match if send { self.send_scheduled(&mut outbound) } else { Ok(()) } {
                 // It would fail every time, and hold up all that is due after it.
-                Err(error @ Error::Damaged(_)) => refuse(&mut reaching, error.to_string()),
+                Err(error @ Error::Damaged(_)) => refuse(&mut outbound, error.to_string()),
                 other => other?,
             }
             // With no conversation to record it in, there is no event to report.
-            if let (Some(reason), None) = (&reaching.reason, &reaching.conversation) {
+            if let (Some(reason), None) = (&outbound.reason, &outbound.conversation) {
                 prusik_telemetry::metrics::METRICS.alerts.one("send.failed");
                 tracing::warn!(id, reason, "a scheduled message was not sent");
             }
-            self.transaction.unshelve(Shelf::Outreach, &due);
-            self.store(&reaching)?;
+            self.transaction.remove(Table::Outreach, &due);
+            self.store(&outbound)?;
         }
-        Ok(Some(reaching))
+        Ok(Some(outbound))
     }
 
-    fn send_scheduled(&mut self, reaching: &mut Reaching) -> Result<(), Error> {
-        if !crate::backup::refuse_if_overtaken(&self.engine.log, reaching)? {
-            self.send(reaching, true)?;
-            if reaching.conversation.is_some() {
+    fn send_scheduled(&mut self, outbound: &mut OutboundMessage) -> Result<(), Error> {
+        if !crate::backup::refuse_if_overtaken(&self.engine.log, outbound)? {
+            self.send(outbound, true)?;
+            if outbound.conversation.is_some() {
                 return Ok(());
             }
         }
         // Staff read the inbox and not the log, so a refusal goes into a conversation.
-        let (by, reason) = (reaching.request.by.clone(), reaching.reason.clone().unwrap_or_default());
+        let (by, reason) = (outbound.request.by.clone(), outbound.reason.clone().unwrap_or_default());
         let dropped = Input::OutreachDropped { by, reason };
-        reaching.conversation = match &reaching.request.to {
+        outbound.conversation = match &outbound.request.to {
             Recipient::Conversation { id } => self.decide(id, dropped)?.map(|_| id.clone()),
             to @ Recipient::Address { .. } => self.route_to(to.clone(), dropped)?.map(|routed| routed.conversation),
         };
@@ -154,12 +154,12 @@ impl Committer<'_> {
     /// Makes the prompts that waited for this contact's conversation due.
     pub fn resume_prompts(&mut self, contact: &str) -> Result<(), Error> {
         let prefix = format!("{HELD}{contact}/");
-        for held in self.transaction.shelved_names(Shelf::Outreach, &prefix)? {
-            self.transaction.unshelve(Shelf::Outreach, &held);
-            let stored = self.transaction.shelved::<Reaching>(Shelf::Outreach, &name(&held[prefix.len()..]));
-            if let Some(reaching) = stored.ok().flatten().filter(|held| held.status == ReachStatus::Scheduled) {
-                self.transaction.unshelve(Shelf::Outreach, &due_name(&reaching));
-                self.store(&Reaching { held_until: Some(now()), ..reaching })?;
+        for held in self.transaction.names(Table::Outreach, &prefix)? {
+            self.transaction.remove(Table::Outreach, &held);
+            let stored = self.transaction.value::<OutboundMessage>(Table::Outreach, &name(&held[prefix.len()..]));
+            if let Some(outbound) = stored.ok().flatten().filter(|held| held.status == OutboundStatus::Scheduled) {
+                self.transaction.remove(Table::Outreach, &due_name(&outbound));
+                self.store(&OutboundMessage { held_until: Some(now()), ..outbound })?;
                 self.engine.schedule_changed.notify_one();
             }
         }
@@ -185,33 +185,34 @@ impl Committer<'_> {
             .is_none_or(|live| live.state.is_left_behind() || live.state.known_subject() != Some(&subject)))
     }
 
-    fn send(&mut self, reaching: &mut Reaching, scheduled: bool) -> Result<(), Error> {
-        let (Reach { to, content, by, .. }, terms) = (reaching.request.clone(), terms(&reaching.request, scheduled));
-        reaching.conversation = None;
+    fn send(&mut self, outbound: &mut OutboundMessage, scheduled: bool) -> Result<(), Error> {
+        let (SendMessage { to, content, by, .. }, terms) =
+            (outbound.request.clone(), terms(&outbound.request, scheduled));
+        outbound.conversation = None;
         if let Recipient::Conversation { id } = &to
             && self.has_changed_hands(id)?
         {
             let reason =
                 "whoever was signed in to that conversation has left this chat, so another person might read it";
-            refuse(reaching, format!("{reason}. Reach them another way"));
+            refuse(outbound, format!("{reason}. Reach them another way"));
             return Ok(());
         }
         let Some(Routed { conversation, outcome }) = self.route_to(to, Input::Outreach { by, content, terms })? else {
-            refuse(reaching, "there is no such conversation. See `prusik conversations`");
+            refuse(outbound, "there is no such conversation. See `prusik conversations`");
             return Ok(());
         };
         match outcome {
-            Outcome::Refused { reason } => refuse(reaching, reason),
+            Outcome::Refused { reason } => refuse(outbound, reason),
             // It is tried once more when it expires, which reports it.
             Outcome::Deferred => {
                 let contact = self.load(&conversation)?.map(|live| live.state.contact.clone()).unwrap_or_default();
-                self.transaction.shelve(Shelf::Outreach, &format!("{HELD}{contact}/{}", reaching.id), &())?;
-                reaching.request.at.get_or_insert_with(now);
-                (reaching.status, reaching.held_until) = (ReachStatus::Scheduled, terms.expires_at);
+                self.transaction.insert(Table::Outreach, &format!("{HELD}{contact}/{}", outbound.id), &())?;
+                outbound.request.at.get_or_insert_with(now);
+                (outbound.status, outbound.held_until) = (OutboundStatus::Scheduled, terms.expires_at);
             }
-            _ => (reaching.status, reaching.held_until) = (ReachStatus::Accepted, None),
+            _ => (outbound.status, outbound.held_until) = (OutboundStatus::Accepted, None),
         }
-        reaching.conversation = Some(conversation);
+        outbound.conversation = Some(conversation);
         Ok(())
     }
 
@@ -232,13 +233,13 @@ impl Committer<'_> {
 }
 
 /// The times and ids of those that are scheduled, the soonest first.
-fn due(log: &Log) -> impl Iterator<Item = Result<(Millis, String), Error>> {
-    log.shelf(Shelf::Outreach, DUE).map(|entry| entry.map(|(_, due)| due))
+fn due(log: &Store) -> impl Iterator<Item = Result<(Millis, String), Error>> {
+    log.table(Table::Outreach, DUE).map(|entry| entry.map(|(_, due)| due))
 }
 
-pub(crate) fn scheduled(log: &Log) -> Result<Vec<Reaching>, Error> {
+pub(crate) fn scheduled(log: &Store) -> Result<Vec<OutboundMessage>, Error> {
     due(log)
-        .filter_map(|entry| entry.and_then(|(_, id)| log.begin().shelved(Shelf::Outreach, &name(&id))).transpose())
+        .filter_map(|entry| entry.and_then(|(_, id)| log.begin().value(Table::Outreach, &name(&id))).transpose())
         .collect()
 }
 

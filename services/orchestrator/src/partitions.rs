@@ -1,7 +1,7 @@
 //! Owning partitions: taking one up where the log left it, and letting it go.
 
 use prusik_conversation::{Input, SHARED_PARTITION};
-use prusik_log::Error;
+use prusik_store::Error;
 use prusik_telemetry::metrics::METRICS;
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,7 @@
 //! Finding a quoted message that is too old to be in its conversation's state.
 
 use prusik_conversation::{ConversationId, Inbound};
-use prusik_log::Error;
+use prusik_store::Error;
 
 use crate::committer::Committer;
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use prusik_bus::messages::{ReachStatus, Reaching};
 use prusik_bus::now;
 use prusik_conversation::{Millis, SHARED_PARTITION};
-use prusik_log::{Error, Listed, Shelf};
+use prusik_messages::{OutboundMessage, OutboundStatus};
+use prusik_store::{Error, Listed, Table};
 
 use crate::committer::Committer;
 use crate::engine::Engine;
@@ -61,7 +61,7 @@ async fn sweep_conversations(engine: &Arc<Engine>, cutoff: Millis) -> Result<(),
     if erased > 0 {
         tracing::info!(conversations = erased, "erased what is past the retention period");
         // A subject may still be known through another channel.
-        for name in engine.read(|engine| engine.log.begin().shelved_names(Shelf::Tokens, "")).await? {
+        for name in engine.read(|engine| engine.log.begin().names(Table::Tokens, "")).await? {
             folders.remove(name.rsplit('/').next().unwrap_or_default());
         }
     }
@@ -93,26 +93,26 @@ async fn sweep_shelves(engine: &Arc<Engine>, cutoff: Millis) -> Result<(), Strin
     }
     let reading = engine.read(move |Engine { log, .. }| {
         let mut old = Vec::new();
-        for entry in readable::<StoredFlag>(log, Shelf::Flags, "") {
+        for entry in readable::<StoredFlag>(log, Table::Flags, "") {
             let (name, stored) = entry?;
-            old.extend((!log.holds(&stored.flag.conversation)?).then_some((Shelf::Flags, name)));
+            old.extend((!log.holds(&stored.flag.conversation)?).then_some((Table::Flags, name)));
         }
-        for entry in readable::<Reaching>(log, Shelf::Outreach, "id/") {
-            let (name, Reaching { status, conversation, request, .. }) = entry?;
+        for entry in readable::<OutboundMessage>(log, Table::Outreach, "id/") {
+            let (name, OutboundMessage { status, conversation, request, .. }) = entry?;
             let past = match conversation {
                 Some(id) => !log.holds(&id)?,
-                None => status != ReachStatus::Scheduled && request.at.is_none_or(|at| at < cutoff),
+                None => status != OutboundStatus::Scheduled && request.at.is_none_or(|at| at < cutoff),
             };
-            old.extend(past.then_some((Shelf::Outreach, name)));
+            old.extend(past.then_some((Table::Outreach, name)));
         }
         // Their names start with their time.
-        let (parked, limit) = (log.begin().shelved_names(Shelf::Parked, "")?, format!("{cutoff:016}"));
-        old.extend(parked.into_iter().filter(|name| *name < limit).map(|name| (Shelf::Parked, name)));
+        let (parked, limit) = (log.begin().names(Table::Parked, "")?, format!("{cutoff:016}"));
+        old.extend(parked.into_iter().filter(|name| *name < limit).map(|name| (Table::Parked, name)));
         Ok(old)
     });
     for step in reading.await?.chunks(STEP).map(<[_]>::to_vec).collect::<Vec<_>>() {
         let removing = engine.commit(move |committer| {
-            step.iter().for_each(|(shelf, name)| committer.transaction.unshelve(*shelf, name));
+            step.iter().for_each(|(table, name)| committer.transaction.remove(*table, name));
             Ok(())
         });
         removing.await?;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prusik_bus::messages::Skipped;
 use prusik_bus::now;
 use prusik_conversation::{Address, Carried, Channel, ConversationId, Envelope, Input, Opening, Outcome, partition_of};
-use prusik_log::{Contact, Error, Shelf};
+use prusik_messages::Skipped;
+use prusik_store::{Contact, Error, Table};
 
 use crate::committer::Committer;
 use crate::engine::{Engine, random};
@@ -43,8 +43,8 @@ impl Committer<'_> {
         tracing::error!(%error, "an input was parked; `prusik skipped` lists it");
         let (at, channel, reason) = (now(), envelope.channel, format!("parked, because {error}"));
         let name = format!("{at:016}{:08x}", random() as u32);
-        self.transaction.shelve(Shelf::Parked, &name, &envelope)?;
-        self.transaction.shelve(Shelf::Skipped, &name, &Skipped { at, channel, reason })
+        self.transaction.insert(Table::Parked, &name, &envelope)?;
+        self.transaction.insert(Table::Skipped, &name, &Skipped { at, channel, reason })
     }
 
     /// Gives nothing for a duplicate, or for an item that concerns no conversation.
@@ -69,8 +69,8 @@ impl Committer<'_> {
         key.into_iter().for_each(|key| self.transaction.note_seen(channel, &key, now()));
         if routed.is_none() {
             let at = now();
-            self.transaction.shelve(
-                Shelf::Skipped,
+            self.transaction.insert(
+                Table::Skipped,
                 &format!("{at:016}{:08x}", random() as u32),
                 &Skipped { at, channel, reason },
             )?;
@@ -155,9 +155,9 @@ impl Committer<'_> {
 
     /// Says whether there may be more to drop.
     fn tidy(&mut self) -> Result<bool, Error> {
-        let old = self.engine.log.shelf::<Skipped>(Shelf::Skipped, "").rev().skip(SKIPPED_KEPT_MAX).take(TIDY_STEP);
+        let old = self.engine.log.table::<Skipped>(Table::Skipped, "").rev().skip(SKIPPED_KEPT_MAX).take(TIDY_STEP);
         let old = old.collect::<Result<Vec<_>, _>>()?;
-        old.iter().for_each(|(name, _)| self.transaction.unshelve(Shelf::Skipped, name));
+        old.iter().for_each(|(name, _)| self.transaction.remove(Table::Skipped, name));
         let counters = crate::caps::forget_old(&self.engine.log, &mut self.transaction, now(), TIDY_STEP);
         Ok(self.transaction.forget_old_duplicates(now(), TIDY_STEP)?.max(old.len()).max(counters) == TIDY_STEP)
     }

@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use prusik_bus::messages::{Update, Visitor};
 use prusik_bus::now;
 use prusik_conversation::transcript::Item;
 use prusik_conversation::{ConversationId, Task, TaskKey};
+use prusik_messages::{Update, Visitor};
 use prusik_telemetry::metrics::METRICS;
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;

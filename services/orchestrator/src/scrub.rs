@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use prusik_log::{Check, Error};
+use prusik_store::{Check, Error};
 
 use crate::engine::Engine;
 

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-use prusik_bus::messages::{SecretName, SecretSource, SetSecret};
 use prusik_conversation::Env;
-use prusik_log::{Error, Log, Shelf, Transaction};
+use prusik_messages::{SecretName, SecretSource, SetSecret};
+use prusik_store::{Error, Store, Table, Transaction};
 use prusik_workspace::placeholder::{self, Placeholder};
 use prusik_workspace::{Effect, Tool};
 use secrecy::SecretString;
@@ -29,16 +29,16 @@ struct Merged {
 }
 
 impl Secrets {
-    pub fn load(log: &Log, environment: Values) -> Result<Self, Error> {
+    pub fn load(log: &Store, environment: Values) -> Result<Self, Error> {
         let secrets = Self { environment, merged: RwLock::default() };
         secrets.reload(log).map(|()| secrets)
     }
 
-    pub fn reload(&self, log: &Log) -> Result<(), Error> {
+    pub fn reload(&self, log: &Store) -> Result<(), Error> {
         let mut merged = self.merged.write().unwrap_or_else(PoisonError::into_inner);
         let read = |prefix: &str| -> Result<Values, Error> {
             let named = |(name, value): (String, String)| (name[prefix.len()..].to_owned(), value.into());
-            log.shelf(Shelf::Secrets, prefix).map(|entry| entry.map(named)).collect()
+            log.table(Table::Secrets, prefix).map(|entry| entry.map(named)).collect()
         };
         let (stored, tests) = (read(LIVE)?, read(TESTS)?);
         let live: Values = self.environment.clone().into_iter().chain(stored.clone()).collect();
@@ -112,19 +112,19 @@ impl Secrets {
 /// Says whether it had a value before.
 pub(crate) fn store(transaction: &mut Transaction<'_>, change: &SetSecret) -> Result<bool, Error> {
     let name = format!("{}{}", if change.tests { TESTS } else { LIVE }, change.name);
-    let existed = transaction.shelved::<String>(Shelf::Secrets, &name)?.is_some();
+    let existed = transaction.value::<String>(Table::Secrets, &name)?.is_some();
     match &change.value {
-        Some(value) => transaction.shelve(Shelf::Secrets, &name, value)?,
-        None => transaction.unshelve(Shelf::Secrets, &name),
+        Some(value) => transaction.insert(Table::Secrets, &name, value)?,
+        None => transaction.remove(Table::Secrets, &name),
     }
     Ok(existed)
 }
 
 /// By subject too, so that a token which was only offered can never stand in for that of whoever is signed in.
-pub(crate) fn token_name(log: &Log, contact: &str, subject: &str) -> String {
-    format!("{contact}/{}", log.blind(subject))
+pub(crate) fn token_name(log: &Store, contact: &str, subject: &str) -> String {
+    format!("{contact}/{}", log.keyed_hash(subject))
 }
 
-pub(crate) fn visitor_token(log: &Log, contact: &str, subject: &str) -> Option<SecretString> {
-    log.begin().shelved::<String>(Shelf::Tokens, &token_name(log, contact, subject)).ok()?.map(SecretString::from)
+pub(crate) fn visitor_token(log: &Store, contact: &str, subject: &str) -> Option<SecretString> {
+    log.begin().value::<String>(Table::Tokens, &token_name(log, contact, subject)).ok()?.map(SecretString::from)
 }

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use prusik_log::Error;
+use prusik_store::Error;
 
 use crate::committer::Committer;
 use crate::partitions::Partitions;

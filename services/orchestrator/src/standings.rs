@@ -1,13 +1,13 @@
 //! Storing each contact's standing: their opt-out, and the writes that are held for them. Most contacts have none.
 
 use prusik_conversation::{Channel, Consent, ConversationId, Event, Standing};
-use prusik_log::{Error, Shelf};
+use prusik_store::{Error, Table};
 
 use crate::committer::Committer;
 
 impl Committer<'_> {
     pub fn standing(&self, contact: &str) -> Result<Standing, Error> {
-        Ok(self.transaction.shelved(Shelf::Standings, contact)?.unwrap_or_default())
+        Ok(self.transaction.value(Table::Standings, contact)?.unwrap_or_default())
     }
 
     fn store_standing(&mut self, contact: &str, stored: &Standing, standing: &Standing) -> Result<(), Error> {
@@ -15,10 +15,10 @@ impl Committer<'_> {
             return Ok(());
         }
         if *standing == Standing::default() {
-            self.transaction.unshelve(Shelf::Standings, contact);
+            self.transaction.remove(Table::Standings, contact);
             return Ok(());
         }
-        self.transaction.shelve(Shelf::Standings, contact, standing)
+        self.transaction.insert(Table::Standings, contact, standing)
     }
 
     /// Stores what a decision of this conversation has changed.
@@ -64,7 +64,7 @@ impl Committer<'_> {
         if let Some(standing) = self.standing(contact).ok().filter(|standing| standing.consent.opt_out().is_some()) {
             self.transaction.suppress(contact, standing.consent)?;
         }
-        self.transaction.unshelve(Shelf::Standings, contact);
+        self.transaction.remove(Table::Standings, contact);
         Ok(())
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use prusik_bus::Error;
-use prusik_bus::messages::{File, ListOutput, Output, OutputFile, ReadOutput};
 use prusik_conversation::{Call, Conversation, ConversationId, Env, MEDIA_BYTES_MAX, Millis, ToolAnswer, ToolResult};
-use prusik_log::{ConversationKey, Log};
+use prusik_messages::{File, ListOutput, Output, OutputFile, ReadOutput};
 use prusik_sandbox::{Ran, Sandbox, preview_of};
+use prusik_store::{ConversationKey, Store};
 use prusik_workspace::Workspace;
 use serde_json::json;
 
@@ -18,8 +18,8 @@ use crate::requests::answer;
 const FILES_TOLD_MAX: usize = 50;
 
 /// Names a subject's folders.
-fn owner(log: &Log, env: Env, subject: &str) -> String {
-    let live = log.blind(subject);
+fn owner(log: &Store, env: Env, subject: &str) -> String {
+    let live = log.keyed_hash(subject);
     if env == Env::Live { live } else { preview_of(&live) }
 }
 

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use prusik_log::{Error, Listed, Shelf};
+use prusik_store::{Error, Listed, Table};
 
 use crate::committer::Committer;
 use crate::engine::Engine;
@@ -48,7 +48,7 @@ async fn carry_opt_outs(engine: &Arc<Engine>, partitions: Partitions) -> Result<
     let read = move |engine: &Engine| {
         let mut due = Partitions::default();
         for partition in partitions.iter() {
-            if engine.log.begin().shelved::<bool>(Shelf::Engine, &note(partition))?.is_none() {
+            if engine.log.begin().value::<bool>(Table::Engine, &note(partition))?.is_none() {
                 due.insert(partition);
             }
         }
@@ -66,7 +66,7 @@ async fn carry_opt_outs(engine: &Arc<Engine>, partitions: Partitions) -> Result<
         }
         due.iter().try_for_each(|partition| {
             committer.enter(partition)?;
-            committer.transaction.shelve(Shelf::Engine, &note(partition), &true)
+            committer.transaction.insert(Table::Engine, &note(partition), &true)
         })
     };
     engine.between_groups(carry).await

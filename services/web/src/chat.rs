@@ -7,9 +7,9 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use prusik_bus::messages::{EndChat, File, ReadChat, Say};
 use prusik_conversation::{Attachment, AttachmentKind, Inbound};
 use prusik_conversation::{MEDIA_BYTES_MAX, MESSAGE_CHARS_MAX};
+use prusik_messages::{EndChat, File, ReadChat, Say};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

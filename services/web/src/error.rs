@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use prusik_bus::messages::Denied;
+use prusik_messages::Denied;
 use schemars::JsonSchema;
 use serde::Serialize;
 

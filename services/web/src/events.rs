@@ -12,9 +12,9 @@ use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event, Sse};
-use prusik_bus::messages::{Denied, ReadChat, Update};
 use prusik_conversation::ConversationId;
 use prusik_conversation::transcript::{Item, Presence, Transcript};
+use prusik_messages::{Denied, ReadChat, Update};
 use serde_json::json;
 use tokio::time::Instant;
 

@@ -6,7 +6,7 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use futures::StreamExt;
-use prusik_bus::messages::Proven;
+use prusik_messages::Authenticated;
 use ring::digest;
 use serde::de::DeserializeOwned;
 
@@ -26,8 +26,8 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub fn proves<R>(&self, request: R) -> Proven<R> {
-        Proven { alias: self.alias.clone(), token: self.token.clone(), request }
+    pub fn proves<R>(&self, request: R) -> Authenticated<R> {
+        Authenticated { alias: self.alias.clone(), token: self.token.clone(), request }
     }
 }
 

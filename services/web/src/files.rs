@@ -7,8 +7,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use prusik_bus::messages::{Download, ListDownloads, Output};
 use prusik_conversation::MEDIA_BYTES_MAX;
+use prusik_messages::{Download, ListDownloads, Output};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use prusik_bus::messages::Update;
 use prusik_conversation::Channel;
+use prusik_messages::Update;
 use tokio::sync::broadcast;
 
 use crate::error::Error;

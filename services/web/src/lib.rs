@@ -24,8 +24,8 @@ use std::sync::Arc;
 
 use axum::routing::{get, post, put};
 use axum::{Router, middleware};
-use prusik_bus::messages::{Denied, Proven};
-use prusik_bus::{Bus, Request};
+use prusik_bus::Bus;
+use prusik_messages::{Authenticated, Denied, Request};
 use prusik_workspace::Workspace;
 
 use crate::error::Error;
@@ -93,7 +93,7 @@ impl Web {
 
     async fn ask<R, T>(&self, caller: &Caller, request: R) -> Result<T, Error>
     where
-        Proven<R>: Request<Reply = Result<T, Denied>>,
+        Authenticated<R>: Request<Reply = Result<T, Denied>>,
     {
         Ok(self.bus.request(&caller.proves(request)).await??)
     }

@@ -19,7 +19,7 @@ pub fn openapi_paths() -> Value {
     let key = ("201", json_of::<identity::NewVisitor>("A new visitor's key."));
     let transcript = ("200", json_of::<view::Transcript>("The visitor's latest conversation."));
     let code = ("200", json_of::<identity::Code>("The token is valid. The sign-in ends when the code is typed."));
-    let listed = ("200", json_of::<prusik_bus::messages::Output>("Empty unless the visitor is signed in."));
+    let listed = ("200", json_of::<prusik_messages::Output>("Empty unless the visitor is signed in."));
     let bytes = ("200", json!({ "description": "The file.", "content": { "application/octet-stream": {} } }));
     json!({
         crate::VISITORS: { "post": operation("createVisitor", "Become a visitor", key) },

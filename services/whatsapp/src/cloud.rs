@@ -1,8 +1,8 @@
 //! Calls to the Cloud API: sends, read marks and media.
 
-use prusik_bus::messages::Typing;
 use prusik_conversation::{Envelope, MEDIA_BYTES_MAX, Millis, Parcel, SendOutcome};
-use prusik_meta::{Action, Adapter, Downloader, Failure, Graph, Unavailable, check_hash, json, now};
+use prusik_messages::Typing;
+use prusik_meta_adapter::{Action, Adapter, Downloader, Failure, Graph, Unavailable, check_hash, json, now};
 use serde_json::{Value, json};
 
 use crate::options::WHATSAPP;

@@ -2,8 +2,8 @@
 //!
 //! The code alone decides, because throttling comes as HTTP 400 and calls itself an `OAuthException`.
 
-use prusik_meta::Action::{Fail, Pause, Retry, Unknown, WindowClosed};
-use prusik_meta::{Advice, Refusal};
+use prusik_meta_adapter::Action::{Fail, Pause, Retry, Unknown, WindowClosed};
+use prusik_meta_adapter::{Advice, Refusal};
 
 pub(crate) const PAIR_RATE: i64 = 131056;
 

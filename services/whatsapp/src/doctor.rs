@@ -1,6 +1,6 @@
 //! Checks of the token, the number, its health and the subscription. They only read.
 
-use prusik_meta::{Failure, Finding, Graph, json};
+use prusik_meta_adapter::{Failure, Finding, Graph, json};
 use serde_json::Value;
 
 use crate::options::WHATSAPP;

@@ -16,5 +16,5 @@ pub use webhook::read_webhook;
 /// Serves `Transmit`, `Limits`, `Typing` and `Fetch` on the bus, and gives the routes of `/webhooks/whatsapp`.
 pub async fn start(options: Options, bus: prusik_bus::Bus) -> Result<axum::Router, String> {
     let settings = options.settings.clone();
-    prusik_meta::serve(cloud::CloudApi::new(options)?, settings, bus).await.map_err(|error| error.to_string())
+    prusik_meta_adapter::serve(cloud::CloudApi::new(options)?, settings, bus).await.map_err(|error| error.to_string())
 }

@@ -1,7 +1,7 @@
 //! The `PRUSIK_WHATSAPP_*` settings.
 
 use prusik_conversation::Channel;
-use prusik_meta::{Product, Settings};
+use prusik_meta_adapter::{Product, Settings};
 
 pub(crate) static WHATSAPP: Product = Product {
     channel: Channel::Whatsapp,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use prusik_conversation::{Button, Parcel, Payload, Template};
-use prusik_meta::json::{clip, units};
+use prusik_meta_adapter::json::{clip, units};
 use serde_json::{Value, json};
 
 const TEXT_UNITS_MAX: usize = 4096;

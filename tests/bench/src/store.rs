@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use prusik_conversation::{
     Actor, Channel, Conversation, ConversationId, Handoff, Input, Millis, Record, Seed, StaffAction,
 };
-use prusik_log::{Contact, Listed, Log, Transaction, Unfinished};
+use prusik_store::{Contact, Listed, Store, Transaction, Unfinished};
 use prusik_workspace::Workspace;
 
 use crate::Bench;
@@ -23,7 +23,7 @@ const DUPLICATES_KEPT_MS: Millis = 16 * DAY_MS;
 const CONVERSATIONS_PER_COMMIT: usize = 50;
 
 #[derive(Default)]
-pub struct Store {
+pub struct Filled {
     /// Oldest first.
     pub conversations: Vec<ConversationId>,
     pub events: u64,
@@ -38,8 +38,8 @@ struct Pattern {
     gap_ms: Millis,
 }
 
-pub fn open(folder: &Path) -> Result<Log> {
-    Ok(Log::open(&engine::data(folder), engine::master_key())?)
+pub fn open(folder: &Path) -> Result<Store> {
+    Ok(Store::open(&engine::data(folder), engine::master_key())?)
 }
 
 pub fn phone(number: usize) -> String {
@@ -47,14 +47,14 @@ pub fn phone(number: usize) -> String {
 }
 
 /// The store ends up with `count` conversations, and the recorded one besides.
-pub async fn fill(bench: &Bench, folder: &Path, count: usize) -> Result<Store> {
+pub async fn fill(bench: &Bench, folder: &Path, count: usize) -> Result<Filled> {
     converse(bench, &Engine::alone(bench, folder).await?, 1, 1).await?;
     let log = open(folder)?;
     let recorded = log.listing(0, None).next().context("the engine stored no conversation")??.conversation;
     let (_, records) = log.read(&recorded)?.context("the engine stored no records")?;
     let workspace = Workspace::read(&bench.workspace).map_err(|problems| anyhow!("{problems:?}"))?;
     let pattern = Pattern { records, workspace, gap_ms: HISTORY_MS / count as Millis };
-    let mut store = Store::default();
+    let mut store = Filled::default();
     // One thread decides and seals while the other writes.
     std::thread::scope(|scope| {
         let (sender, receiver) = mpsc::sync_channel(2);
@@ -75,7 +75,7 @@ pub async fn fill(bench: &Bench, folder: &Path, count: usize) -> Result<Store> {
 }
 
 impl Pattern {
-    fn write(&self, transaction: &mut Transaction, number: usize, store: &mut Store) -> Result<()> {
+    fn write(&self, transaction: &mut Transaction, number: usize, store: &mut Filled) -> Result<()> {
         let Some(Record { input: Input::Open(opening), .. }) = self.records.first() else {
             return Err(anyhow!("the recorded conversation has no opening"));
         };

@@ -1,8 +1,8 @@
 //! NATS holds each role's user to its own subjects.
 
-use prusik_bus::messages::{Limits, Pace};
-use prusik_bus::{Bus, Error, NatsOptions, Role};
+use prusik_bus::{Bus, Error, NatsOptions};
 use prusik_conversation::Channel;
+use prusik_messages::{Limits, Pace, Role};
 use prusik_stand_ins::gate::Gate;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;

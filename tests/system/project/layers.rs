@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::{entries, root};
 use crate::support::{items, text};
 
-const PURE: [&str; 5] = ["prusik-conversation", "prusik-checks", "prusik-commands", "prusik-replay", "prusik-upgrade"];
+const PURE: [&str; 5] =
+    ["prusik-conversation", "prusik-checks", "prusik-command-guard", "prusik-replay", "prusik-upgrade"];
 const IMPURE: [&str; 8] = ["tokio", "sled", "async-nats", "reqwest", "axum", "uuid", "fastrand", "tracing"];
 const CLOCKS_AND_CHANCE: [&str; 5] = ["SystemTime", "Instant::", "::now()", "SystemRandom", "std::fs"];
 
@@ -64,7 +65,7 @@ fn the_fold_calls_no_renderer_link_finder_or_validator() {
     for path in entries("crates/conversation/src/state") {
         let source = std::fs::read_to_string(&path).unwrap();
         let suspect =
-            |line: &&str| ["prusik_checks", "prusik_commands", "facts"].iter().any(|name| line.contains(name));
+            |line: &&str| ["prusik_checks", "prusik_command_guard", "facts"].iter().any(|name| line.contains(name));
         assert_eq!(source.lines().filter(suspect).find(|line| !allowed.contains(line)), None, "in {}", path.display());
     }
 }

@@ -1,8 +1,8 @@
 //! `schemas/` is what the Rust types generate. `just schemas` writes it again.
 
-use prusik_bus::Request;
-use prusik_bus::messages::*;
 use prusik_conversation::{Envelope, Record};
+use prusik_messages::Request;
+use prusik_messages::*;
 use schemars::{JsonSchema, SchemaGenerator, schema_for};
 use serde_json::{Map, Value, json};
 
@@ -44,20 +44,20 @@ fn bus() -> Value {
         ListSecrets,
         ListSkipped,
         OfferSignIn,
-        Proven<Download>,
-        Proven<EndChat>,
-        Proven<ListDownloads>,
-        Proven<ReadChat>,
-        Proven<Say>,
+        Authenticated<Download>,
+        Authenticated<EndChat>,
+        Authenticated<ListDownloads>,
+        Authenticated<ReadChat>,
+        Authenticated<Say>,
         PublicKeys,
         Publish,
         Push,
-        Reach,
+        SendMessage,
         ReadBackup,
         ReadBrief,
         ReadContact,
         ReadFiles,
-        ReadKept,
+        ReadValues,
         ReadMedia,
         ReadOutput,
         ReadRecords,
@@ -73,7 +73,7 @@ fn bus() -> Value {
         SetConsent,
         SetSecret,
         StartOver,
-        SwapKept,
+        CompareAndSwap,
         Transmit,
         Typing,
         WatchLive

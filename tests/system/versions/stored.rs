@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use prusik_identity::SealingKey;
-use prusik_log::{Log, Shelf};
+use prusik_store::{Store, Table};
 use prusik_workspace::Source;
 use reqwest::Method;
 use serde_json::json;
@@ -11,8 +11,8 @@ use serde_json::json;
 use crate::support::{Layout, MASTER_KEY, Setup, System, Via, answer, assert_has, shop, text};
 
 /// The store of a system that is not running.
-pub fn store(system: &System) -> Log {
-    Log::open(&system.folder.path(".prusik"), SealingKey::from_base64(MASTER_KEY).unwrap()).unwrap()
+pub fn store(system: &System) -> Store {
+    Store::open(&system.folder.path(".prusik"), SealingKey::from_base64(MASTER_KEY).unwrap()).unwrap()
 }
 
 /// Stores the folder unchecked, in the shape of format 1, as if a release with other rules had published it.
@@ -20,9 +20,9 @@ fn publish_as_an_earlier_release(system: &System) -> String {
     let source = Source::read(&system.folder.path("")).unwrap();
     let (log, version) = (store(system), source.version());
     let mut transaction = log.begin();
-    transaction.shelve(Shelf::Versions, &version, &source).unwrap();
+    transaction.insert(Table::Versions, &version, &source).unwrap();
     let pointers = json!({"live": version, "preview": version, "earlier": [], "edit": null, "releases": 1});
-    transaction.shelve(Shelf::Releases, "pointers", &pointers).unwrap();
+    transaction.insert(Table::Releases, "pointers", &pointers).unwrap();
     transaction.commit().unwrap();
     version
 }

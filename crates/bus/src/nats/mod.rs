@@ -18,8 +18,8 @@ use tokio::sync::{OnceCell, watch};
 
 pub use self::journal::{Appended, Journal, JournalEntry};
 pub use self::requests::Held;
-use crate::messages::Update;
 use crate::{Consumer, Error, Handler, Role, decode, encode};
+use prusik_messages::Update;
 
 /// For what the server itself answers. A request that a restart of the server lost would otherwise wait for ever.
 const SERVER_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures::future::try_join_all;
-use prusik_bus::{Bus, Held, Role};
+use prusik_bus::{Bus, Held};
 use prusik_conversation::{Channel, Envelope, Inbound, Input, PARTITIONS};
+use prusik_messages::Role;
 
 use crate::Network;
 use crate::wait::until;

@@ -30,7 +30,8 @@ mod requests;
 mod server;
 mod updates;
 
-use prusik_bus::{Bus, NatsOptions, Role};
+use prusik_bus::{Bus, NatsOptions};
+use prusik_messages::Role;
 use tempfile::TempDir;
 
 use crate::nats::Nats;

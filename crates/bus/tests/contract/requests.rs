@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures::future::join_all;
-use prusik_bus::{Bus, Error, Request, Role};
+use prusik_bus::{Bus, Error};
+use prusik_messages::{Request, Role};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use tokio::sync::{Barrier, Notify};

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
-use prusik_bus::{Error, Request, Role, elsewhere};
+use prusik_bus::{Error, elsewhere};
+use prusik_messages::{Request, Role};
 use serde::{Deserialize, Serialize};
 
 use crate::connect;

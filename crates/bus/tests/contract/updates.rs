@@ -1,10 +1,9 @@
 //! A broadcast reaches everyone who is listening, and is not kept.
 
 use futures::{Stream, StreamExt};
-use prusik_bus::Role;
-use prusik_bus::messages::Update;
 use prusik_conversation::ConversationId;
 use prusik_conversation::transcript::Presence;
+use prusik_messages::{Role, Update};
 
 use crate::Network;
 use crate::wait::WAIT_MAX;

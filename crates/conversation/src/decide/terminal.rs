@@ -1,7 +1,7 @@
 //! The terminal: whether a command is blocked, asked about or run.
 
 use prusik_checks::bad_links_in_command;
-use prusik_commands::{Asking, Verdict, classify};
+use prusik_command_guard::{Asking, Verdict, classify};
 use prusik_workspace::{Approver, Line, TerminalApprovals};
 
 use super::{Decision, card};

@@ -56,7 +56,7 @@ fn private_key_path(place: &Place) -> Result<PathBuf> {
 pub(super) fn write_key_pair(place: &Place) -> Result<(PathBuf, PathBuf)> {
     let (public, private) = (place.folder()?.join(PUBLIC_KEY), private_key_path(place)?);
     let pair = prusik_identity::new_key_pair().map_err(Error::msg)?;
-    prusik_log::write_private(&private, pair.private_pem.as_bytes())
+    prusik_store::write_private(&private, pair.private_pem.as_bytes())
         .and_then(|()| std::fs::write(private.with_file_name(".gitignore"), "*\n"))
         .and_then(|()| std::fs::write(&public, pair.public_pem))
         .context("the keys cannot be written. Check the workspace folder's permissions")?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
 use prusik_identity::SealingKey;
-use prusik_log::{Log, write_private};
+use prusik_store::{Store, write_private};
 use reqwest::Method;
 use serde_json::json;
 
@@ -33,7 +33,7 @@ pub struct RestoreArgs {
 pub async fn backup(BackupArgs { file }: BackupArgs, place: &Place) -> Result<()> {
     let data = place.data();
     if let (None, Ok(data)) = (&place.url, &data)
-        && !Log::exists(data)
+        && !Store::exists(data)
         && advertised(data).is_none()
     {
         bail!("{} holds no Prusik data. Name the folder with --data, or a console with --url", data.display());
@@ -89,7 +89,7 @@ pub fn restore(RestoreArgs { file, key_file }: RestoreArgs, place: &Place) -> Re
         )?,
     };
     let master = SealingKey::from_base64(&key).map_err(Error::msg).context("the master key is not usable")?;
-    let restored = Log::restore(&file, &data, master, prusik_bus::now())?;
+    let restored = Store::restore(&file, &data, master, prusik_bus::now())?;
     let unwritable = || format!("{} cannot be written. Check the disk's free space", data.display());
     std::fs::write(data.join(".gitignore"), "*\n").with_context(unwritable)?;
     if key_file.is_some() {

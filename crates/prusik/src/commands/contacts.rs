@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use prusik_bus::messages::{Erased, HeldConversation, Holdings};
+use prusik_messages::{ContactData, Erased, HeldConversation};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -81,9 +81,9 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
 }
 
 async fn export(client: &Client, path: &str) -> Result<Value> {
-    let holdings: Holdings = client.get(path, &[]).await?;
+    let contact_data: ContactData = client.get(path, &[]).await?;
     let mut conversations = Vec::new();
-    for held in &holdings.conversations {
+    for held in &contact_data.conversations {
         conversations.push(match conversation(client, held).await {
             Ok(whole) => whole,
             Err(error) if error.to_string().contains("is damaged") => {
@@ -93,7 +93,7 @@ async fn export(client: &Client, path: &str) -> Result<Value> {
             Err(error) => return Err(error),
         });
     }
-    let mut whole = json!(holdings);
+    let mut whole = json!(contact_data);
     whole["conversations"] = conversations.into();
     Ok(whole)
 }
@@ -111,7 +111,7 @@ async fn conversation(client: &Client, HeldConversation { id, media }: &HeldConv
 
 async fn erase(client: &Client, path: &str, yes: bool) -> Result<Erased> {
     if !yes && std::io::stdin().is_terminal() {
-        let Holdings { conversations, outreach, .. } = client.get(path, &[]).await?;
+        let ContactData { conversations, outreach, .. } = client.get(path, &[]).await?;
         let (conversations, messages) = (conversations.len(), outreach.len());
         eprint!("Erase {conversations} conversations and {messages} messages of the business's, for good? [y/N] ");
         let answer = std::io::stdin().lines().next().transpose()?.unwrap_or_default();

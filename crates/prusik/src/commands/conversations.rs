@@ -1,8 +1,8 @@
 //! `prusik conversations` and `skipped`
 
 use anyhow::Result;
-use prusik_bus::messages::{Page, Skipped};
 use prusik_conversation::{Handoff, Need, Snapshot};
+use prusik_messages::{Page, Skipped};
 
 use super::{read_time, reading};
 use crate::client::Client;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use prusik_bus::messages::{FileChange, Files};
+use prusik_messages::{FileChange, Files};
 use prusik_workspace::case_name;
 use serde_json::json;
 use similar::TextDiff;

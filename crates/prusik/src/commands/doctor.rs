@@ -1,12 +1,12 @@
 //! `prusik doctor`: tries each thing that the settings name, and says how to fix what fails.
 
 use anyhow::Result;
-use prusik_bus::messages::{PublicKeys, SecretName, SecretSource};
-use prusik_bus::{Bus, Role};
+use prusik_bus::Bus;
 use prusik_conversation::prompt::{Judgement, Message, Prompt, ToolSpec};
 use prusik_conversation::tool_specs;
 use prusik_identity::{Keys, Verifier};
-use prusik_meta::Finding;
+use prusik_messages::{PublicKeys, Role, SecretName, SecretSource};
+use prusik_meta_adapter::Finding;
 use prusik_model::{Guardrail, Model, Transcriber};
 use prusik_sandbox::{Limits, Sandbox};
 use prusik_workspace::{AuthKeys, Workspace};

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use prusik_bus::messages::{CaseFile, Flag};
+use prusik_messages::{CaseFile, Flag};
 use prusik_workspace::{CASES_FOLDER, case_name};
 use reqwest::Method;
 use serde_json::{Value, json};

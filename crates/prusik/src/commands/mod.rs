@@ -27,7 +27,7 @@ pub mod writes;
 
 use anyhow::{Result, bail};
 use prusik_conversation::Millis;
-use prusik_log::Log;
+use prusik_store::Store;
 use serde_json::json;
 
 use crate::cli::Command;
@@ -104,7 +104,7 @@ async fn with_client<T>(place: &Place, need: Need, work: impl AsyncFnOnce(&Clien
 
 /// For commands that only read: a mistyped --data must not become a new, empty store.
 async fn reading<T>(place: &Place, work: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
-    let absent = |data: &&std::path::Path| !Log::exists(data) && crate::engine::data::advertised(data).is_none();
+    let absent = |data: &&std::path::Path| !Store::exists(data) && crate::engine::data::advertised(data).is_none();
     if let Some(data) = place.named_data.as_deref().filter(absent).filter(|_| place.url.is_none()) {
         bail!("{} holds no Prusik data. Give --data the folder that has `log` and `keys` in it", data.display());
     }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use prusik_log::{Log, Repaired};
+use prusik_store::{Repaired, Store};
 
 use crate::engine::data;
 use crate::output::{self, count};
@@ -15,12 +15,12 @@ const NAMED_MAX: usize = 50;
 
 pub fn run(place: &Place) -> Result<()> {
     let folder = place.data()?;
-    if !Log::exists(&folder) {
+    if !Store::exists(&folder) {
         bail!("{} holds no Prusik data. Name the folder with --data", folder.display());
     }
     let (master, now) = (data::master_key(place, false)?, prusik_bus::now());
-    let mend = |log: &Log| prusik_orchestrator::mend_versions(log, place.workspace().ok());
-    let repaired = Log::repair(&folder, master, now, mend)?;
+    let mend = |log: &Store| prusik_orchestrator::mend_versions(log, place.workspace().ok());
+    let repaired = Store::repair(&folder, master, now, mend)?;
     // WhatsApp dates a message to the second, and none that is sent from now on may seem older than the repair.
     std::thread::sleep(Duration::from_millis((now / 1000 * 1000 + 1000 - prusik_bus::now()).max(0).unsigned_abs()));
     output::report(place.json, &repaired, output::lines(&describe(&repaired)));

@@ -126,7 +126,7 @@ async fn each(args: &Args, place: &Place, mut take: impl FnMut(&Replay)) -> Resu
     reading(place, async |client| {
         let (mut ids, mut damaged) = (Vec::from_iter(args.id.clone()), Vec::new());
         for env in ["live", "preview"].into_iter().filter(|_| args.id.is_none()) {
-            let listed = |page: prusik_bus::messages::Page| {
+            let listed = |page: prusik_messages::Page| {
                 ids.extend(page.conversations.iter().map(|one| one.id.to_string()));
                 damaged.extend(page.damaged);
             };

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use anyhow::{Context, Result};
-use prusik_bus::messages::SecretName;
+use prusik_messages::SecretName;
 use reqwest::Method;
 use serde_json::{Value, json};
 

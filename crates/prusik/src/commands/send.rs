@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
-use prusik_bus::messages::{ReachStatus, Reaching, Recipient};
 use prusik_conversation::{ConversationId, Outreach};
+use prusik_messages::{OutboundMessage, OutboundStatus, Recipient};
 use serde_json::{Value, json};
 
 use super::{read_time, reading, with_client};
@@ -65,7 +65,7 @@ enum Scheduled {
 }
 
 pub async fn run(args: Args, place: &Place) -> Result<()> {
-    let reaching: Reaching = match &args.scheduled {
+    let outbound: OutboundMessage = match &args.scheduled {
         Some(Scheduled::List) => return list(place).await,
         Some(Scheduled::Cancel { id }) => {
             let path = format!("/messages/scheduled/{}", segment(id));
@@ -74,31 +74,31 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
         None => {
             let body = body(args, place)?;
             with_client(place, Need::Turns, async |client| {
-                let reaching: Reaching = client.post_once("/messages", &body).await?;
-                match &reaching.conversation {
+                let outbound: OutboundMessage = client.post_once("/messages", &body).await?;
+                match &outbound.conversation {
                     Some(id) => client.see_through(id).await?,
                     None if client.is_own() => {
                         eprintln!("No engine is running. It is sent only while `prusik serve` runs.")
                     }
                     None => {}
                 }
-                Ok(reaching)
+                Ok(outbound)
             })
             .await?
         }
     };
-    let conversation = reaching.conversation.as_ref().map_or("", ConversationId::as_str);
-    let text = match reaching.status {
-        ReachStatus::Scheduled if let Some(until) = reaching.held_until => {
+    let conversation = outbound.conversation.as_ref().map_or("", ConversationId::as_str);
+    let text = match outbound.status {
+        OutboundStatus::Scheduled if let Some(until) = outbound.held_until => {
             let until = output::time(until, &place.zone());
-            format!("Staff have {conversation}. {} waits for its release, until {until}.", reaching.id)
+            format!("Staff have {conversation}. {} waits for its release, until {until}.", outbound.id)
         }
-        ReachStatus::Scheduled => format!("{} is scheduled for {}.", reaching.id, when(&reaching, place)),
-        ReachStatus::Accepted => format!("Accepted. `prusik chat show {conversation}` shows how the sending went."),
-        ReachStatus::Cancelled => format!("{} is cancelled.", reaching.id),
-        ReachStatus::Refused => bail!(reaching.reason.unwrap_or_default()),
+        OutboundStatus::Scheduled => format!("{} is scheduled for {}.", outbound.id, when(&outbound, place)),
+        OutboundStatus::Accepted => format!("Accepted. `prusik chat show {conversation}` shows how the sending went."),
+        OutboundStatus::Cancelled => format!("{} is cancelled.", outbound.id),
+        OutboundStatus::Refused => bail!(outbound.reason.unwrap_or_default()),
     };
-    output::report(place.json, &reaching, text);
+    output::report(place.json, &outbound, text);
     Ok(())
 }
 
@@ -140,14 +140,15 @@ fn future_time(text: &str, place: &Place) -> Result<Timestamp> {
     Ok(at)
 }
 
-fn when(reaching: &Reaching, place: &Place) -> String {
-    output::time(reaching.request.at.unwrap_or_default(), &place.zone())
+fn when(outbound: &OutboundMessage, place: &Place) -> String {
+    output::time(outbound.request.at.unwrap_or_default(), &place.zone())
 }
 
 async fn list(place: &Place) -> Result<()> {
-    let scheduled: Vec<Reaching> = reading(place, async |client| client.get("/messages/scheduled", &[]).await).await?;
+    let scheduled: Vec<OutboundMessage> =
+        reading(place, async |client| client.get("/messages/scheduled", &[]).await).await?;
     let zone = place.zone();
-    let rows = scheduled.iter().map(|Reaching { id, request, .. }| {
+    let rows = scheduled.iter().map(|OutboundMessage { id, request, .. }| {
         let to = match &request.to {
             Recipient::Conversation { id } => id.to_string(),
             Recipient::Address { address, .. } => address

@@ -1,7 +1,8 @@
 //! `prusik serve`
 
 use anyhow::{Result, bail};
-use prusik_bus::{Role, vital};
+use prusik_bus::vital;
+use prusik_messages::Role;
 use prusik_workspace::Workspace;
 use tokio::signal::unix::{SignalKind, signal};
 

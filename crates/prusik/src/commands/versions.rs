@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
 use jiff::tz::TimeZone;
-use prusik_bus::messages::{FileChange, Files, Release, ReleaseAction, VersionStatus};
+use prusik_messages::{FileChange, Files, Release, ReleaseAction, VersionStatus};
 use reqwest::Method;
 use serde_json::json;
 

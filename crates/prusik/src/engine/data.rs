@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Error, Result, bail};
 use prusik_identity::SealingKey;
-use prusik_log::{Check, Log, write_private};
+use prusik_store::{Check, Store, write_private};
 use secrecy::SecretString;
 
 use crate::place::Place;
@@ -17,18 +17,18 @@ const CONSOLE_URL: &str = "console.url";
 /// Signs the visitor tokens of `chat --as-subject`.
 pub const IDENTITY_KEY: &str = "identity.key";
 
-pub fn open_log(place: &Place, over_nats: bool) -> Result<Log> {
-    Ok(Log::open(&place.data()?, master_key(place, over_nats)?)?)
+pub fn open_log(place: &Place, over_nats: bool) -> Result<Store> {
+    Ok(Store::open(&place.data()?, master_key(place, over_nats)?)?)
 }
 
 /// Reads all of a data folder that nothing serves. An engine that runs does this by itself.
 pub fn check_if_stopped(place: &Place) -> Result<()> {
     let named = place.url.is_none() || place.named_data.is_some();
-    if !named || !place.data().is_ok_and(|data| Log::exists(&data) && advertised(&data).is_none()) {
+    if !named || !place.data().is_ok_and(|data| Store::exists(&data) && advertised(&data).is_none()) {
         return Ok(());
     }
     let log = match open_log(place, false) {
-        Err(error) if matches!(error.downcast_ref(), Some(prusik_log::Error::Locked(_))) => return Ok(()),
+        Err(error) if matches!(error.downcast_ref(), Some(prusik_store::Error::Locked(_))) => return Ok(()),
         opened => opened?,
     };
     let mut check = Check::default();
@@ -44,7 +44,7 @@ pub fn master_key(place: &Place, over_nats: bool) -> Result<SealingKey> {
             bail!("with --nats, set PRUSIK_MASTER_KEY. Make one with `openssl rand -base64 32`, and keep it")
         }
         None => {
-            let key = read_or_make(&data, MASTER_KEY, !Log::exists(&data))?;
+            let key = read_or_make(&data, MASTER_KEY, !Store::exists(&data))?;
             key.with_context(|| {
                 format!(
                     "{} has no {MASTER_KEY}. Set PRUSIK_MASTER_KEY, or put back a copy of that file",

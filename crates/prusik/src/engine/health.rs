@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use axum::{Json, Router};
 use prusik_bus::Bus;
-use prusik_bus::messages::PublicKeys;
+use prusik_messages::PublicKeys;
 use prusik_orchestrator::Handle;
 use prusik_telemetry::metrics;
 use serde_json::json;

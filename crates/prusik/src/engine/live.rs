@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::Bus;
-use prusik_bus::messages::{ReadFiles, WatchLive};
+use prusik_messages::{ReadFiles, WatchLive};
 use prusik_workspace::{Source, Workspace};
 use tokio::sync::watch;
 

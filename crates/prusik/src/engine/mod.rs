@@ -10,8 +10,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail};
 use axum::Router;
-use prusik_bus::{Bus, NatsOptions, Role};
-use prusik_log::Log;
+use prusik_bus::{Bus, NatsOptions};
+use prusik_messages::Role;
+use prusik_store::Store;
 use prusik_workspace::Workspace;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -164,7 +165,7 @@ impl Wiring<'_> {
         Ok(health::switched_off(&format!("/webhooks/{role}"), remedy))
     }
 
-    async fn start_orchestrator(&mut self, log: Log, passive: bool) -> Result<prusik_orchestrator::Handle> {
+    async fn start_orchestrator(&mut self, log: Store, passive: bool) -> Result<prusik_orchestrator::Handle> {
         // Reading a log must not depend on settings that only a turn needs.
         let get = |name: &str| self.place.settings.get(name).filter(|_| !passive);
         let options = prusik_orchestrator::Options::from_settings(&get, Arc::new(log), self.workspace.clone());

@@ -11,7 +11,7 @@ use prusik_conversation::{ConversationId, Event, Millis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::walk::{Candidate, Reach};
+use self::walk::{Candidate, SendMessage};
 use crate::moments::{moments, without_unsent};
 use crate::ruling::Ruling;
 use crate::search::Needle;
@@ -55,9 +55,12 @@ impl Replay {
 
         let by_text = |candidate: &Candidate<'_>| match &needle {
             Some(needle) => {
-                candidate.holds(needle) || (candidate.reach != Reach::Named && mentioned.contains(&candidate.exchange))
+                candidate.holds(needle)
+                    || (candidate.reach != SendMessage::Named && mentioned.contains(&candidate.exchange))
             }
-            None => candidate.reach == Reach::Any || (candidate.reach == Reach::Asked && query.around.is_some()),
+            None => {
+                candidate.reach == SendMessage::Any || (candidate.reach == SendMessage::Asked && query.around.is_some())
+            }
         };
         let by_time = |candidate: &Candidate<'_>| query.around.is_none_or(|around| candidate.is_near(around));
         candidates

@@ -14,7 +14,7 @@ use crate::{Replay, Safeguard};
 
 /// Which queries bring a finding up.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+pub(super) enum SendMessage {
     Any,
     /// Something that went as it should: a query must give its time or its exchange.
     Asked,
@@ -25,7 +25,7 @@ pub(super) enum Reach {
 pub(super) struct Candidate<'a> {
     pub moment: Moment<'a>,
     pub ruling: Ruling,
-    pub reach: Reach,
+    pub reach: SendMessage,
     pub exchange: u32,
     pub ids: Vec<String>,
     /// It has not ended, so it also explains any later time.
@@ -79,7 +79,7 @@ impl<'a> Walk<'a> {
             }
             ruling.text = ruling.text.or_else(|| self.texts.get(&number?).cloned());
             let routine = matches!(&*ruling.rule, "approved" | "skipped");
-            self.add(moment, ruling, if routine { Reach::Asked } else { Reach::Any });
+            self.add(moment, ruling, if routine { SendMessage::Asked } else { SendMessage::Any });
         }
         self.of_routine(moment);
         self.of_silence(moment);
@@ -106,7 +106,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn add(&mut self, moment: Moment<'a>, ruling: Ruling, reach: Reach) {
+    fn add(&mut self, moment: Moment<'a>, ruling: Ruling, reach: SendMessage) {
         let mut ids = Vec::new();
         if let Event::ApprovalSettled { approval, .. } = moment.event {
             ids.push(approval.clone());
@@ -138,7 +138,7 @@ impl<'a> Walk<'a> {
                     self.add(
                         moment,
                         Ruling::new(Safeguard::ReplyChecks, "passed", reason, remedy).on(&text),
-                        Reach::Asked,
+                        SendMessage::Asked,
                     );
                 }
                 let (used, workspace) = (find_urls(&text), self.replay.workspace_of(moment.record));
@@ -150,7 +150,7 @@ impl<'a> Walk<'a> {
                     self.add(
                         moment,
                         Ruling::new(Safeguard::AllowedUrls, "allowed", reason, remedy).on(&allowed.url),
-                        Reach::Asked,
+                        SendMessage::Asked,
                     );
                 }
             }
@@ -161,7 +161,7 @@ impl<'a> Walk<'a> {
                     self.add(
                         moment,
                         Ruling::new(Safeguard::AllowedUrls, "from_tool", reason, remedy).on(url),
-                        Reach::Named,
+                        SendMessage::Named,
                     );
                 }
             }
@@ -170,7 +170,7 @@ impl<'a> Walk<'a> {
                 self.add(
                     moment,
                     Ruling::new(Safeguard::Tools, "ran", format!("{tool} ran."), remedy).on(&text),
-                    Reach::Asked,
+                    SendMessage::Asked,
                 );
             }
             _ => {}
@@ -199,7 +199,7 @@ impl<'a> Walk<'a> {
             }
             _ => return,
         };
-        self.add(moment, ruling, Reach::Any);
+        self.add(moment, ruling, SendMessage::Any);
     }
 
     fn still_waiting(&mut self, last: Moment<'a>) {
@@ -214,7 +214,7 @@ impl<'a> Walk<'a> {
         self.found.push(Candidate {
             moment: last,
             ruling,
-            reach: Reach::Any,
+            reach: SendMessage::Any,
             exchange: self.exchange,
             ids: Vec::new(),
             lasts: true,

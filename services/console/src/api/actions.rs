@@ -2,10 +2,10 @@
 //! the same `Idempotency-Key` header is done once.
 
 use axum::Json;
-use prusik_bus::messages::{Act, List};
 use prusik_conversation::{
     ConversationId, Env, MESSAGE_CHARS_MAX, Outcome, PendingApproval, Snapshot, StaffAction, UnknownWrite,
 };
+use prusik_messages::{Act, List};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

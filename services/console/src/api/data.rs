@@ -4,11 +4,11 @@ use axum::Json;
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use prusik_bus::messages::{
-    BeginBackup, EraseContact, EraseFlags, EraseUnsent, Erased, FindContacts, Holdings, List, ReadBackup, ReadContact,
-    ReadUnsent, Recipient, SetConsent,
-};
 use prusik_conversation::{Channel, ConsentChange, Snapshot};
+use prusik_messages::{
+    BeginBackup, ContactData, EraseContact, EraseFlags, EraseUnsent, Erased, FindContacts, List, ReadBackup,
+    ReadContact, ReadUnsent, Recipient, SetConsent,
+};
 
 use super::{contact_names, required_phone};
 use crate::error::{Error, Result};
@@ -26,15 +26,15 @@ pub async fn backup(call: Call, (): ()) -> Result<Response> {
     Ok((headers, Body::from_stream(pieces)).into_response())
 }
 
-pub async fn holdings(call: Call, (): ()) -> Result<Json<Holdings>> {
-    let mut holdings = match contact(&call).await? {
+pub async fn contact_data(call: Call, (): ()) -> Result<Json<ContactData>> {
+    let mut contact_data = match contact(&call).await? {
         Some(contact) => call.ask(ReadContact(contact)).await?,
-        None => Holdings::default(),
+        None => ContactData::default(),
     };
     let mut unsent = call.ask(ReadUnsent(names(&call)?)).await?;
-    unsent.retain(|message| !holdings.outreach.contains(message));
-    holdings.outreach.append(&mut unsent);
-    if holdings == Holdings::default() { Err(no_contact()) } else { Ok(Json(holdings)) }
+    unsent.retain(|message| !contact_data.outreach.contains(message));
+    contact_data.outreach.append(&mut unsent);
+    if contact_data == ContactData::default() { Err(no_contact()) } else { Ok(Json(contact_data)) }
 }
 
 pub async fn erase(call: Call, (): ()) -> Result<Json<Erased>> {
@@ -81,7 +81,7 @@ async fn set_consent(call: &Call, change: ConsentChange) -> Result<Json<Snapshot
         let address = required_phone(call, call.parameter("contact")).ok()?;
         Some(Recipient::Address {
             channel: Channel::Whatsapp,
-            aliases: prusik_meta::whatsapp_aliases(&address),
+            aliases: prusik_meta_adapter::whatsapp_aliases(&address),
             address,
         })
     };

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use prusik_bus::messages::{
+use prusik_messages::{
     AddFlag, CaseFile, CaseResult, CaseSummary, ExportFlag, Flag, ListCases, ListFlags, RemoveFlag, RunCase,
 };
 use schemars::JsonSchema;

@@ -2,8 +2,8 @@
 
 use axum::Json;
 use jiff::{Span, SpanRelativeTo, Timestamp};
-use prusik_bus::messages::{CancelScheduled, ListScheduled, Reach, ReachStatus, Reaching, Recipient};
 use prusik_conversation::{Address, Channel, MESSAGE_CHARS_MAX, Millis, Outreach, Template};
+use prusik_messages::{CancelScheduled, ListScheduled, OutboundMessage, OutboundStatus, Recipient, SendMessage};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -60,7 +60,7 @@ struct To {
     user_id: Option<String>,
 }
 
-pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Reaching>> {
+pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<OutboundMessage>> {
     let key =
         super::idempotency_key(&call, message.idempotency_key)?.unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
     let (service, valid_for_ms) = (message.service, message.valid_for.as_deref().map(span).transpose()?);
@@ -71,23 +71,23 @@ pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Re
     if let Recipient::Conversation { id } = &to {
         call.console.records(id).await?;
     }
-    let reaching = call.ask(Reach { key, to, content, at, by: call.actor()?, service, valid_for_ms }).await?;
-    match reaching.status {
-        ReachStatus::Refused => Err(Error::refused(reaching.reason.unwrap_or_default())),
-        _ => Ok(Json(reaching)),
+    let outbound = call.ask(SendMessage { key, to, content, at, by: call.actor()?, service, valid_for_ms }).await?;
+    match outbound.status {
+        OutboundStatus::Refused => Err(Error::refused(outbound.reason.unwrap_or_default())),
+        _ => Ok(Json(outbound)),
     }
 }
 
-pub async fn scheduled(call: Call, (): ()) -> Result<Json<Vec<Reaching>>> {
+pub async fn scheduled(call: Call, (): ()) -> Result<Json<Vec<OutboundMessage>>> {
     call.ask(ListScheduled).await.map(Json)
 }
 
-pub async fn cancel(call: Call, (): ()) -> Result<Json<Reaching>> {
+pub async fn cancel(call: Call, (): ()) -> Result<Json<OutboundMessage>> {
     let id = call.parameter("id");
     let unknown = || Error::unknown(format!("there is no scheduled message {id:.40}. Take the id from their list"));
-    let reaching = call.ask(CancelScheduled(id.into())).await?.ok_or_else(unknown)?;
-    match reaching.status {
-        ReachStatus::Cancelled => Ok(Json(reaching)),
+    let outbound = call.ask(CancelScheduled(id.into())).await?.ok_or_else(unknown)?;
+    match outbound.status {
+        OutboundStatus::Cancelled => Ok(Json(outbound)),
         _ => Err(Error::refused("its time has come, so it can no longer be cancelled. See its conversation")),
     }
 }
@@ -143,6 +143,6 @@ fn recipient(call: &Call, To { conversation, channel, phone, user_id }: To) -> R
         }
     };
     // With no phone, this is the bare id, which is also Instagram's alias.
-    let aliases = prusik_meta::whatsapp_aliases(&address);
+    let aliases = prusik_meta_adapter::whatsapp_aliases(&address);
     Ok(Recipient::Address { channel: channel.unwrap_or(Channel::Whatsapp), aliases, address })
 }

@@ -1,7 +1,7 @@
 //! The tools' secrets, and webhook items that were skipped.
 
 use axum::Json;
-use prusik_bus::messages::{ListSecrets, ListSkipped, SecretName, SetSecret, Skipped};
+use prusik_messages::{ListSecrets, ListSkipped, SecretName, SetSecret, Skipped};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

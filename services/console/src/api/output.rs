@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use prusik_bus::messages::{ListOutput, Output, ReadOutput};
+use prusik_messages::{ListOutput, Output, ReadOutput};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use phonenumber::metadata::DATABASE;
 use phonenumber::{Mode, PhoneNumber};
 use prusik_conversation::Address;
-use prusik_meta::whatsapp_aliases;
+use prusik_meta_adapter::whatsapp_aliases;
 use prusik_workspace::Country;
 
 use crate::error::{Error, Result};

@@ -1,9 +1,9 @@
 //! Staff talking to the preview version from the inbox. Each has a visitor of their own, who is never signed in.
 
 use axum::Json;
-use prusik_bus::messages::{ReadTranscript, StartOver, Visitor};
 use prusik_conversation::transcript::Transcript;
 use prusik_conversation::{Channel, PREVIEW_ALIAS};
+use prusik_messages::{ReadTranscript, StartOver, Visitor};
 
 use super::terminal::{self, TerminalMessage};
 use crate::access::Role;

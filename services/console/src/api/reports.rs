@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use axum::Json;
 use axum::http::{HeaderMap, HeaderName};
-use prusik_bus::messages::{List, Scan};
 use prusik_conversation::{ConversationId, Env, Millis, Record};
+use prusik_messages::{List, Scan};
 use prusik_replay::{AROUND_MS, Figures, Finding, Overview, ToolsReport};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

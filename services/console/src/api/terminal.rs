@@ -1,9 +1,9 @@
 //! The channel of `prusik chat`.
 
 use axum::Json;
-use prusik_bus::messages::{Identify, ReadTranscript, StartOver, Visitor};
 use prusik_conversation::transcript::Transcript;
 use prusik_conversation::{Address, Channel, Envelope, Inbound, Input, MESSAGE_CHARS_MAX, Outcome, PREVIEW_ALIAS};
+use prusik_messages::{Identify, ReadTranscript, StartOver, Visitor};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

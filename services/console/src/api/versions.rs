@@ -1,7 +1,7 @@
 //! Preview, live and the way between them.
 
 use axum::Json;
-use prusik_bus::messages::{Describe, Files, Publish, Push, ReadFiles, ReadVersions, Release, Rollback, VersionStatus};
+use prusik_messages::{Describe, Files, Publish, Push, ReadFiles, ReadVersions, Release, Rollback, VersionStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -4,7 +4,7 @@ use axum::Json;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::kept::{self, Kept};
+use super::values::{self, Stored};
 use super::{Member, NAME_CHARS_MAX, folded, sessions};
 use crate::Console;
 use crate::access::{Role, hash};
@@ -34,7 +34,7 @@ pub struct NewAccount {
 }
 
 pub async fn list(call: Call, (): ()) -> Result<Json<Vec<Member>>> {
-    let accounts = Kept::<Account>::all(&call.console, ACCOUNTS).await?;
+    let accounts = Stored::<Account>::all(&call.console, ACCOUNTS).await?;
     let mut members: Vec<Member> = accounts.into_iter().map(|account| account.value.member).collect();
     members.sort_by_key(|member| folded(&member.name));
     Ok(Json(members))
@@ -54,7 +54,7 @@ pub async fn put(call: Call, Body(NewAccount { name, role, password }): Body<New
     let account = Account { member: member.clone(), password_hash: console.gate.hash(password).await? };
     let before = find(console, &name).await?;
     let replaced = before.is_some();
-    kept::put(console, place(&name), before, &account).await?;
+    values::put(console, place(&name), before, &account).await?;
     if replaced {
         sessions::end_all(console, &name).await?;
     }
@@ -79,11 +79,11 @@ pub async fn remove(call: Call, (): ()) -> Result<Json<Done>> {
     Ok(Json(Done {}))
 }
 
-pub(super) async fn find(console: &Console, name: &str) -> Result<Option<Kept<Account>>> {
-    Kept::get(console, &place(name)).await
+pub(super) async fn find(console: &Console, name: &str) -> Result<Option<Stored<Account>>> {
+    Stored::get(console, &place(name)).await
 }
 
-/// The shelf's names are not sealed.
+/// The names of stored values are not sealed.
 fn place(name: &str) -> String {
     format!("{ACCOUNTS}{}", hash(&folded(name)))
 }

@@ -2,8 +2,8 @@
 
 pub mod accounts;
 mod gate;
-mod kept;
 pub mod sessions;
+mod values;
 
 use ring::rand::{SecureRandom, SystemRandom};
 use schemars::JsonSchema;

@@ -7,7 +7,7 @@ use prusik_conversation::Millis;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::kept::{self, Kept};
+use super::values::{self, Stored};
 use super::{Member, NAME_CHARS_MAX, accounts, folded, random_bytes};
 use crate::Console;
 use crate::access::{Role, SESSION_COOKIE, csrf, hash, header};
@@ -103,7 +103,7 @@ pub async fn link(call: Call, Body(Member { name, role }): Body<Member>) -> Resu
 
 /// Whose session this is, while it lasts.
 pub(crate) async fn holder(console: &Console, token: &str) -> Result<Option<Member>> {
-    let Some(Kept { value: Grant { member, stamp, .. }, .. }) = find(console, SESSIONS, token).await? else {
+    let Some(Stored { value: Grant { member, stamp, .. }, .. }) = find(console, SESSIONS, token).await? else {
         return Ok(None);
     };
     let holds = stamp.is_none()
@@ -137,18 +137,18 @@ async fn by_link(console: &Console, token: &str) -> Result<Member> {
 async fn issue(console: &Console, kind: &str, grant: &Grant) -> Result<String> {
     remove_where(console, |grant| grant.expires_at <= now()).await?;
     let token = hex::encode(random_bytes()?);
-    kept::put(console, format!("{kind}{}", hash(&token)), None, grant).await?;
+    values::put(console, format!("{kind}{}", hash(&token)), None, grant).await?;
     Ok(token)
 }
 
-async fn find(console: &Console, kind: &str, token: &str) -> Result<Option<Kept<Grant>>> {
-    let grant = Kept::<Grant>::get(console, &format!("{kind}{}", hash(token))).await?;
+async fn find(console: &Console, kind: &str, token: &str) -> Result<Option<Stored<Grant>>> {
+    let grant = Stored::<Grant>::get(console, &format!("{kind}{}", hash(token))).await?;
     Ok(grant.filter(|grant| grant.value.expires_at > now()))
 }
 
 async fn remove_where(console: &Console, ends: impl Fn(&Grant) -> bool) -> Result<bool> {
     let mut any = false;
-    for grant in Kept::<Grant>::all(console, GRANTS).await? {
+    for grant in Stored::<Grant>::all(console, GRANTS).await? {
         any |= ends(&grant.value) && grant.remove(console).await?;
     }
     Ok(any)

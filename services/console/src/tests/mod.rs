@@ -1,4 +1,4 @@
-//! The console over HTTP, with only the orchestrator's shelf behind it. The browser tests run the whole engine.
+//! The console over HTTP, with only the orchestrator's stored values behind it. The browser tests run the whole engine.
 
 mod input;
 mod limits;
@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use prusik_bus::messages::{ReadKept, SwapKept};
-use prusik_bus::{Bus, Role};
+use prusik_bus::Bus;
+use prusik_messages::{CompareAndSwap, ReadValues, Role};
 use prusik_workspace::{Source, Workspace};
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -24,7 +24,7 @@ const ID: &str = "c0123456789abcdef";
 struct Fixture {
     url: String,
     client: Client,
-    shelf: Arc<Mutex<BTreeMap<String, Value>>>,
+    values: Arc<Mutex<BTreeMap<String, Value>>>,
 }
 
 struct Session {
@@ -34,19 +34,19 @@ struct Session {
 
 impl Fixture {
     async fn start() -> Self {
-        let (bus, shelf) = (Bus::in_process(Role::Orchestrator), Arc::<Mutex<BTreeMap<String, Value>>>::default());
-        let (read, swapped) = (shelf.clone(), shelf.clone());
-        let reading = bus.serve(move |_, ReadKept { prefix }| {
+        let (bus, values) = (Bus::in_process(Role::Orchestrator), Arc::<Mutex<BTreeMap<String, Value>>>::default());
+        let (read, swapped) = (values.clone(), values.clone());
+        let reading = bus.serve(move |_, ReadValues { prefix }| {
             let all = read.lock().unwrap().clone();
             async move { Ok(all.into_iter().filter(|(name, _)| name.starts_with(&prefix)).collect()) }
         });
         reading.await.unwrap();
-        let swapping = bus.serve(move |_, SwapKept { name, expected, value }| {
-            let mut shelf = swapped.lock().unwrap();
-            let unchanged = shelf.get(&name) == expected.as_ref();
+        let swapping = bus.serve(move |_, CompareAndSwap { name, expected, value }| {
+            let mut values = swapped.lock().unwrap();
+            let unchanged = values.get(&name) == expected.as_ref();
             if unchanged {
-                shelf.remove(&name);
-                shelf.extend(value.map(|value| (name, value)));
+                values.remove(&name);
+                values.extend(value.map(|value| (name, value)));
             }
             async move { Ok(unchanged) }
         });
@@ -58,7 +58,7 @@ impl Fixture {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         tokio::spawn(axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).into_future());
-        Self { url, client: Client::builder().no_proxy().build().unwrap(), shelf }
+        Self { url, client: Client::builder().no_proxy().build().unwrap(), values }
     }
 
     /// `line` is a method, a space and a path, which is under `/api/v1` unless it starts with a slash.

@@ -17,7 +17,7 @@ async fn a_password_signs_in_and_neither_it_nor_a_token_is_kept() {
     let (session, link) = (console.sign_in(&ana(PASSWORD)).await.unwrap(), console.link("developer").await);
     let (_, who) = answer(console.within(&session, "GET session")).await;
     assert_eq!((&who["name"], &who["role"]), (&json!("Ana"), &json!("supervisor")));
-    let kept = format!("{:?}", console.shelf.lock().unwrap());
+    let kept = format!("{:?}", console.values.lock().unwrap());
     assert!(kept.contains("$argon2id$"));
     for secret in [PASSWORD, session.cookie.split_once('=').unwrap().1, link["link"].as_str().unwrap()] {
         assert!(!kept.contains(secret));
@@ -52,11 +52,11 @@ async fn sessions_and_links_expire_and_are_swept() {
     let console = Fixture::start().await;
     let session = console.sign_in(&console.link("developer").await).await.unwrap();
     let link = console.link("developer").await;
-    console.shelf.lock().unwrap().values_mut().for_each(|grant| grant["expires_at"] = json!(prusik_bus::now()));
+    console.values.lock().unwrap().values_mut().for_each(|grant| grant["expires_at"] = json!(prusik_bus::now()));
     assert_eq!(status(console.within(&session, "GET session")).await, 401);
     assert_eq!(console.sign_in(&link).await.err(), Some(401));
     console.link("developer").await;
-    assert_eq!(console.shelf.lock().unwrap().len(), 1);
+    assert_eq!(console.values.lock().unwrap().len(), 1);
 }
 
 #[tokio::test]

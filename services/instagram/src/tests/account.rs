@@ -1,6 +1,6 @@
 use std::os::unix::fs::PermissionsExt;
 
-use prusik_meta::{Graph, now};
+use prusik_meta_adapter::{Graph, now};
 use prusik_stand_ins::meta::INSTAGRAM_ACCOUNT_ID;
 use tempfile::TempDir;
 

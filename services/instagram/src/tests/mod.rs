@@ -7,9 +7,9 @@ mod sending;
 use std::collections::HashMap;
 use std::path::Path;
 
-use prusik_bus::messages::Transmit;
-use prusik_bus::{Bus, Role};
+use prusik_bus::Bus;
 use prusik_conversation::{Address, Channel, ConversationId, Parcel, Payload, SendId, SendOutcome};
+use prusik_messages::{Role, Transmit};
 use prusik_stand_ins::meta::Channel::Instagram;
 use prusik_stand_ins::meta::MetaStandIn;
 
@@ -41,7 +41,10 @@ fn parcel(text: &str) -> Parcel {
 }
 
 async fn send(bus: &Bus, parcel: Parcel) -> SendOutcome {
-    bus.as_role(Role::Delivery).request(&Transmit { parcel, deadline: prusik_meta::now() + 15_000 }).await.unwrap()
+    bus.as_role(Role::Delivery)
+        .request(&Transmit { parcel, deadline: prusik_meta_adapter::now() + 15_000 })
+        .await
+        .unwrap()
 }
 
 fn kind(outcome: SendOutcome) -> String {

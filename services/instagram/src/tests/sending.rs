@@ -1,6 +1,6 @@
-use prusik_bus::messages::{Fetch, Fetched, File, Typing};
 use prusik_conversation::{Button, Input, Template};
-use prusik_meta::Unavailable;
+use prusik_messages::{Fetch, Fetched, File, Typing};
+use prusik_meta_adapter::Unavailable;
 use prusik_stand_ins::meta::{Fault, post};
 use tempfile::TempDir;
 

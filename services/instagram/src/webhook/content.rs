@@ -1,7 +1,7 @@
 //! A message's text, attachments, and what it answers.
 
 use prusik_conversation::{Attachment, AttachmentKind, Inbound};
-use prusik_meta::json::{self, join, phrase};
+use prusik_meta_adapter::json::{self, join, phrase};
 use serde_json::Value;
 
 /// Twice what the app lets a person pick at once.

@@ -3,7 +3,7 @@
 //! Deletions, reads, edits and reactions carry the id of the message that they are about, so each key names its kind.
 
 use prusik_conversation::{Activity, Address, Echo, Inbound, Input, Progress, Status};
-use prusik_meta::{Arrival, json};
+use prusik_meta_adapter::{Arrival, json};
 use serde_json::Value;
 
 use super::content;

@@ -4,8 +4,8 @@ mod content;
 mod events;
 
 use prusik_conversation::Envelope;
-use prusik_meta::Batch;
-use prusik_meta::json::{self, Node};
+use prusik_meta_adapter::Batch;
+use prusik_meta_adapter::json::{self, Node};
 use serde_json::value::RawValue;
 
 use crate::options::INSTAGRAM;

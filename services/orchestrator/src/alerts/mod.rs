@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub(crate) use kinds::{Repeats, concerns, log};
 use prusik_bus::now;
 use prusik_conversation::{Conversation, ConversationId, Event, Millis};
-use prusik_log::{Alert, Error, Log};
+use prusik_store::{Alert, Error, Store};
 pub(crate) use queue::deliver;
 pub(crate) use receiver::Receiver;
 use serde_json::json;
@@ -23,7 +23,7 @@ const GIVE_UP_AFTER_MS: Millis = 3 * 24 * 60 * 60 * 1000;
 
 /// What a commit notes of an event.
 pub(crate) fn owed(
-    log: &Log,
+    log: &Store,
     at: Millis,
     conversation: &ConversationId,
     seq: u64,
@@ -39,7 +39,7 @@ fn webhook_id(Alert { at, conversation, seq, after_restore, .. }: &Alert) -> Str
 }
 
 /// Gives nothing if it has been delivered meanwhile, or its conversation is gone.
-fn body(log: &Log, alert: &Alert) -> Result<Option<String>, Error> {
+fn body(log: &Store, alert: &Alert) -> Result<Option<String>, Error> {
     if !log.owes(alert)? {
         return Ok(None);
     }
@@ -109,7 +109,7 @@ impl Courier {
     /// With no wait for the journal, as `Engine::read` makes: a partition's owner has all of it.
     async fn read<T: Send + 'static>(
         &self,
-        read: impl FnOnce(&Log) -> Result<T, Error> + Send + 'static,
+        read: impl FnOnce(&Store) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, String> {
         let log = self.engine.log.clone();
         let result = tokio::task::spawn_blocking(move || read(&log)).await.map_err(|error| error.to_string())?;

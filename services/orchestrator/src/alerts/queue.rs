@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use futures::{StreamExt, stream};
 use prusik_bus::now;
 use prusik_conversation::Millis;
-use prusik_log::Alert;
+use prusik_store::Alert;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 

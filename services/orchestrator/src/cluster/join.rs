@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures::StreamExt;
 use prusik_bus::Journal;
 use prusik_conversation::SHARED_PARTITION;
-use prusik_log::{Change, Error, FORMAT, Log, Membership};
+use prusik_store::{Change, Error, FORMAT, Membership, Store};
 use tokio::sync::{mpsc, watch};
 
 use super::replica::{BATCH_MAX, append, append_changes, apply, open_entry};
@@ -19,7 +19,7 @@ fn text(error: impl ToString) -> String {
     error.to_string()
 }
 
-pub(crate) async fn join(journal: Journal, log: &Arc<Log>) -> Result<Cluster, String> {
+pub(crate) async fn join(journal: Journal, log: &Arc<Store>) -> Result<Cluster, String> {
     let fresh = |journal: String| Membership { journal, applied: vec![0; SHARED + 1], ..Membership::default() };
     let known = log.membership().map_err(text)?;
     let mut membership = loop {
@@ -71,7 +71,7 @@ pub(crate) async fn join(journal: Journal, log: &Arc<Log>) -> Result<Cluster, St
     Ok(Cluster { journal, membership: watch::Sender::new(membership), behind: false.into() })
 }
 
-async fn catch_up(journal: &Journal, log: &Log, membership: &mut Membership, last: u64) -> Result<(), String> {
+async fn catch_up(journal: &Journal, log: &Store, membership: &mut Membership, last: u64) -> Result<(), String> {
     let behind = |membership: &Membership| membership.read < last || !(membership.seeded || membership.seeding);
     if last > membership.read + BATCH_MAX as u64 {
         tracing::info!(entries = last - membership.read, "catching up with the journal");
@@ -85,7 +85,7 @@ async fn catch_up(journal: &Journal, log: &Log, membership: &mut Membership, las
 }
 
 /// Puts the whole store into the journal. Doing it again after a crash writes the same values.
-async fn seed(journal: &Journal, log: &Arc<Log>, membership: &mut Membership) -> Result<(), String> {
+async fn seed(journal: &Journal, log: &Arc<Store>, membership: &mut Membership) -> Result<(), String> {
     signer(log)?;
     let ((sender, mut changes), source) = (mpsc::channel::<Change>(64), log.clone());
     let dumping = tokio::task::spawn_blocking(move || {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use futures::StreamExt;
 use prusik_bus::{Held, vital};
-use prusik_log::{decode, encode};
+use prusik_store::{decode, encode};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
 

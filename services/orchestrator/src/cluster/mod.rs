@@ -16,7 +16,7 @@ pub(crate) use join::join;
 pub(crate) use lag::watch_lag;
 pub(crate) use leases::keep_leases;
 use prusik_bus::Journal;
-use prusik_log::{Change, Membership};
+use prusik_store::{Change, Membership};
 pub(crate) use replica::follow;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;

@@ -8,7 +8,7 @@ use futures::StreamExt;
 use futures::future::{join_all, try_join_all};
 use prusik_bus::{Appended, Journal, JournalEntry};
 use prusik_conversation::SHARED_PARTITION;
-use prusik_log::{Change, Error, FORMAT, Log, Membership, decode, encode};
+use prusik_store::{Change, Error, FORMAT, Membership, Store, decode, encode};
 
 use super::{Cluster, Entry};
 use crate::committer::Committer;
@@ -23,14 +23,14 @@ const GATHER: Duration = Duration::from_millis(10);
 const SILENCE: Duration = Duration::from_secs(1);
 const SILENCE_MAX: Duration = Duration::from_secs(60);
 
-pub(super) fn open_entry(log: &Log, body: &[u8]) -> Result<Entry, Error> {
+pub(super) fn open_entry(log: &Store, body: &[u8]) -> Result<Entry, Error> {
     decode(&log.unseal(PURPOSE, body).ok_or(Error::WrongMasterKey)?)
 }
 
 /// Gives the entry's position, or nothing if another owner has appended since `after`.
 pub(super) async fn append(
     journal: &Journal,
-    log: &Log,
+    log: &Store,
     partition: u8,
     after: u64,
     entry: &Entry,
@@ -44,7 +44,7 @@ pub(super) async fn append(
 
 pub(super) async fn append_changes(
     journal: &Journal,
-    log: &Log,
+    log: &Store,
     partition: u8,
     after: u64,
     changes: &[Change],
@@ -70,7 +70,7 @@ pub(super) async fn append_changes(
 /// Applies the entries that the store lacks, and gives the partitions in which it found commits or epochs of others.
 pub(super) fn apply(
     journal: &Journal,
-    log: &Log,
+    log: &Store,
     membership: &mut Membership,
     entries: Vec<JournalEntry>,
 ) -> Result<Partitions, Error> {
@@ -101,7 +101,7 @@ pub(super) fn apply(
 }
 
 /// An owner destroys keys in the journal just after its commit. In case it died in between, each reader does so too.
-fn destroy_again(journal: &Journal, log: &Log, changes: &[Change]) -> Result<(), Error> {
+fn destroy_again(journal: &Journal, log: &Store, changes: &[Change]) -> Result<(), Error> {
     let mut arrived = BTreeSet::new();
     for change in changes {
         match change {

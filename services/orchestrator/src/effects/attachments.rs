@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prusik_bus::messages::{Fetch, Fetched};
 use prusik_conversation::{Attachment, AttachmentKind, Channel, Content, Input, Media, Reading};
-use prusik_log::ConversationKey;
+use prusik_messages::{Fetch, Fetched};
+use prusik_store::ConversationKey;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::files::{self, Parser};

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prusik_bus::messages::{Check, Deliver, Delivery, Typing};
 use prusik_bus::{Error, now};
 use prusik_conversation::{Conversation, Input, Millis, Parcel};
+use prusik_messages::{Check, Deliver, Delivery, Typing};
 use tokio::task::AbortHandle;
 
 use crate::engine::Engine;

@@ -4,7 +4,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use prusik_log::ConversationKey;
+use prusik_store::ConversationKey;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 

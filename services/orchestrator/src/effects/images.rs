@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use prusik_conversation::prompt::{Image, Prompt};
-use prusik_log::ConversationKey;
+use prusik_store::ConversationKey;
 
 use super::files::{self, Parser};
 use crate::engine::Engine;

@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 pub(crate) use delivery::show_typing;
 use futures::future::BoxFuture;
-use prusik_bus::messages::Check;
 use prusik_conversation::{Input, Task};
+use prusik_messages::Check;
 pub(crate) use queues::note_network;
 pub(crate) use slots::Slots;
 use tokio::task::AbortHandle;

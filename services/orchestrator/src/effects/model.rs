@@ -5,8 +5,8 @@ use std::sync::Arc;
 use prusik_bus::now;
 use prusik_conversation::Input;
 use prusik_conversation::prompt::{Asked, Brief, Judgement, Prompt, checksum};
-use prusik_log::ConversationKey;
 use prusik_model::Posted;
+use prusik_store::ConversationKey;
 use prusik_telemetry::{Kind, Span};
 
 use crate::engine::Engine;

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use prusik_bus::messages::{CaseResult, CaseSummary, Files, ListCases, Refusal, RunCase};
 use prusik_bus::now;
 use prusik_evals::{Case, Suite, Trial, describe_problems};
-use prusik_log::{Error, Shelf, Transaction};
+use prusik_messages::{CaseResult, CaseSummary, Files, ListCases, Refusal, RunCase};
+use prusik_store::{Error, Table, Transaction};
 use prusik_workspace::{CASES_FOLDER, Diagnostic, case_name, read_cases};
 use tokio::time::Instant;
 
@@ -29,7 +29,7 @@ pub(crate) fn malformed(problems: Vec<Diagnostic>) -> Refusal {
 pub(crate) async fn pushed(engine: &Arc<Engine>) -> Result<Files, Stop> {
     let reading = engine.read(|engine| {
         let in_folder = || engine.options.folder_path.as_deref().map_or_else(|| Ok(Files::new()), read_cases);
-        Ok(engine.log.begin().shelved(Shelf::Releases, PUSHED)?.map_or_else(in_folder, Ok))
+        Ok(engine.log.begin().value(Table::Releases, PUSHED)?.map_or_else(in_folder, Ok))
     });
     Ok(reading.await?.map_err(malformed)?)
 }
@@ -37,12 +37,12 @@ pub(crate) async fn pushed(engine: &Arc<Engine>) -> Result<Files, Stop> {
 /// The results of a case that is gone go with it.
 pub(crate) fn store(transaction: &mut Transaction<'_>, files: &Files) -> Result<(), Error> {
     let kept: std::collections::BTreeSet<&str> = files.keys().filter_map(|path| case_name(path)).collect();
-    for name in transaction.shelved_names(Shelf::Releases, RESULTS)? {
+    for name in transaction.names(Table::Releases, RESULTS)? {
         if !kept.contains(&name[RESULTS.len()..]) {
-            transaction.unshelve(Shelf::Releases, &name);
+            transaction.remove(Table::Releases, &name);
         }
     }
-    transaction.shelve(Shelf::Releases, PUSHED, files)
+    transaction.insert(Table::Releases, PUSHED, files)
 }
 
 pub(super) async fn parse(engine: &Arc<Engine>, files: Files) -> Result<Suite, Stop> {
@@ -59,7 +59,7 @@ pub(super) async fn list(engine: Arc<Engine>, _: ListCases) -> Result<Vec<CaseSu
         }
         for (name, case) in suite.cases {
             let flag = flags.iter().map(|kept| &kept.flag).find(|flag| case.flag.as_ref() == Some(&flag.id)).cloned();
-            let results = engine.log.begin().shelved(Shelf::Releases, &format!("{RESULTS}{name}"))?;
+            let results = engine.log.begin().value(Table::Releases, &format!("{RESULTS}{name}"))?;
             listed.push(CaseSummary { name, flag, note: case.note, results: results.unwrap_or_default() });
         }
         Ok(listed)
@@ -130,7 +130,7 @@ fn remember(transaction: &mut Transaction<'_>, result: CaseResult, is_flag: bool
         return flags::update(transaction, &case, |kept| add(&mut kept.results));
     }
     let name = format!("{RESULTS}{case}");
-    let mut results = transaction.shelved(Shelf::Releases, &name)?.unwrap_or_default();
+    let mut results = transaction.value(Table::Releases, &name)?.unwrap_or_default();
     add(&mut results);
-    transaction.shelve(Shelf::Releases, &name, &results)
+    transaction.insert(Table::Releases, &name, &results)
 }

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use prusik_bus::messages::{AddFlag, CaseFile, CaseResult, ExportFlag, Flag, OrRefusal, Refusal, RemoveFlag};
 use prusik_bus::now;
 use prusik_conversation::{Conversation, ConversationId, Recording};
 use prusik_evals::{Case, Flagged};
-use prusik_log::{Error, Shelf, Transaction};
+use prusik_messages::{AddFlag, CaseFile, CaseResult, ExportFlag, Flag, OrRefusal, Refusal, RemoveFlag};
 use prusik_replay::{Replay, Workspaces};
+use prusik_store::{Error, Table, Transaction};
 use prusik_workspace::CASES_FOLDER;
 use serde::{Deserialize, Serialize};
 
@@ -40,7 +40,7 @@ fn unknown(id: &str) -> Refusal {
 
 /// Newest first.
 pub(super) fn all(engine: &Engine) -> Result<Vec<Kept>, Error> {
-    let entries = engine.log.shelf(Shelf::Flags, "").map(|entry| entry.map(|(_, kept)| kept));
+    let entries = engine.log.table(Table::Flags, "").map(|entry| entry.map(|(_, kept)| kept));
     let mut flags: Vec<Kept> = entries.collect::<Result<_, _>>()?;
     flags.sort_by_key(|kept| -kept.flag.at);
     Ok(flags)
@@ -48,9 +48,9 @@ pub(super) fn all(engine: &Engine) -> Result<Vec<Kept>, Error> {
 
 /// Does nothing if the flag is gone.
 pub(super) fn update(transaction: &mut Transaction<'_>, id: &str, change: impl FnOnce(&mut Kept)) -> Result<(), Error> {
-    let Some(mut kept) = transaction.shelved(Shelf::Flags, &shelf_name(id))? else { return Ok(()) };
+    let Some(mut kept) = transaction.value(Table::Flags, &shelf_name(id))? else { return Ok(()) };
     change(&mut kept);
-    transaction.shelve(Shelf::Flags, &shelf_name(id), &kept)
+    transaction.insert(Table::Flags, &shelf_name(id), &kept)
 }
 
 /// Gives the conversation's contact too.
@@ -91,7 +91,7 @@ impl Kept {
 pub(super) async fn case(engine: &Arc<Engine>, id: &str) -> Result<Case, Stop> {
     let name = shelf_name(id);
     let reading = engine.read(move |engine| {
-        engine.log.begin().shelved::<Kept>(Shelf::Flags, &name)?.map(|kept| kept.case(engine)).transpose()
+        engine.log.begin().value::<Kept>(Table::Flags, &name)?.map(|kept| kept.case(engine)).transpose()
     });
     let withdrawn = || Refusal::Conflict(format!("the visitor unsent what {id} tests. Run `prusik flags rm {id}`"));
     Ok(reading.await?.ok_or_else(|| unknown(id))?.ok_or_else(withdrawn)?)
@@ -101,13 +101,13 @@ pub(super) async fn add(engine: Arc<Engine>, AddFlag { conversation, seq, note, 
     let (wanted, noted) = (conversation.clone(), note.clone());
     let reading = engine.read(move |engine| from_log(engine, &wanted, seq, &noted));
     let (contact, Flagged { seq, reply, case }) = reading.await??;
-    let id = format!("{contact}-{:.SUFFIX_CHARS$}", engine.log.blind(&format!("{conversation} {seq}")));
+    let id = format!("{contact}-{:.SUFFIX_CHARS$}", engine.log.keyed_hash(&format!("{conversation} {seq}")));
     let (name, flag) = (shelf_name(&id), Flag { id, conversation, seq, reply, note, by, at: now() });
     let kept = Kept { flag: flag.clone(), case, results: Vec::new() };
     let storing = engine.commit(move |committer| {
-        let names = committer.transaction.shelved_names(Shelf::Flags, "")?;
+        let names = committer.transaction.names(Table::Flags, "")?;
         let fits = names.len() < FLAGS_MAX || names.contains(&name);
-        fits.then(|| committer.transaction.shelve(Shelf::Flags, &name, &kept)).transpose()
+        fits.then(|| committer.transaction.insert(Table::Flags, &name, &kept)).transpose()
     });
     let full = || Refusal::Conflict(format!("there are {FLAGS_MAX} flags. Remove some, or export them first"));
     storing.await?.ok_or_else(full)?;
@@ -117,8 +117,8 @@ pub(super) async fn add(engine: Arc<Engine>, AddFlag { conversation, seq, note, 
 pub(super) async fn remove(engine: Arc<Engine>, RemoveFlag(id): RemoveFlag) -> Result<(), Stop> {
     let name = shelf_name(&id);
     let removing = engine.commit(move |committer| {
-        let exists = committer.transaction.shelved_names(Shelf::Flags, &name)?.contains(&name);
-        Ok(exists.then(|| committer.transaction.unshelve(Shelf::Flags, &name)))
+        let exists = committer.transaction.names(Table::Flags, &name)?.contains(&name);
+        Ok(exists.then(|| committer.transaction.remove(Table::Flags, &name)))
     });
     Ok(removing.await?.ok_or_else(|| unknown(&id))?)
 }

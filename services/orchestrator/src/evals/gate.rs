@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use prusik_bus::messages::{CaseResult, CaseVerdict, Files, GateReport, Refusal};
+use prusik_messages::{CaseResult, CaseVerdict, Files, GateReport, Refusal};
 use tokio::time::Instant;
 
 use super::cases::{self, Named, RUN_MAX};

@@ -8,8 +8,8 @@ mod world;
 use std::sync::Arc;
 
 pub(crate) use gate::Gate;
-use prusik_bus::messages::{ListFlags, OrRefusal, Refusal};
-use prusik_bus::{Error, Request};
+use prusik_bus::Error;
+use prusik_messages::{ListFlags, OrRefusal, Refusal, Request};
 
 use crate::engine::Engine;
 use crate::requests::answer;

@@ -1,8 +1,8 @@
 //! Lists of conversations. The index narrows them, and only those that are left are read.
 
-use prusik_bus::messages::{List, Page, Scanned};
 use prusik_conversation::{Conversation, Env, Handoff, Millis, Snapshot};
-use prusik_log::{Error, Facet, Listed, Log};
+use prusik_messages::{List, Page, Scanned};
+use prusik_store::{Error, Facet, Listed, Store};
 
 use crate::engine::Engine;
 
@@ -70,7 +70,7 @@ fn candidates<'a>(engine: &Engine, list: &'a List) -> Result<Candidates<'a>, Err
     Ok(Box::new(listing.filter(|listed| listed.as_ref().map_or(true, |listed| list.admits(&listed.marks)))))
 }
 
-fn of_contacts(log: &Log, names: &[String]) -> Result<Vec<Listed>, Error> {
+fn of_contacts(log: &Store, names: &[String]) -> Result<Vec<Listed>, Error> {
     let each = crate::erasure::contacts(log, names)?.into_iter().map(|contact| log.listed_under(&contact));
     Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
 }

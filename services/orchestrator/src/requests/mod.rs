@@ -8,10 +8,11 @@ mod web;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use prusik_bus::messages::*;
-use prusik_bus::{Error, Request, Role};
+use prusik_bus::Error;
 use prusik_conversation::{Env, Envelope, Input, Outcome};
-use prusik_log::Shelf;
+use prusik_messages::*;
+use prusik_messages::{Request, Role};
+use prusik_store::Table;
 use serde_json::Value;
 
 use crate::engine::Engine;
@@ -41,12 +42,12 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
         engine.read(move |engine| engine.secrets.reload(&engine.log).map(|()| existed)).await
     })
     .await?;
-    answer(engine, |engine, SwapKept { name, expected, value }| {
+    answer(engine, |engine, CompareAndSwap { name, expected, value }| {
         engine.commit(move |committer| {
-            let unchanged = committer.transaction.shelved::<Value>(Shelf::Console, &name)? == expected;
+            let unchanged = committer.transaction.value::<Value>(Table::Console, &name)? == expected;
             match value {
-                Some(value) if unchanged => committer.transaction.shelve(Shelf::Console, &name, &value)?,
-                None if unchanged => committer.transaction.unshelve(Shelf::Console, &name),
+                Some(value) if unchanged => committer.transaction.insert(Table::Console, &name, &value)?,
+                None if unchanged => committer.transaction.remove(Table::Console, &name),
                 _ => {}
             }
             Ok(unchanged)
@@ -75,7 +76,7 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
     })
     .await?;
     answer(engine, |engine, ReadBrief(name)| async move {
-        engine.read(move |engine| engine.log.begin().shelved(Shelf::Briefs, &name)).await
+        engine.read(move |engine| engine.log.begin().value(Table::Briefs, &name)).await
     })
     .await?;
     answer(engine, |engine, ListScheduled| async move { engine.read(|engine| outreach::scheduled(&engine.log)).await })
@@ -94,14 +95,14 @@ async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
     .await?;
     answer(engine, |engine, ListSkipped| async move {
         let newest = |engine: &Engine| {
-            let entries = engine.log.shelf(Shelf::Skipped, "").rev().take(SKIPPED_LISTED_MAX);
+            let entries = engine.log.table(Table::Skipped, "").rev().take(SKIPPED_LISTED_MAX);
             entries.map(|entry| entry.map(|(_, skipped)| skipped)).collect()
         };
         engine.read(newest).await
     })
     .await?;
-    answer(engine, |engine, ReadKept { prefix }| async move {
-        engine.read(move |engine| engine.log.shelf(Shelf::Console, &prefix).collect()).await
+    answer(engine, |engine, ReadValues { prefix }| async move {
+        engine.read(move |engine| engine.log.table(Table::Console, &prefix).collect()).await
     })
     .await?;
     web::serve_reads(engine).await?;
@@ -119,10 +120,10 @@ async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
     .await?;
     answer(engine, |engine, act: Act| engine.commit_for_contact(move |committer| staff::act(committer, act))).await?;
     answer(engine, |engine, change: SetConsent| engine.commit_for_contact(move |c| c.set_consent(change))).await?;
-    answer(engine, |engine, request: Reach| async move {
-        let reaching = engine.commit_for_contact(move |committer| committer.reach(request)).await;
+    answer(engine, |engine, request: SendMessage| async move {
+        let outbound = engine.commit_for_contact(move |committer| committer.reach(request)).await;
         engine.schedule_changed.notify_one();
-        reaching
+        outbound
     })
     .await?;
     visitor::serve_decisions(engine).await?;

@@ -1,9 +1,9 @@
 //! Doing a staff action once, however often it is sent under the same key.
 
-use prusik_bus::messages::Act;
 use prusik_bus::now;
 use prusik_conversation::{Input, Outcome};
-use prusik_log::Error;
+use prusik_messages::Act;
+use prusik_store::Error;
 
 use crate::committer::Committer;
 

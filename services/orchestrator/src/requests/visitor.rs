@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use prusik_bus::messages::{Identify, OfferSignIn, ReadTranscript, StartOver, Visitor};
-use prusik_bus::{Error, Request, Role, now};
+use prusik_bus::{Error, now};
 use prusik_conversation::transcript::{Item, Presence, Transcript};
 use prusik_conversation::{
     Address, CloseReason, Conversation, ConversationId, Env, Envelope, Identity, Input, Outcome,
 };
-use prusik_log::Shelf;
+use prusik_messages::{Identify, OfferSignIn, ReadTranscript, Request, Role, StartOver, Visitor};
+use prusik_store::Table;
 
 use super::answer;
 use crate::committer::Committer;
@@ -60,7 +60,7 @@ pub(super) fn tell(
     committer: &mut Committer<'_>,
     visitor: &Visitor,
     input: Input,
-) -> Result<Option<Routed>, prusik_log::Error> {
+) -> Result<Option<Routed>, prusik_store::Error> {
     committer.route(envelope(visitor, input), Address { user_id: Some(visitor.alias.clone()), phone: None })
 }
 
@@ -74,11 +74,11 @@ pub(super) fn keep_token(
     id: &ConversationId,
     subject: &str,
     token: &str,
-) -> Result<(), prusik_log::Error> {
+) -> Result<(), prusik_store::Error> {
     let Some(contact) = committer.load(id)?.map(|live| live.state.contact.clone()) else { return Ok(()) };
     let name = token_name(&committer.engine.log, &contact, subject);
-    let kept = committer.transaction.shelved::<String>(Shelf::Tokens, &name).ok().flatten();
-    if kept.as_deref() == Some(token) { Ok(()) } else { committer.transaction.shelve(Shelf::Tokens, &name, &token) }
+    let kept = committer.transaction.value::<String>(Table::Tokens, &name).ok().flatten();
+    if kept.as_deref() == Some(token) { Ok(()) } else { committer.transaction.insert(Table::Tokens, &name, &token) }
 }
 
 async fn identify(engine: Arc<Engine>, Identify { visitor, token }: Identify) -> Result<Outcome, String> {
@@ -136,7 +136,7 @@ impl Visible {
 pub(super) fn latest<'a>(
     committer: &'a mut Committer<'_>,
     visitor: &Visitor,
-) -> Result<Option<&'a Conversation>, prusik_log::Error> {
+) -> Result<Option<&'a Conversation>, prusik_store::Error> {
     let Some(contact) = committer.transaction.contact_of(visitor.channel, &visitor.alias)? else { return Ok(None) };
     let Some(contact) = committer.transaction.contact(&contact)? else { return Ok(None) };
     Ok(committer.load(&contact.latest)?.map(|live| &live.state))

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use prusik_bus::Error;
-use prusik_bus::messages::{Denied, Download, EndChat, ListDownloads, Proven, ReadChat, Say, Visitor};
 use prusik_conversation::{Address, Channel, CloseReason, Conversation, Env, Envelope, Identity, Input};
+use prusik_messages::{Authenticated, Denied, Download, EndChat, ListDownloads, ReadChat, Say, Visitor};
 
 use super::visitor::{Visible, keep_token, latest, read_visible, tell, verify};
 use super::{BACKLOG_MAX, answer};
@@ -52,21 +52,21 @@ impl Caller {
 }
 
 pub(super) async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
-    answer(engine, |engine, Proven { alias, token, request: ReadChat { after } }| async move {
+    answer(engine, |engine, Authenticated { alias, token, request: ReadChat { after } }| async move {
         match look(&engine, alias, token, Visible::of).await? {
             Ok(visible) => read_visible(&engine, visible, after).await.map(Ok),
             Err(denied) => Ok(Err(denied)),
         }
     })
     .await?;
-    answer(engine, |engine, Proven { alias, token, request: ListDownloads }| async move {
+    answer(engine, |engine, Authenticated { alias, token, request: ListDownloads }| async move {
         match look(&engine, alias, token, downloader).await? {
             Ok(subject) => terminal::list_output(&engine, subject).await.map(Ok),
             Err(denied) => Ok(Err(denied)),
         }
     })
     .await?;
-    answer(engine, |engine, Proven { alias, token, request: Download { path } }| async move {
+    answer(engine, |engine, Authenticated { alias, token, request: Download { path } }| async move {
         match look(&engine, alias, token, downloader).await? {
             Ok(subject) => terminal::read_output(&engine, subject, path).await.map(Ok),
             Err(denied) => Ok(Err(denied)),
@@ -77,7 +77,7 @@ pub(super) async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
 
 pub(super) async fn serve_decisions(engine: &Arc<Engine>) -> Result<(), Error> {
     answer(engine, say).await?;
-    answer(engine, |engine, Proven { alias, token, request: EndChat }| async move {
+    answer(engine, |engine, Authenticated { alias, token, request: EndChat }| async move {
         let ending = as_caller(&engine, alias, token, |committer, caller| {
             let allowed = caller.may_read(latest(committer, &caller.visitor)?);
             if allowed.is_ok() {
@@ -94,7 +94,7 @@ async fn as_caller<T: Send + 'static>(
     engine: &Engine,
     alias: String,
     token: Option<String>,
-    work: impl FnOnce(&mut Committer<'_>, Caller) -> Result<Result<T, Denied>, prusik_log::Error> + Send + 'static,
+    work: impl FnOnce(&mut Committer<'_>, Caller) -> Result<Result<T, Denied>, prusik_store::Error> + Send + 'static,
 ) -> Served<T> {
     match Caller::verified(engine, alias, token).await {
         Ok(caller) => engine.commit_for_contact(move |committer| work(committer, caller)).await,
@@ -121,7 +121,7 @@ fn downloader(state: &Conversation) -> Option<(Env, String)> {
     Some((state.env, subject.into()))
 }
 
-async fn say(engine: Arc<Engine>, Proven { alias, token, request }: Proven<Say>) -> Served<()> {
+async fn say(engine: Arc<Engine>, Authenticated { alias, token, request }: Authenticated<Say>) -> Served<()> {
     let (Say { mut message, file, network }, media) = (request, format!("u{:016x}", random() as u64));
     if message.attachments.len() != usize::from(file.is_some()) {
         return Err("a web message has an attachment exactly when it has a file".into());
@@ -166,10 +166,10 @@ async fn say(engine: Arc<Engine>, Proven { alias, token, request }: Proven<Say>)
 }
 
 /// A token that outlasts the one that is kept takes its place.
-fn admit(committer: &mut Committer<'_>, caller: Caller) -> Result<Result<(), Denied>, prusik_log::Error> {
+fn admit(committer: &mut Committer<'_>, caller: Caller) -> Result<Result<(), Denied>, prusik_store::Error> {
     let renews = match latest(committer, &caller.visitor) {
         // Nothing of it is shown or carried on: the message opens another.
-        Err(prusik_log::Error::Damaged(_)) => true,
+        Err(prusik_store::Error::Damaged(_)) => true,
         Err(error) => return Err(error),
         Ok(state) => {
             if let Err(denied) = caller.may_write(state) {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use prusik_bus::messages::{
-    Describe, DescriptionEdit, FileChange, Files, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction, Rollback,
-};
 use prusik_conversation::Env;
 use prusik_evals::{Suite, describe_problems};
+use prusik_messages::{
+    Describe, DescriptionEdit, FileChange, Files, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction, Rollback,
+};
 use prusik_workspace::{Source, Workspace};
 
 use super::Version;

@@ -1,6 +1,6 @@
 //! The part of a repair that knows about versions.
 
-use prusik_log::{Error, Log, Shelf};
+use prusik_store::{Error, Store, Table};
 use prusik_workspace::Workspace;
 
 use super::pointers::{POINTERS, Pointers};
@@ -8,7 +8,7 @@ use super::stored;
 
 /// Stores the folder's version again, in case it is one that was lost, and lets whatever still points to a lost one
 /// follow the folder. Gives what has changed for the operator.
-pub fn mend_versions(log: &Log, folder: Option<Workspace>) -> Result<Vec<String>, Error> {
+pub fn mend_versions(log: &Store, folder: Option<Workspace>) -> Result<Vec<String>, Error> {
     let mut transaction = log.begin();
     if let Some(workspace) = folder {
         stored::write(log, &mut transaction, &workspace)?;
@@ -24,7 +24,7 @@ pub fn mend_versions(log: &Log, folder: Option<Workspace>) -> Result<Vec<String>
         }
     }
     if pointers != before {
-        transaction.shelve(Shelf::Releases, POINTERS, &pointers)?;
+        transaction.insert(Table::Releases, POINTERS, &pointers)?;
     }
     transaction.commit().map(|()| lost)
 }

@@ -10,13 +10,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub use mend::mend_versions;
-use prusik_bus::messages::FileChange;
 use prusik_bus::now;
 use prusik_conversation::{Call, Conversation, Env, ToolAnswer, ToolResult};
 use prusik_evals::describe_problems;
 use prusik_identity::{Keys, Verifier};
 use prusik_knowledge::Index;
-use prusik_log::{Error, Log, Transaction};
+use prusik_messages::FileChange;
+use prusik_store::{Error, Store, Transaction};
 use prusik_workspace::{AuthKeys, Severity, Source, VersionCache, Workspace};
 pub(crate) use requests::serve;
 use serde_json::json;
@@ -25,7 +25,7 @@ use tokio::sync::watch;
 use self::pointers::Pointers;
 
 pub(crate) struct Versions {
-    log: Arc<Log>,
+    log: Arc<Store>,
     folder: watch::Receiver<Arc<Workspace>>,
     loaded: VersionCache<Arc<Version>>,
     chosen: watch::Sender<Chosen>,
@@ -49,7 +49,7 @@ pub(crate) struct Version {
 }
 
 impl Versions {
-    pub fn load(log: Arc<Log>, folder: watch::Receiver<Arc<Workspace>>) -> Result<Self, String> {
+    pub fn load(log: Arc<Store>, folder: watch::Receiver<Arc<Workspace>>) -> Result<Self, String> {
         let problems = folder.borrow().warnings.clone();
         let (loaded, chosen, reloading) = Default::default();
         let versions = Self { log, folder, loaded, chosen, reloading };
@@ -152,7 +152,7 @@ impl Version {
     }
 
     /// Stores its files, in the same commit as the first record that names it.
-    pub fn keep(&self, log: &Log, transaction: &mut Transaction<'_>) -> Result<(), Error> {
+    pub fn keep(&self, log: &Store, transaction: &mut Transaction<'_>) -> Result<(), Error> {
         // Not taken as done until it is seen committed, since the journal may refuse a commit.
         if !self.kept.load(Ordering::Relaxed) {
             self.kept.store(stored::write(log, transaction, &self.workspace)?, Ordering::Relaxed);

@@ -1,9 +1,9 @@
 //! Which versions are live and preview, and the record of every change to that.
 
-use prusik_bus::messages::{DescriptionEdit, Release, ReleaseAction};
 use prusik_bus::now;
 use prusik_conversation::Actor;
-use prusik_log::{Error, Log, Shelf, Transaction};
+use prusik_messages::{DescriptionEdit, Release, ReleaseAction};
+use prusik_store::{Error, Store, Table, Transaction};
 use serde::{Deserialize, Serialize};
 
 use super::Version;
@@ -28,7 +28,7 @@ pub(super) struct Pointers {
 
 impl Pointers {
     pub fn read(transaction: &Transaction<'_>) -> Result<Self, Error> {
-        Ok(transaction.shelved(Shelf::Releases, POINTERS)?.unwrap_or_default())
+        Ok(transaction.value(Table::Releases, POINTERS)?.unwrap_or_default())
     }
 
     pub fn go_live(&mut self, version: &Version, replaced: &Version) {
@@ -41,8 +41,8 @@ impl Pointers {
 
     pub fn write(mut self, transaction: &mut Transaction<'_>, release: &Release) -> Result<(), Error> {
         self.releases += 1;
-        transaction.shelve(Shelf::Releases, &format!("{HISTORY}{:012}", self.releases), release)?;
-        transaction.shelve(Shelf::Releases, POINTERS, &self)
+        transaction.insert(Table::Releases, &format!("{HISTORY}{:012}", self.releases), release)?;
+        transaction.insert(Table::Releases, POINTERS, &self)
     }
 }
 
@@ -54,7 +54,7 @@ pub(super) fn release(action: ReleaseAction, version: &Version, replaced: &Versi
 }
 
 /// Newest first.
-pub(super) fn history(log: &Log) -> Result<Vec<Release>, Error> {
-    let entries = log.shelf(Shelf::Releases, HISTORY).rev().take(HISTORY_LISTED_MAX);
+pub(super) fn history(log: &Store) -> Result<Vec<Release>, Error> {
+    let entries = log.table(Table::Releases, HISTORY).rev().take(HISTORY_LISTED_MAX);
     entries.map(|entry| entry.map(|(_, release)| release)).collect()
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::Error;
-use prusik_bus::messages::{Files, ReadFiles, ReadVersions, VersionStatus, WatchLive};
 use prusik_conversation::Env;
+use prusik_messages::{Files, ReadFiles, ReadVersions, VersionStatus, WatchLive};
 
 use super::{changes, pointers};
 use crate::engine::Engine;
@@ -41,7 +41,7 @@ async fn files(engine: Arc<Engine>, ReadFiles(name): ReadFiles) -> Result<Files,
     Ok(files)
 }
 
-fn status(Engine { versions, log, .. }: &Engine) -> Result<VersionStatus, prusik_log::Error> {
+fn status(Engine { versions, log, .. }: &Engine) -> Result<VersionStatus, prusik_store::Error> {
     let (live, preview) = (versions.current(Env::Live), versions.current(Env::Preview));
     let pointers = versions.chosen.borrow().pointers.clone();
     Ok(VersionStatus {

@@ -1,7 +1,7 @@
 //! Versions in the store. Each is a list of its files' digests, and a text is stored once however many lists name it.
 
-use prusik_bus::messages::Files;
-use prusik_log::{Error, Log, Shelf, Transaction};
+use prusik_messages::Files;
+use prusik_store::{Error, Store, Table, Transaction};
 use prusik_workspace::{Source, Text, Workspace};
 
 pub(super) fn damaged(version: &str) -> Error {
@@ -13,15 +13,15 @@ pub(super) fn digests(source: &Source) -> Files {
     source.files.iter().map(|(path, text)| (path.clone(), text.digest().to_owned())).collect()
 }
 
-pub(super) fn read(log: &Log, version: &str) -> Result<Option<Source>, Error> {
+pub(super) fn read(log: &Store, version: &str) -> Result<Option<Source>, Error> {
     let committed = log.begin();
-    let Some(digests) = committed.shelved::<Files>(Shelf::VersionLists, version)? else {
+    let Some(digests) = committed.value::<Files>(Table::VersionLists, version)? else {
         // Format 1 stored each version whole.
-        return committed.shelved(Shelf::Versions, version);
+        return committed.value(Table::Versions, version);
     };
     let file = |(path, digest): (String, String)| match Text::loaded(&digest) {
         Some(text) => Ok((path, text)),
-        None => Ok((path, committed.shelved(Shelf::Files, &digest)?.ok_or_else(|| damaged(version))?)),
+        None => Ok((path, committed.value(Table::Files, &digest)?.ok_or_else(|| damaged(version))?)),
     };
     digests.into_iter().map(file).collect::<Result<Source, Error>>().map(Some)
 }
@@ -29,27 +29,27 @@ pub(super) fn read(log: &Log, version: &str) -> Result<Option<Source>, Error> {
 /// Adds whatever of it is not committed, and says whether all of it was.
 ///
 /// A file that only waits in `transaction` is added again, since it may belong to a partition whose commit is refused.
-pub(super) fn write(log: &Log, transaction: &mut Transaction<'_>, workspace: &Workspace) -> Result<bool, Error> {
+pub(super) fn write(log: &Store, transaction: &mut Transaction<'_>, workspace: &Workspace) -> Result<bool, Error> {
     let (committed, version) = (log.begin(), &workspace.version);
-    if has(&committed, Shelf::Versions, version)? {
+    if has(&committed, Table::Versions, version)? {
         return Ok(true);
     }
-    let mut whole = has(&committed, Shelf::VersionLists, version)?;
+    let mut whole = has(&committed, Table::VersionLists, version)?;
     if !whole {
-        if has(transaction, Shelf::VersionLists, version)? {
+        if has(transaction, Table::VersionLists, version)? {
             return Ok(false);
         }
-        transaction.shelve(Shelf::VersionLists, version, &digests(&workspace.source))?;
+        transaction.insert(Table::VersionLists, version, &digests(&workspace.source))?;
     }
     for text in workspace.source.files.values() {
-        if !has(&committed, Shelf::Files, text.digest())? {
-            transaction.shelve(Shelf::Files, text.digest(), text)?;
+        if !has(&committed, Table::Files, text.digest())? {
+            transaction.insert(Table::Files, text.digest(), text)?;
             whole = false;
         }
     }
     Ok(whole)
 }
 
-fn has(transaction: &Transaction<'_>, shelf: Shelf, name: &str) -> Result<bool, Error> {
-    Ok(transaction.shelved_names(shelf, name)?.iter().any(|found| found == name))
+fn has(transaction: &Transaction<'_>, table: Table, name: &str) -> Result<bool, Error> {
+    Ok(transaction.names(table, name)?.iter().any(|found| found == name))
 }

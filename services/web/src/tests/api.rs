@@ -1,6 +1,6 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
-use prusik_bus::messages::{Identify, OfferSignIn};
 use prusik_conversation::{AttachmentKind, MEDIA_BYTES_MAX, MESSAGE_CHARS_MAX, Outcome};
+use prusik_messages::{Identify, OfferSignIn};
 
 use super::*;
 use crate::{IDENTITY, MESSAGES, SIGN_IN, UPLOADS, VISITORS};

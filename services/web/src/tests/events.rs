@@ -1,8 +1,8 @@
 use std::time::Duration;
 
-use prusik_bus::messages::{Update, Visitor};
 use prusik_conversation::transcript::{Item, Shown, Speaker};
 use prusik_conversation::{Channel, ConversationId};
+use prusik_messages::{Update, Visitor};
 
 use super::*;
 use crate::hub::VISITOR_STREAMS_MAX;

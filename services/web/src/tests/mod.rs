@@ -9,9 +9,9 @@ use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
-use prusik_bus::messages::{Denied, Proven, ReadChat, Say};
-use prusik_bus::{Bus, Role};
+use prusik_bus::Bus;
 use prusik_conversation::transcript::Transcript;
+use prusik_messages::{Authenticated, Denied, ReadChat, Role, Say};
 use prusik_workspace::{Source, Workspace};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -27,7 +27,7 @@ const BEN: &str = "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb
 
 #[derive(Default)]
 struct Log {
-    said: Vec<Proven<Say>>,
+    said: Vec<Authenticated<Say>>,
     denied: Option<Denied>,
     transcripts: HashMap<String, Transcript>,
     broken: bool,
@@ -76,7 +76,7 @@ async fn serve_log(bus: &Bus) -> Arc<Mutex<Log>> {
     }
     let log = Arc::new(Mutex::new(Log::default()));
     let (writes, reads) = (log.clone(), log.clone());
-    let say = move |_, said: Proven<Say>| {
+    let say = move |_, said: Authenticated<Say>| {
         with(&writes, |log| {
             log.denied.clone().map_or(Ok(()), Err)?;
             log.said.push(said);
@@ -84,7 +84,7 @@ async fn serve_log(bus: &Bus) -> Arc<Mutex<Log>> {
         })
     };
     bus.serve(say).await.unwrap();
-    let read = move |_, Proven { alias, request: ReadChat { after }, .. }| {
+    let read = move |_, Authenticated { alias, request: ReadChat { after }, .. }| {
         with(&reads, |log| {
             let mut transcript = log.transcripts.get(&alias).cloned().unwrap_or_default();
             let known = after.filter(|(id, _)| Some(id) == transcript.conversation.as_ref());

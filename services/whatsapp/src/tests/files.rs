@@ -1,6 +1,6 @@
-use prusik_bus::messages::{Fetch, Fetched};
 use prusik_conversation::{Channel, MEDIA_BYTES_MAX};
-use prusik_meta::Unavailable;
+use prusik_messages::{Fetch, Fetched};
+use prusik_meta_adapter::Unavailable;
 use prusik_stand_ins::meta::{Hosted, MediaFault};
 
 use super::*;

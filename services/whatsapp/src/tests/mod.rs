@@ -9,8 +9,9 @@ mod setup;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use prusik_bus::{Bus, Role};
+use prusik_bus::Bus;
 use prusik_conversation::Envelope;
+use prusik_messages::Role;
 use prusik_stand_ins::meta::Channel::Whatsapp;
 use prusik_stand_ins::meta::{MetaStandIn, Person};
 

@@ -1,5 +1,5 @@
 use prusik_conversation::Input;
-use prusik_meta::BODY_BYTES_MAX;
+use prusik_meta_adapter::BODY_BYTES_MAX;
 use prusik_stand_ins::meta::{VERIFY_TOKEN, post, post_bytes, sign};
 
 use super::*;

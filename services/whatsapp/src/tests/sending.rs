@@ -1,6 +1,6 @@
-use prusik_bus::messages::{Limits, Pace, Transmit, Typing};
 use prusik_conversation::{Address, Button, Channel, ConversationId, Parcel, Payload, SendId, SendOutcome, Template};
-use prusik_meta::now;
+use prusik_messages::{Limits, Pace, Transmit, Typing};
+use prusik_meta_adapter::now;
 use prusik_stand_ins::gate::Gate;
 use prusik_stand_ins::meta::{Fault, Signal};
 

@@ -1,7 +1,7 @@
 //! The content of each kind of message, put into words.
 
 use prusik_conversation::{Attachment, AttachmentKind, Inbound};
-use prusik_meta::json::{self, join, phrase};
+use prusik_meta_adapter::json::{self, join, phrase};
 use serde_json::Value;
 
 const CONTENT_UNAVAILABLE: i64 = 131060;

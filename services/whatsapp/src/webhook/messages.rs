@@ -1,7 +1,7 @@
 //! What a visitor sent, and what staff sent from the WhatsApp Business app.
 
 use prusik_conversation::{Activity, Echo, Inbound, Input};
-use prusik_meta::{Arrival, json, whatsapp_aliases};
+use prusik_meta_adapter::{Arrival, json, whatsapp_aliases};
 use serde_json::Value;
 
 use super::people::{People, Person};

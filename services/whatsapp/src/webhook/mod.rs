@@ -6,8 +6,8 @@ mod notices;
 mod people;
 
 use prusik_conversation::Envelope;
-use prusik_meta::json::{self, Node};
-use prusik_meta::{Arrival, Batch};
+use prusik_meta_adapter::json::{self, Node};
+use prusik_meta_adapter::{Arrival, Batch};
 use serde_json::Value;
 use serde_json::value::RawValue;
 

@@ -1,7 +1,7 @@
 //! What WhatsApp itself reports: statuses, errors, preferences, and changes of number or id.
 
 use prusik_conversation::{Activity, Actor, Address, ConsentChange, Input, Progress, SendOutcome, Status};
-use prusik_meta::{Arrival, Failure, Refusal, json, whatsapp_aliases};
+use prusik_meta_adapter::{Arrival, Failure, Refusal, json, whatsapp_aliases};
 use serde_json::Value;
 
 use super::people::{People, address};

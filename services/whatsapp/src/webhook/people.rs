@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use prusik_conversation::Address;
-use prusik_meta::json::{self, Node};
+use prusik_meta_adapter::json::{self, Node};
 use serde_json::Value;
 use serde_json::value::RawValue;
 

@@ -13,7 +13,7 @@ use crate::Bench;
 use crate::engine::{self, ADMIN_TOKEN, Engine};
 use crate::report::Row;
 use crate::stand_ins::REPLY;
-use crate::store::{self, Store, TAKEN_OVER_ONE_IN};
+use crate::store::{self, Filled, TAKEN_OVER_ONE_IN};
 use crate::visitors::{CONVERSATION_TURNS, converse, milliseconds};
 
 const PAGE: usize = 50;
@@ -76,7 +76,7 @@ async fn restart(bench: &Bench, folder: &Path) -> Result<(Engine, f64)> {
     Ok((engine, seconds))
 }
 
-async fn lists(engine: &Engine, store: &Store) -> Result<Row> {
+async fn lists(engine: &Engine, store: &Filled) -> Result<Row> {
     let (count, handoff) = (store.conversations.len(), json!(store.taken_over));
     let filters = [
         ("channel", "whatsapp", count),
@@ -100,7 +100,7 @@ async fn lists(engine: &Engine, store: &Store) -> Result<Row> {
     Ok(inbox_row("A filtered list", store, figures.join(", "), slowest))
 }
 
-async fn threads(engine: &Engine, store: &Store) -> Result<Row> {
+async fn threads(engine: &Engine, store: &Filled) -> Result<Row> {
     let mut times = Vec::new();
     for id in store.conversations.iter().skip(1).step_by(store.conversations.len().div_ceil(THREADS)) {
         let (body, ms) = get(engine, &format!("/{id}/thread")).await?;
@@ -114,7 +114,7 @@ async fn threads(engine: &Engine, store: &Store) -> Result<Row> {
     Ok(inbox_row("A thread", store, format!("{slowest:.1} ms at worst (median {:.1} ms)", median(&times)), slowest))
 }
 
-fn inbox_row(measure: &'static str, store: &Store, figure: String, ms: f64) -> Row {
+fn inbox_row(measure: &'static str, store: &Filled, figure: String, ms: f64) -> Row {
     let size = format!("{} conversations", store.conversations.len());
     Row { measure, size, figure, target: "Within 100 ms", margin: Some(100.0 / ms), ..Row::default() }
 }

@@ -6,9 +6,9 @@ use std::io::{IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use prusik_bus::messages::VersionStatus;
 use prusik_conversation::transcript::{Item, Shown, Speaker};
 use prusik_conversation::{Card, Handoff, Outcome, PREVIEW_ALIAS};
+use prusik_messages::VersionStatus;
 use prusik_replay::Workspaces;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};

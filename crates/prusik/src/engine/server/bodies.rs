@@ -22,7 +22,7 @@ const BYTES_PER_SECOND_MIN: u64 = 2000;
 /// An ordinary message or webhook is smaller, so it is taken however full the room is.
 const UNCOUNTED_BYTES: usize = 32 * 1024;
 /// A route that takes more than a webhook does has checked the caller, and bounds its own memory.
-const COUNTED_BYTES_MAX: usize = prusik_meta::BODY_BYTES_MAX;
+const COUNTED_BYTES_MAX: usize = prusik_meta_adapter::BODY_BYTES_MAX;
 /// What keeping a piece costs, however short it is.
 const PIECE_BYTES: usize = 64;
 const ADDRESS_BYTES_MAX: usize = 32 * 1024 * 1024;

@@ -1,0 +1,64 @@
+//! The requests that services make of each other, and the one broadcast. The bus carries them.
+
+mod data;
+mod operating;
+mod role;
+mod sending;
+mod staff;
+mod terminal;
+mod versions;
+mod visitor;
+
+use std::time::Duration;
+
+pub use data::*;
+pub use operating::*;
+use prusik_conversation::SHARED_PARTITION;
+pub use role::Role;
+pub use sending::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use staff::*;
+pub use terminal::*;
+pub use versions::*;
+pub use visitor::*;
+
+/// A question that one role answers.
+pub trait Request: Serialize + DeserializeOwned + Send + Sync + 'static {
+    type Reply: Serialize + DeserializeOwned + Send + 'static;
+    const NAME: &'static str;
+    /// The roles that may ask it. Any other is refused before the handler runs.
+    const FROM: &'static [Role];
+    const TIMEOUT: Duration = Duration::from_secs(10);
+
+    fn to(&self) -> Role;
+
+    /// Over NATS, the orchestrator that owns this partition is asked first. It may point to another with `elsewhere`.
+    fn partition(&self) -> u8 {
+        SHARED_PARTITION
+    }
+}
+
+/// Declares who may ask a request, who answers it, and with what.
+macro_rules! request {
+    ($type:ty => $reply:ty, $name:literal, [$($from:ident),+] -> |$this:pat_param| $to:expr $(, $seconds:literal s)? $(; in $partition:expr)?) => {
+        impl crate::Request for $type {
+            type Reply = $reply;
+            const NAME: &'static str = $name;
+            const FROM: &'static [crate::Role] = &[$(crate::Role::$from),+];
+            $(const TIMEOUT: std::time::Duration = std::time::Duration::from_secs($seconds);)?
+
+
+            fn to(&self) -> crate::Role {
+                let $this = self;
+                $to
+            }
+
+            $(fn partition(&self) -> u8 {
+                let of: fn(&Self) -> u8 = $partition;
+                of(self)
+            })?
+        }
+    };
+}
+use request;

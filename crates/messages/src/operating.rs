@@ -1,0 +1,70 @@
+//! What the console asks on behalf of developers and operators.
+
+use prusik_conversation::{Channel, Millis};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::request;
+use crate::Role;
+
+/// Sets a secret or, with no value, removes it. Gives whether it was set before. Nothing reads a value back.
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SetSecret {
+    pub name: String,
+    pub value: Option<String>,
+    /// The value for preview and evals.
+    pub tests: bool,
+}
+request!(SetSecret => bool, "set-secret", [Console] -> |_| Role::Orchestrator);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListSecrets;
+request!(ListSecrets => Vec<SecretName>, "secrets", [Console] -> |_| Role::Orchestrator);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SecretName {
+    pub name: String,
+    pub source: SecretSource,
+    /// It has a value of its own for preview and evals.
+    pub tests: bool,
+    /// A tool of the live workspace needs it.
+    pub used: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SecretSource {
+    Stored,
+    Environment,
+    Missing,
+}
+
+/// The latest webhook items that belong to no conversation, newest first.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListSkipped;
+request!(ListSkipped => Vec<Skipped>, "skipped", [Console] -> |_| Role::Orchestrator);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    pub at: Millis,
+    pub channel: Channel,
+    pub reason: String,
+}
+
+/// The console's own values, such as staff accounts, whose names start with `prefix`. They are stored sealed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadValues {
+    pub prefix: String,
+}
+request!(ReadValues => Vec<(String, Value)>, "read-kept", [Console] -> |_| Role::Orchestrator);
+
+/// Replaces or removes one of those values if it still equals `expected`, and says whether it did.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CompareAndSwap {
+    /// Stored unsealed.
+    pub name: String,
+    pub expected: Option<Value>,
+    pub value: Option<Value>,
+}
+request!(CompareAndSwap => bool, "swap-kept", [Console] -> |_| Role::Orchestrator);

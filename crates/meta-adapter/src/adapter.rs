@@ -1,0 +1,83 @@
+//! What a channel's adapter does, and its wiring to the bus.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use prusik_bus::Bus;
+use prusik_conversation::{Envelope, Millis, Parcel, SendOutcome};
+use prusik_messages::{Fetch, Fetched, File, Limits, Pace, Role, Transmit, Typing};
+
+use crate::{Failure, Settings, Unavailable, webhook};
+
+/// Within the bus's time-out for `Fetch`, so that the agent is told why there is no file.
+const FETCH_TIMEOUT: Duration = Duration::from_secs(50);
+const FETCH_TRIES_MAX: u32 = 3;
+const FETCH_PAUSE: Duration = Duration::from_millis(250);
+
+pub trait Adapter: Send + Sync + 'static {
+    const RECIPIENT_GAP_MS: Millis;
+    const RECIPIENT_BURST: u32;
+
+    fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String>;
+    fn transmit(&self, parcel: &Parcel, deadline: Millis) -> impl Future<Output = SendOutcome> + Send;
+    fn show_typing(&self, typing: &Typing) -> impl Future<Output = Result<(), Failure>> + Send;
+    /// One try, from the start.
+    fn fetch(&self, source: &str) -> impl Future<Output = Result<Vec<u8>, Unavailable>> + Send;
+}
+
+/// Answers the adapter's requests on the bus, and gives its webhook routes.
+pub async fn serve<A: Adapter>(adapter: A, settings: Settings, bus: Bus) -> Result<Router, prusik_bus::Error> {
+    let channel = settings.product.channel;
+    let bus = bus.as_role(Role::of(channel));
+    let pace = match settings.sends_per_second {
+        0 => Pace::default(),
+        rate => {
+            Pace { sends_per_second: rate, recipient_gap_ms: A::RECIPIENT_GAP_MS, recipient_burst: A::RECIPIENT_BURST }
+        }
+    };
+    bus.serve(move |_, _: Limits| async move { Ok(pace) }).await?;
+
+    let shared = Arc::new(adapter);
+    let adapter = shared.clone();
+    bus.serve(move |_, Transmit { parcel, deadline }| {
+        let adapter = adapter.clone();
+        async move { Ok(adapter.transmit(&parcel, deadline).await) }
+    })
+    .await?;
+
+    let adapter = shared.clone();
+    bus.serve(move |_, typing: Typing| {
+        let adapter = adapter.clone();
+        async move {
+            if let Err(failure) = adapter.show_typing(&typing).await {
+                tracing::debug!(%channel, ?failure, "typing was not shown");
+            }
+            Ok(())
+        }
+    })
+    .await?;
+
+    bus.serve(move |_, Fetch { source, .. }| {
+        let adapter = shared.clone();
+        async move { Ok(fetch(&*adapter, &source).await) }
+    })
+    .await?;
+    Ok(webhook::router(settings, bus, A::read_webhook))
+}
+
+async fn fetch(adapter: &impl Adapter, source: &str) -> Fetched {
+    let trying = async {
+        for tries in 1..FETCH_TRIES_MAX {
+            match adapter.fetch(source).await {
+                Err(unavailable) if unavailable.may_pass() => tokio::time::sleep(FETCH_PAUSE * tries).await,
+                settled => return settled,
+            }
+        }
+        adapter.fetch(source).await
+    };
+    match tokio::time::timeout(FETCH_TIMEOUT, trying).await.unwrap_or(Err(Unavailable::Interrupted)) {
+        Ok(bytes) => Fetched::File(File { bytes }),
+        Err(unavailable) => Fetched::Unavailable { reason: unavailable.to_string() },
+    }
+}

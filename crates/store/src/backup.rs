@@ -1,0 +1,135 @@
+//! Writing a backup while commits go on.
+//!
+//! Each step of the dump is followed by whatever was committed since the step before. A value that the dump read too
+//! early is thus overwritten by its later change, and the file adds up to the store as it is after the last step.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use prusik_conversation::Millis;
+use prusik_identity::SealingKey;
+use ring::digest::{Context, SHA256};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use crate::dump::Cursor;
+use crate::{Change, Error, FORMAT, Store, encode};
+
+pub(crate) const MAGIC: &[u8] = b"prusik backup\n";
+/// The magic, the format, and random bytes that tie the frames to this file.
+pub(crate) const HEADER_BYTES: usize = MAGIC.len() + 1 + 32;
+/// A frame ends with the change that takes it past this.
+const FRAME_BYTES: usize = 1024 * 1024;
+/// A reader that lets this many committed bytes pile up loses its backup.
+const WAITING_BYTES_MAX: usize = 256 * 1024 * 1024;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Frame {
+    Begun {
+        at: Millis,
+    },
+    Changes(Vec<Change>),
+    /// The digest is of every byte before this frame.
+    Ended {
+        changes: u64,
+        digest: ByteBuf,
+    },
+}
+
+/// What a frame is sealed for, so that it opens at no other position and in no other file.
+pub(crate) fn frame_place(header: &[u8], index: u64) -> Vec<u8> {
+    [header, &index.to_be_bytes()].concat()
+}
+
+/// By each running backup's header, what has been committed since its last step, and its size.
+#[derive(Default)]
+pub(crate) struct Taps(BTreeMap<Vec<u8>, (Vec<Change>, usize)>);
+
+impl Taps {
+    pub fn note(&mut self, changes: &[Change]) {
+        self.0.retain(|_, (waiting, bytes)| {
+            waiting.extend(changes.iter().filter(|change| !change.is_local()).cloned());
+            *bytes += changes.iter().map(Change::bytes).sum::<usize>();
+            *bytes <= WAITING_BYTES_MAX
+        });
+    }
+}
+
+pub struct Backup {
+    store: Arc<Store>,
+    header: Vec<u8>,
+    /// Nothing, once the last frame is made.
+    cursor: Option<Cursor>,
+    frames: u64,
+    changes: u64,
+    digest: Context,
+    made: Vec<u8>,
+}
+
+impl Backup {
+    pub fn begin(store: Arc<Store>, at: Millis) -> Result<Self, Error> {
+        if let Some(flaw) = store.flaw.get().or(store.db.damage().get()) {
+            return Err(Error::Broken(flaw.clone()));
+        }
+        let header = [MAGIC, &[FORMAT], SealingKey::generate().expose()].concat();
+        let (made, cursor, mut digest) = (header.clone(), Some(Cursor::default()), Context::new(&SHA256));
+        digest.update(&header);
+        let mut backup = Self { store, header, cursor, frames: 0, changes: 0, digest, made };
+        backup.store.writer().taps.0.insert(backup.header.clone(), Default::default());
+        backup.write(&Frame::Begun { at })?;
+        Ok(backup)
+    }
+
+    /// The file's next bytes, and none at its end.
+    pub fn read(&mut self, bytes_max: usize) -> Result<Vec<u8>, Error> {
+        while self.made.len() < bytes_max && !self.is_made() {
+            self.step()?;
+        }
+        Ok(self.made.drain(..bytes_max.min(self.made.len())).collect())
+    }
+
+    /// Whether the last frame is made, so that later commits are left out.
+    pub(crate) fn is_made(&self) -> bool {
+        self.cursor.is_none()
+    }
+
+    fn step(&mut self) -> Result<(), Error> {
+        let dumped = self.cursor.as_mut().map(|cursor| cursor.step(&self.store)).transpose()?.flatten();
+        let too_slow = "the backup was read more slowly than the store grew. Write it to a faster place";
+        let committed = self.store.writer().taps.0.get_mut(&self.header).map(std::mem::take);
+        let (committed, _) = committed.ok_or_else(|| Error::Backup(too_slow.into()))?;
+        let (last, mut frame, mut bytes) = (dumped.is_none(), Vec::new(), 0);
+        let mut changes = dumped.into_iter().flatten().chain(committed).peekable();
+        while let Some(change) = changes.next() {
+            (self.changes, bytes) = (self.changes + 1, bytes + change.bytes());
+            frame.push(change);
+            if bytes >= FRAME_BYTES || changes.peek().is_none() {
+                self.write(&Frame::Changes(std::mem::take(&mut frame)))?;
+                bytes = 0;
+            }
+        }
+        if last {
+            self.cursor = None;
+            let digest = self.digest.clone().finish().as_ref().to_vec().into();
+            self.write(&Frame::Ended { changes: self.changes, digest })?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, frame: &Frame) -> Result<(), Error> {
+        let sealed = self.store.master.seal(&frame_place(&self.header, self.frames), &encode(frame)?);
+        for bytes in [&(sealed.len() as u32).to_be_bytes()[..], &sealed] {
+            self.digest.update(bytes);
+            self.made.extend_from_slice(bytes);
+        }
+        self.frames += 1;
+        Ok(())
+    }
+}
+
+impl Drop for Backup {
+    fn drop(&mut self) {
+        self.store.writer().taps.0.remove(&self.header);
+    }
+}
