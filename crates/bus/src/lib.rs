@@ -1,13 +1,14 @@
 //! Carries messages between services, in one process or over NATS.
 //!
 //! Only channel inputs are queued. Everything else is request and reply, so nothing redelivers a send, a takeover
-//! never waits behind a backlog, and no visitor token rests in a stream. Both transports carry the same bytes.
+//! never waits behind a backlog, and no visitor token rests in a stream. Inside one process, values are passed
+//! without being encoded.
 
 mod local;
 mod nats;
 pub mod vital;
 
-use std::future::Future;
+use std::future::{Future, ready};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -16,7 +17,7 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt};
 use prusik_conversation::{Envelope, Millis};
-use prusik_messages::{Request, Role, Update};
+use prusik_messages::{Fault, Request, Role, Update};
 use prusik_telemetry::{Kind, Span};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -33,24 +34,36 @@ pub enum Error {
     NoService(Role),
     #[error("the {0} service did not answer in time. Check its log and its load")]
     TimedOut(Role),
-    /// The handler's own words.
-    #[error("{0}")]
-    Failed(String),
+    /// The handler's own fault.
+    #[error(transparent)]
+    Failed(#[from] Fault),
     #[error("{0}")]
     Transport(String),
 }
 
-const ELSEWHERE: &str = "this belongs to the orchestrator of partition ";
-
-/// The error with which a handler that has done nothing passes a request on to a partition's owner.
-pub fn elsewhere(partition: u8) -> String {
-    format!("{ELSEWHERE}{partition}")
+impl Error {
+    /// The `code` of an HTTP error.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NoService(_) => "no_service",
+            Self::TimedOut(_) => "timed_out",
+            Self::Failed(fault) => fault.code(),
+            Self::Transport(_) => "transport",
+        }
+    }
 }
 
-type Answer = Result<Bytes, String>;
-type Handler = Arc<dyn Fn(Role, Bytes) -> BoxFuture<'static, Answer> + Send + Sync>;
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        if let Error::Failed(fault) = error { fault } else { Self::failed(error) }
+    }
+}
+
+/// Is given who asks, and the `traceparent` of their span.
+type Handler<R, Reply> = Arc<dyn Fn(Role, Option<String>, R) -> BoxFuture<'static, Result<Reply, Fault>> + Send + Sync>;
+type EncodedHandler = Arc<dyn Fn(Role, Bytes) -> BoxFuture<'static, Result<Bytes, Fault>> + Send + Sync>;
 /// Takes inputs in order, and succeeds once they are committed.
-type Consumer = Arc<dyn Fn(Vec<(Role, Envelope)>) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
+type Consumer = Arc<dyn Fn(Vec<(Role, Envelope)>) -> BoxFuture<'static, Result<(), Fault>> + Send + Sync>;
 
 #[derive(Clone)]
 enum Transport {
@@ -131,7 +144,7 @@ impl Bus {
         commit: impl Fn(Vec<(Role, Envelope)>) -> F + Send + Sync + 'static,
     ) -> Result<(), Error>
     where
-        F: Future<Output = Result<(), String>> + Send + 'static,
+        F: Future<Output = Result<(), Fault>> + Send + 'static,
     {
         let consumer: Consumer = Arc::new(move |inputs| commit(inputs).boxed());
         match &self.transport {
@@ -143,40 +156,54 @@ impl Bus {
 
     /// The handler runs to its end even if the caller stops waiting.
     pub async fn request<R: Request>(&self, request: &R) -> Result<R::Reply, Error> {
-        let (to, body) = (request.to(), encode(&(Span::current().traceparent(), request)).map_err(Error::Transport)?);
+        let (to, traceparent) = (request.to(), Span::current().traceparent());
         let asking = async {
             match &self.transport {
-                Transport::Local(local) => local.request(self.role, to, R::NAME, body).await,
-                // Boxed, or every task that may ever ask would carry room for it.
+                Transport::Local(local) => local.request(self.role, traceparent, request.clone()).await,
                 Transport::Nats(nats) => {
-                    Box::pin(nats.request(self.role, to, request.partition(), R::NAME, body)).await
+                    let body = encode(&(traceparent, request))?;
+                    // Boxed, or every task that may ever ask would carry room for it.
+                    decode(&Box::pin(nats.request(self.role, to, request.partition(), R::NAME, body)).await?)
                 }
             }
         };
-        let reply = tokio::time::timeout(R::TIMEOUT, asking).await.map_err(|_| Error::TimedOut(to))??;
-        decode(&reply).map_err(Error::Transport)
+        tokio::time::timeout(R::TIMEOUT, asking).await.map_err(|_| Error::TimedOut(to))?
     }
 
-    /// Answers `R` as this role, many at a time. The handler is told who asks; its `Err` means that machinery failed.
+    /// Answers `R` as this role, many at a time. The handler is told who asks.
     pub async fn serve<R: Request, F>(&self, answer: impl Fn(Role, R) -> F + Send + Sync + 'static) -> Result<(), Error>
     where
-        F: Future<Output = Result<R::Reply, String>> + Send + 'static,
+        F: Future<Output = Result<R::Reply, Fault>> + Send + 'static,
     {
         let role = self.role;
-        let handler: Handler = Arc::new(move |from, body| {
-            let allowed =
-                R::FROM.contains(&from).then_some(()).ok_or_else(|| format!("{from} may not ask {}", R::NAME));
-            let answering = allowed.and_then(|()| decode(&body)).map(|(traceparent, request)| {
-                let span = Span::remote(traceparent).child(Kind::Server, || format!("{role} {}", R::NAME));
-                span.around(answer(from, request))
-            });
-            async move { encode(&answering?.await?) }.boxed()
+        let handler: Handler<R, R::Reply> = Arc::new(move |from, traceparent, request| {
+            if !R::FROM.contains(&from) {
+                return ready(Err(Fault::Forbidden { role: from.to_string(), request: R::NAME.into() })).boxed();
+            }
+            let span = Span::remote(traceparent).child(Kind::Server, || format!("{role} {}", R::NAME));
+            span.around(answer(from, request)).boxed()
         });
         match &self.transport {
-            Transport::Local(local) => local.serve(self.role, R::NAME, handler),
-            Transport::Nats(nats) => nats.clone().serve(self.role, R::NAME, handler).await?,
+            Transport::Local(local) => local.serve(role, handler),
+            Transport::Nats(nats) => {
+                let encoded: EncodedHandler = Arc::new(move |from, body| {
+                    let answering = decode(&body).map(|(traceparent, request)| handler(from, traceparent, request));
+                    async move { Ok(encode(&answering?.await?)?) }.boxed()
+                });
+                nats.clone().serve(role, R::NAME, encoded).await?;
+            }
         }
         Ok(())
+    }
+
+    /// As [`Self::serve`], for a handler that is given a clone of `state` and does not care who asks.
+    pub async fn serve_with<S, R: Request, F>(&self, state: &S, answer: fn(S, R) -> F) -> Result<(), Error>
+    where
+        S: Clone + Send + Sync + 'static,
+        F: Future<Output = Result<R::Reply, Fault>> + Send + 'static,
+    {
+        let state = state.clone();
+        self.serve(move |_, request| answer(state.clone(), request)).await
     }
 
     /// Best effort: a reader that misses one catches up from the log.
@@ -200,11 +227,13 @@ pub fn now() -> Millis {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
 }
 
-fn encode(value: &impl Serialize) -> Result<Bytes, String> {
-    rmp_serde::to_vec_named(value).map(Bytes::from).map_err(|error| format!("a bus message cannot be written: {error}"))
+fn encode(value: &impl Serialize) -> Result<Bytes, Error> {
+    let unwritable = |error| Error::Transport(format!("a bus message cannot be written: {error}"));
+    rmp_serde::to_vec_named(value).map(Bytes::from).map_err(unwritable)
 }
 
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
-    rmp_serde::from_slice(bytes)
-        .map_err(|error| format!("a bus message cannot be read ({error}). Run the same version of every service"))
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    rmp_serde::from_slice(bytes).map_err(|error| {
+        Error::Transport(format!("a bus message cannot be read ({error}). Run the same version of every service"))
+    })
 }

@@ -1,21 +1,21 @@
 //! The bus inside one process. It has no queue: a publish returns when the orchestrator has committed.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use bytes::Bytes;
 use futures::Stream;
 use prusik_conversation::Envelope;
 use tokio::sync::broadcast;
 
 use crate::{Consumer, Error, Handler, Role};
-use prusik_messages::Update;
+use prusik_messages::{Request, Update};
 
 const UPDATES_QUEUED_MAX: usize = 4096;
 
 pub(crate) struct Local {
     consumer: RwLock<Option<Consumer>>,
-    handlers: RwLock<HashMap<(Role, &'static str), Handler>>,
+    handlers: RwLock<HashMap<(Role, &'static str), Box<dyn Any + Send + Sync>>>,
     updates: broadcast::Sender<Arc<Update>>,
 }
 
@@ -37,14 +37,16 @@ impl Local {
         *self.consumer.write().unwrap_or_else(PoisonError::into_inner) = Some(consumer);
     }
 
-    pub async fn request(&self, from: Role, to: Role, name: &'static str, body: Bytes) -> Result<Bytes, Error> {
-        let handler = self.handlers.read().unwrap_or_else(PoisonError::into_inner).get(&(to, name)).cloned();
-        let answering = tokio::spawn(handler.ok_or(Error::NoService(to))?(from, body));
-        answering.await.map_err(|error| Error::Transport(error.to_string()))?.map_err(Error::Failed)
+    pub async fn request<R: Request>(&self, from: Role, trace: Option<String>, request: R) -> Result<R::Reply, Error> {
+        let (to, find) = (request.to(), |any: &Box<dyn Any + Send + Sync>| any.downcast_ref().cloned());
+        let handler: Option<Handler<R, R::Reply>> =
+            self.handlers.read().unwrap_or_else(PoisonError::into_inner).get(&(to, R::NAME)).and_then(find);
+        let answering = tokio::spawn(handler.ok_or(Error::NoService(to))?(from, trace, request));
+        Ok(answering.await.map_err(|error| Error::Transport(error.to_string()))??)
     }
 
-    pub fn serve(&self, role: Role, name: &'static str, handler: Handler) {
-        self.handlers.write().unwrap_or_else(PoisonError::into_inner).insert((role, name), handler);
+    pub fn serve<R: Request>(&self, role: Role, handler: Handler<R, R::Reply>) {
+        self.handlers.write().unwrap_or_else(PoisonError::into_inner).insert((role, R::NAME), Box::new(handler));
     }
 
     pub fn broadcast(&self, update: Update) {

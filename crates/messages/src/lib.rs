@@ -1,6 +1,7 @@
 //! The requests that services make of each other, and the one broadcast. The bus carries them.
 
 mod data;
+mod fault;
 mod operating;
 mod role;
 mod sending;
@@ -12,6 +13,7 @@ mod visitor;
 use std::time::Duration;
 
 pub use data::*;
+pub use fault::Fault;
 pub use operating::*;
 use prusik_conversation::SHARED_PARTITION;
 pub use role::Role;
@@ -24,7 +26,7 @@ pub use versions::*;
 pub use visitor::*;
 
 /// A question that one role answers.
-pub trait Request: Serialize + DeserializeOwned + Send + Sync + 'static {
+pub trait Request: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
     type Reply: Serialize + DeserializeOwned + Send + 'static;
     const NAME: &'static str;
     /// The roles that may ask it. Any other is refused before the handler runs.
@@ -33,7 +35,8 @@ pub trait Request: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     fn to(&self) -> Role;
 
-    /// Over NATS, the orchestrator that owns this partition is asked first. It may point to another with `elsewhere`.
+    /// Over NATS, the orchestrator that owns this partition is asked first. It may point to another with
+    /// [`Fault::Elsewhere`].
     fn partition(&self) -> u8 {
         SHARED_PARTITION
     }

@@ -1,26 +1,53 @@
 //! From a draft to the channel: orchestrator, delivery and adapter.
 
 use prusik_checks::Rules;
-use prusik_conversation::{Address, Channel, ConversationId, Millis, Outcome, Parcel, Review, SendId, SendOutcome};
+use prusik_conversation::{Address, Channel, ConversationId, Millis, Parcel, Review, SendId, SendOutcome};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::request;
 use crate::Role;
 
-/// Runs the reply checks on a draft.
+/// What pacing needs to know of a send.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Destination {
+    pub channel: Channel,
+    pub to: Address,
+}
+
+/// Runs the reply checks on a draft. The result comes as a [`Verdict`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
+    pub conversation: ConversationId,
+    pub message: u32,
     pub draft: String,
     pub rules: Rules,
     /// The model gets no further try, so a failing draft is stripped.
     pub salvage: bool,
+    /// Present if nothing waits to be sent before the draft, so that delivery can claim it with the verdict.
+    pub destination: Option<Destination>,
 }
-request!(Check => Review, "check", [Orchestrator] -> |_| Role::Delivery, 5 s);
+request!(Check => (), "check", [Orchestrator] -> |_| Role::Delivery, 5 s);
 
-/// Paces and claims one part. The send follows the reply, and its outcome comes as a `Report`.
+/// Gives what to send, if a claim came with it and was granted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Deliver(pub Parcel);
+pub struct Verdict {
+    pub conversation: ConversationId,
+    pub message: u32,
+    /// After a crash the model is asked again, and its new draft can have the same number.
+    pub draft: String,
+    pub review: Review,
+    /// Claims the draft's first part in the same commit.
+    pub claim: bool,
+}
+request!(Verdict => Option<Transmit>, "verdict", [Delivery] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
+
+/// Paces and claims one part. The send follows the reply, and its outcome comes as a [`Report`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Deliver {
+    pub claim: Claim,
+    pub destination: Destination,
+}
 request!(Deliver => Delivery, "deliver", [Orchestrator] -> |_| Role::Delivery, 5 s);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -32,13 +59,13 @@ pub enum Delivery {
     Later { after_ms: Millis },
 }
 
-/// Asks for leave to send. It is granted at most once for each id.
+/// Asks for permission to send, and gives what to send. It is granted at most once for each id.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub conversation: ConversationId,
     pub id: SendId,
 }
-request!(Claim => Outcome, "claim", [Delivery] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
+request!(Claim => Option<Transmit>, "claim", [Delivery] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
@@ -46,7 +73,7 @@ pub struct Report {
     pub id: SendId,
     pub outcome: SendOutcome,
 }
-request!(Report => Outcome, "report", [Delivery] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
+request!(Report => (), "report", [Delivery] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
 
 /// One request to the channel, never repeated by the adapter, and never started or continued after the deadline.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -34,13 +34,6 @@ impl Transaction<'_> {
         self.set_unfinished(&listed.conversation, Unfinished::default())
     }
 
-    /// Until the commit, the log still gives the records of a conversation that this erases.
-    pub fn erases(&self, conversation: &ConversationId) -> bool {
-        self.others
-            .iter()
-            .any(|(_, change)| matches!(change, Change::DestroyKey(name) if name == conversation.as_str()))
-    }
-
     /// The contact's entry, and the aliases that lead to it.
     pub fn erase_contact(&mut self, contact: &str) -> Result<(), Error> {
         let prefix = [b"b", contact.as_bytes()].concat();

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
+use prusik_messages::Fault;
 use rustix::io::Errno;
 
 use crate::FORMAT;
@@ -16,9 +17,7 @@ pub enum Error {
          written it, it is damaged: for a data folder, run `prusik repair`"
     )]
     Newer(u8),
-    #[error(
-        "{0} was written by a later release of Prusik, so this one leaves it alone. Upgrade Prusik on this machine"
-    )]
+    #[error("{}", Fault::NewerRecord(.0.clone()))]
     NewerRecord(String),
     #[error(
         "the master key does not open this data folder. Set PRUSIK_MASTER_KEY to the key that it was made with, or \
@@ -29,9 +28,7 @@ pub enum Error {
         "this data folder follows a journal in NATS. Use it with --nats, or copy it with `prusik backup` and `restore`"
     )]
     Joined,
-    #[error("partition {0} belongs to another orchestrator just now. Try again")]
-    Elsewhere(u8),
-    #[error("{0} is damaged and cannot be read. Restore it from a backup")]
+    #[error("{}", Fault::Damaged(.0.clone()))]
     Damaged(String),
     /// The store as a whole cannot be trusted.
     #[error(
@@ -54,5 +51,17 @@ impl Error {
         let Self::Disk(error) = self else { return false };
         matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge | OutOfMemory | ResourceBusy | Interrupted)
             || matches!(Errno::from_io_error(error), Some(Errno::MFILE | Errno::NFILE))
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        match error {
+            _ if error.passes() => Self::Stalled(error.to_string()),
+            Error::Disk(_) | Error::Broken(_) => Self::Broken(error.to_string()),
+            Error::Damaged(what) => Self::Damaged(what),
+            Error::NewerRecord(what) => Self::NewerRecord(what),
+            _ => Self::failed(error),
+        }
     }
 }

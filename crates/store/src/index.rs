@@ -1,49 +1,17 @@
 //! The indexes. They hold ids, times and keyed hashes, never text.
 
-use prusik_conversation::{Channel, Consent, ConversationId, Millis};
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+use prusik_conversation::{Channel, Consent, ConversationId, Endpoints, Millis};
 
 use crate::transaction::{decode, encode};
-use crate::{Error, Store, Transaction};
+use crate::{Alert, Contact, Unfinished, Error, Store, Transaction};
 
 /// Duplicate keys are filed by period and looked for in two, so each lasts at least this long. Meta retries for a week.
 const DUPLICATE_PERIOD_MS: Millis = 8 * 24 * 60 * 60 * 1000;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Contact {
-    pub latest: ConversationId,
-    /// An echo of its last send can arrive after the next one has opened.
-    pub previous: Option<ConversationId>,
-}
-
-/// Why start-up must look at a conversation.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Unfinished {
-    pub busy: bool,
-    pub wake_at: Option<Millis>,
-    /// It came from a backup, and has not been told so yet.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub restored: bool,
-}
-
-/// An event whose webhook is still to be delivered.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Alert {
-    pub at: Millis,
-    pub conversation: ConversationId,
-    pub seq: u64,
-    /// The webhook's type. Format 1 did not note it.
-    #[serde(default)]
-    pub kind: String,
-    /// Whether the store had been restored or repaired by then, so that a lost event may have had this number.
-    #[serde(default)]
-    pub after_restore: bool,
-}
-
-impl Alert {
-    fn place(&self) -> Vec<u8> {
-        [b"w", &self.at.to_be_bytes()[..], self.conversation.as_str().as_bytes(), &self.seq.to_be_bytes()].concat()
-    }
+fn alert_place(alert: &Alert) -> Vec<u8> {
+    [b"w", &alert.at.to_be_bytes()[..], alert.conversation.as_str().as_bytes(), &alert.seq.to_be_bytes()].concat()
 }
 
 fn duplicates_prefix(period: Millis) -> Vec<u8> {
@@ -101,14 +69,13 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// Removes and gives the opt-out that an erased contact left under this alias.
-    pub fn take_suppression(&mut self, channel: Channel, alias: &str) -> Result<Option<Consent>, Error> {
-        let place = self.hashed(b"xa", channel, alias);
-        let consent = self.get(&place)?.map(|bytes| decode(&bytes)).transpose()?;
-        if consent.is_some() {
-            self.delete(place);
-        }
-        Ok(consent)
+    /// The opt-out that an erased contact left under this alias.
+    pub(crate) fn suppression(&self, channel: Channel, alias: &str) -> Result<Option<Consent>, Error> {
+        self.get(&self.hashed(b"xa", channel, alias))?.map(|bytes| decode(&bytes)).transpose()
+    }
+
+    pub(crate) fn unsuppress(&mut self, channel: Channel, alias: &str) {
+        self.delete(self.hashed(b"xa", channel, alias));
     }
 
     /// Drops up to `count` duplicate keys that are no longer looked for, and says how many.
@@ -135,16 +102,38 @@ impl Transaction<'_> {
     }
 
     pub fn queue_alert(&mut self, alert: &Alert) -> Result<(), Error> {
-        self.put(alert.place(), encode(alert)?);
+        self.put(alert_place(alert), encode(alert)?);
         Ok(())
     }
 
     pub fn clear_alert(&mut self, alert: &Alert) {
-        self.delete(alert.place());
+        self.delete(alert_place(alert));
+    }
+
+    pub(crate) fn clear_alerts_of(&mut self, conversations: &BTreeSet<&[u8]>) -> Result<(), Error> {
+        // Between the time and the event's number.
+        let is_theirs = |place: &Vec<u8>| place.get(9..place.len().saturating_sub(8)).is_some_and(|id| conversations.contains(id));
+        self.places(b"w")?.into_iter().filter(is_theirs).for_each(|place| self.delete(place));
+        Ok(())
     }
 }
 
 impl Store {
+    /// The contacts that these ids, aliases or conversations lead to.
+    pub fn contacts_named(&self, names: &[String], endpoints: &Endpoints) -> Result<Vec<String>, Error> {
+        let (transaction, mut found) = (self.begin(), BTreeSet::new());
+        for name in names {
+            found.extend(transaction.contact(name)?.map(|_| name.clone()));
+            for endpoint in endpoints.iter() {
+                found.extend(transaction.contact_of(endpoint.channel, name)?);
+            }
+            if let Some(id) = ConversationId::parse(name) {
+                found.extend(self.listed(id)?.map(|listed| listed.contact));
+            }
+        }
+        Ok(found.into_iter().collect())
+    }
+
     pub fn unfinished(&self) -> Result<Vec<(ConversationId, Unfinished)>, Error> {
         let read = |(place, value): (sled::IVec, sled::IVec)| Ok((conversation_in(&place[1..])?, decode(&value)?));
         self.db.scan_prefix(b"u").map(|entry| read(entry?)).collect()
@@ -162,11 +151,11 @@ impl Store {
 
     /// Those that are older than `alert`, or all. The newest first.
     pub fn alerts_before(&self, alert: Option<&Alert>) -> impl Iterator<Item = Result<Alert, Error>> + use<> {
-        let end = alert.map_or_else(|| b"x".to_vec(), Alert::place);
+        let end = alert.map_or_else(|| b"x".to_vec(), alert_place);
         self.db.range(b"w".to_vec()..end).values().rev().map(|value| decode(&value?))
     }
 
     pub fn owes(&self, alert: &Alert) -> Result<bool, Error> {
-        Ok(self.db.get(alert.place())?.is_some())
+        Ok(self.db.get(alert_place(alert))?.is_some())
     }
 }

@@ -33,6 +33,10 @@ impl Transaction<'_> {
         key
     }
 
+    pub fn conversation_key(&self, conversation: &ConversationId) -> Result<Option<ConversationKey>, Error> {
+        Ok(self.key(conversation.as_str())?.map(|key| ConversationKey { conversation: conversation.clone(), key }))
+    }
+
     /// Committed or not.
     pub(crate) fn key(&self, name: &str) -> Result<Option<SealingKey>, Error> {
         let new = self.others.iter().find_map(|(_, change)| match change {
@@ -47,6 +51,11 @@ impl Transaction<'_> {
 }
 
 impl Store {
+    /// Gives nothing once the conversation is erased.
+    pub fn conversation_key(&self, conversation: &ConversationId) -> Result<Option<ConversationKey>, Error> {
+        self.begin().conversation_key(conversation)
+    }
+
     fn key_offset(&self, name: &str) -> Result<Option<u64>, Error> {
         self.db.get(place(name))?.map(|offset| decode(&offset)).transpose()
     }

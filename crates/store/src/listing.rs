@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use crate::index::conversation_in;
 use crate::transaction::decode;
-use crate::{Error, Store, Transaction};
+use crate::{Error, Listed, Store, Transaction};
 
 const CHANNELS: [Facet; 4] = [Facet::Whatsapp, Facet::Instagram, Facet::Web, Facet::Terminal];
 const MARKS: [Facet; 7] = [
@@ -42,13 +42,6 @@ pub enum Facet {
     NeedsPerson = b'N',
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Listed {
-    pub conversation: ConversationId,
-    pub contact: String,
-    pub marks: Marks,
-}
-
 impl From<Channel> for Facet {
     fn from(channel: Channel) -> Self {
         match channel {
@@ -79,22 +72,15 @@ impl Facet {
     }
 }
 
-impl Listed {
-    /// Lists run from the greatest to the least.
-    pub fn rank(&self) -> (Millis, &str) {
-        (self.marks.active_at, self.conversation.as_str())
-    }
-
-    fn place(&self, facet: Facet) -> Vec<u8> {
-        facet.place(self.marks.active_at, self.conversation.as_str())
-    }
-
-    fn place_under_contact(&self) -> Vec<u8> {
-        [&contact_prefix(&self.contact), self.conversation.as_str().as_bytes()].concat()
-    }
+fn place_in(facet: Facet, listed: &Listed) -> Vec<u8> {
+    facet.place(listed.marks.active_at, listed.conversation.as_str())
 }
 
-fn contact_prefix(contact: &str) -> Vec<u8> {
+fn place_under_contact(listed: &Listed) -> Vec<u8> {
+    [&contact_prefix(&listed.contact), listed.conversation.as_str().as_bytes()].concat()
+}
+
+pub(crate) fn contact_prefix(contact: &str) -> Vec<u8> {
     [b"o", contact.as_bytes(), b"/"].concat()
 }
 
@@ -104,23 +90,23 @@ impl Transaction<'_> {
         match before {
             Some(before) => Facet::of(before)
                 .for_each(|facet| self.delete(facet.place(before.active_at, listed.conversation.as_str()))),
-            None => self.put(listed.place_under_contact(), Vec::new()),
+            None => self.put(place_under_contact(listed), Vec::new()),
         }
         // Without field names, since it is written again with every message.
         let value = rmp_serde::to_vec(&(&listed.contact, listed.marks)).map_err(std::io::Error::other)?;
-        Facet::of(listed.marks).for_each(|facet| self.put(listed.place(facet), value.clone()));
+        Facet::of(listed.marks).for_each(|facet| self.put(place_in(facet, listed), value.clone()));
         Ok(())
     }
 
     /// From every list, since its marks can have changed while its time has not.
     pub(crate) fn unlist(&mut self, listed: &Listed) {
-        MARKS.into_iter().chain([listed.marks.channel.into()]).for_each(|facet| self.delete(listed.place(facet)));
-        self.delete(listed.place_under_contact());
+        MARKS.into_iter().chain([listed.marks.channel.into()]).for_each(|facet| self.delete(place_in(facet, listed)));
+        self.delete(place_under_contact(listed));
     }
 
     /// Whether the conversation has been neither active nor erased since it was listed so.
     pub fn is_still(&self, listed: &Listed) -> Result<bool, Error> {
-        Ok(self.get(&listed.place(listed.marks.channel.into()))?.is_some())
+        Ok(self.get(&place_in(listed.marks.channel.into(), listed))?.is_some())
     }
 }
 

@@ -7,7 +7,7 @@ use prusik_conversation::ConversationId;
 
 use crate::change::Staged;
 use crate::erase::Deletion;
-use crate::{Change, ConversationKey, Error, Store, Transaction, encode, files, write_private};
+use crate::{Change, ConversationKey, Edit, Error, Store, Transaction, encode, files, write_private};
 
 /// Each file's size, so that one which goes missing is missed.
 pub(crate) const INDEX: &[u8] = b"mi";
@@ -19,7 +19,7 @@ pub(crate) fn place(conversation: &ConversationId, id: &str) -> Vec<u8> {
 impl ConversationKey {
     /// Apart from the transaction, since sealing megabytes should not hold up a commit. The id is one that the engine made.
     pub fn seal_media(&self, id: &str, bytes: &[u8]) -> SealedMedia {
-        SealedMedia(Change::Media(self.conversation.clone(), id.into(), self.key.seal(id.as_bytes(), bytes).into()))
+        SealedMedia { conversation: self.conversation.clone(), id: id.into(), sealed: self.key.seal(id.as_bytes(), bytes) }
     }
 
     pub fn conversation(&self) -> &ConversationId {
@@ -28,11 +28,31 @@ impl ConversationKey {
 }
 
 #[derive(Clone)]
-pub struct SealedMedia(Change);
+pub struct SealedMedia {
+    conversation: ConversationId,
+    id: String,
+    sealed: Vec<u8>,
+}
 
 impl Transaction<'_> {
     pub fn put_media(&mut self, media: SealedMedia) {
-        self.add(media.0);
+        self.add(Change::Media(media.conversation, media.id, media.sealed.into()));
+    }
+}
+
+/// Stores the file, unless its conversation has been erased meanwhile.
+impl Edit for SealedMedia {
+    type Reply = ();
+
+    fn partition(&self) -> u8 {
+        self.conversation.partition()
+    }
+
+    fn apply(self, transaction: &mut Transaction<'_>) -> Result<(), Error> {
+        if transaction.holds(&self.conversation)? {
+            transaction.put_media(self);
+        }
+        Ok(())
     }
 }
 
@@ -44,6 +64,11 @@ impl Store {
             Some(Err(_)) | None => return Ok(None),
         };
         key.key.open(id.as_bytes(), &sealed).map(Some).ok_or_else(|| Error::Damaged(format!("the file {id}")))
+    }
+
+    /// As [`Self::media`], for a caller that has no key.
+    pub fn file(&self, conversation: &ConversationId, id: &str) -> Result<Option<Vec<u8>>, Error> {
+        self.conversation_key(conversation)?.map_or(Ok(None), |key| self.media(&key, id))
     }
 
     /// The ids of a conversation's files.

@@ -25,8 +25,8 @@ impl Transaction<'_> {
 
     /// As [`Store::read`], for the partition's owner. If an earlier release stopped in the middle of a message, the
     /// record that queued it gains the message's parts, so that the rest is sent and stays the same.
-    pub fn read_to_continue(&mut self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
-        let Some((key, mut records)) = self.store.read_as_stored(conversation)? else { return Ok(None) };
+    pub(crate) fn read_to_continue(&mut self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
+        let Some((key, mut records)) = self.read_as_stored(conversation)? else { return Ok(None) };
         if records.last().is_some_and(is_of_first_release) && self.unfinished(conversation)?.busy {
             let stored = records.clone();
             upgrade(&mut records, Left::Busy);
@@ -35,6 +35,33 @@ impl Transaction<'_> {
         }
         upgrade(&mut records, Left::AtRest);
         Ok(Some((key, records)))
+    }
+
+    fn read_as_stored(&self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
+        let stored = {
+            let _durable = self.store.durable.read().unwrap_or_else(PoisonError::into_inner);
+            self.entries(&prefix(conversation))?
+        };
+        if stored.is_empty() {
+            return Ok(None);
+        }
+        let key = self.key(conversation.as_str())?;
+        let key = key.ok_or_else(|| Error::Damaged(format!("the key of conversation {conversation}")))?;
+        let (mut records, mut seq) = (Vec::with_capacity(stored.len()), 1);
+        for (place, packed) in &stored {
+            let name = || format!("event {seq} of conversation {conversation}");
+            let record = self.store.open_record(&key, (place, packed), name)?;
+            if record.seq != seq {
+                return Err(Error::Damaged(name()));
+            }
+            seq += record.events.len() as u64;
+            records.push(record);
+        }
+        Ok(Some((ConversationKey { conversation: conversation.clone(), key }, records)))
+    }
+
+    pub fn holds(&self, conversation: &ConversationId) -> Result<bool, Error> {
+        Ok(self.get(&[&prefix(conversation)[..], &1_u64.to_be_bytes()].concat())?.is_some())
     }
 
     /// Destroying the key is what erases; deleting the rest frees the space.
@@ -80,25 +107,6 @@ impl Store {
     }
 
     pub(crate) fn read_as_stored(&self, conversation: &ConversationId) -> Result<Option<Read>, Error> {
-        let stored = {
-            let _durable = self.durable.read().unwrap_or_else(PoisonError::into_inner);
-            self.db.scan_prefix(prefix(conversation)).collect::<Result<Vec<_>, _>>()?
-        };
-        if stored.is_empty() {
-            return Ok(None);
-        }
-        let key = self.begin().key(conversation.as_str())?;
-        let key = key.ok_or_else(|| Error::Damaged(format!("the key of conversation {conversation}")))?;
-        let (mut records, mut seq) = (Vec::with_capacity(stored.len()), 1);
-        for (place, packed) in &stored {
-            let name = || format!("event {seq} of conversation {conversation}");
-            let record = self.open_record(&key, (place, packed), name)?;
-            if record.seq != seq {
-                return Err(Error::Damaged(name()));
-            }
-            seq += record.events.len() as u64;
-            records.push(record);
-        }
-        Ok(Some((ConversationKey { conversation: conversation.clone(), key }, records)))
+        self.begin().read_as_stored(conversation)
     }
 }

@@ -57,7 +57,7 @@ impl Table {
     }
 
     /// Names are not sealed, so they hold no visitor's text.
-    fn place(self, name: &str) -> Vec<u8> {
+    pub(crate) fn place(self, name: &str) -> Vec<u8> {
         [&[b's', self as u8], name.as_bytes()].concat()
     }
 }
@@ -103,6 +103,11 @@ impl Transaction<'_> {
             .collect())
     }
 
+    /// Gives how many there were.
+    pub fn remove_all(&mut self, table: Table, prefix: &str) -> Result<usize, Error> {
+        Ok(self.names(table, prefix)?.iter().map(|name| self.remove(table, name)).count())
+    }
+
     fn open_value<T: DeserializeOwned>(&self, table: Table, place: &[u8], stored: &[u8]) -> Result<T, Error> {
         let damaged = || Error::Damaged(format!("the stored value {}", String::from_utf8_lossy(place)));
         if !table.is_erasable() {
@@ -124,6 +129,24 @@ impl Store {
             let (place, packed) = entry?;
             Ok((String::from_utf8_lossy(&place[2..]).into_owned(), self.begin().open_value(table, &place, &packed)?))
         })
+    }
+
+    /// As [`Self::table`], less the values that are damaged. They say nothing of anyone, and must not stop an erasure.
+    pub fn readable<T: DeserializeOwned>(
+        &self,
+        table: Table,
+        prefix: &str,
+    ) -> impl Iterator<Item = Result<(String, T), Error>> {
+        self.table(table, prefix).filter(|entry| !matches!(entry, Err(Error::Damaged(_))))
+    }
+
+    /// By subject too, so that a token which was only offered can never stand in for that of whoever is signed in.
+    pub(crate) fn token_name(&self, contact: &str, subject: &str) -> String {
+        format!("{contact}/{}", self.keyed_hash(subject))
+    }
+
+    pub fn token(&self, contact: &str, subject: &str) -> Result<Option<String>, Error> {
+        self.begin().value(Table::Tokens, &self.token_name(contact, subject))
     }
 
     /// A name for a stored value that says nothing of the text that it stands for.

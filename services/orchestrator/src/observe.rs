@@ -1,14 +1,76 @@
-//! Metrics and the turn's trace, both read from events.
+//! Log lines, metrics and the turn's trace, all read from events.
+
+use std::collections::HashMap;
 
 use prusik_conversation::prompt::Judgement;
-use prusik_conversation::{Conversation, Ending, Env, Event, Millis, Progress, ResultKind, SendOutcome};
+use prusik_conversation::{Conversation, ConversationId, Ending, Env, Event, Millis, Progress, ResultKind, SendOutcome};
+use prusik_partition::Decision;
+use prusik_partition::alerts::{Kind, describe};
 use prusik_telemetry::Span;
 use prusik_telemetry::metrics::METRICS;
 
+/// Has an entry for each conversation that is busy.
+#[derive(Default)]
+pub(crate) struct Observer(HashMap<ConversationId, Turn>);
+
+impl Observer {
+    /// Gives the id of the trace that the decision belongs to.
+    pub fn observe(&mut self, Decision { state, workspace, at, events, news }: &Decision<'_>) -> Option<String> {
+        news.iter().for_each(|(seq, event)| log(&state.id, *seq, event));
+        let (id, mut turn) = self.0.remove_entry(&state.id).unwrap_or_else(|| (state.id.clone(), Turn::default()));
+        let trace = turn.observe(state, &workspace.agent.name, *at, events);
+        if state.is_busy() {
+            self.0.insert(id, turn);
+        } else {
+            turn.span.end();
+        }
+        trace
+    }
+
+    pub fn span(&self, conversation: &ConversationId) -> Span {
+        self.0.get(conversation).map(|turn| turn.span.clone()).unwrap_or_default()
+    }
+
+    pub fn forget(&mut self, conversation: &ConversationId) {
+        self.0.remove(conversation);
+    }
+}
+
+/// The process's own log gets what a receiver of event webhooks would, and a little more.
+fn log(conversation: &ConversationId, seq: u64, event: &Event) {
+    match (describe(event), event) {
+        (Some((kind, data)), _) => {
+            METRICS.alerts.one(kind.name());
+            match kind {
+                Kind::WriteUnknown
+                | Kind::SendFailed
+                | Kind::ModelDown
+                | Kind::CapReached
+                | Kind::ChannelPaused
+                | Kind::PersonNeeded => tracing::warn!(%conversation, seq, %data, "{}", kind.name()),
+                Kind::HandoffRequested | Kind::SafeguardBlocked | Kind::ContactOptedOut | Kind::ContactOptedIn => {
+                    tracing::info!(%conversation, seq, %data, "{}", kind.name());
+                }
+                Kind::ApprovalNeeded | Kind::ApprovalDecided | Kind::WriteSettled => {}
+            }
+        }
+        (None, Event::QuestionJudged { judgement: Judgement::Failed { reason }, .. }) => {
+            tracing::warn!(%conversation, seq, reason, "the guardrail failed, and the message passed unjudged");
+        }
+        (None, Event::CallFinished { tool, answer, .. }) if answer.detail.is_some() => {
+            tracing::warn!(%conversation, seq, tool, detail = answer.detail, "a tool call went wrong");
+        }
+        (None, Event::TurnEnded { ending: Ending::Fallback { reason } }) => {
+            tracing::warn!(%conversation, seq, reason, "the visitor got the fallback line");
+        }
+        (None, _) => {}
+    }
+}
+
 /// One trace runs from the input that makes a conversation busy to the end of its reply's sending.
 #[derive(Default)]
-pub(crate) struct Observer {
-    pub span: Span,
+struct Turn {
+    span: Span,
     turn_started_at: Option<Millis>,
 }
 
@@ -16,9 +78,8 @@ fn seconds(ms: Millis) -> f64 {
     ms as f64 / 1000.0
 }
 
-impl Observer {
-    /// Takes one decision's events, with the state after them, and gives the id of the trace that they belong to.
-    pub fn observe(&mut self, state: &Conversation, agent: &str, at: Millis, events: &[Event]) -> Option<String> {
+impl Turn {
+    fn observe(&mut self, state: &Conversation, agent: &str, at: Millis, events: &[Event]) -> Option<String> {
         let starts_turn = events.iter().any(|event| matches!(event, Event::TurnStarted { .. }));
         let mut trace = self.span.trace_id();
         for event in events.iter().filter(|_| state.env == Env::Live) {
@@ -33,10 +94,6 @@ impl Observer {
         }
         if starts_turn {
             self.turn_started_at = Some(at);
-        }
-        if !state.is_busy() {
-            self.span.end();
-            *self = Self::default();
         }
         trace
     }

@@ -1,38 +1,28 @@
-//! After a commit: starts the effects that a conversation now needs, stops those that it no longer does, and
-//! tells whoever is watching.
+//! Runs the effects that the partitions ask for as tokio tasks, and tells whoever is watching of each change.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
-use prusik_bus::now;
 use prusik_conversation::transcript::Item;
-use prusik_conversation::{ConversationId, Task, TaskKey};
+use prusik_conversation::{Conversation, ConversationId, Task, TaskKey};
 use prusik_messages::{Update, Visitor};
-use prusik_telemetry::metrics::METRICS;
+use prusik_partition::{Decision, Effects};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
-use crate::conversations::Live;
 use crate::effects;
-use crate::engine::Engine;
-use crate::partitions::Partitions;
+use crate::observe::Observer;
+use crate::shell::Shell;
 
 const UPDATES_QUEUED_MAX: usize = 8192;
 
 pub(crate) struct Runner {
-    engine: Arc<Engine>,
-    running: HashMap<ConversationId, Vec<(Key, Running)>>,
-    in_flight: HashSet<ConversationId>,
+    shell: Arc<Shell>,
+    tasks: HashMap<(ConversationId, TaskKey), Running>,
+    /// With the visitor's message that it is shown for.
+    typing: HashMap<ConversationId, (String, Running)>,
+    observer: Observer,
     updates: mpsc::Sender<Update>,
-    /// Being handed over: their next owner starts what is not yet under way.
-    pub paused: Partitions,
-}
-
-#[derive(PartialEq)]
-enum Key {
-    Task(TaskKey),
-    Typing(String),
 }
 
 struct Running(AbortHandle);
@@ -44,75 +34,69 @@ impl Drop for Running {
 }
 
 impl Runner {
-    pub fn new(engine: Arc<Engine>) -> Self {
-        let ((updates, mut queue), bus) = (mpsc::channel(UPDATES_QUEUED_MAX), engine.bus.clone());
+    pub fn new(shell: Arc<Shell>) -> Self {
+        let ((updates, mut queue), bus) = (mpsc::channel(UPDATES_QUEUED_MAX), shell.bus.clone());
         prusik_bus::vital::spawn("broadcasting", async move {
             while let Some(update) = queue.recv().await {
                 bus.broadcast(update).await;
             }
         });
-        Self { engine, running: HashMap::new(), in_flight: HashSet::new(), updates, paused: Partitions::default() }
+        Self { shell, tasks: HashMap::new(), typing: HashMap::new(), observer: Observer::default(), updates }
+    }
+}
+
+impl Effects for Runner {
+    fn start(&mut self, state: &Conversation, task: &Task<'_>) {
+        let running = effects::start(&self.shell, state, task, self.observer.span(&state.id));
+        self.tasks.insert((state.id.clone(), task.key()), Running(running));
     }
 
-    pub fn act(&mut self, live: &Live, items: Vec<Item>) {
-        let state = &live.state;
-        let alias = state.address.user_id.clone().filter(|_| !state.channel.is_messenger());
+    fn stop(&mut self, conversation: &ConversationId, task: TaskKey) {
+        self.tasks.remove(&(conversation.clone(), task));
+    }
+
+    fn changed(&mut self, state: &Conversation, items: Vec<Item>) {
+        let (conversation, is_pushed) = (state.id.clone(), state.channel.is_messenger());
+        let alias = state.address.user_id.clone().filter(|_| !is_pushed);
         let visitor = alias.map(|alias| Visitor { channel: state.channel, alias });
+        let (bound, presence) = (state.bound_to().is_some(), state.presence());
         // A reader that misses one catches up from the log.
-        let _ = self.updates.try_send(Update {
-            conversation: state.id.clone(),
-            visitor,
-            bound: state.bound_to().is_some(),
-            items,
-            presence: state.presence(),
-        });
+        let _ = self.updates.try_send(Update { conversation, visitor, bound, items, presence });
 
-        let mut earlier = self.running.remove(&state.id).unwrap_or_default();
-        let mut running = Vec::new();
-        let mut keep_or_start = |key: Key, start: &mut dyn FnMut() -> Option<AbortHandle>| match earlier
-            .iter()
-            .position(|(other, _)| *other == key)
-        {
-            Some(index) => running.push(earlier.swap_remove(index)),
-            None => running.extend(start().map(|handle| (key, Running(handle)))),
-        };
-        let draining = self.engine.draining.load(Ordering::Relaxed) || self.paused.contains(state.id.partition());
-        for task in state.tasks(now()) {
-            // A call is recorded as started, so it runs even now.
-            let may_start = !draining || matches!(task, Task::Call { .. });
-            keep_or_start(Key::Task(task.key()), &mut || may_start.then(|| effects::start(&self.engine, live, &task)));
-        }
-        if let Some(message) = state.answering().filter(|_| state.channel.is_messenger()) {
-            keep_or_start(Key::Typing(message.into()), &mut || {
-                Some(effects::show_typing(&self.engine, state, message))
-            });
-        }
-        if !running.is_empty() {
-            self.running.insert(state.id.clone(), running);
-        }
-        METRICS.busy.set(self.running.len() as i64);
-        if state.is_in_flight() {
-            self.in_flight.insert(state.id.clone());
-        } else {
-            self.in_flight.remove(&state.id);
+        match state.answering().filter(|_| is_pushed) {
+            Some(message) if self.typing.get(&state.id).is_some_and(|(shown_for, _)| shown_for == message) => {}
+            Some(message) => {
+                let showing = Running(effects::show_typing(&self.shell, state, message));
+                self.typing.insert(state.id.clone(), (message.into(), showing));
+            }
+            None => drop(self.typing.remove(&state.id)),
         }
     }
 
-    pub fn busy(&self) -> usize {
-        self.running.len()
+    fn forget(&mut self, conversation: &ConversationId) {
+        self.typing.remove(conversation);
+        self.observer.forget(conversation);
     }
+}
 
-    /// Those for which something runs, or is awaited.
-    pub fn conversations(&self) -> BTreeSet<ConversationId> {
-        self.running.keys().chain(&self.in_flight).cloned().collect()
+impl prusik_committer::Runner for Runner {
+    fn observe(&mut self, decision: &Decision<'_>) -> Option<String> {
+        self.observer.observe(decision)
     }
+}
 
-    pub fn in_flight(&self, partitions: Partitions) -> bool {
-        self.in_flight.iter().any(|id| partitions.contains(id.partition()))
-    }
+/// For a stopped store, where nothing is decided.
+pub(crate) struct Idle;
 
-    pub fn keep_only(&mut self, kept: impl Fn(&ConversationId) -> bool) {
-        self.running.retain(|id, _| kept(id));
-        self.in_flight.retain(kept);
+impl Effects for Idle {
+    fn start(&mut self, _: &Conversation, _: &Task<'_>) {}
+    fn stop(&mut self, _: &ConversationId, _: TaskKey) {}
+    fn changed(&mut self, _: &Conversation, _: Vec<Item>) {}
+    fn forget(&mut self, _: &ConversationId) {}
+}
+
+impl prusik_committer::Runner for Idle {
+    fn observe(&mut self, _: &Decision<'_>) -> Option<String> {
+        None
     }
 }

@@ -46,7 +46,7 @@ impl Nats {
         self.require_connection()?;
         let mut acknowledgements = Vec::new();
         for (from, partition, envelope) in inputs {
-            let body = encode(envelope).map_err(Error::Transport)?;
+            let body = encode(envelope)?;
             let publishing = self.jetstream.publish(self.subject(&format!("input.{from}.{partition}")), body);
             acknowledgements.push(publishing.await.map_err(transport)?);
         }
@@ -122,7 +122,7 @@ impl Nats {
             }
             futures::future::try_join_all(positions.into_iter().map(|position| erase(&stream, position))).await?;
             if newer {
-                return Err(Error::Failed("an input comes from a later release. Upgrade this orchestrator".into()));
+                return Err(Error::Transport("an input comes from a later release. Upgrade this orchestrator".into()));
             }
         }
     }

@@ -18,7 +18,7 @@ use tokio::sync::{OnceCell, watch};
 
 pub use self::journal::{Appended, Journal, JournalEntry};
 pub use self::requests::Held;
-use crate::{Consumer, Error, Handler, Role, decode, encode};
+use crate::{Consumer, Error, EncodedHandler, Role, decode, encode};
 use prusik_messages::Update;
 
 /// For what the server itself answers. A request that a restart of the server lost would otherwise wait for ever.
@@ -51,7 +51,7 @@ pub(crate) struct Nats {
     draining: watch::Sender<bool>,
     lasting: OnceCell<ObjectStore>,
     /// The orchestrator's, which serve the partitions that it holds.
-    handlers: RwLock<HashMap<String, Handler>>,
+    handlers: RwLock<HashMap<String, EncodedHandler>>,
     consumer: RwLock<Option<Consumer>>,
 }
 

@@ -7,13 +7,14 @@ use async_nats::{HeaderMap, Message, RequestErrorKind, Subscriber};
 use bytes::Bytes;
 use futures::StreamExt;
 use prusik_conversation::SHARED_PARTITION;
+use prusik_messages::Fault;
 use tokio::task::JoinSet;
 
 use super::large::Bucket;
 use super::{Nats, transport};
-use crate::{Bus, ELSEWHERE, Error, Handler, Role, Transport, elsewhere, vital};
+use crate::{Bus, Error, EncodedHandler, Role, Transport, decode, encode, vital};
 
-/// Marks a reply whose body is the handler's error.
+/// Marks a reply whose body is the handler's fault.
 const FAILED: &str = "Prusik-Failed";
 /// A partition has no owner for a moment while it changes hands.
 const OWNER_TRIES: u32 = 30;
@@ -73,10 +74,7 @@ impl Nats {
         for _ in 0..OWNER_TRIES {
             match self.request_once(format!("ask.{from}.{to}.{partition}.{name}"), to, body.clone()).await {
                 Err(Error::NoService(Role::Orchestrator)) => tokio::time::sleep(OWNER_PAUSE).await,
-                Err(Error::Failed(reason)) => {
-                    let pointed = reason.strip_prefix(ELSEWHERE).and_then(|number| number.parse().ok());
-                    partition = pointed.ok_or(Error::Failed(reason))?;
-                }
+                Err(Error::Failed(Fault::Elsewhere(owner))) => partition = owner,
                 result => return result,
             }
         }
@@ -94,12 +92,12 @@ impl Nats {
             _ => transport(error),
         })?;
         if reply.headers.as_ref().is_some_and(|headers| headers.get(FAILED).is_some()) {
-            return Err(Error::Failed(String::from_utf8_lossy(&reply.payload).into_owned()));
+            return Err(Error::Failed(decode(&reply.payload)?));
         }
         self.unpack(Bucket::Passing, reply).await
     }
 
-    pub async fn serve(self: Arc<Self>, role: Role, name: &str, handler: Handler) -> Result<(), Error> {
+    pub async fn serve(self: Arc<Self>, role: Role, name: &str, handler: EncodedHandler) -> Result<(), Error> {
         if role == Role::Orchestrator {
             self.handlers.write().unwrap_or_else(PoisonError::into_inner).insert(name.into(), handler);
             return Ok(());
@@ -132,7 +130,7 @@ impl Nats {
         self: Arc<Self>,
         mut requests: Subscriber,
         partition: u8,
-        find: impl Fn(&Self, &str) -> Option<Handler>,
+        find: impl Fn(&Self, &str) -> Option<EncodedHandler>,
     ) {
         let (mut draining, mut open) = (self.draining.subscribe(), true);
         loop {
@@ -157,16 +155,16 @@ impl Nats {
         }
     }
 
-    async fn answer(&self, request: Message, partition: u8, handler: Handler) -> Result<(), Error> {
+    async fn answer(&self, request: Message, partition: u8, handler: EncodedHandler) -> Result<(), Error> {
         let (Some(from), Some(inbox)) = (Self::sender(&request.subject), Self::inbox(&request)) else { return Ok(()) };
         let (headers, body) = match handler(from, self.unpack(Bucket::Passing, request).await?).await {
             Ok(reply) => self.pack(Bucket::Passing, reply).await?,
             // The partition's new owner may have this request too, and its answer is the one that counts.
-            Err(reason) if reason == elsewhere(partition) => return Ok(()),
-            Err(reason) => {
+            Err(Fault::Elsewhere(owner)) if owner == partition => return Ok(()),
+            Err(fault) => {
                 let mut headers = HeaderMap::new();
                 headers.insert(FAILED, "1");
-                (headers, reason.into())
+                (headers, encode(&fault)?)
             }
         };
         self.client.publish_with_headers(inbox, headers, body).await.map_err(transport)

@@ -264,7 +264,7 @@ impl Store {
             conversations.sort_by_key(|(at, id)| (*at, Some(id) == known.as_ref()));
             let mut newest = conversations.into_iter().rev().map(|(_, id)| id);
             if let Some(latest) = newest.next().filter(|latest| Some(latest) != known.as_ref()) {
-                transaction.set_contact(&contact, &Contact { latest, previous: newest.next() })?;
+                transaction.set_contact(&contact, &Contact { latest, previous: newest.next(), earlier: Vec::new() })?;
             }
         }
         transaction.commit()

@@ -1,26 +1,27 @@
 //! Fetching a visitor's files, keeping them, and turning them into something that a model can take.
 
-use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use prusik_conversation::{Attachment, AttachmentKind, Channel, Content, Input, Media, Reading};
 use prusik_messages::{Fetch, Fetched};
-use prusik_store::ConversationKey;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::files::{self, Parser};
+use super::files::{Files, Parser};
 use super::images;
-use crate::engine::Engine;
 
 const TEXT_CHARS_MAX: usize = 20_000;
-const FETCH_TRIES: u32 = 10;
+/// Long enough for an adapter to restart.
+const FETCH_RETRIES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(500))
+    .with_max_delay(Duration::from_secs(3))
+    .with_max_times(9);
 
 /// Each holds a file in memory.
 static READERS: Semaphore = Semaphore::const_new(8);
 
 pub(super) struct Reader {
-    pub engine: Arc<Engine>,
-    pub key: ConversationKey,
+    pub files: Files,
     pub channel: Channel,
 }
 
@@ -45,17 +46,16 @@ impl Reader {
 
     async fn obtain(&self, attachment: &Attachment, id: String) -> Result<(Media, Vec<u8>), String> {
         let source = attachment.source.clone().ok_or("the channel does not pass it on")?;
-        let key = self.key.clone();
         let (id, bytes) = if attachment.kind == AttachmentKind::Story {
             return Err("stories may not be copied".into());
         } else if self.channel.is_messenger() {
             let bytes = self.fetch(source).await?;
-            files::keep(&self.engine, &self.key, &id, &bytes).await.map(|()| (id, bytes))?
+            self.files.keep(&id, &bytes).await?;
+            (id, bytes)
         } else {
             // An upload was stored when it arrived.
-            let stored =
-                self.engine.read(move |engine| Ok(engine.log.media(&key, &source)?.map(|bytes| (source, bytes))));
-            stored.await?.ok_or("the upload is no longer there")?
+            let bytes = self.files.stored(&source).await.ok_or("the upload is no longer there")?;
+            (source, bytes)
         };
         // What the sender claims is not trusted.
         let found = infer::get(&bytes).filter(|kind| kind.matcher_type() != infer::MatcherType::Text);
@@ -65,15 +65,11 @@ impl Reader {
     }
 
     async fn fetch(&self, source: String) -> Result<Vec<u8>, String> {
-        let (request, mut tries) = (Fetch { channel: self.channel, source }, 1);
-        loop {
-            match self.engine.bus.request(&request).await {
-                Ok(Fetched::File(file)) => return Ok(file.bytes),
-                Ok(Fetched::Unavailable { reason }) => return Err(reason),
-                Err(error) if tries == FETCH_TRIES => return Err(error.to_string()),
-                Err(_) => tokio::time::sleep(Duration::from_millis(500) * tries).await,
-            }
-            tries += 1;
+        let request = Fetch { channel: self.channel, source };
+        let fetching = (|| self.files.shell.bus.request(&request)).retry(FETCH_RETRIES).sleep(tokio::time::sleep);
+        match fetching.await.map_err(|error| error.to_string())? {
+            Fetched::File(file) => Ok(file.bytes),
+            Fetched::Unavailable { reason } => Err(reason),
         }
     }
 
@@ -91,12 +87,12 @@ impl Reader {
             "image/jpeg" | "image/png" | "image/gif" | "image/webp" => {
                 // Parsers have their own queues, so waiting for one holds up no other kind of file.
                 drop((bytes, room));
-                let shown = images::prepare(&self.engine, &self.key, &media.id).await.then_some(Content::Image);
+                let shown = images::prepare(&self.files, &media.id).await.then_some(Content::Image);
                 return Ok(shown.ok_or("it is damaged or too large. Ask for a smaller copy or a screenshot")?);
             }
             _ if mime.starts_with("image/") => return Err("it is not a JPEG, PNG, GIF or WebP".into()),
             _ if sound => {
-                let transcriber = self.engine.options.transcriber.as_ref().ok_or("no transcription is set up")?;
+                let transcriber = self.files.shell.options.transcriber.as_ref().ok_or("no transcription is set up")?;
                 let heard = transcriber.transcribe(bytes, mime).await;
                 // The cause names the server and its settings, which the model could repeat to the visitor.
                 heard.map_err(|reason| {
@@ -106,7 +102,7 @@ impl Reader {
             }
             "application/pdf" => {
                 drop((bytes, room));
-                let text = files::parse(&self.engine, &self.key, &media.id, Parser::Pdf).await;
+                let text = self.files.parse(&media.id, Parser::Pdf).await;
                 String::from_utf8_lossy(&text.ok_or("the PDF is damaged, locked or too complex")?).into_owned()
             }
             "text/plain" if matches!(kind, AttachmentKind::Document | AttachmentKind::Other) => {

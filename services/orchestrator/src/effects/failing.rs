@@ -7,16 +7,16 @@ use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{Content, Input, Reading, Review, SendOutcome, Task, ToolAnswer, ToolResult};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fault {
+pub(super) enum Failure {
     NotStarted,
     Crashed,
 }
 
 /// The inputs that end the task, to be decided together.
-pub(super) fn inputs(task: &Task<'_>, fault: Fault) -> Vec<Input> {
-    let reason = String::from(match fault {
-        Fault::NotStarted => "the engine could not start this step. See its log",
-        Fault::Crashed => "the engine crashed in this step. See its log, and report the panic",
+pub(super) fn inputs(task: &Task<'_>, failure: Failure) -> Vec<Input> {
+    let reason = String::from(match failure {
+        Failure::NotStarted => "the engine could not start this step. See its log",
+        Failure::Crashed => "the engine crashed in this step. See its log, and report the panic",
     });
     match task {
         Task::Read { message, attachments } => {
@@ -27,11 +27,11 @@ pub(super) fn inputs(task: &Task<'_>, fault: Fault) -> Vec<Input> {
         Task::Judge { message, .. } => {
             vec![Input::Judged { message: *message, judgement: Judgement::Failed { reason }, elapsed_ms: 0 }]
         }
-        Task::Ask { attempt } => vec![Input::ModelFailed { attempt: *attempt, reason, asked: None }],
+        Task::Ask { attempt } => vec![Input::ModelFailed { attempt: *attempt, reason, cause: Default::default(), asked: None }],
         Task::Call { call, attempt } => {
             let result = ToolResult::error("unavailable", "The tool cannot be used just now.");
             // An earlier attempt may have run.
-            let unknown = fault == Fault::Crashed || *attempt > 0;
+            let unknown = failure == Failure::Crashed || *attempt > 0;
             let answer = ToolAnswer { result, status: None, unknown, detail: Some(reason), elapsed_ms: 0 };
             vec![Input::ToolAnswered { call: call.number, attempt: *attempt, answer }]
         }
@@ -93,7 +93,7 @@ mod tests {
                 }
                 Some(task) => {
                     kinds.insert(format!("{:?}", task.key()).split('(').next().map(String::from));
-                    unless_crashed(async { panic!("scripted") }, inputs(task, Fault::Crashed)).await
+                    unless_crashed(async { panic!("scripted") }, inputs(task, Failure::Crashed)).await
                 }
                 None => break,
             };

@@ -5,25 +5,24 @@ use std::net::IpAddr;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use lru::LruCache;
-use prusik_conversation::ConversationId;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 const NETWORKS_KEPT_MAX: usize = 50_000;
 
-/// Where each web conversation's latest file came from. It is never stored.
-static NETWORKS: LazyLock<Mutex<LruCache<ConversationId, IpAddr>>> =
+/// Where each web visitor's latest file came from. The key is their alias, and none of it is stored.
+static NETWORKS: LazyLock<Mutex<LruCache<String, IpAddr>>> =
     LazyLock::new(|| Mutex::new(LruCache::unbounded()));
 
 /// Keys cost nothing, so on the web it is the address that counts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Sender {
     Network(IpAddr),
-    Conversation(ConversationId),
+    Visitor(String),
 }
 
-pub(crate) fn note_network(conversation: ConversationId, network: IpAddr) {
+pub(crate) fn note_network(visitor: String, network: IpAddr) {
     let mut networks = NETWORKS.lock().unwrap_or_else(PoisonError::into_inner);
-    networks.put(conversation, network);
+    networks.put(visitor, network);
     if networks.len() > NETWORKS_KEPT_MAX {
         networks.pop_lru();
     }
@@ -41,9 +40,9 @@ impl Queue {
     }
 
     /// A sender's surplus waits in a line of its own, so others pass it.
-    pub async fn place(&self, conversation: &ConversationId) -> Option<(OwnedSemaphorePermit, SemaphorePermit<'_>)> {
-        let network = NETWORKS.lock().unwrap_or_else(PoisonError::into_inner).get(conversation).copied();
-        let own = self.line_of(network.map_or_else(|| Sender::Conversation(conversation.clone()), Sender::Network));
+    pub async fn place(&self, visitor: &str) -> Option<(OwnedSemaphorePermit, SemaphorePermit<'_>)> {
+        let network = NETWORKS.lock().unwrap_or_else(PoisonError::into_inner).get(visitor).copied();
+        let own = self.line_of(network.map_or_else(|| Sender::Visitor(visitor.into()), Sender::Network));
         Some((own.acquire_owned().await.ok()?, self.places.acquire().await.ok()?))
     }
 
@@ -65,8 +64,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_conversations_of_one_address_share_its_places() {
-        let (queue, id) = (Queue::new(2, 1), |number: u64| ConversationId::new("contact", number << 8));
+    fn the_visitors_of_one_address_share_its_places() {
+        let (queue, id) = (Queue::new(2, 1), |number: u64| format!("visitor {number}"));
         [1, 2].into_iter().for_each(|number| note_network(id(number), [192, 0, 2, 1].into()));
         let first = queue.place(&id(1)).now_or_never();
         assert!(first.is_some() && queue.place(&id(2)).now_or_never().is_none());

@@ -8,16 +8,17 @@ use prusik_conversation::{Call, Conversation, ConversationId, Env, Input, ToolAn
 use prusik_telemetry::{Kind, Span};
 use prusik_tools::Invocation;
 use prusik_workspace::Tool;
+use secrecy::SecretString;
 
-use crate::engine::Engine;
-use crate::versions::Version;
-use crate::{secrets, terminal};
+use crate::shell::Shell;
+use prusik_deployment::Version;
+use crate::terminal;
 
 /// Times the attempt's number, before an idempotent write is repeated.
 const REPEAT_PAUSE: Duration = Duration::from_millis(500);
 
 pub(super) struct Calling {
-    engine: Arc<Engine>,
+    shell: Arc<Shell>,
     version: Arc<Version>,
     call: Call,
     conversation: ConversationId,
@@ -27,16 +28,16 @@ pub(super) struct Calling {
 }
 
 impl Calling {
-    pub fn new(engine: Arc<Engine>, version: Arc<Version>, state: &Conversation, call: &Call) -> Self {
+    pub fn new(shell: Arc<Shell>, version: Arc<Version>, state: &Conversation, call: &Call) -> Self {
         let (conversation, contact, phone) = (state.id.clone(), state.contact.clone(), state.address.phone.clone());
-        Self { engine, version, call: call.clone(), conversation, contact, env: state.env, phone }
+        Self { shell, version, call: call.clone(), conversation, contact, env: state.env, phone }
     }
 
     pub async fn run(self, attempt: u32) -> Input {
         if attempt > 0 {
             tokio::time::sleep(REPEAT_PAUSE * attempt).await;
         }
-        let _slot = self.engine.options.slots.tool(&self.call.tool).await;
+        let _slot = self.shell.options.slots.tool(&self.call.tool).await;
         let span = Span::current().child(Kind::Internal, || format!("execute_tool {}", self.call.tool));
         span.text("gen_ai.operation.name", "execute_tool").text("gen_ai.tool.name", &self.call.tool);
         span.text("gen_ai.tool.type", "function")
@@ -44,7 +45,7 @@ impl Calling {
         let answer = match self.version.workspace.tool(&self.call.tool) {
             Some(tool) => self.call_backend(tool).await,
             None => match self.call.command() {
-                Some(command) => terminal::run(&self.engine, self.env, &self.call, command).await,
+                Some(command) => terminal::run(&self.shell, self.env, &self.call, command).await,
                 // The core lets no other name through.
                 None => self.version.clone().look_up(&self.call).await,
             },
@@ -54,7 +55,7 @@ impl Calling {
     }
 
     async fn call_backend(&self, tool: &Tool) -> ToolAnswer {
-        let secrets = match self.engine.secrets.for_call(self.env, tool) {
+        let secrets = match self.shell.deployment.secrets.for_call(self.env, tool) {
             Ok(secrets) => secrets,
             // Only staff talk to the preview, so the model may pass the remedy on.
             Err(refusal) => {
@@ -63,7 +64,8 @@ impl Calling {
             }
         };
         let subject = self.call.subject.as_deref();
-        let token = subject.and_then(|subject| secrets::visitor_token(&self.engine.log, &self.contact, subject));
+        let token = subject.and_then(|subject| self.shell.committer.store().token(&self.contact, subject).ok()?);
+        let token = token.map(SecretString::from);
         let invocation = Invocation {
             slug: &self.version.workspace.slug,
             conversation: self.conversation.as_str(),
@@ -75,6 +77,6 @@ impl Calling {
             secrets: &secrets,
             now_s: now() / 1000,
         };
-        self.engine.caller.call(tool, &invocation).await
+        self.shell.caller.call(tool, &invocation).await
     }
 }

@@ -1,0 +1,23 @@
+//! Versions, evals, secrets, accounts, backup, erasure and retention. Each is a client of the store and the commit loop.
+
+mod admin;
+mod backup;
+mod cases;
+mod erasure;
+mod flags;
+mod gate;
+mod reading;
+mod releases;
+mod retention;
+mod scrub;
+mod serving;
+mod tidying;
+mod upgrade;
+mod values;
+mod versions;
+mod world;
+
+pub use admin::{Admin, Evaluator};
+pub use retention::retention_from_settings;
+pub use serving::{serve, start_upkeep};
+pub use upgrade::upgrade;

@@ -1,0 +1,185 @@
+//! Push, publish, rollback and the inbox's edit. Each prepares at leisure, and commits only if nothing came between.
+
+use std::sync::Arc;
+
+use prusik_bus::now;
+use prusik_conversation::{Actor, Env};
+use prusik_deployment::{Pointers, Version};
+use prusik_evals::{Suite, describe_problems};
+use prusik_messages::{
+    Describe, DescriptionEdit, FileChange, Files, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction, Rollback,
+};
+use prusik_store::{Edit, Error, Transaction};
+use prusik_workspace::{Source, Workspace};
+
+use crate::admin::{Admin, Stop};
+use crate::cases;
+use crate::gate::Gate;
+
+const CHANGES_LISTED_MAX: usize = 50;
+
+/// How things stood when a change began.
+struct Before {
+    pointers: Pointers,
+    live: Arc<Version>,
+    preview: Arc<Version>,
+}
+
+/// Says whether it was made, which it is not if another came first.
+struct Change {
+    pointers: Pointers,
+    release: Release,
+    /// Every version that the pointers or the release may name.
+    versions: Vec<Arc<Version>>,
+    cases: Option<Files>,
+}
+
+impl Edit for Change {
+    type Reply = bool;
+
+    fn apply(self, transaction: &mut Transaction<'_>) -> Result<bool, Error> {
+        if Pointers::read(transaction)?.releases != self.pointers.releases {
+            return Ok(false);
+        }
+        self.versions.iter().try_for_each(|version| transaction.keep_version(&version.workspace))?;
+        self.cases.map(|files| cases::store(transaction, &files)).transpose()?;
+        self.pointers.write(transaction, &self.release).map(|()| true)
+    }
+}
+
+async fn before(admin: &Arc<Admin>) -> Result<Before, Stop> {
+    let reading = admin.read(|admin| {
+        let versions = admin.versions();
+        versions.reload()?;
+        // The pointers come first, so that a change between these reads fails the commit.
+        let pointers = versions.pointers();
+        Ok(Before { pointers, live: versions.current(Env::Live)?, preview: versions.current(Env::Preview)? })
+    });
+    Ok(reading.await?)
+}
+
+fn release(action: ReleaseAction, version: &Version, replaced: &Version, by: Actor) -> Release {
+    let mut changes = version.changes_since(replaced);
+    changes.truncate(CHANGES_LISTED_MAX);
+    let (version, replaced) = (version.id().into(), replaced.id().into());
+    Release { action, version, replaced, by, at: now(), changes, forced: false, gate: None }
+}
+
+async fn commit(admin: &Arc<Admin>, change: Change) -> Result<Release, Stop> {
+    let release = change.release.clone();
+    if !admin.committer.edit(change).await? {
+        let lost = "another push, publish or rollback came first, so this one changed nothing. See `prusik status`";
+        return Err(conflict(lost));
+    }
+    admin.read(|admin| admin.versions().reload()).await?;
+    let Release { action, version, by, forced, .. } = &release;
+    tracing::info!(?action, version, %by, forced, "the workspace's versions changed");
+    Ok(release)
+}
+
+fn conflict(reason: impl Into<String>) -> Stop {
+    Refusal::Conflict(reason.into()).into()
+}
+
+fn load(admin: &Admin, source: Source) -> OrRefusal<Arc<Version>> {
+    let invalid = |problems: Vec<_>| Refusal::Invalid(describe_problems("the workspace", &problems));
+    Ok(admin.versions().cache(Arc::new(Workspace::load(source).map_err(invalid)?)))
+}
+
+pub(crate) async fn push(admin: Arc<Admin>, push: Push) -> Result<Release, Stop> {
+    let Push { files, cases, overwrite_description, by } = push;
+    let loading = admin.read(|admin| Ok((load(admin, Source::from_iter(files)), Suite::parse(cases))));
+    let (version, suite) = loading.await?;
+    let (version, suite) = (version?, suite.map_err(cases::malformed)?);
+    let Before { mut pointers, live, preview } = before(&admin).await?;
+    let (slug, served) = (&version.workspace.slug, &live.workspace.slug);
+    if slug != served {
+        return Err(conflict(format!(
+            "this is the workspace {slug}, and the engine serves {served}. Check PRUSIK_URL"
+        )));
+    }
+    let pushed = version.workspace.business.description.as_deref().unwrap_or_default();
+    let overwritten = pointers.edit.take().filter(|edit| edit.text != pushed.trim());
+    if let Some(DescriptionEdit { text, by, .. }) = overwritten.as_ref().filter(|_| !overwrite_description) {
+        return Err(conflict(format!(
+            "{} changed the business description in the inbox, to:\n{text}\nPush with --keep-description to write \
+             that into the manifest, or with --overwrite-description to replace it",
+            by.name
+        )));
+    }
+    pointers.preview = Some(version.id().into());
+    let mut release = Release { forced: overwritten.is_some(), ..release(ReleaseAction::Push, &version, &preview, by) };
+    // Weakening or deleting a case is a way past the gate, so it is always on record.
+    let earlier = cases::pushed(&admin).await.unwrap_or_default();
+    release.changes.extend(FileChange::between(&earlier, &suite.files));
+    commit(&admin, Change { pointers, release, versions: vec![version, preview], cases: Some(suite.files) }).await
+}
+
+pub(crate) async fn publish(admin: Arc<Admin>, publish: Publish) -> Result<Release, Stop> {
+    let Publish { version, cases: added, force, live_tools, jobs, by } = publish;
+    let Before { mut pointers, live, preview } = before(&admin).await?;
+    if version.is_some_and(|version| version != preview.id()) {
+        return Err(conflict(format!("the preview is {} by now. Look at it, and publish again", preview.id())));
+    }
+    if pointers.live.as_deref() == Some(preview.id()) {
+        return Err(conflict(format!("{} is live already. Run `prusik push` to make a new preview", preview.id())));
+    }
+    let pushed = cases::pushed(&admin).await?;
+    let files = added.into_iter().chain(pushed.clone()).collect();
+    let gate = Gate { candidate: &preview, live: &live, force, live_tools, jobs }.run(&admin, files).await?;
+
+    pointers.go_live(&preview, &live);
+    // With no push so far, the preview and the cases were the folder's, and are now fixed as they stand.
+    let cases = pointers.preview.replace(preview.id().into()).is_none().then_some(pushed);
+    let release = Release { forced: force, gate, ..release(ReleaseAction::Publish, &preview, &live, by) };
+    commit(&admin, Change { pointers, release, versions: vec![preview, live], cases }).await
+}
+
+/// It passes no gate: it is the way out when a version has gone wrong, and must work while the model is down.
+pub(crate) async fn rollback(admin: Arc<Admin>, Rollback { from, by }: Rollback) -> Result<Release, Stop> {
+    let Before { mut pointers, live, .. } = before(&admin).await?;
+    if from.is_some_and(|from| from != live.id()) {
+        return Err(conflict(format!("the live version is {} by now. Look at it, and decide again", live.id())));
+    }
+    let none = || conflict("no earlier version was live, so there is none to restore. Push and publish a fix");
+    let earlier = pointers.earlier.pop().ok_or_else(none)?;
+    pointers.live = Some(earlier.clone());
+    let restored = admin.read(move |admin| admin.versions().get(&earlier)).await?;
+    let release = release(ReleaseAction::Rollback, &restored, &live, by);
+    commit(&admin, Change { pointers, release, versions: Vec::new(), cases: None }).await
+}
+
+/// Live and preview each get the edit on their own, so that it publishes nothing else.
+pub(crate) async fn describe(admin: Arc<Admin>, Describe { text, replaces, by }: Describe) -> Result<Release, Stop> {
+    let Before { mut pointers, live, preview } = before(&admin).await?;
+    let text = text.replace("\r\n", "\n").trim().to_owned();
+    let current = live.workspace.business.description.as_deref().unwrap_or_default().trim();
+    if replaces.is_some_and(|seen| seen.trim() != current) {
+        return Err(conflict("the description was changed while you were editing. Reload, and edit it again"));
+    }
+    if text == current {
+        return Err(conflict("that is the description already. Change it before you save"));
+    }
+    let (bases, wanted) = ([live.clone(), preview], text.clone());
+    let editing = admin.read(move |admin| Ok(bases.map(|base| described(admin, &base, &wanted))));
+    let [edited, preview] = editing.await?;
+    let (edited, preview) = (edited?, preview?);
+    let pushed = cases::pushed(&admin).await?;
+    let gate = Gate { candidate: &edited, live: &live, force: false, live_tools: false, jobs: None };
+    let gate = gate.run(&admin, pushed.clone()).await?;
+
+    pointers.go_live(&edited, &live);
+    let cases = pointers.preview.replace(preview.id().into()).is_none().then_some(pushed);
+    let release = Release { gate, ..release(ReleaseAction::Edit, &edited, &live, by) };
+    pointers.edit = Some(DescriptionEdit { text, by: release.by.clone(), at: release.at });
+    commit(&admin, Change { pointers, release, versions: vec![edited, preview, live], cases }).await
+}
+
+/// The rest of the version was accepted once, so today's lints and defaults do not apply to it.
+fn described(admin: &Admin, base: &Version, text: &str) -> OrRefusal<Arc<Version>> {
+    let mut source = base.workspace.source.clone();
+    let unfit = || Refusal::Invalid("the manifest cannot hold that text. Remove any unusual characters".into());
+    let (path, manifest) = source.manifest_describing(text).ok_or_else(unfit)?;
+    source.files.insert(path, manifest.into());
+    Ok(admin.versions().cache(Arc::new(Workspace::stored(source).map_err(|_| unfit())?)))
+}

@@ -1,0 +1,131 @@
+//! The retention period: erases conversations that have been silent for longer, and what refers to them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use prusik_bus::now;
+use prusik_conversation::{Millis, SHARED_PARTITION};
+use prusik_messages::{Fault, OutboundMessage, OutboundStatus};
+use prusik_partition::PartitionSet;
+use prusik_partition::commands::Expire;
+use prusik_store::{Edit, Error, Listed, Store, Table, Transaction};
+
+use crate::admin::Admin;
+use crate::erasure::{erase_work_folders, subjects};
+use crate::flags::FlagOnly;
+
+const DAY_MS: f64 = 24.0 * 60.0 * 60.0 * 1000.0;
+const DAYS_MAX: f64 = 36_500.0;
+const PAUSE_MS: std::ops::RangeInclusive<Millis> = 500..=60 * 60 * 1000;
+/// Conversations or values in one commit.
+const STEP: usize = 200;
+
+pub fn retention_from_settings(get: &dyn Fn(&str) -> Option<String>) -> Result<Option<Millis>, String> {
+    let read = |text: String| {
+        let days = text.parse::<f64>().ok().filter(|days| *days > 0.0 && *days <= DAYS_MAX);
+        days.map(|days| (days * DAY_MS) as Millis).ok_or_else(|| {
+            "PRUSIK_RETENTION_DAYS must be a number of days above 0, such as 90. Unset it to keep everything".into()
+        })
+    };
+    get("PRUSIK_RETENTION_DAYS").map(read).transpose()
+}
+
+pub(crate) async fn enforce(admin: Arc<Admin>, period: Millis) {
+    let pause = Duration::from_millis(period.clamp(*PAUSE_MS.start(), *PAUSE_MS.end()).unsigned_abs());
+    loop {
+        let cutoff = now() - period;
+        if let Err(error) = sweep_conversations(&admin, cutoff).await.and(sweep_values(&admin, cutoff).await) {
+            tracing::warn!(%error, "old conversations could not all be erased; the next round tries again");
+        }
+        tokio::time::sleep(pause).await;
+    }
+}
+
+async fn sweep_conversations(admin: &Arc<Admin>, cutoff: Millis) -> Result<(), Fault> {
+    let (mut before, mut erased, mut folders) = ((cutoff, String::new()), 0, BTreeSet::new());
+    loop {
+        let owned = admin.committer.owned();
+        let (old, mut subjects) = admin.committer.read(move |store| Ok(next_old(store, owned, before)?)).await?;
+        let Some(last) = old.last() else { break };
+        before = (last.marks.active_at, last.conversation.to_string());
+        let expired = admin.committer.erase(Expire(old)).await?;
+        erased += expired.conversations;
+        folders.extend(expired.contacts.iter().filter_map(|contact| subjects.remove(contact)).flatten());
+    }
+    if erased > 0 {
+        tracing::info!(conversations = erased, "erased what is past the retention period");
+        // A subject may still be known through another channel.
+        for name in admin.committer.read(|store| Ok(store.begin().names(Table::Tokens, "")?)).await? {
+            folders.remove(name.rsplit('/').next().unwrap_or_default());
+        }
+    }
+    erase_work_folders(admin, &folders).await
+}
+
+/// By contact, the subjects that signed in to their latest conversation.
+type Subjects = BTreeMap<String, BTreeSet<String>>;
+
+fn next_old(store: &Store, owned: PartitionSet, before: (Millis, String)) -> Result<(Vec<Listed>, Subjects), Error> {
+    let ours = |listed: &Listed| owned.contains(listed.conversation.partition());
+    let listing = store.listing(0, Some((before.0, &before.1))).filter(|listed| listed.as_ref().map_or(true, ours));
+    let (old, mut signed_in) = (listing.take(STEP).collect::<Result<Vec<_>, _>>()?, Subjects::new());
+    for listed in &old {
+        if store.begin().contact(&listed.contact)?.is_some_and(|known| known.latest == listed.conversation) {
+            signed_in.insert(listed.contact.clone(), subjects(store, &listed.contact, std::slice::from_ref(listed))?);
+        }
+    }
+    Ok((old, signed_in))
+}
+
+/// The owner of the shared partition does this for all, since nothing changes these values any more.
+async fn sweep_values(admin: &Arc<Admin>, cutoff: Millis) -> Result<(), Fault> {
+    if admin.committer.owned().contains(SHARED_PARTITION) {
+        for step in admin.committer.read(move |store| Ok(old_values(store, cutoff)?)).await?.chunks(STEP) {
+            admin.committer.edit(Remove(step.to_vec())).await?;
+        }
+    }
+    Ok(())
+}
+
+#[derive(Clone)]
+enum Old {
+    Value(Table, String),
+    Outbound(Box<OutboundMessage>),
+}
+
+fn old_values(store: &Store, cutoff: Millis) -> Result<Vec<Old>, Error> {
+    let mut old = Vec::new();
+    for entry in store.readable::<FlagOnly>(Table::Flags, "") {
+        let (name, stored) = entry?;
+        old.extend((!store.holds(&stored.flag.conversation)?).then_some(Old::Value(Table::Flags, name)));
+    }
+    for message in store.outbound_messages() {
+        let message = message?;
+        let past = match &message.conversation {
+            Some(id) => !store.holds(id)?,
+            None => message.status != OutboundStatus::Scheduled && message.request.at.is_none_or(|at| at < cutoff),
+        };
+        old.extend(past.then(|| Old::Outbound(message.into())));
+    }
+    // Their names start with their time.
+    let (parked, limit) = (store.begin().names(Table::Parked, "")?, format!("{cutoff:016}"));
+    old.extend(parked.into_iter().filter(|name| *name < limit).map(|name| Old::Value(Table::Parked, name)));
+    Ok(old)
+}
+
+struct Remove(Vec<Old>);
+
+impl Edit for Remove {
+    type Reply = ();
+
+    fn apply(self, transaction: &mut Transaction<'_>) -> Result<(), Error> {
+        for old in self.0 {
+            match old {
+                Old::Value(table, name) => transaction.remove(table, &name),
+                Old::Outbound(message) => transaction.erase_outbound(&message),
+            }
+        }
+        Ok(())
+    }
+}

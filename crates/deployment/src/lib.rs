@@ -1,0 +1,44 @@
+//! What is stored once for all partitions, and kept ready in memory: the workspace versions, the tools' secrets and the
+//! key that signs tool calls.
+
+mod mend;
+mod pointers;
+mod secrets;
+mod signing;
+mod version;
+mod versions;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use mend::mend_versions;
+pub use pointers::{Pointers, history};
+use prusik_messages::Fault;
+use prusik_store::Store;
+use secrecy::SecretString;
+pub use secrets::{Secrets, StoreSecret};
+pub use signing::signer;
+pub use version::Version;
+pub use versions::{Folder, Versions};
+
+pub struct Deployment {
+    pub versions: Versions,
+    pub secrets: Secrets,
+}
+
+impl Deployment {
+    /// `environment` holds the secrets from `PRUSIK_SECRET_*`.
+    pub fn load(
+        store: &Arc<Store>,
+        folder: Option<Folder>,
+        environment: BTreeMap<String, SecretString>,
+    ) -> Result<Self, Fault> {
+        Ok(Self { versions: Versions::load(store.clone(), folder)?, secrets: Secrets::load(store.clone(), environment)? })
+    }
+
+    /// After another orchestrator may have changed them.
+    pub fn reload(&self) -> Result<(), Fault> {
+        self.versions.reload()?;
+        Ok(self.secrets.reload()?)
+    }
+}

@@ -1,0 +1,17 @@
+//! Every way in which a partition can change. Requests such as `Act`, `Claim` and `SendMessage` are commands as they are.
+
+mod erasure;
+mod inputs;
+mod outbound;
+mod staff;
+mod tasks;
+mod upgrade;
+mod visitors;
+mod waking;
+
+pub use erasure::{EraseContact, Expire, Expired};
+pub use inputs::{Ingest, Ingested};
+pub use tasks::Finish;
+pub use upgrade::{AddOptOut, Relist};
+pub use visitors::{Caller, EndChat, Look, OfferSignIn, Proof, Say, SignIn, Visible};
+pub use waking::Wake;

@@ -1,0 +1,124 @@
+//! From a channel's names for a person to their contact and conversation.
+
+use prusik_conversation::{
+    Address, Carried, Channel, ConversationId, Env, Envelope, Input, Opening, Outcome, partition_of,
+};
+use prusik_messages::Fault;
+
+use crate::deciding::{decide, open};
+use crate::host::Notice;
+use crate::step::Step;
+use crate::storage::Write;
+use crate::{echoes, quotes, standings};
+
+pub(crate) struct Routed {
+    pub conversation: ConversationId,
+    pub outcome: Outcome,
+}
+
+/// The partition in which an envelope is decided.
+pub(crate) fn home(step: &Step<'_>, envelope: &Envelope) -> Result<u8, Fault> {
+    if let Some(conversation) = referred_to(envelope) {
+        return Ok(conversation.partition());
+    }
+    for alias in &envelope.aliases {
+        if let Some(contact) = step.storage.contact_of(envelope.channel, alias)? {
+            return Ok(partition_of(&contact));
+        }
+    }
+    Ok(envelope.partition())
+}
+
+/// Gives nothing if the input concerns no conversation. `address` is where to reach a new contact, if the input does
+/// not say.
+pub(crate) fn route(step: &mut Step<'_>, envelope: Envelope, address: Address) -> Result<Option<Routed>, Fault> {
+    step.enter(home(step, &envelope)?)?;
+    if let Some(id) = referred_to(&envelope) {
+        let ours = step.load(&id)?.is_some_and(|state| state.channel == envelope.channel);
+        return if ours { give(step, id, envelope.input) } else { Ok(None) };
+    }
+    let opens = envelope.input.opens_a_conversation() && !envelope.aliases.is_empty();
+    let Some(contact) = find_contact(step, envelope.channel, &envelope.aliases, opens)? else { return Ok(None) };
+    let whereabouts = Whereabouts { contact, channel: envelope.channel, env: envelope.env(), address };
+    route_to_contact(step, whereabouts, envelope.input)
+}
+
+/// Where a contact's next conversation would open.
+pub(crate) struct Whereabouts {
+    pub contact: String,
+    pub channel: Channel,
+    pub env: Env,
+    pub address: Address,
+}
+
+/// Gives the input to the contact's open conversation, or to a new one if it needs that.
+pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Input) -> Result<Option<Routed>, Fault> {
+    let Whereabouts { contact, channel, env, address } = to;
+    let (known, now) = (step.storage.contact(&contact)?, step.now);
+    if let (Some(known), Input::Echo(echo)) = (&known, &input)
+        && let Some(sender) = echoes::earlier_sender(step, known, echo)
+    {
+        return give(step, sender, input);
+    }
+    let mut carried = Carried { address, ..Carried::default() };
+    if let Some(latest) = known.as_ref().map(|known| &known.latest) {
+        match step.load(latest) {
+            Ok(Some(state)) => {
+                let Some(reason) = state.ends_before(&input, now) else { return give(step, latest.clone(), input) };
+                carried = state.carry(reason, &input, now);
+                decide(step, latest, Input::Close { reason })?;
+            }
+            Ok(None) => {}
+            Err(fault @ Fault::Damaged(_)) => {
+                step.host.notice(Notice::SetAside(&fault));
+                carried.damaged = true;
+            }
+            Err(fault) => return Err(fault),
+        }
+    }
+    if !input.opens_a_conversation() {
+        return Ok(None);
+    }
+    // Only a later release has a channel that this one lacks, so the input waits for that release.
+    let unknown = || Fault::NewerRecord(format!("an input from {channel}"));
+    let endpoint = step.config.endpoints.get(channel).ok_or_else(unknown)?.clone();
+    carried.damaged |= standings::take_loss(step, &contact)?;
+    let id = ConversationId::new(&contact, step.host.random() as u64);
+    let entry = echoes::contact_after(step, known, id.clone());
+    step.write(Write::Contact(&contact, &entry))?;
+    open(step, Opening { id: id.clone(), contact, endpoint, env, settings: step.config.settings, carried })?;
+    give(step, id, input)
+}
+
+fn give(step: &mut Step<'_>, conversation: ConversationId, mut input: Input) -> Result<Option<Routed>, Fault> {
+    if let Input::Message(inbound) = &mut input {
+        quotes::look_up(step, &conversation, inbound)?;
+    }
+    Ok(decide(step, &conversation, input)?.map(|outcome| Routed { conversation, outcome }))
+}
+
+/// The contact of the first alias that is known, to which all of them lead from now on.
+fn find_contact(step: &mut Step<'_>, channel: Channel, aliases: &[String], create: bool) -> Result<Option<String>, Fault> {
+    let found = aliases.iter().map(|alias| step.storage.contact_of(channel, alias)).collect::<Result<Vec<_>, _>>()?;
+    let known = found.iter().flatten().next().cloned();
+    let Some(contact) = known.or_else(|| create.then(|| new_contact(step))) else { return Ok(None) };
+    for (alias, leads_to) in aliases.iter().zip(found) {
+        if leads_to.as_ref() != Some(&contact) {
+            step.write(Write::Alias { channel, alias, contact: &contact })?;
+            standings::inherit_opt_out(step, &contact, (channel, alias), leads_to.as_deref())?;
+        }
+    }
+    Ok(Some(contact))
+}
+
+/// A status names the conversation that sent its message, which may have closed since.
+fn referred_to(envelope: &Envelope) -> Option<ConversationId> {
+    let Input::Status(status) = &envelope.input else { return None };
+    status.reference.as_deref().and_then(ConversationId::owning)
+}
+
+/// A random id that hashes to the partition which is deciding.
+fn new_contact(step: &mut Step<'_>) -> String {
+    let mut ids = (step.host.random() as u64 >> 1..).map(|number| format!("p{number:016x}"));
+    ids.find(|id| partition_of(id) == step.partition).unwrap_or_default()
+}

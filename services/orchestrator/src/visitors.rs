@@ -1,0 +1,164 @@
+//! What the web and the terminal ask for a visitor. Tokens are verified here, since that can need the network.
+
+use std::sync::Arc;
+
+use prusik_bus::{Error, now};
+use prusik_conversation::transcript::{Item, Transcript};
+use prusik_conversation::{Channel, Conversation, ConversationId, Env, Identity, Outcome};
+use prusik_messages::{
+    Authenticated, Denied, Download, EndChat, Fault, Identify, ListDownloads, OfferSignIn, ReadChat, ReadTranscript,
+    Request, Role, Say, StartOver, Visitor,
+};
+use prusik_partition::commands::{self, Caller, Look, Proof, SignIn, Visible};
+
+use crate::downloads::Downloads;
+use crate::effects::note_network;
+use crate::shell::Shell;
+
+pub(crate) async fn serve(shell: &Arc<Shell>) -> Result<(), Error> {
+    serve_own(shell, |request: &ReadTranscript| &request.visitor, transcript).await?;
+    serve_own(shell, |request: &Identify| &request.visitor, identify).await?;
+    serve_own(shell, |request: &StartOver| &request.0, |shell, request| shell.committer.execute(request)).await?;
+    shell.bus.serve_with(shell, offer_sign_in).await?;
+
+    serve_caller(shell, say).await?;
+    serve_caller(shell, |shell, caller, EndChat| shell.committer.execute(commands::EndChat(caller))).await?;
+    serve_look(shell, |shell, visible, ReadChat { after }| read_visible(shell, visible, after)).await?;
+    serve_look(shell, async |shell, visible, ListDownloads| downloads(&shell).list(downloader(visible)).await).await?;
+    serve_look(shell, async |shell, visible, Download { path }| downloads(&shell).read(downloader(visible), path).await)
+        .await
+}
+
+/// Serves a request only to the role that speaks for its visitor's channel.
+async fn serve_own<R: Request, F>(
+    shell: &Arc<Shell>,
+    visitor: fn(&R) -> &Visitor,
+    answer: fn(Arc<Shell>, R) -> F,
+) -> Result<(), Error>
+where
+    F: Future<Output = Result<R::Reply, Fault>> + Send + 'static,
+{
+    let shared = shell.clone();
+    let guarded = move |from: Role, request: R| {
+        let answering = (from == Role::of(visitor(&request).channel)).then(|| answer(shared.clone(), request));
+        let forbidden = move || Fault::Forbidden { role: from.to_string(), request: format!("{} for that channel", R::NAME) };
+        async move { answering.ok_or_else(forbidden)?.await }
+    };
+    shell.bus.serve(guarded).await
+}
+
+/// Serves a request that comes with a visitor's key and token.
+async fn serve_caller<R: Send, T, F>(
+    shell: &Arc<Shell>,
+    answer: impl Fn(Arc<Shell>, Caller, R) -> F + Copy + Send + Sync + 'static,
+) -> Result<(), Error>
+where
+    Authenticated<R>: Request<Reply = Result<T, Denied>>,
+    F: Future<Output = Result<Result<T, Denied>, Fault>> + Send,
+{
+    let shared = shell.clone();
+    let verified = move |_, Authenticated { alias, token, request }| {
+        let shell = shared.clone();
+        async move {
+            let visitor = Visitor { channel: Channel::Web, alias };
+            match verify(&shell, Env::Live, token).await?.transpose() {
+                Ok(proof) => answer(shell, Caller { visitor, proof }, request).await,
+                Err(reason) => Ok(Err(Denied::TokenRefused { reason })),
+            }
+        }
+    };
+    shell.bus.serve(verified).await
+}
+
+/// Serves one that reads from what its caller may see.
+async fn serve_look<R: Send, T, F>(shell: &Arc<Shell>, answer: fn(Arc<Shell>, Option<Visible>, R) -> F) -> Result<(), Error>
+where
+    Authenticated<R>: Request<Reply = Result<T, Denied>>,
+    F: Future<Output = Result<T, Fault>> + Send + 'static,
+{
+    let looking = move |shell: Arc<Shell>, caller, request| async move {
+        match shell.committer.execute(Look(caller)).await? {
+            Ok(visible) => answer(shell, visible, request).await.map(Ok),
+            Err(denied) => Ok(Err(denied)),
+        }
+    };
+    serve_caller(shell, looking).await
+}
+
+/// The inner error says why the token is refused.
+async fn verify(shell: &Shell, env: Env, token: Option<String>) -> Result<Option<Result<Proof, String>>, Fault> {
+    let Some(token) = token else { return Ok(None) };
+    let version = shell.deployment.versions.current(env)?;
+    let verifying = async {
+        let verified = version.verifier()?.verify(&token, now() / 1000).await?;
+        Ok(Identity { subject: verified.subject, expires_at: verified.expires_at_s.saturating_mul(1000) })
+    };
+    Ok(Some(verifying.await.map(|identity| Proof { identity, token })))
+}
+
+async fn identify(shell: Arc<Shell>, Identify { visitor, token }: Identify) -> Result<Outcome, Fault> {
+    let token = verify(&shell, visitor.env(), token).await?;
+    shell.committer.execute(SignIn { visitor, token }).await
+}
+
+async fn offer_sign_in(shell: Arc<Shell>, OfferSignIn { link, token }: OfferSignIn) -> Result<Outcome, Fault> {
+    let token = ConversationId::owning(&link).map(|_| token);
+    let outcome = match verify(&shell, Env::Live, token).await? {
+        Some(Ok(proof)) => shell.committer.execute(commands::OfferSignIn { link, proof }).await?,
+        Some(Err(reason)) => Some(Outcome::Refused { reason }),
+        None => None,
+    };
+    let reason = "this sign-in link is unknown. Ask in the chat for a new one".into();
+    Ok(outcome.unwrap_or(Outcome::Refused { reason }))
+}
+
+async fn say(shell: Arc<Shell>, caller: Caller, Say { message, file, network }: Say) -> Result<Result<(), Denied>, Fault> {
+    if message.attachments.len() != usize::from(file.is_some()) {
+        return Err(Fault::failed("a web message has an attachment exactly when it has a file"));
+    }
+    shell.committer.refuse_if_overloaded()?;
+    let folder = shell.committer.store().folder();
+    let claim = file.as_ref().map(|file| shell.options.reserve.claim(folder, file.bytes.len()));
+    if matches!(claim, Some(None)) {
+        return Ok(Err(Denied::NoRoom));
+    }
+    if let Some(network) = network.filter(|_| file.is_some()) {
+        note_network(caller.visitor.alias.clone(), network);
+    }
+    Ok(shell.committer.execute(commands::Say { caller, message, file: file.map(|file| file.bytes) }).await?)
+}
+
+async fn transcript(shell: Arc<Shell>, ReadTranscript { visitor, after }: ReadTranscript) -> Result<Transcript, Fault> {
+    let visible = shell.committer.execute(Look(Caller { visitor, proof: None })).await?;
+    read_visible(shell, visible.ok().flatten(), after).await
+}
+
+async fn read_visible(
+    shell: Arc<Shell>,
+    visible: Option<Visible>,
+    after: Option<(ConversationId, u32)>,
+) -> Result<Transcript, Fault> {
+    let Some(Visible { conversation: id, shown, presence, .. }) = visible else { return Ok(Transcript::default()) };
+    let seen = after.filter(|(conversation, _)| *conversation == id).map_or(0, |(_, index)| index);
+    let mut transcript = Transcript { conversation: Some(id.clone()), items: Vec::new(), presence };
+    // The state says whether there is anything new, which spares most calls a read of the whole log.
+    if seen >= shown {
+        return Ok(transcript);
+    }
+    let reading = shell.committer.read_owned(move |store| {
+        let records = store.read(&id)?.map(|(_, records)| records).unwrap_or_default();
+        // Later items are left out, since somebody may have signed in meanwhile.
+        let wanted = |item: &Item| (seen + 1..=shown).contains(&item.index);
+        Conversation::fold_showing(&records, |item| transcript.items.extend(wanted(&item).then_some(item)));
+        Ok(transcript)
+    });
+    reading.await
+}
+
+fn downloads(shell: &Shell) -> Downloads {
+    Downloads::new(&shell.committer, &shell.sandbox)
+}
+
+fn downloader(visible: Option<Visible>) -> Option<(Env, String)> {
+    visible?.downloader
+}
