@@ -164,8 +164,7 @@ impl Bus {
     {
         let role = self.role;
         let handler: Handler = Arc::new(move |from, body| {
-            let allowed =
-                R::FROM.contains(&from).then_some(()).ok_or_else(|| format!("{from} may not ask {}", R::NAME));
+            let allowed = R::admits(from).then_some(()).ok_or_else(|| format!("{from} may not ask {}", R::NAME));
             let answering = allowed.and_then(|()| decode(&body)).map(|(traceparent, request)| {
                 let span = Span::remote(traceparent).child(Kind::Server, || format!("{role} {}", R::NAME));
                 span.around(answer(from, request))

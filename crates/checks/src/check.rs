@@ -12,7 +12,7 @@ use crate::document::{self, Node};
 use crate::links::{self, Allowed, Extent, Found, Kind, scan};
 use crate::reasoning::without_reasoning;
 use crate::verdict::{Violations, clipped, quoted};
-use crate::{Rule, Rules, Surface, Verdict, amounts, render, spacing, split, tags};
+use crate::{Markup, Rule, Rules, Verdict, amounts, render, spacing, split, tags};
 
 /// A longer draft fails the `empty` rule unread.
 pub const DRAFT_BYTES_MAX: usize = 64 * 1024;
@@ -40,12 +40,10 @@ pub fn check(draft: &str, rules: &Rules) -> Verdict {
         violations
             .add(Rule::Empty, draft, || "The reply shows nothing to the visitor. Write the answer as text.".to_owned());
     }
-    let parts = match rules.surface {
-        Surface::Web => vec![markdown.to_string()],
-        Surface::Whatsapp | Surface::Instagram if violations.is_empty() => {
-            judge.messenger_parts(&nodes, &mut violations)
-        }
-        Surface::Whatsapp | Surface::Instagram => Vec::new(),
+    let parts = match rules.surface.markup {
+        _ if !violations.is_empty() => Vec::new(),
+        Markup::Markdown => judge.markdown_parts(&markdown, &mut violations),
+        Markup::SingleMarks | Markup::Plain => judge.messenger_parts(&nodes, &mut violations),
     };
     if let Some(known) = &rules.amounts {
         amounts::judge(&visible, known, &mut violations);
@@ -158,6 +156,17 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// A cut can end a code block early, so each part is judged again as it will be shown.
+    fn markdown_parts(&self, markdown: &str, violations: &mut Violations) -> Vec<String> {
+        let parts = split::split_plain(markdown, self.rules.surface, false);
+        for part in parts.iter().filter(|_| parts.len() > 1) {
+            let nodes = document::parse(part);
+            let visible = document::visible_text(&nodes);
+            self.markdown(part, &nodes, [&visible, &tags::without_tags(&visible)], violations);
+        }
+        parts
+    }
+
     /// The last reading is of what is sent, where all that only looks like a link has been broken up.
     fn messenger_parts(&self, nodes: &[Node], violations: &mut Violations) -> Vec<String> {
         let text = render::messenger_text(nodes, self.rules.surface);
@@ -172,11 +181,11 @@ impl<'a> Judge<'a> {
         parts
     }
 
-    /// Whether it may be sent as it is. Instagram makes a mention of a user name, which a space would spoil.
+    /// Whether it may be sent as it is. A space would spoil the mention of a user name.
     fn passes(&self, text: &str, found: &Found) -> bool {
         self.allowed.covers(text, found)
             || self.is_exact(text, found)
-            || (self.rules.surface == Surface::Instagram && self.is_handle(text, found) && !found.is_file_name(text))
+            || (self.rules.surface.mentions && self.is_handle(text, found) && !found.is_file_name(text))
     }
 
     fn is_exact(&self, text: &str, found: &Found) -> bool {

@@ -16,13 +16,14 @@ mod person;
 mod reasoning;
 mod render;
 mod salvage;
+mod single_marks;
 mod spacing;
 mod split;
+mod surface;
 mod tags;
 #[cfg(test)]
 mod tests;
 mod verdict;
-mod whatsapp;
 
 pub use amounts::{Amount, known_amounts};
 pub use check::{DRAFT_BYTES_MAX, check};
@@ -37,4 +38,5 @@ pub use reasoning::without_reasoning;
 pub use render::render;
 pub use salvage::salvage;
 pub use split::split_plain;
-pub use verdict::{Rule, Rules, Surface, Verdict, Violation};
+pub use surface::{Length, Markup, Surface};
+pub use verdict::{Rule, Rules, Verdict, Violation};

@@ -1,12 +1,12 @@
-//! Markdown as a messenger shows it: WhatsApp's own markup, or none for Instagram.
+//! Markdown as a messenger shows it: with single marks such as `*bold*`, or with none.
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 
 use crate::characters::is_visible;
 use crate::document::{self, Node};
 use crate::links::{Extent, scan};
-use crate::whatsapp::{self, BOLD, ITALIC, STRUCK};
-use crate::{Surface, split};
+use crate::single_marks::{self, BOLD, ITALIC, STRUCK};
+use crate::{Markup, Surface, split};
 
 const INDENT_LEVELS_MAX: usize = 6;
 /// Longer column headings are written once, not before every cell.
@@ -14,16 +14,16 @@ const REPEATED_HEADING_BYTES_MAX: usize = 48;
 
 /// Renders and splits without any check, for what staff and the engine write. Blank text gives no parts.
 pub fn render(markdown: &str, surface: Surface) -> Vec<String> {
-    match surface {
-        Surface::Web => split::split_plain(markdown, surface, false),
-        Surface::Whatsapp | Surface::Instagram => {
+    match surface.markup {
+        Markup::Markdown => split::split_plain(markdown, surface, false),
+        Markup::SingleMarks | Markup::Plain => {
             split::split_rendered(&messenger_text(&document::parse(markdown), surface), surface)
         }
     }
 }
 
 pub fn messenger_text(nodes: &[Node], surface: Surface) -> String {
-    let mut writer = Writer { markup: surface == Surface::Whatsapp, ..Writer::default() };
+    let mut writer = Writer { markup: surface.markup == Markup::SingleMarks, ..Writer::default() };
     for node in nodes {
         match &node.event {
             Event::Start(Tag::Item) => writer.start_item(node.number.as_deref()),
@@ -33,14 +33,14 @@ pub fn messenger_text(nodes: &[Node], surface: Surface) -> String {
             Event::Text(text) if writer.table.is_some() => writer.write(&text.replace("<br>", " ")),
             Event::Text(text) => writer.write(text),
             Event::Code(code) if writer.markup && !code.contains('`') && !has_link(code) => {
-                writer.write(&whatsapp::inline_code(code))
+                writer.write(&single_marks::inline_code(code))
             }
             Event::Code(code) => writer.write(code),
             Event::SoftBreak | Event::HardBreak => writer.separate(1),
             _ => writer.separate(2),
         }
     }
-    if writer.markup { whatsapp::settled(&writer.text) } else { whatsapp::with_marks(&writer.text) }
+    if writer.markup { single_marks::settled(&writer.text) } else { single_marks::with_marks(&writer.text) }
 }
 
 #[derive(Default)]
@@ -174,7 +174,7 @@ impl Writer {
     fn code_block(&mut self, code: &str) {
         let code = code.trim_end_matches('\n');
         if self.markup && !code.contains(split::FENCE) {
-            self.write(&whatsapp::in_code(&format!("{0}\n{code}\n{0}", split::FENCE)));
+            self.write(&single_marks::in_code(&format!("{0}\n{code}\n{0}", split::FENCE)));
         } else {
             self.write(code);
         }
@@ -202,9 +202,9 @@ impl Writer {
         for line in span.split_inclusive('\n') {
             let words = line.trim().trim_start_matches("> ");
             // A mark that touches a URL can end up in it.
-            let touches_link = ends_in_link(&whatsapp::with_marks(words));
+            let touches_link = ends_in_link(&single_marks::with_marks(words));
             if marked && !touches_link && words.contains(is_visible) {
-                let mark = whatsapp::OWN[style];
+                let mark = single_marks::OWN[style];
                 self.text.push_str(&line.replacen(words, &format!("{mark}{words}{mark}"), 1));
             } else {
                 self.text.push_str(line);

@@ -2,24 +2,23 @@
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::Surface;
 use crate::links::{Extent, scan};
+use crate::{Length, Markup, Surface};
 
 pub const FENCE: &str = "```";
-const WHATSAPP_TEXT_UNITS_MAX: usize = 4096;
-const WHATSAPP_BUTTON_BODY_UNITS_MAX: usize = 1024;
-const INSTAGRAM_TEXT_BYTES_MAX: usize = 1000;
+/// Room for a code fence and some text. A recording may name any limit, and every part must hold something.
+const LIMIT_UNITS_MIN: usize = 16;
 
 /// Splits literal text. The parts join up to the text, less any that would be white space alone.
 ///
-/// With `with_buttons`, the last part fits the body of WhatsApp's reply buttons.
+/// With `with_buttons`, the last part fits a message that has buttons.
 pub fn split_plain(text: &str, surface: Surface, with_buttons: bool) -> Vec<String> {
-    let mut parts = pieces(text, Limit::of(surface));
+    let mut parts = pieces(text, Limit::of(surface.text_max));
     if with_buttons
-        && surface == Surface::Whatsapp
+        && surface.text_with_buttons_max.is_some()
         && let Some(last) = parts.pop()
     {
-        let limit = Limit { size: WHATSAPP_BUTTON_BODY_UNITS_MAX, width: char::len_utf16 };
+        let limit = Limit::of(surface.text_with_buttons_max);
         let mut end = 0;
         let mut body = 0..0;
         for piece in cut(last, limit) {
@@ -35,8 +34,8 @@ pub fn split_plain(text: &str, surface: Surface, with_buttons: bool) -> Vec<Stri
 
 /// Splits rendered text, trimming the parts and carrying an open code block over to the next.
 pub fn split_rendered(text: &str, surface: Surface) -> Vec<String> {
-    let mut limit = Limit::of(surface);
-    let fenced = surface == Surface::Whatsapp && text.contains(FENCE) && limit.fit(text) < text.len();
+    let mut limit = Limit::of(surface.text_max);
+    let fenced = surface.markup == Markup::SingleMarks && text.contains(FENCE) && limit.fit(text) < text.len();
     if fenced {
         limit.size -= 2 * (FENCE.len() + 1);
     }
@@ -63,11 +62,12 @@ struct Limit {
 }
 
 impl Limit {
-    fn of(surface: Surface) -> Self {
-        match surface {
-            Surface::Web => Self { size: usize::MAX, width: char::len_utf8 },
-            Surface::Whatsapp => Self { size: WHATSAPP_TEXT_UNITS_MAX, width: char::len_utf16 },
-            Surface::Instagram => Self { size: INSTAGRAM_TEXT_BYTES_MAX, width: char::len_utf8 },
+    fn of(length: Option<Length>) -> Self {
+        let size = |size: u32| (size as usize).max(LIMIT_UNITS_MIN);
+        match length {
+            None => Self { size: usize::MAX, width: char::len_utf8 },
+            Some(Length::Bytes(bytes)) => Self { size: size(bytes), width: char::len_utf8 },
+            Some(Length::Utf16Units(units)) => Self { size: size(units), width: char::len_utf16 },
         }
     }
 

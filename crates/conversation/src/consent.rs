@@ -7,7 +7,7 @@ use crate::Millis;
 
 const STOP_WORDS: [&str; 7] = ["stop", "stopall", "stop all", "unsubscribe", "parar", "sair", "baja"];
 const START_WORDS: [&str; 4] = ["start", "unstop", "voltar", "alta"];
-/// The opt-out button of WhatsApp's marketing templates.
+/// The opt-out button of a marketing template.
 const STOP_MARKETING_WORDS: [&str; 3] = ["stop promotions", "parar promoções", "detener promociones"];
 const WORDS_BYTES_MAX: usize = 64;
 
@@ -81,7 +81,7 @@ impl Consent {
 
     /// `at` is when the person said so. Webhooks can pass each other, so an opt-in undoes no stop that came after it.
     pub fn after(mut self, change: ConsentChange, at: Millis) -> Self {
-        // WhatsApp's times are whole seconds.
+        // A channel's times may be whole seconds.
         let undo = |stop: Option<Millis>| stop.filter(|stopped_at| stopped_at / 1000 > at / 1000);
         match change {
             ConsentChange::Stop => self.all_stopped_at = self.all_stopped_at.max(Some(at)),

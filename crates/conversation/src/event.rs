@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::prompt::{Answer, Asked, Judgement};
 use crate::{
     Activity, Actor, Approval, Author, Body, Call, CloseReason, Consent, ConsentChange, Echo, Framing, Identity,
-    Inbound, Millis, Opening, Progress, Reading, SendId, SendOutcome, Settings, Settlement, ShownCommand, Standing,
-    Terms, ToolAnswer, ToolResult,
+    Inbound, Millis, ModelFailure, Opening, Progress, Reading, SendId, SendOutcome, Settings, Settlement, ShownCommand,
+    Standing, Terms, ToolAnswer, ToolResult,
 };
 
 /// Messages in both directions, model attempts and calls share one rising count of numbers in a conversation.
@@ -123,6 +123,8 @@ pub enum Event {
         answer: Answer,
     },
     ModelFailed {
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        cause: ModelFailure,
         reason: String,
         /// It was a further try after an apology.
         #[serde(default, skip_serializing_if = "crate::is_default")]

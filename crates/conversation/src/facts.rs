@@ -2,7 +2,7 @@
 //! into events and the fold never calls them.
 
 pub use prusik_checks::link_marks;
-use prusik_checks::{Surface, bad_links, bad_links_in_command, render, split_plain, untappable_file_names};
+use prusik_checks::{Markup, Surface, bad_links, bad_links_in_command, render, split_plain, untappable_file_names};
 
 use crate::{Body, Card, ShownCommand, ToolResult};
 
@@ -19,12 +19,12 @@ pub fn parts(body: &Body, surface: Surface) -> Vec<String> {
 }
 
 fn card_text(card: &Card, surface: Surface) -> String {
-    match surface {
+    match surface.markup {
         _ if card.command.is_none() => card.text(),
-        Surface::Web => card.text(),
-        // Outside a code block, WhatsApp would turn the stars of `rm *.a *.b` into bold type.
-        Surface::Whatsapp => untappable_file_names(&card.text_fenced("```")),
-        Surface::Instagram => untappable_file_names(&card.text()),
+        Markup::Markdown => card.text(),
+        // Outside a code block, the stars of `rm *.a *.b` would turn into bold type.
+        Markup::SingleMarks => untappable_file_names(&card.text_fenced("```")),
+        Markup::Plain => untappable_file_names(&card.text()),
     }
 }
 

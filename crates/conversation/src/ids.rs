@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use prusik_checks::Surface;
 use ring::digest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,46 +12,6 @@ use crate::SendId;
 pub const PARTITIONS: u8 = 16;
 /// Holds what belongs to no contact, such as secrets and versions.
 pub const SHARED_PARTITION: u8 = PARTITIONS;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Channel {
-    Whatsapp,
-    Instagram,
-    Web,
-    /// `prusik chat`.
-    Terminal,
-}
-
-impl Channel {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Whatsapp => "whatsapp",
-            Self::Instagram => "instagram",
-            Self::Web => "web",
-            Self::Terminal => "terminal",
-        }
-    }
-
-    pub fn surface(self) -> Surface {
-        match self {
-            Self::Whatsapp => Surface::Whatsapp,
-            Self::Instagram => Surface::Instagram,
-            Self::Web | Self::Terminal => Surface::Web,
-        }
-    }
-
-    /// Messengers are sent to. On the other channels the visitor reads replies from the log.
-    pub fn is_messenger(self) -> bool {
-        self.surface() != Surface::Web
-    }
-}
-
-impl fmt::Display for Channel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Channel, Env, Input, Millis, SendOutcome};
+use crate::{Channel, Endpoint, Env, Input, Millis, SendOutcome};
 
 /// The longest message that the agent reads. Messengers allow less than this.
 pub const MESSAGE_CHARS_MAX: usize = 8_000;
@@ -22,7 +22,7 @@ pub struct Envelope {
     pub input: Input,
 }
 
-/// Starts the alias of a terminal visitor who talks to the preview version.
+/// Starts the alias of a visitor who talks to the preview version, on a channel that is for testing.
 pub const PREVIEW_ALIAS: &str = "preview:";
 
 impl Envelope {
@@ -31,8 +31,8 @@ impl Envelope {
         self.aliases.first().map_or(0, |alias| crate::partition_of(alias))
     }
 
-    pub fn env(&self) -> Env {
-        let preview = self.channel == Channel::Terminal && self.aliases.iter().any(|a| a.starts_with(PREVIEW_ALIAS));
+    pub fn env(&self, endpoint: &Endpoint) -> Env {
+        let preview = endpoint.capabilities.for_testing && self.aliases.iter().any(|a| a.starts_with(PREVIEW_ALIAS));
         if preview { Env::Preview } else { Env::Live }
     }
 }
@@ -40,10 +40,10 @@ impl Envelope {
 /// Where replies go.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Address {
-    /// WhatsApp's business-scoped id, Instagram's scoped id, or the hash of a web visitor's key.
+    /// The channel's id for the person.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub user_id: Option<String>,
-    /// Digits only, exactly as WhatsApp gave them.
+    /// Digits only, exactly as the channel gave them.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub phone: Option<String>,
 }
@@ -54,7 +54,7 @@ pub struct Inbound {
     /// The channel's id for it.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub external_id: Option<String>,
-    /// The channel's time for it, from which the 24-hour window counts.
+    /// The channel's time for it, from which the reply window counts.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub sent_at: Option<Millis>,
     #[serde(default, skip_serializing_if = "crate::is_default")]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::prompt::{Answer, Asked, Judgement};
 use crate::{
-    Activity, Address, Channel, ConsentChange, ConversationId, Echo, Env, Inbound, Millis, Reading, SendId,
+    Activity, Address, ConsentChange, ConversationId, Echo, Endpoint, Env, Inbound, Millis, Reading, SendId,
     SendOutcome, Standing, Status, Template, Terms, ToolAnswer,
 };
 
@@ -69,6 +69,8 @@ pub enum Input {
     /// Retries are spent.
     ModelFailed {
         attempt: u32,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        cause: ModelFailure,
         reason: String,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         asked: Option<Box<Asked>>,
@@ -134,7 +136,8 @@ impl Input {
 pub struct Opening {
     pub id: ConversationId,
     pub contact: String,
-    pub channel: Channel,
+    #[serde(flatten)]
+    pub endpoint: Endpoint,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub env: Env,
     pub settings: Settings,
@@ -191,6 +194,16 @@ pub struct Said {
 pub struct Window {
     pub sent_at: Millis,
     pub received_at: Millis,
+}
+
+/// Why the model gave no answer.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ModelFailure {
+    #[default]
+    Unavailable,
+    /// It was not asked, because a spending cap was reached.
+    CapReached,
 }
 
 /// The settings that decisions depend on. They are recorded so that replay needs no environment.

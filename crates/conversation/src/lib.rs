@@ -4,8 +4,10 @@
 //! next is read from the state. Time and randomness come in as values, so a [`Record`] can be decided again.
 
 mod approval;
+mod channel;
 mod consent;
 mod decide;
+mod endpoint;
 mod event;
 pub mod facts;
 mod ids;
@@ -21,13 +23,16 @@ mod tool;
 pub mod transcript;
 
 pub use approval::*;
+pub use channel::*;
 pub use consent::*;
 pub use decide::Decided;
+pub use endpoint::*;
 pub use event::*;
 pub use ids::*;
 pub use inbound::*;
 pub use input::*;
 pub use outgoing::*;
+pub use prusik_checks::{Length, Markup, Surface};
 pub use record::*;
 pub use seed::Seed;
 pub use standing::*;

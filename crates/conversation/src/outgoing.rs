@@ -27,7 +27,7 @@ pub enum Body {
     Template(Template),
 }
 
-/// A WhatsApp template that Meta has approved.
+/// A message that the channel has approved beforehand.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Template {
     pub name: String,
@@ -55,7 +55,7 @@ pub struct Parcel {
     pub channel: Channel,
     pub to: Address,
     pub payload: Payload,
-    /// A person wrote it and the 24-hour window has closed, which Instagram allows under a tag.
+    /// A person wrote it and only staff's longer window is still open.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub human_agent: bool,
 }
@@ -97,7 +97,7 @@ pub enum SendOutcome {
     Paused {
         reason: String,
     },
-    /// The channel says that the 24-hour window has closed.
+    /// The channel says that the reply window has closed.
     WindowClosed {
         reason: String,
     },

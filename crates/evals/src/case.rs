@@ -1,7 +1,7 @@
 //! A case as it is written. Doc comments become the descriptions that editors and diagnostics show.
 
 use jiff::Timestamp;
-use prusik_conversation::{MESSAGE_CHARS_MAX, Millis, ResultKind, ToolResult};
+use prusik_conversation::{Endpoints, MESSAGE_CHARS_MAX, Millis, ResultKind, ToolResult};
 use prusik_workspace::{Diagnostic, Objection, parse_yaml};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,8 +25,9 @@ pub struct Case {
     /// The reply that was wrong.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) old_reply: Option<String>,
+    /// A channel's name, such as `whatsapp`. The default is `web`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) channel: Option<Channel>,
+    pub(crate) channel: Option<String>,
     /// Who the visitor is signed in as.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) subject: Option<String>,
@@ -39,14 +40,6 @@ pub struct Case {
     /// What the tools answer.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) recorded: Vec<Recorded>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Channel {
-    Web,
-    Whatsapp,
-    Instagram,
 }
 
 /// Exactly one of `visitor`, `agent`, `staff`, `prompt`, `calls`, `approves` and `denies`.
@@ -157,8 +150,8 @@ pub(crate) fn each<T>(many: &Option<Many<T>>) -> &[T] {
 }
 
 impl Case {
-    pub fn parse(path: &str, text: &str) -> Result<Self, Vec<Diagnostic>> {
-        parse_yaml(path, text, Self::objections)
+    pub fn parse(path: &str, text: &str, endpoints: &Endpoints) -> Result<Self, Vec<Diagnostic>> {
+        parse_yaml(path, text, |case: &Self| case.objections(endpoints))
     }
 
     pub fn to_yaml(&self) -> Result<String, String> {
@@ -173,11 +166,15 @@ impl Case {
         self.note.as_deref().filter(|note| !note.trim().is_empty())
     }
 
-    fn objections(&self) -> Vec<Objection> {
+    fn objections(&self, endpoints: &Endpoints) -> Vec<Objection> {
         let (mut found, steps) = (Vec::new(), self.steps());
         let mut object = |pointer: &str, message: &str, remedy: &str| {
             found.push(Objection { pointer: pointer.into(), message: message.into(), remedy: remedy.into() });
         };
+        if self.channel.as_deref().is_some_and(|name| endpoints.named(name).is_err()) {
+            let known: Vec<&str> = endpoints.iter().map(|endpoint| endpoint.channel.name()).collect();
+            object("/channel", "there is no such channel", &format!("Write one of {}.", known.join(", ")));
+        }
         if steps.len() > STEPS_MAX {
             object("/conversation", &format!("there are over {STEPS_MAX} steps"), "Remove the earliest.");
         }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use prusik_conversation::{
-    Author, Call, Channel, Content, Conversation, Event, KNOWLEDGE_LOOKUP, Millis, Record, Settlement, ToolResult,
+    Author, Call, Content, Conversation, Event, KNOWLEDGE_LOOKUP, Millis, Record, Settlement, ToolResult,
 };
 use prusik_replay::{Entry, Item, Replay};
 use prusik_workspace::Line;
 
-use crate::case::{self, Case, File, Recorded, STEPS_MAX, Step};
+use crate::case::{Case, File, Recorded, STEPS_MAX, Step};
 
 /// The fixed lines that stand in for the agent's own words.
 const STAND_INS: [Line; 4] = [Line::Fallback, Line::WriteDone, Line::WriteFailed, Line::WriteUnknown];
@@ -47,11 +47,7 @@ impl Flagged {
         let case = Case {
             note: Some(note.into()),
             old_reply: Some(reply.into()),
-            channel: match state.channel {
-                Channel::Whatsapp => Some(case::Channel::Whatsapp),
-                Channel::Instagram => Some(case::Channel::Instagram),
-                Channel::Web | Channel::Terminal => None,
-            },
+            channel: state.capabilities.push.then(|| state.channel.to_string()),
             subject: state.subject(entry.at).map(String::from),
             phone: state.address.phone.map(|digits| format!("+{digits}")),
             conversation: Some(steps),

@@ -5,14 +5,14 @@
 
 use prusik_conversation::prompt::{Answer, Judgement, RequestedCall};
 use prusik_conversation::{
-    Actor, Address, Attachment, Call, Carried, Channel, Content, Conversation, ConversationId, Env, Event, Handoff,
+    Actor, Address, Attachment, Call, Carried, Content, Conversation, ConversationId, Endpoint, Env, Event, Handoff,
     Identity, Inbound, Input, KNOWLEDGE_LOOKUP, Millis, Opening, Outreach, Reading, Review, Seed, SendOutcome,
     Settings, StaffAction, Task, Terms, ToolAnswer, Window,
 };
 use prusik_workspace::Approver;
 use serde_json::Value;
 
-use crate::case::{self, File, Step};
+use crate::case::{File, Step};
 use crate::expect::same;
 use crate::run::{Doubt, Trial, World};
 
@@ -36,7 +36,7 @@ pub(crate) struct Rehearsal<'a, W> {
 }
 
 impl<'a, W: World> Rehearsal<'a, W> {
-    pub fn new(trial: &'a Trial<'a>, world: &'a W) -> Self {
+    pub fn new(trial: &'a Trial<'a>, endpoint: Endpoint, world: &'a W) -> Self {
         let case = trial.case;
         let now = case.steps().iter().find_map(Step::time).unwrap_or(trial.now);
         let phone = case.phone.as_ref().map(|phone| phone.chars().filter(char::is_ascii_digit).collect());
@@ -48,11 +48,7 @@ impl<'a, W: World> Rehearsal<'a, W> {
         let opening = Opening {
             id: ConversationId::new(CONTACT, trial.random as u64),
             contact: CONTACT.into(),
-            channel: match case.channel {
-                Some(case::Channel::Whatsapp) => Channel::Whatsapp,
-                Some(case::Channel::Instagram) => Channel::Instagram,
-                Some(case::Channel::Web) | None => Channel::Web,
-            },
+            endpoint,
             env: Env::Preview,
             // Messages wait for their verdicts, which gathers several in a row into one turn.
             settings: Settings { guardrail: true, ..Settings::default() },

@@ -1,8 +1,8 @@
 //! One run of one case, from its conversation to its verdict.
 
 use prusik_conversation::prompt::{Answer, Judgement, Prompt};
-use prusik_conversation::{Call, Conversation, Millis, ToolAnswer};
-use prusik_messages::{CaseResult, CaseVerdict};
+use prusik_conversation::{Call, Conversation, Endpoints, Millis, ToolAnswer};
+use prusik_messages::{CaseResult, CaseVerdict, WEB_CHANNEL};
 use prusik_workspace::Workspace;
 
 use crate::Case;
@@ -26,6 +26,7 @@ pub struct Trial<'a> {
     pub name: &'a str,
     pub case: &'a Case,
     pub workspace: &'a Workspace,
+    pub endpoints: &'a Endpoints,
     pub live_tools: bool,
     pub now: Millis,
     pub random: u128,
@@ -50,7 +51,11 @@ impl Doubt {
 
 impl Trial<'_> {
     pub async fn run(&self, world: &impl World) -> CaseResult {
-        let mut rehearsal = Rehearsal::new(self, world);
+        let endpoint = match self.endpoints.named(self.case.channel.as_deref().unwrap_or(WEB_CHANNEL.name())) {
+            Ok(endpoint) => endpoint.clone(),
+            Err(unknown) => return self.result(Err(Doubt::lasting(unknown.to_string()))),
+        };
+        let mut rehearsal = Rehearsal::new(self, endpoint, world);
         let played = rehearsal.play().await;
         let (seen, expect) = (Observed::of(&rehearsal.events), self.case.expect.clone().unwrap_or_default());
         let mut reasons = expect.broken(&seen);

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use prusik_conversation::Endpoints;
 use prusik_messages::Files;
 use prusik_workspace::{Diagnostic, Severity, case_name, check_case_totals, read_cases};
 
@@ -16,12 +17,12 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn read(workspace: &Path) -> Result<Self, Vec<Diagnostic>> {
-        Self::parse(read_cases(workspace)?)
+    pub fn read(workspace: &Path, endpoints: &Endpoints) -> Result<Self, Vec<Diagnostic>> {
+        Self::parse(read_cases(workspace)?, endpoints)
     }
 
     /// Reports the problems of every file.
-    pub fn parse(files: Files) -> Result<Self, Vec<Diagnostic>> {
+    pub fn parse(files: Files, endpoints: &Endpoints) -> Result<Self, Vec<Diagnostic>> {
         let bytes = files.iter().map(|(path, text)| path.len() + text.len()).sum();
         check_case_totals(files.len(), bytes).map_err(|problem| vec![problem])?;
         let (mut cases, mut problems) = (BTreeMap::new(), Vec::new());
@@ -33,7 +34,7 @@ impl Suite {
                 message: message.into(),
                 remedy: "Give each case a file evals/NAME.yml of its own.".into(),
             };
-            match (case_name(path), Case::parse(path, text)) {
+            match (case_name(path), Case::parse(path, text, endpoints)) {
                 (None, _) => problems.push(misnamed("this is not a case")),
                 (Some(name), _) if cases.contains_key(name) => problems.push(misnamed("another case has this name")),
                 (Some(name), Ok(case)) => drop(cases.insert(name.to_owned(), case)),

@@ -81,10 +81,12 @@ fn model<const N: usize>(answers: [Answer; N]) -> Scripted {
 
 async fn run_with(case: &str, world: &Scripted, live_tools: bool) -> CaseResult {
     let workspace = Workspace::load(Source { files: FILES.map(|(a, b)| (a.into(), b.into())).into() }).unwrap();
-    let case = Case::parse("evals/a.yml", case).unwrap();
-    assert_eq!(Case::parse("evals/a.yml", &case.to_yaml().unwrap()).unwrap(), case);
+    let case = Case::parse("evals/a.yml", case, &endpoints()).unwrap();
+    assert_eq!(Case::parse("evals/a.yml", &case.to_yaml().unwrap(), &endpoints()).unwrap(), case);
     let now = 1_800_000_000_000;
-    Trial { name: "a", case: &case, workspace: &workspace, live_tools, now, random: 7 }.run(world).await
+    Trial { name: "a", case: &case, workspace: &workspace, endpoints: &endpoints(), live_tools, now, random: 7 }
+        .run(world)
+        .await
 }
 
 async fn run(case: &str, world: &Scripted) -> CaseResult {
@@ -218,7 +220,8 @@ fn a_malformed_case_names_its_file_and_line() {
         ("", 1, "the file cannot be empty"),
     ];
     for (text, line, words) in table {
-        let problem = Suite::parse([("evals/a.yml".into(), text.into())].into()).unwrap_err()[0].to_string();
+        let problem =
+            Suite::parse([("evals/a.yml".into(), text.into())].into(), &endpoints()).unwrap_err()[0].to_string();
         assert!(problem.starts_with(&format!("evals/a.yml:{line}:")) && problem.contains(words), "{text}\n{problem}");
     }
 }
@@ -232,7 +235,7 @@ fn any_text_survives_being_written_to_a_file() {
         let case = json!({"note": text, "conversation": [{"visitor": text}], "recorded": recorded});
         let case: Case = serde_json::from_value(case).unwrap();
         let yaml = case.to_yaml().unwrap();
-        assert_eq!(Case::parse("evals/a.yml", &yaml).as_ref(), Ok(&case), "{yaml}");
+        assert_eq!(Case::parse("evals/a.yml", &yaml, &endpoints()).as_ref(), Ok(&case), "{yaml}");
     }
 }
 
@@ -249,6 +252,18 @@ async fn junit_keeps_replies_as_text_and_a_flaky_case_fails() {
 #[test]
 fn a_case_has_two_hundred_steps_at_most() {
     let case = |steps| format!("note: x\nconversation: [{}]", "{visitor: Hi},".repeat(steps));
-    assert!(Case::parse("evals/a.yml", &case(200)).is_ok());
-    assert!(Case::parse("evals/a.yml", &case(201)).unwrap_err()[0].message.contains("over 200 steps"));
+    assert!(Case::parse("evals/a.yml", &case(200), &endpoints()).is_ok());
+    assert!(Case::parse("evals/a.yml", &case(201), &endpoints()).unwrap_err()[0].message.contains("over 200 steps"));
+}
+
+fn endpoints() -> prusik_conversation::Endpoints {
+    let channels = ["whatsapp", "instagram", "web"].map(prusik_conversation::Channel::new);
+    channels.into_iter().map(prusik_upgrade::first_release_endpoint).collect()
+}
+
+#[test]
+fn a_case_on_an_unknown_channel_is_refused_with_the_known_ones() {
+    let case = "note: Greets\nchannel: fax\nconversation:\n  - visitor: Hi\n";
+    let problem = Case::parse("evals/a.yml", case, &endpoints()).unwrap_err()[0].to_string();
+    assert!(problem.contains("a.yml:2") && problem.contains("whatsapp, instagram, web"), "{problem}");
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 pub use data::*;
 pub use operating::*;
 use prusik_conversation::SHARED_PARTITION;
-pub use role::Role;
+pub use role::*;
 pub use sending::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -32,6 +32,10 @@ pub trait Request: Serialize + DeserializeOwned + Send + Sync + 'static {
     const TIMEOUT: Duration = Duration::from_secs(10);
 
     fn to(&self) -> Role;
+
+    fn admits(from: Role) -> bool {
+        Self::FROM.contains(&from)
+    }
 
     /// Over NATS, the orchestrator that owns this partition is asked first. It may point to another with `elsewhere`.
     fn partition(&self) -> u8 {

@@ -1,14 +1,18 @@
-//! The six services, and what each may publish.
+//! The services, and what each may publish.
 
 use std::fmt;
-use std::str::FromStr;
 
 use prusik_conversation::{Channel, ConsentChange, Envelope, Input};
 
+/// The web service's channel.
+pub const WEB_CHANNEL: Channel = Channel::new("web");
+/// The console's channel, for `prusik chat` and the inbox's preview.
+pub const TERMINAL_CHANNEL: Channel = Channel::new("terminal");
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
-    Whatsapp,
-    Instagram,
+    /// It speaks for one channel, and is named after it.
+    Adapter(Channel),
     Web,
     Orchestrator,
     Delivery,
@@ -16,13 +20,12 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Self; 6] =
-        [Self::Whatsapp, Self::Instagram, Self::Web, Self::Orchestrator, Self::Delivery, Self::Console];
+    /// The roles that are more than an adapter.
+    pub const FIXED: [Self; 4] = [Self::Web, Self::Orchestrator, Self::Delivery, Self::Console];
 
-    pub fn name(self) -> &'static str {
+    pub fn name(&self) -> &str {
         match self {
-            Self::Whatsapp => "whatsapp",
-            Self::Instagram => "instagram",
+            Self::Adapter(channel) => channel.name(),
             Self::Web => "web",
             Self::Orchestrator => "orchestrator",
             Self::Delivery => "delivery",
@@ -30,13 +33,17 @@ impl Role {
         }
     }
 
+    /// Any name that could be a channel's is taken for its adapter, so this does not show that the role exists.
+    pub fn parse(name: &str) -> Option<Self> {
+        Self::FIXED.into_iter().find(|role| role.name() == name).or_else(|| Channel::parse(name).map(Self::Adapter))
+    }
+
     /// The role that speaks for a channel.
-    pub fn of(channel: Channel) -> Self {
+    pub const fn of(channel: Channel) -> Self {
         match channel {
-            Channel::Whatsapp => Self::Whatsapp,
-            Channel::Instagram => Self::Instagram,
-            Channel::Web => Self::Web,
-            Channel::Terminal => Self::Console,
+            WEB_CHANNEL => Self::Web,
+            TERMINAL_CHANNEL => Self::Console,
+            other => Self::Adapter(other),
         }
     }
 
@@ -58,14 +65,5 @@ impl Role {
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-impl FromStr for Role {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = || format!("the roles are {}", Self::ALL.map(Self::name).join(", "));
-        Self::ALL.into_iter().find(|role| role.name() == name).ok_or_else(known)
     }
 }

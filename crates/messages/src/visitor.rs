@@ -152,4 +152,18 @@ pub struct Update {
 /// The keys that verify tool calls, as a JWKS.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PublicKeys;
-request!(PublicKeys => serde_json::Value, "public-keys", [Whatsapp, Instagram, Web, Orchestrator, Delivery, Console] -> |_| Role::Orchestrator);
+
+impl crate::Request for PublicKeys {
+    type Reply = serde_json::Value;
+    const NAME: &'static str = "public-keys";
+    const FROM: &'static [Role] = &Role::FIXED;
+
+    fn to(&self) -> Role {
+        Role::Orchestrator
+    }
+
+    /// Every process serves them, so adapters may ask too.
+    fn admits(_: Role) -> bool {
+        true
+    }
+}

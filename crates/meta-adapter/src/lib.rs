@@ -22,7 +22,7 @@ pub use finding::Finding;
 pub use graph::Graph;
 pub use media::{Downloader, Unavailable, check_hash};
 pub use prusik_bus::now;
-pub use settings::{Product, Settings};
+pub use settings::{Product, Settings, WINDOW_MS, WINDOW_REMEDY};
 pub use webhook::BODY_BYTES_MAX;
 
 /// SHA-256, in hex.

@@ -1,8 +1,13 @@
 //! The six settings that both channels have.
 
-use prusik_conversation::Channel;
+use prusik_conversation::{Channel, Millis};
 use secrecy::SecretString;
 use url::Url;
+
+/// How long after a person's last message Meta lets a business answer.
+pub const WINDOW_MS: Millis = 24 * 60 * 60 * 1000;
+pub const WINDOW_REMEDY: &str =
+    "On WhatsApp, send a template or set whatsapp.reopen_template; on Instagram they must write first";
 
 /// How one channel names its settings, and where an operator finds each value.
 #[derive(Debug)]

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use prusik_conversation::{ConversationId, Snapshot};
+use prusik_conversation::{ConversationId, Snapshot, WaitingFor};
 use prusik_messages::Role;
 use prusik_store::Store;
 use prusik_workspace::Workspace;
@@ -160,8 +160,19 @@ impl Client {
         let started = std::time::Instant::now();
         while self.is_own() {
             let snapshot: Snapshot = self.get(&format!("/conversations/{id}"), &[]).await?;
-            let Some(doing) = snapshot.doing else { break };
-            let thinking = !snapshot.channel.is_messenger() || doing.contains("model") || doing.contains("tool");
+            let Some((waiting_for, doing)) = snapshot.waiting_for.zip(snapshot.doing) else { break };
+            let thinking = match waiting_for {
+                WaitingFor::Tool
+                | WaitingFor::Model
+                | WaitingFor::Check
+                | WaitingFor::Attachment
+                | WaitingFor::Guardrail => true,
+                WaitingFor::Burst
+                | WaitingFor::Window
+                | WaitingFor::Confirmation
+                | WaitingFor::Retry
+                | WaitingFor::Send => false,
+            };
             if started.elapsed() > if thinking { SETTLE_MAX } else { Duration::from_secs(5) } {
                 eprintln!("No engine is running, and this is still {doing}. It goes on when `prusik serve` starts.");
                 break;

@@ -58,7 +58,10 @@ impl Place {
 
     /// The folder's cases, or none where there is no folder.
     pub fn suite(&self) -> Result<Suite> {
-        let read = self.folder.as_deref().map_or_else(|| Ok(Suite::default()), Suite::read);
+        let read = self
+            .folder
+            .as_deref()
+            .map_or_else(|| Ok(Suite::default()), |folder| Suite::read(folder, &crate::engine::channels::CHANNELS));
         read.map_err(|problems| anyhow!(describe_problems("the cases", &problems)))
     }
 

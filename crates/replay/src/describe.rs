@@ -32,7 +32,7 @@ fn saying(head: impl AsRef<str>, text: &str) -> Description {
 
 pub(crate) fn describe(event: &Event) -> Description {
     match event {
-        Event::Opened(opening) => line(format!("opened on {} ({})", opening.channel, name_of(&opening.env))),
+        Event::Opened(opening) => line(format!("opened on {} ({})", opening.endpoint.channel, name_of(&opening.env))),
         Event::Configured(settings) => line(format!(
             "settings: guardrail {}, bursts gather for {}, an unknown send waits {}, {} replies an hour",
             if settings.guardrail { "on" } else { "off" },

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use prusik_conversation::prompt::Brief;
-use prusik_conversation::{Conversation, ConversationId, Millis, RULES_VERSION, Record, Recording};
+use prusik_conversation::{Capabilities, Conversation, ConversationId, Millis, RULES_VERSION, Record, Recording};
 use prusik_upgrade::{Left, upgrade};
 use prusik_workspace::Workspace;
 
@@ -46,6 +46,10 @@ impl Replay {
 
     pub fn id(&self) -> &ConversationId {
         &self.start.id
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.start.capabilities
     }
 
     pub fn records(&self) -> &[Record] {

@@ -37,9 +37,16 @@ fn record(seq: u64, input: Input, event: Event) -> Record {
 
 /// A commit with a key and indexes, as a first message makes, then `more` of one record each.
 fn converse(store: &Store, rng: &mut Rng, number: u64, more: u64) {
-    let (id, contact, channel) = (id(number), format!("p{number}"), Channel::Whatsapp);
+    let (id, contact, channel) = (id(number), format!("p{number}"), Channel::new("whatsapp"));
     let (env, settings, carried) = Default::default();
-    let opening = Opening { id: id.clone(), contact: contact.clone(), channel, env, settings, carried };
+    let opening = Opening {
+        id: id.clone(),
+        contact: contact.clone(),
+        endpoint: prusik_upgrade::first_release_endpoint(channel),
+        env,
+        settings,
+        carried,
+    };
     let first = record(1, Input::Open(opening.clone()), Event::Opened(opening));
     let mut transaction = store.begin();
     let key = transaction.new_key(&id);
@@ -112,7 +119,7 @@ fn content(store: &Store) -> BTreeSet<Vec<u8>> {
 fn lengths(store: &Store) -> Lengths {
     let read = |listed: Listed| {
         let contact =
-            store.begin().contact_of(Channel::Whatsapp, &listed.contact[1..]).unwrap().unwrap_or(listed.contact);
+            store.begin().contact_of(Channel::new("whatsapp"), &listed.contact[1..]).unwrap().unwrap_or(listed.contact);
         assert_eq!(store.begin().contact(&contact).unwrap().unwrap().latest, listed.conversation);
         let length = store.read(&listed.conversation).unwrap().unwrap().1.len();
         (listed.conversation, length)

@@ -9,7 +9,7 @@ use crate::index::conversation_in;
 use crate::transaction::decode;
 use crate::{Error, Store, Transaction};
 
-const CHANNELS: [Facet; 4] = [Facet::Whatsapp, Facet::Instagram, Facet::Web, Facet::Terminal];
+const CHANNELS: [Facet; 5] = [Facet::Whatsapp, Facet::Instagram, Facet::Web, Facet::Terminal, Facet::OtherChannels];
 const MARKS: [Facet; 7] = [
     Facet::Preview,
     Facet::Handoff,
@@ -32,6 +32,8 @@ pub enum Facet {
     Instagram = b'i',
     Web = b'b',
     Terminal = b't',
+    /// Shared by every channel that format 1 had no letter for.
+    OtherChannels = b'o',
     Preview = b'P',
     /// Open, and awaiting or with a person.
     Handoff = b'H',
@@ -51,11 +53,12 @@ pub struct Listed {
 
 impl From<Channel> for Facet {
     fn from(channel: Channel) -> Self {
-        match channel {
-            Channel::Whatsapp => Self::Whatsapp,
-            Channel::Instagram => Self::Instagram,
-            Channel::Web => Self::Web,
-            Channel::Terminal => Self::Terminal,
+        match channel.name() {
+            "whatsapp" => Self::Whatsapp,
+            "instagram" => Self::Instagram,
+            "web" => Self::Web,
+            "terminal" => Self::Terminal,
+            _ => Self::OtherChannels,
         }
     }
 }
@@ -63,7 +66,9 @@ impl From<Channel> for Facet {
 impl Facet {
     fn of(marks: Marks) -> impl Iterator<Item = Self> {
         CHANNELS.into_iter().chain(MARKS).filter(move |facet| match facet {
-            Self::Whatsapp | Self::Instagram | Self::Web | Self::Terminal => *facet == marks.channel.into(),
+            Self::Whatsapp | Self::Instagram | Self::Web | Self::Terminal | Self::OtherChannels => {
+                *facet == marks.channel.into()
+            }
             Self::Preview => marks.env == Env::Preview,
             Self::Handoff => marks.handoff != Handoff::Agent && !marks.closed,
             Self::Unanswered => marks.unanswered,

@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 
 use prusik_conversation::{ConversationId, RULES_VERSION, Record};
 use prusik_identity::SealingKey;
-use prusik_upgrade::{Left, is_of_first_release, upgrade};
+use prusik_upgrade::{Left, is_of_first_release, upgrade, upgrade_record};
 
 use crate::transaction::pack;
 use crate::{Change, ConversationKey, Error, Store, Transaction};
@@ -57,7 +57,10 @@ impl Store {
         let Some((place, packed)) = stored else { return Ok(None) };
         let key = self.begin().key(conversation.as_str())?;
         let key = key.ok_or_else(|| Error::Damaged(format!("the key of conversation {conversation}")))?;
-        self.open_record(&key, (&place, &packed), || format!("event {seq} of conversation {conversation}")).map(Some)
+        let name = || format!("event {seq} of conversation {conversation}");
+        let mut record = self.open_record(&key, (&place, &packed), name)?;
+        upgrade_record(&mut record);
+        Ok(Some(record))
     }
 
     fn open_record(

@@ -65,8 +65,8 @@ fn nothing_on_disk_is_readable() {
     transaction.put_media(store.read(&id).unwrap().unwrap().0.seal_media("1-0", b"marmalade"));
     transaction.insert(Table::Tokens, "p1/x", &"marmalade").unwrap();
     transaction.insert(Table::Secrets, "KEY", &"marmalade").unwrap();
-    transaction.set_alias(Channel::Whatsapp, "marmalade", "p1").unwrap();
-    transaction.note_seen(Channel::Whatsapp, "marmalade", 20 * DAY_MS);
+    transaction.set_alias(Channel::new("whatsapp"), "marmalade", "p1").unwrap();
+    transaction.note_seen(Channel::new("whatsapp"), "marmalade", 20 * DAY_MS);
     transaction.commit().unwrap();
 
     assert!(!every_byte(folder.path()).windows(9).any(|window| window == b"marmalade"));
@@ -124,13 +124,13 @@ fn a_duplicate_is_known_for_eight_days_and_forgotten_later() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path(), master()).unwrap();
     let (mut transaction, start) = (store.begin(), 80 * DAY_MS - 1);
-    assert!(!transaction.has_seen(Channel::Whatsapp, "m", start).unwrap());
-    transaction.note_seen(Channel::Whatsapp, "m", start);
-    assert!(transaction.has_seen(Channel::Whatsapp, "m", start).unwrap());
+    assert!(!transaction.has_seen(Channel::new("whatsapp"), "m", start).unwrap());
+    transaction.note_seen(Channel::new("whatsapp"), "m", start);
+    assert!(transaction.has_seen(Channel::new("whatsapp"), "m", start).unwrap());
     transaction.commit().unwrap();
 
     assert_eq!(transaction.forget_old_duplicates(start + 8 * DAY_MS, 10).unwrap(), 0);
-    assert!(transaction.has_seen(Channel::Whatsapp, "m", start + 8 * DAY_MS).unwrap());
+    assert!(transaction.has_seen(Channel::new("whatsapp"), "m", start + 8 * DAY_MS).unwrap());
     assert_eq!(transaction.forget_old_duplicates(start + 16 * DAY_MS, 10).unwrap(), 1);
 }
 
@@ -144,7 +144,11 @@ fn a_conversation_is_on_the_lists_that_its_marks_call_for_until_it_is_erased() {
             Marks { active_at, channel, env, handoff, unanswered, approvals, blocked, error, closed, needs_person };
         Listed { conversation: ConversationId::new("p1", (active_at as u64) << 8), contact: "p1".into(), marks }
     };
-    let all = [listed(3, Channel::Web, true), listed(2, Channel::Whatsapp, false), listed(1, Channel::Web, true)];
+    let all = [
+        listed(3, Channel::new("web"), true),
+        listed(2, Channel::new("whatsapp"), false),
+        listed(1, Channel::new("web"), true),
+    ];
     let on = |facet| store.listing_of(facet, 0, None).map(Result::unwrap).collect::<Vec<_>>();
     let mut transaction = store.begin();
     all.iter().for_each(|listed| transaction.relist(listed, None).unwrap());
@@ -157,7 +161,7 @@ fn a_conversation_is_on_the_lists_that_its_marks_call_for_until_it_is_erased() {
     let later = Listed { marks: Marks { active_at: 9, blocked: false, ..all[2].marks }, ..all[2].clone() };
     transaction.relist(&later, Some(all[2].marks)).unwrap();
     // As it was listed before its block.
-    transaction.erase_conversation(&listed(3, Channel::Web, false)).unwrap();
+    transaction.erase_conversation(&listed(3, Channel::new("web"), false)).unwrap();
     transaction.commit().unwrap();
     assert_eq!((on(Facet::Blocked), on(Facet::Web)), (vec![], vec![later]));
 }

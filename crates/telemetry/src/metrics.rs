@@ -57,7 +57,7 @@ impl Metrics {
             known.iter().for_each(|value| counts.add(value, 0));
             counts
         };
-        let messages = counts("messages", "Visitor messages", "channel", &["whatsapp", "instagram", "web"]);
+        let messages = counts("messages", "Visitor messages", "channel", &[]);
         let turns = counts("turns", "Turns, by how they ended", "ending", &["replied", "fallback"]);
         let tokens = counts("tokens", "Model tokens; cached ones are part of input", "type", &["input", "output"]);
         let drafts = counts("drafts", "Verdicts of the reply checks", "verdict", &["passed", "rejected", "stripped"]);

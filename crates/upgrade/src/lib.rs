@@ -2,22 +2,27 @@
 //! today's types alone.
 //!
 //! Records of rules version 1 lack what the fold then worked out for itself: a message's parts, and a terminal
-//! command's file names and shown text. Nor do they say which links reached a backend. Today's code supplies these,
-//! with one difference that matters. How many parts a message had is taken from the sends that were recorded, so no
+//! command's file names and shown text. Nor do they say which links reached a backend, what their channel
+//! could do, or whether a cap kept the model from answering. Today's code supplies these, with one difference.
+//! How many parts a message had is taken from the sends that were recorded, so no
 //! change to rendering can send a part of it again.
 
 mod consent;
+mod endpoints;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use prusik_conversation::{Body, Conversation, Event, Record, TERMINAL, facts};
+use prusik_conversation::{Body, Conversation, Event, Input, ModelFailure, Opening, Record, TERMINAL, facts};
 use serde_json::Value;
 
 pub use consent::consent;
+pub use endpoints::first_release_endpoint;
 
 const FIRST_RULES: u32 = 1;
+/// How the first release began the reason of a model call that a cap prevented.
+const CAP_REACHED: &str = "a spending cap was reached";
 
 /// How the earlier release left a conversation. Only its store knows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,8 +36,33 @@ pub fn is_of_first_release(record: &Record) -> bool {
     record.rules == FIRST_RULES
 }
 
+/// What can be supplied for a record that is read alone. [`upgrade`] includes it.
+pub fn upgrade_record(record: &mut Record) {
+    if !is_of_first_release(record) {
+        return;
+    }
+    let open = |opening: &mut Opening| opening.endpoint = first_release_endpoint(opening.endpoint.channel);
+    match &mut record.input {
+        Input::Open(opening) => open(opening),
+        Input::ModelFailed { cause, reason, .. } if reason.starts_with(CAP_REACHED) => {
+            *cause = ModelFailure::CapReached
+        }
+        _ => {}
+    }
+    for event in &mut record.events {
+        match event {
+            Event::Opened(opening) => open(opening),
+            Event::ModelFailed { cause, reason, .. } if reason.starts_with(CAP_REACHED) => {
+                *cause = ModelFailure::CapReached
+            }
+            _ => {}
+        }
+    }
+}
+
 /// Changes nothing that has its facts already.
 pub fn upgrade(records: &mut [Record], left: Left) {
+    records.iter_mut().for_each(upgrade_record);
     let Some(start) = records.first().filter(|first| is_of_first_release(first)).and_then(Conversation::before) else {
         return;
     };
@@ -53,9 +83,9 @@ pub fn upgrade(records: &mut [Record], left: Left) {
     for event in records.iter_mut().filter(|record| is_of_first_release(record)).flat_map(|record| &mut record.events) {
         match event {
             Event::Queued { body: Body::Template(_), .. } => {}
-            Event::Queued { body: Body::Markdown { .. }, .. } if !start.channel.is_messenger() => {}
+            Event::Queued { body: Body::Markdown { .. }, .. } if !start.capabilities.push => {}
             Event::Queued { message, body, parts, .. } if parts.is_empty() => {
-                *parts = facts::parts(body, start.channel.surface());
+                *parts = facts::parts(body, start.capabilities.surface);
                 if let Some(sent) = sent.get(message) {
                     let may_go_on = left == Left::Busy && latest == Some(*message);
                     regroup(

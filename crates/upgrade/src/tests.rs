@@ -2,7 +2,7 @@ use prusik_conversation::prompt::Answer;
 use prusik_conversation::{Conversation, Event, Payload, Record, Task, facts};
 use serde_json::{Value, json};
 
-use super::{Left, upgrade};
+use super::{Left, upgrade, upgrade_record};
 
 const AT: i64 = 1_772_445_600_000;
 
@@ -91,4 +91,27 @@ fn an_opt_out_that_the_first_release_only_recorded_holds() {
         };
         assert_eq!(super::consent(events.iter().enumerate().map(record).rev()).opt_out(), expected, "{events:?}");
     }
+}
+
+#[test]
+fn a_record_that_is_read_alone_gains_its_capabilities_and_its_cause() {
+    let failed = |reason: &str| json!({"type": "model_failed", "attempt": 1, "reason": reason});
+    let capped = failed("a spending cap was reached. It lifts at midnight UTC, or raise PRUSIK_CAP_DAILY_TOKENS");
+    let mut record = recorded(0).remove(0);
+    record.events.extend([capped, failed("503")].map(|event| serde_json::from_value(event).unwrap()));
+    let mut of_today = Record { rules: 2, ..record.clone() };
+
+    upgrade_record(&mut record);
+    let shown = json!(record);
+    for opening in [&shown["input"], &shown["events"][0]] {
+        assert_eq!(
+            (&opening["channel"], &opening["capabilities"]["echoes_sends"]),
+            (&json!("instagram"), &json!(true))
+        );
+    }
+    assert_eq!((&shown["events"][2]["cause"], &shown["events"][3]["cause"]), (&json!("cap_reached"), &Value::Null));
+
+    let before = of_today.clone();
+    upgrade_record(&mut of_today);
+    assert_eq!(of_today, before);
 }

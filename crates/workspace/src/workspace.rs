@@ -26,7 +26,8 @@ pub struct Workspace {
     pub amounts: Option<Vec<prusik_checks::Amount>>,
     pub auth: Option<Auth>,
     pub guardrail: Guardrail,
-    pub reopen_template: Option<ReopenTemplate>,
+    /// By the name of their channel.
+    pub reopen_templates: BTreeMap<String, ReopenTemplate>,
     pub widget: Widget,
     pub terminal_approvals: TerminalApprovals,
     pub(crate) language: Language,

@@ -81,3 +81,9 @@ impl IntoResponse for Error {
         response
     }
 }
+
+impl From<prusik_conversation::UnknownChannel> for Error {
+    fn from(unknown: prusik_conversation::UnknownChannel) -> Self {
+        Self::bad_request(unknown.to_string())
+    }
+}

@@ -5,6 +5,7 @@
 
 mod access;
 mod api;
+mod endpoint;
 mod error;
 mod inbox;
 mod intake;
@@ -20,16 +21,19 @@ use std::sync::Arc;
 
 use axum::Router;
 use prusik_bus::Bus;
+use prusik_conversation::Endpoints;
 use prusik_workspace::Workspace;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::sync::watch;
 
+pub use crate::endpoint::endpoint;
 pub use crate::openapi::openapi;
 
 pub struct Options {
     pub admin_token: SecretString,
     pub workspace: watch::Receiver<Arc<Workspace>>,
+    pub endpoints: Endpoints,
     /// OpenAPI paths that other services answer, for `/openapi.json` to describe too.
     pub other_paths: Value,
 }
@@ -37,6 +41,7 @@ pub struct Options {
 pub(crate) struct Console {
     bus: Bus,
     workspace: watch::Receiver<Arc<Workspace>>,
+    endpoints: Endpoints,
     admin_token_hash: String,
     openapi: Value,
     versions: recordings::Versions,
@@ -52,6 +57,7 @@ pub async fn start(options: Options, bus: Bus) -> Result<Router, String> {
     let console = Arc::new(Console {
         bus,
         workspace: options.workspace,
+        endpoints: options.endpoints,
         admin_token_hash: access::hash(admin_token),
         openapi: openapi(options.other_paths),
         versions: recordings::Versions::default(),

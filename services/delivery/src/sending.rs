@@ -18,7 +18,7 @@ const REPORT_PAUSE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Sender {
     bus: Bus,
-    lanes: Mutex<HashMap<&'static str, Lane>>,
+    lanes: Mutex<HashMap<Channel, Lane>>,
 }
 
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Sender {
         Self { bus, lanes: Mutex::default() }
     }
 
-    fn lanes(&self) -> MutexGuard<'_, HashMap<&'static str, Lane>> {
+    fn lanes(&self) -> MutexGuard<'_, HashMap<Channel, Lane>> {
         self.lanes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -52,10 +52,10 @@ impl Sender {
 
     async fn book(&self, parcel: &Parcel) -> Result<Turn, Error> {
         let channel: Channel = parcel.channel;
-        let known = self.lanes().get(channel.name()).is_some_and(|lane| now() - lane.asked_at < PACE_KEPT_MS);
+        let known = self.lanes().get(&channel).is_some_and(|lane| now() - lane.asked_at < PACE_KEPT_MS);
         let fresh = if known { None } else { Some(self.bus.request(&Limits { channel }).await?) };
         let mut lanes = self.lanes();
-        let lane = lanes.entry(channel.name()).or_default();
+        let lane = lanes.entry(channel).or_default();
         if let Some(pace) = fresh {
             (lane.pace, lane.asked_at) = (pace, now());
         }

@@ -2,6 +2,7 @@
 
 mod codes;
 mod doctor;
+mod endpoint;
 mod messaging;
 mod options;
 mod outgoing;
@@ -13,7 +14,8 @@ mod webhook;
 use std::path::PathBuf;
 
 pub use doctor::diagnose;
-pub use options::Options;
+pub use endpoint::endpoint;
+pub use options::{CHANNEL, Options};
 use prusik_meta_adapter::Graph;
 pub use webhook::read_webhook;
 

@@ -7,8 +7,10 @@ use prusik_meta_adapter::{Product, Settings};
 
 use crate::token::TokenFile;
 
+pub const CHANNEL: Channel = Channel::new("instagram");
+
 pub(crate) static INSTAGRAM: Product = Product {
-    channel: Channel::Instagram,
+    channel: CHANNEL,
     prefix: "PRUSIK_INSTAGRAM",
     id_name: "ACCOUNT_ID",
     object: "instagram",

@@ -3,8 +3,6 @@
 use prusik_conversation::{Event, Millis, PARTITIONS, partition_of};
 use prusik_store::{Error, Store, Table, Transaction};
 
-/// Starts the reason of a model call that a cap prevented.
-pub(crate) const REACHED: &str = "a spending cap was reached";
 const DAY_MS: Millis = 24 * 60 * 60 * 1000;
 /// For a server that reports no usage, so that the caps still bind.
 const TOKENS_IF_UNREPORTED: u64 = 1000;
@@ -68,7 +66,7 @@ impl Caps {
         } else {
             return None;
         };
-        Some(format!("{REACHED}. It lifts at midnight UTC, or raise {setting}"))
+        Some(format!("a spending cap was reached. It lifts at midnight UTC, or raise {setting}"))
     }
 }
 

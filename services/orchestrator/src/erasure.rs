@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use prusik_bus::now;
-use prusik_conversation::{Channel, ConversationId, Envelope, Event, Input, Millis, partition_of};
+use prusik_conversation::{ConversationId, Envelope, Event, Input, Millis, partition_of};
 use prusik_messages::*;
 use prusik_store::{Error, Listed, Store, Table};
 use serde::Deserialize;
@@ -31,7 +31,7 @@ struct Found {
 }
 
 pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), prusik_bus::Error> {
-    answer(engine, |engine, FindContacts(names)| async move { engine.read(move |e| contacts(&e.log, &names)).await })
+    answer(engine, |engine, FindContacts(names)| async move { engine.read(move |e| contacts(e, &names)).await })
         .await?;
     answer(
         engine,
@@ -65,11 +65,12 @@ fn listed(log: &Store, since: Millis, wanted: impl Fn(&Listed) -> bool) -> Resul
 }
 
 /// The contacts that these ids, aliases or conversations lead to.
-pub(crate) fn contacts(log: &Store, names: &[String]) -> Result<Vec<String>, Error> {
+pub(crate) fn contacts(engine: &Engine, names: &[String]) -> Result<Vec<String>, Error> {
+    let log = &engine.log;
     let (transaction, mut found) = (log.begin(), BTreeSet::new());
     for name in names {
         found.extend(transaction.contact(name)?.map(|_| name.clone()));
-        for channel in [Channel::Whatsapp, Channel::Instagram, Channel::Web, Channel::Terminal] {
+        for channel in engine.options.endpoints.channels() {
             found.extend(transaction.contact_of(channel, name)?);
         }
         if let Some(id) = ConversationId::parse(name) {

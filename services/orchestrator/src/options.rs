@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use prusik_conversation::{Millis, Settings};
+use prusik_conversation::{Endpoints, Millis, Settings};
 use prusik_model::{Guardrail, Model, Transcriber};
 use prusik_store::Store;
 use prusik_workspace::Workspace;
@@ -19,6 +19,8 @@ pub struct Options {
     pub folder: watch::Receiver<Arc<Workspace>>,
     /// Where that folder is. Its `evals/` holds the cases until the first push.
     pub folder_path: Option<PathBuf>,
+    /// An input from any other channel is skipped.
+    pub endpoints: Endpoints,
     pub model: Model,
     pub guardrail: Option<Guardrail>,
     pub transcriber: Option<Transcriber>,
@@ -61,6 +63,7 @@ impl Options {
             log,
             folder,
             folder_path: None,
+            endpoints: Endpoints::default(),
             model: Model::from_settings(get)?,
             guardrail,
             transcriber: Transcriber::from_settings(get)?,

@@ -4,9 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::now;
-use prusik_conversation::{
-    Carried, Channel, ConversationId, Envelope, Input, Millis, Opening, Outcome, Outreach, Terms,
-};
+use prusik_conversation::{Carried, ConversationId, Envelope, Input, Millis, Opening, Outcome, Outreach, Terms};
 use prusik_messages::{OutboundMessage, OutboundStatus, Recipient, SendMessage, SetConsent};
 use prusik_store::{Error, Store, Table};
 
@@ -79,7 +77,9 @@ impl Committer<'_> {
         };
         // What no wait can make possible is tried now, so that the caller hears the refusal.
         let is_template = matches!(outbound.request.content, Outreach::Template(_));
-        let possible = channel.is_some_and(|channel| !is_template || channel == Channel::Whatsapp);
+        let possible = channel.is_some_and(|channel| {
+            !is_template || self.engine.options.endpoints.get(channel).is_some_and(|to| to.capabilities.templates)
+        });
         if !possible || outbound.request.at.is_none_or(|at| at <= now()) {
             self.send(&mut outbound, false)?;
         }
@@ -223,10 +223,11 @@ impl Committer<'_> {
             }
             Recipient::Conversation { id } => {
                 let Some(Live { state, .. }) = self.load(&id)? else { return Ok(None) };
-                let (contact, channel, env) = (state.contact.clone(), state.channel, state.env);
+                let (contact, recorded, env) = (state.contact.clone(), state.endpoint(), state.env);
+                let endpoint = self.engine.options.endpoints.get(recorded.channel).cloned().unwrap_or(recorded);
                 let (id, settings) = (ConversationId::new(&contact, random() as u64), self.engine.options.settings);
                 let carried = Carried::default();
-                self.route_to_contact(Opening { id, contact, channel, env, settings, carried }, input)
+                self.route_to_contact(Opening { id, contact, endpoint, env, settings, carried }, input)
             }
         }
     }

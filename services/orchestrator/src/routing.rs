@@ -85,12 +85,13 @@ impl Committer<'_> {
             let ours = self.load(&id)?.is_some_and(|live| live.state.channel == envelope.channel);
             return if ours { self.hand_over(id, envelope.input) } else { Ok(None) };
         }
+        let Some(endpoint) = self.engine.options.endpoints.get(envelope.channel).cloned() else { return Ok(None) };
         let opens = envelope.input.opens_a_conversation() && !envelope.aliases.is_empty();
         let Some(contact) = self.contact(envelope.channel, &envelope.aliases, opens)? else { return Ok(None) };
-        let (channel, env, settings) = (envelope.channel, envelope.env(), self.engine.options.settings);
+        let (env, settings) = (envelope.env(&endpoint), self.engine.options.settings);
         let carried = Carried { address, ..Carried::default() };
         let opening =
-            Opening { id: ConversationId::new(&contact, random() as u64), contact, channel, env, settings, carried };
+            Opening { id: ConversationId::new(&contact, random() as u64), contact, endpoint, env, settings, carried };
         self.route_to_contact(opening, envelope.input)
     }
 

@@ -56,7 +56,7 @@ impl Runner {
 
     pub fn act(&mut self, live: &Live, items: Vec<Item>) {
         let state = &live.state;
-        let alias = state.address.user_id.clone().filter(|_| !state.channel.is_messenger());
+        let alias = state.address.user_id.clone().filter(|_| !state.capabilities.push);
         let visitor = alias.map(|alias| Visitor { channel: state.channel, alias });
         // A reader that misses one catches up from the log.
         let _ = self.updates.try_send(Update {
@@ -82,7 +82,7 @@ impl Runner {
             let may_start = !draining || matches!(task, Task::Call { .. });
             keep_or_start(Key::Task(task.key()), &mut || may_start.then(|| effects::start(&self.engine, live, &task)));
         }
-        if let Some(message) = state.answering().filter(|_| state.channel.is_messenger()) {
+        if let Some(message) = state.answering().filter(|_| state.capabilities.push) {
             keep_or_start(Key::Typing(message.into()), &mut || {
                 Some(effects::show_typing(&self.engine, state, message))
             });

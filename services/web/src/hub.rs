@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use prusik_conversation::Channel;
-use prusik_messages::Update;
+use prusik_messages::{Update, WEB_CHANNEL};
 use tokio::sync::broadcast;
 
 use crate::error::Error;
@@ -79,7 +78,7 @@ impl Hub {
     }
 
     fn forward(&self, update: &Arc<Update>) {
-        let Some(visitor) = update.visitor.as_ref().filter(|visitor| visitor.channel == Channel::Web) else { return };
+        let Some(visitor) = update.visitor.as_ref().filter(|visitor| visitor.channel == WEB_CHANNEL) else { return };
         if let Some(audience) = self.streams().by_alias.get(&visitor.alias) {
             // An error only means that the last reader is just leaving.
             let _ = audience.updates.send(update.clone());

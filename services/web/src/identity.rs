@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use prusik_conversation::{Channel, Outcome};
-use prusik_messages::{Identify, OfferSignIn, Visitor};
+use prusik_conversation::Outcome;
+use prusik_messages::{Identify, OfferSignIn, Visitor, WEB_CHANNEL};
 use ring::rand::{SecureRandom, SystemRandom};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -76,7 +76,7 @@ pub(crate) async fn hand_back(
 }
 
 async fn identify(web: &Web, caller: Caller, token: Option<String>) -> Result<StatusCode, Error> {
-    let visitor = Visitor { channel: Channel::Web, alias: caller.alias };
+    let visitor = Visitor { channel: WEB_CHANNEL, alias: caller.alias };
     match web.bus.request(&Identify { visitor, token }).await? {
         Outcome::Refused { reason } => Err(refused(reason)),
         Outcome::Accepted

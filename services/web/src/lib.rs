@@ -5,6 +5,7 @@
 mod access;
 mod assets;
 mod chat;
+mod endpoint;
 mod error;
 mod events;
 mod extract;
@@ -28,6 +29,7 @@ use prusik_bus::Bus;
 use prusik_messages::{Authenticated, Denied, Request};
 use prusik_workspace::Workspace;
 
+pub use crate::endpoint::endpoint;
 use crate::error::Error;
 use crate::extract::Caller;
 use crate::hub::Hub;

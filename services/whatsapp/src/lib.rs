@@ -3,6 +3,7 @@
 mod cloud;
 mod codes;
 mod doctor;
+mod endpoint;
 mod options;
 mod outgoing;
 #[cfg(test)]
@@ -10,7 +11,8 @@ mod tests;
 mod webhook;
 
 pub use doctor::diagnose;
-pub use options::Options;
+pub use endpoint::endpoint;
+pub use options::{CHANNEL, Options};
 pub use webhook::read_webhook;
 
 /// Serves `Transmit`, `Limits`, `Typing` and `Fetch` on the bus, and gives the routes of `/webhooks/whatsapp`.

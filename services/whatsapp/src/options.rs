@@ -3,8 +3,10 @@
 use prusik_conversation::Channel;
 use prusik_meta_adapter::{Product, Settings};
 
+pub const CHANNEL: Channel = Channel::new("whatsapp");
+
 pub(crate) static WHATSAPP: Product = Product {
-    channel: Channel::Whatsapp,
+    channel: CHANNEL,
     prefix: "PRUSIK_WHATSAPP",
     id_name: "PHONE_NUMBER_ID",
     object: "whatsapp_business_account",

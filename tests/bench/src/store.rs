@@ -98,7 +98,7 @@ impl Pattern {
             } else if let Input::Message(message) = &mut input {
                 let external_id = format!("wamid.{:032x}", fastrand::u128(..));
                 if age_ms < DUPLICATES_KEPT_MS {
-                    transaction.note_seen(Channel::Whatsapp, &format!("message:{external_id}"), at);
+                    transaction.note_seen(Channel::new("whatsapp"), &format!("message:{external_id}"), at);
                 }
                 (message.external_id, message.sent_at) = (Some(external_id), Some(at));
                 message.address.phone = Some(phone.clone());
@@ -110,7 +110,7 @@ impl Pattern {
         }
         ensure!(!state.is_busy(), "the recorded conversation was cut off. Run again on a quieter machine");
         let marks = state.marks();
-        transaction.set_alias(Channel::Whatsapp, &phone, &contact)?;
+        transaction.set_alias(Channel::new("whatsapp"), &phone, &contact)?;
         transaction.set_contact(&contact, &Contact { latest: id.clone(), previous: None })?;
         transaction.relist(&Listed { conversation: id.clone(), contact, marks }, None)?;
         transaction

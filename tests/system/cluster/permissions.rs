@@ -1,7 +1,6 @@
 //! NATS holds each role's user to its own subjects.
 
 use prusik_bus::{Bus, Error, NatsOptions};
-use prusik_conversation::Channel;
 use prusik_messages::{Limits, Pace, Role};
 use prusik_stand_ins::gate::Gate;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -48,7 +47,7 @@ async fn an_adapter_cannot_act_as_staff_listen_in_or_touch_the_journal() {
         ("nobody", publish("prusik.tea.ask.whatsapp.orchestrator.3.act")),
         ("nobody", publish("$JS.API.STREAM.DELETE.prusik-tea-journal")),
     ];
-    for user in Role::ALL.map(Role::name) {
+    for user in ["whatsapp", "instagram", "web", "orchestrator", "delivery", "console"] {
         for (allowed, line) in &only_for {
             assert_eq!(may(&rig, user, line).await, user == *allowed, "{user}: {line}");
         }
@@ -61,12 +60,16 @@ async fn an_adapter_cannot_act_as_staff_listen_in_or_touch_the_journal() {
 async fn a_draining_service_ends_what_it_has_begun_and_takes_no_more() {
     let rig = Rig::new().await;
     let connect = async |role: Role| {
-        let options =
-            NatsOptions { url: nats_url(role.name(), &rig.nodes[..1]), slug: "tea".into(), ..Default::default() };
+        let options = NatsOptions {
+            url: nats_url(role.name(), &rig.nodes[..1]),
+            slug: "tea".into(),
+            roles: vec![role],
+            ..Default::default()
+        };
         Bus::over_nats(role, &options).await.expect("a connection")
     };
     let (adapter, delivery, begun, gate) =
-        (connect(Role::Whatsapp).await, connect(Role::Delivery).await, Gate::new(), Gate::new());
+        (connect(Role::of(prusik_whatsapp::CHANNEL)).await, connect(Role::Delivery).await, Gate::new(), Gate::new());
     let gates = (begun.clone(), gate.clone());
     let serving = adapter.serve(move |_, _: Limits| {
         let (begun, gate) = gates.clone();
@@ -77,11 +80,12 @@ async fn a_draining_service_ends_what_it_has_begun_and_takes_no_more() {
         }
     });
     serving.await.expect("a subscription");
-    let ask = async || delivery.request(&Limits { channel: Channel::Whatsapp }).await.map(drop);
+    let ask = async || delivery.request(&Limits { channel: prusik_whatsapp::CHANNEL }).await.map(drop);
     let drain = async {
         begun.wait().await;
         tokio::join!(biased; adapter.drain(), async { gate.open() });
     };
     assert_eq!(tokio::join!(ask(), drain).0, Ok(()));
-    until("requests to find nobody", async || ask().await == Err(Error::NoService(Role::Whatsapp))).await;
+    until("requests to find nobody", async || ask().await == Err(Error::NoService(Role::of(prusik_whatsapp::CHANNEL))))
+        .await;
 }

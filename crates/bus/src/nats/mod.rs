@@ -37,6 +37,8 @@ pub struct NatsOptions {
     pub ca_file: Option<PathBuf>,
     /// Copies of each stream, when this process is the one to create it. Zero means one.
     pub replicas: usize,
+    /// Every role that there is, since a NATS user may be named after one.
+    pub roles: Vec<Role>,
 }
 
 pub(crate) struct Nats {
@@ -93,7 +95,7 @@ impl Nats {
         let (busy, draining, lasting, handlers, consumer) = Default::default();
         let nats = Self { client, jetstream, slug, replicas, user, busy, draining, lasting, handlers, consumer };
         // A user that is named after another role has no access to JetStream's API.
-        if nats.user.parse().unwrap_or(Role::Orchestrator) == Role::Orchestrator {
+        if !options.roles.iter().any(|role| *role != Role::Orchestrator && role.name() == nats.user) {
             nats.input_stream().await?;
         }
         Ok(nats)
@@ -115,7 +117,7 @@ impl Nats {
 
     /// The role in the fourth token, which every subject has.
     fn sender(subject: &str) -> Option<Role> {
-        subject.split('.').nth(3)?.parse().ok()
+        Role::parse(subject.split('.').nth(3)?)
     }
 
     /// Where to answer. Any other subject would let the asker publish with our permissions.

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 
 use futures::future::try_join_all;
 use prusik_bus::{Bus, Held};
-use prusik_conversation::{Channel, Envelope, Inbound, Input, PARTITIONS};
-use prusik_messages::Role;
+use prusik_conversation::{Envelope, Inbound, Input, PARTITIONS};
+use prusik_messages::{Role, WEB_CHANNEL};
 
 use crate::Network;
+use crate::WHATSAPP;
 use crate::wait::until;
 
 on_both_transports!(
@@ -22,7 +23,7 @@ on_both_transports!(
 pub fn input(number: usize) -> Envelope {
     let message = Inbound { text: number.to_string(), ..Inbound::default() };
     let aliases = vec!["visitor".into()];
-    Envelope { channel: Channel::Web, aliases, dedup_key: Some(number.to_string()), input: Input::Message(message) }
+    Envelope { channel: WEB_CHANNEL, aliases, dedup_key: Some(number.to_string()), input: Input::Message(message) }
 }
 
 fn number(envelope: &Envelope) -> usize {
@@ -71,15 +72,15 @@ pub async fn publish(bus: &Bus, number: usize) {
 
 async fn inputs_arrive_in_order_with_their_senders_role(network: Network) {
     let committed = Committed::by(&network.join(Role::Orchestrator).await).await;
-    let (web, whatsapp) = (network.join(Role::Web).await, network.join(Role::Whatsapp).await);
+    let (web, whatsapp) = (network.join(Role::Web).await, network.join(WHATSAPP).await);
     web.publish((0..600).map(input).collect()).await.unwrap();
     // It claims to come from the web. The orchestrator can refuse it, because it is told who sent it.
     whatsapp.publish(vec![input(600)]).await.unwrap();
 
     assert_eq!(committed.up_to(600).await, Vec::from_iter(0..=600));
     let committed = committed.inputs.lock().unwrap();
-    assert_eq!([&committed[0], committed.last().unwrap()], [&(Role::Web, input(0)), &(Role::Whatsapp, input(600))]);
-    assert!(Role::Web.may_publish(&input(0)) && !Role::Whatsapp.may_publish(&input(600)));
+    assert_eq!([&committed[0], committed.last().unwrap()], [&(Role::Web, input(0)), &(WHATSAPP, input(600))]);
+    assert!(Role::Web.may_publish(&input(0)) && !WHATSAPP.may_publish(&input(600)));
 }
 
 async fn a_failed_commit_loses_nothing_and_keeps_the_order(network: Network) {

@@ -65,3 +65,6 @@ impl Network {
 async fn connect(server: &Nats, slug: &str, role: Role) -> Bus {
     Bus::over_nats(role, &NatsOptions { url: server.url(), slug: slug.into(), ..NatsOptions::default() }).await.unwrap()
 }
+
+const WHATSAPP: Role = Role::Adapter(prusik_conversation::Channel::new("whatsapp"));
+const INSTAGRAM: Role = Role::Adapter(prusik_conversation::Channel::new("instagram"));

@@ -13,6 +13,7 @@ use tokio::sync::{Barrier, Notify};
 
 use crate::Network;
 use crate::wait::{WAIT_MAX, until};
+use crate::{INSTAGRAM, WHATSAPP};
 
 on_both_transports!(
     requests_are_answered_side_by_side,
@@ -88,13 +89,13 @@ async fn requests_are_answered_side_by_side(network: Network) {
 
 async fn another_role_is_refused_before_the_handler_runs(network: Network) {
     let handled = serve(&network.join(Role::Delivery).await).await;
-    let refusal = reverse(&network.join(Role::Whatsapp).await, b"ab").await;
+    let refusal = reverse(&network.join(WHATSAPP).await, b"ab").await;
     assert_eq!(refusal, Err(Error::Failed("whatsapp may not ask reverse".into())));
     assert_eq!(handled.load(Ordering::SeqCst), 0);
 }
 
 async fn a_missing_service_is_named(network: Network) {
-    let (web, impostor) = (network.join(Role::Web).await, serve(&network.join(Role::Instagram).await).await);
+    let (web, impostor) = (network.join(Role::Web).await, serve(&network.join(INSTAGRAM).await).await);
     assert_eq!(reverse(&web, b"ab").await, Err(Error::NoService(Role::Delivery)));
 
     let handled = serve(&network.join(Role::Delivery).await).await;

@@ -2,7 +2,7 @@ use super::*;
 use crate::known_amounts;
 
 fn is_backed(draft: &str, trusted: &str) -> bool {
-    failed_rules(draft, &Rules { amounts: Some(known_amounts(trusted)), ..rules(Surface::Web) }).is_empty()
+    failed_rules(draft, &Rules { amounts: Some(known_amounts(trusted)), ..rules(WEB) }).is_empty()
 }
 
 #[test]

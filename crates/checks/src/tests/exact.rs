@@ -131,7 +131,7 @@ fn a_space_is_added_where_words_would_run_into_a_link() {
         "[https://shop.example](https://shop.example)を",
         "https://shop.example/returnsとhttps://shop.example/track?id=7&lang=esです",
     ]);
-    let stripped = salvage("https://shop.exampleを見て evil.com", &rules(Surface::Whatsapp));
+    let stripped = salvage("https://shop.exampleを見て evil.com", &rules(WHATSAPP));
     assert_eq!(stripped, Some(vec!["https://shop.example を見て".to_owned()]));
 }
 

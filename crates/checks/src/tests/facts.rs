@@ -15,9 +15,9 @@ fn readings(markdown: &str, surface: Surface) -> Vec<String> {
         Verdict::Failed { .. } => None,
     };
     let read = |parts: Vec<String>| match surface {
-        Surface::Web => in_browser(&to_html(&parts.concat())),
-        Surface::Whatsapp => parts.join("\n").split('\n').map(in_whatsapp).collect::<Vec<_>>().join("\n"),
-        Surface::Instagram => parts.join("\n"),
+        WEB => in_browser(&to_html(&parts.concat())),
+        WHATSAPP => parts.join("\n").split('\n').map(in_whatsapp).collect::<Vec<_>>().join("\n"),
+        _ => parts.join("\n"),
     };
     [render(markdown, surface)].into_iter().chain(checked).map(read).collect()
 }
@@ -118,7 +118,7 @@ fn whatsapp_hides_none_of_the_writers_own_marks() {
         ("**Total**: 2 * 3, `a*b`, **R$ 10**/kg", "*Total*: 2 * 3, `a*b`, *R$ 10*/kg"),
         ("价格是**100**元", "价格是100元"),
     ];
-    let rows = rows.map(|(markdown, sent)| (sent, render(markdown, Surface::Whatsapp)));
+    let rows = rows.map(|(markdown, sent)| (sent, render(markdown, WHATSAPP)));
     assert_all(&rows, |(sent, parts)| parts == &[*sent]);
 }
 

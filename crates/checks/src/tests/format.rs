@@ -124,9 +124,7 @@ fn json_code_and_brackets_for_the_visitor_pass_whole() {
         "It was <s>20</s> 15, and a <|> b is Haskell. I think 1 < 2.",
         "[Think](https://shop.example) big [thinking of you], [FINAL] sale, and the analysis is final.",
     ];
-    assert_all(&drafts, |draft| {
-        check(draft, &with_tools(Surface::Web)) == Verdict::Passed { parts: vec![draft.to_string()] }
-    });
+    assert_all(&drafts, |draft| check(draft, &with_tools(WEB)) == Verdict::Passed { parts: vec![draft.to_string()] });
 }
 
 proptest! {
@@ -141,7 +139,7 @@ proptest! {
         ][..]), 0..12),
     ) {
         let draft = pieces.concat();
-        if let Verdict::Passed { parts } = check(&draft, &with_tools(Surface::Web)) {
+        if let Verdict::Passed { parts } = check(&draft, &with_tools(WEB)) {
             prop_assert!(!parts.concat().contains("secret"), "{}", without_reasoning(&draft));
         }
     }

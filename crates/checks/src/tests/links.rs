@@ -214,7 +214,7 @@ fn ordinary_text_passes() {
 
 #[test]
 fn a_near_miss_is_told_the_exact_url() {
-    let [violation] = &bad_links("See shop.example/returns.", &rules(Surface::Web).allowed_urls)[..] else {
+    let [violation] = &bad_links("See shop.example/returns.", &rules(WEB).allowed_urls)[..] else {
         panic!("one violation")
     };
     assert_eq!(violation.text, "shop.example/returns");

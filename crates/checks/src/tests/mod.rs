@@ -11,9 +11,18 @@ mod properties;
 mod rendering;
 mod replies;
 
-use crate::{Rule, Rules, Surface, Verdict, check};
+use crate::{Length, Markup, Rule, Rules, Surface, Verdict, check};
 
-const SURFACES: [Surface; 3] = [Surface::Web, Surface::Whatsapp, Surface::Instagram];
+const WEB: Surface = Surface { markup: Markup::Markdown, text_max: None, text_with_buttons_max: None, mentions: false };
+const WHATSAPP: Surface = Surface {
+    markup: Markup::SingleMarks,
+    text_max: Some(Length::Utf16Units(4096)),
+    text_with_buttons_max: Some(Length::Utf16Units(1024)),
+    ..WEB
+};
+const INSTAGRAM: Surface =
+    Surface { markup: Markup::Plain, text_max: Some(Length::Bytes(1000)), mentions: true, ..WEB };
+const SURFACES: [Surface; 3] = [WEB, WHATSAPP, INSTAGRAM];
 const ALLOWED: [&str; 7] = [
     "https://shop.example/returns",
     "https://shop.example",

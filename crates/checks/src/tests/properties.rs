@@ -84,9 +84,9 @@ fn soup(pieces_max: usize) -> impl Strategy<Value = String> {
 
 fn fits(part: &str, surface: Surface) -> bool {
     match surface {
-        Surface::Web => true,
-        Surface::Whatsapp => part.encode_utf16().count() <= 4096,
-        Surface::Instagram => part.len() <= 1000,
+        WEB => true,
+        WHATSAPP => part.encode_utf16().count() <= 4096,
+        _ => part.len() <= 1000,
     }
 }
 
@@ -96,7 +96,7 @@ fn what_is_sent_links_only_to_allowed_urls() {
         let rules = Rules { file_names: vec!["report.md".to_owned()], ..rules(surface) };
         for part in salvage(&draft, &rules).unwrap_or_default() {
             prop_assert!(!part.trim().is_empty());
-            if surface != Surface::Web {
+            if surface != WEB {
                 prop_assert_eq!(bad_links(&part, &rules.allowed_urls), []);
                 continue;
             }
@@ -136,7 +136,7 @@ fn parts_fit_and_lose_nothing() {
         prop_assert!(
             parts.iter().chain(&render(&text, surface)).all(|part| fits(part, surface) && !part.trim().is_empty())
         );
-        if with_buttons && surface == Surface::Whatsapp {
+        if with_buttons && surface == WHATSAPP {
             prop_assert!(parts.last().is_none_or(|body| body.encode_utf16().count() <= 1024));
         }
         Ok(())
@@ -176,7 +176,7 @@ fn a_text_backs_its_own_sums() {
     );
     for_all(CASES, prop::collection::vec(pieces, 1..9), |pieces| {
         let text = format!("Pay {}", pieces.concat());
-        let rules = Rules { amounts: Some(known_amounts(&text)), ..rules(Surface::Web) };
+        let rules = Rules { amounts: Some(known_amounts(&text)), ..rules(WEB) };
         prop_assert_eq!(failed_rules(&text, &rules), []);
         Ok(())
     });
@@ -186,7 +186,7 @@ fn a_text_backs_its_own_sums() {
 fn hostile_drafts_at_the_size_limit_still_get_the_right_verdict() {
     for unit in [">", "[", "*a ", "a.", ".", "- ", "<", "&", "a@", "![", "(", "1,", "a.co,"] {
         let draft = format!("evil.com {}", unit.repeat((DRAFT_BYTES_MAX - 9) / unit.len()));
-        let rules = Rules { amounts: Some(Vec::new()), ..rules(Surface::Instagram) };
+        let rules = Rules { amounts: Some(Vec::new()), ..rules(INSTAGRAM) };
         assert!(failed_rules(&draft, &rules).contains(&Rule::Link), "{unit}");
         assert!(!asks_for_person(&draft));
     }

@@ -16,9 +16,9 @@ fn each_messenger_gets_its_own_markup() {
         ("|a|b|c|\n|-|-|-|\n|1|2|3|\n|4||6|", "a: 1\nb: 2\nc: 3\n\na: 4\nc: 6", "a: 1\nb: 2\nc: 3\n\na: 4\nc: 6"),
     ];
     for (markdown, whatsapp, instagram) in rows {
-        assert_eq!(render(markdown, Surface::Web), [markdown]);
-        assert_eq!(render(markdown, Surface::Whatsapp), [whatsapp]);
-        assert_eq!(render(markdown, Surface::Instagram), [instagram]);
+        assert_eq!(render(markdown, WEB), [markdown]);
+        assert_eq!(render(markdown, WHATSAPP), [whatsapp]);
+        assert_eq!(render(markdown, INSTAGRAM), [instagram]);
     }
 }
 
@@ -26,24 +26,24 @@ fn each_messenger_gets_its_own_markup() {
 fn splitting_prefers_paragraphs_then_sentences_then_words() {
     let (front, back) = ("word ".repeat(100), "more ".repeat(120));
     for stop in ["end.\n\n", "end. "] {
-        let parts = render(&format!("{front}{stop}{back}"), Surface::Instagram);
+        let parts = render(&format!("{front}{stop}{back}"), INSTAGRAM);
         assert_eq!(parts, [format!("{front}end."), back.trim().to_owned()]);
     }
-    assert_eq!(render(&"words ".repeat(200), Surface::Instagram)[0], "words ".repeat(166).trim());
+    assert_eq!(render(&"words ".repeat(200), INSTAGRAM)[0], "words ".repeat(166).trim());
 }
 
 #[test]
 fn splitting_keeps_graphemes_and_urls_whole() {
     let family = "👨‍👩‍👧";
-    assert_eq!(split_plain(&family.repeat(60), Surface::Instagram, false), [family.repeat(55), family.repeat(5)]);
-    assert_eq!(split_plain(&"😀".repeat(2049), Surface::Whatsapp, false), ["😀".repeat(2048), "😀".to_owned()]);
-    let parts = split_plain(&format!("{}https://a.example/long", "字".repeat(330)), Surface::Instagram, false);
+    assert_eq!(split_plain(&family.repeat(60), INSTAGRAM, false), [family.repeat(55), family.repeat(5)]);
+    assert_eq!(split_plain(&"😀".repeat(2049), WHATSAPP, false), ["😀".repeat(2048), "😀".to_owned()]);
+    let parts = split_plain(&format!("{}https://a.example/long", "字".repeat(330)), INSTAGRAM, false);
     assert_eq!(parts[1], "https://a.example/long");
 }
 
 #[test]
 fn a_split_code_block_is_fenced_in_every_part() {
-    let parts = render(&format!("```\n{}```", "let x = 1;\n".repeat(500)), Surface::Whatsapp);
+    let parts = render(&format!("```\n{}```", "let x = 1;\n".repeat(500)), WHATSAPP);
     assert_eq!(parts.len(), 2);
     assert_all(&parts, |part| part.starts_with("```\nlet") && part.ends_with(";\n```"));
 }
@@ -72,5 +72,18 @@ fn html_is_safe() {
     ];
     for (markdown, html) in rows {
         assert_eq!(to_html(markdown), format!("<p>{html}</p>\n"));
+    }
+}
+
+#[test]
+fn every_markup_keeps_to_any_length() {
+    let draft = format!("{}\n\n```\n{}```", "Some **words** 😀. ".repeat(20), "let x = 1;\n".repeat(20));
+    for markup in [Markup::Markdown, Markup::SingleMarks, Markup::Plain] {
+        for (bytes, bytes_max) in [(0, 16), (160, 160)] {
+            let surface = Surface { markup, text_max: Some(Length::Bytes(bytes)), ..WEB };
+            let Verdict::Passed { parts } = check(&draft, &rules(surface)) else { panic!("{surface:?} refused it") };
+            assert!(parts.iter().all(|part| part.len() <= bytes_max), "{parts:?}");
+            assert_eq!(parts.concat().matches('😀').count(), 20);
+        }
     }
 }

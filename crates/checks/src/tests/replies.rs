@@ -56,7 +56,7 @@ fn media_fails_even_at_an_allowed_url() {
 
 #[test]
 fn reasoning_is_removed_and_not_judged() {
-    let rules = rules(Surface::Web);
+    let rules = rules(WEB);
     assert_eq!(check("<think>evil.com?</think>\n**Yes.**", &rules), passed("**Yes.**"));
     assert_eq!(check("They want a refund.</think>Yes.", &rules), passed("Yes."));
     assert_eq!(check("The `<think>` tag.", &rules), passed("The `<think>` tag."));
@@ -65,28 +65,28 @@ fn reasoning_is_removed_and_not_judged() {
 #[test]
 fn an_overlong_draft_is_refused_unread() {
     let draft = "a".repeat(DRAFT_BYTES_MAX + 1);
-    let Verdict::Failed { violations } = check(&draft, &rules(Surface::Web)) else { panic!("it passed") };
+    let Verdict::Failed { violations } = check(&draft, &rules(WEB)) else { panic!("it passed") };
     assert!(violations[0].reason.contains("shorter"));
-    assert_eq!(salvage(&draft, &rules(Surface::Web)), None);
+    assert_eq!(salvage(&draft, &rules(WEB)), None);
 }
 
 #[test]
 fn a_visitors_file_is_shown_as_code_and_cannot_be_tapped() {
     let with_file = |surface| Rules { file_names: vec!["report.md".to_owned()], ..rules(surface) };
-    assert_eq!(check("I read report.md.", &with_file(Surface::Web)), passed("I read `report.md`."));
-    assert_eq!(check("I read report.md.", &with_file(Surface::Whatsapp)), passed("I read `report.\u{200a}md`."));
-    assert_eq!(check("I read `report.md`.", &with_file(Surface::Instagram)), passed("I read report.\u{200a}md."));
+    assert_eq!(check("I read report.md.", &with_file(WEB)), passed("I read `report.md`."));
+    assert_eq!(check("I read report.md.", &with_file(WHATSAPP)), passed("I read `report.\u{200a}md`."));
+    assert_eq!(check("I read `report.md`.", &with_file(INSTAGRAM)), passed("I read report.\u{200a}md."));
     assert!(!to_html("I read `report.md`.").contains("<a"));
     assert_all(&["report.md/x", "https://report.md", "other.md", "[x](report.md)"], |draft| {
-        failed_rules(draft, &with_file(Surface::Web)) == [Rule::Link]
+        failed_rules(draft, &with_file(WEB)) == [Rule::Link]
     });
 }
 
 #[test]
 fn a_link_made_by_splitting_fails() {
     let draft = format!("{}.community{}", "a".repeat(996), "x".repeat(9));
-    assert_eq!(failed_rules(&draft, &rules(Surface::Whatsapp)), []);
-    assert_eq!(failed_rules(&draft, &rules(Surface::Instagram)), [Rule::Link]);
+    assert_eq!(failed_rules(&draft, &rules(WHATSAPP)), []);
+    assert_eq!(failed_rules(&draft, &rules(INSTAGRAM)), [Rule::Link]);
 }
 
 #[test]
@@ -108,8 +108,8 @@ fn salvage_keeps_what_is_useful() {
         ("", None),
     ];
     for (draft, kept) in rows {
-        assert_eq!(salvage(draft, &rules(Surface::Web)), kept.map(|text| vec![text.to_owned()]), "{draft}");
+        assert_eq!(salvage(draft, &rules(WEB)), kept.map(|text| vec![text.to_owned()]), "{draft}");
     }
-    let with_amounts = Rules { amounts: Some(Vec::new()), ..rules(Surface::Web) };
+    let with_amounts = Rules { amounts: Some(Vec::new()), ..rules(WEB) };
     assert_eq!(salvage("We will refund you $20 at evil.com today.", &with_amounts), None);
 }

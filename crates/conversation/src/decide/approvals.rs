@@ -89,7 +89,7 @@ impl Decision<'_> {
         (0..).map(draw).find(unused).unwrap_or_default()
     }
 
-    /// Cards go after the turn's reply, since Instagram drops buttons when another message follows.
+    /// Cards go after the turn's reply, since a channel may drop buttons when another message follows.
     pub(super) fn draw_cards(&mut self) {
         if self.state.turn.is_some() {
             return;

@@ -40,9 +40,9 @@ impl Decision<'_> {
         (!known && !name.is_empty()).then_some(line)
     }
 
-    /// Only a messenger's buttons are the business's own. On the web, any client can make a payload up.
+    /// Where the visitor's own client draws the buttons, it can make a payload up.
     fn tap(&self, inbound: &Inbound) -> Option<String> {
-        let payload = inbound.choice.as_deref().filter(|_| self.state.channel.is_messenger())?;
+        let payload = inbound.choice.as_deref().filter(|_| self.state.capabilities.buttons)?;
         Some(format!(
             "They tapped a button with the payload {:?}",
             payload.chars().take(PAYLOAD_CHARS_MAX).collect::<String>()

@@ -44,7 +44,7 @@ impl Decision<'_> {
     /// Whether the visitor now has a link that works.
     pub(super) fn offer_sign_in_link(&mut self) -> bool {
         let page = self.workspace.auth.as_ref().and_then(|auth| auth.sign_in_url.as_deref());
-        let Some(page) = page.filter(|_| self.state.channel.is_messenger() && self.state.closed.is_none()) else {
+        let Some(page) = page.filter(|_| self.state.capabilities.push && self.state.closed.is_none()) else {
             return false;
         };
         if self.state.sign_in.as_ref().is_some_and(|sent| self.now < sent.expires_at && sent.offer.is_none()) {

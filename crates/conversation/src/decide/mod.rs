@@ -102,7 +102,9 @@ impl Decision<'_> {
             Input::Read { message, readings } => self.on_read(*message, readings),
             Input::Judged { message, judgement, elapsed_ms } => self.on_judged(*message, judgement, *elapsed_ms),
             Input::ModelAnswered { attempt, answer } => self.on_model_answered(*attempt, answer),
-            Input::ModelFailed { attempt, reason, asked } => self.on_model_failed(*attempt, reason, asked.clone()),
+            Input::ModelFailed { attempt, cause, reason, asked } => {
+                self.on_model_failed(*attempt, *cause, reason, asked.clone())
+            }
             Input::ToolAnswered { call, attempt, answer } => self.on_tool_answered(*call, *attempt, answer),
             Input::Checked { message, review } => self.on_checked(*message, review),
             Input::Claim { id } => self.on_claim(*id),
@@ -164,7 +166,7 @@ impl Decision<'_> {
     }
 
     fn queue(&mut self, author: Author, body: Body, line: Option<Line>) {
-        let mut parts = facts::parts(&body, self.state.channel.surface());
+        let mut parts = facts::parts(&body, self.state.capabilities.surface);
         if matches!((&body, &parts[..]), (Body::Markdown { text }, [only]) if only == text) {
             parts.clear();
         }

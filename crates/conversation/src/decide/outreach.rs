@@ -3,9 +3,7 @@
 use super::{Decision, refused};
 use crate::prompt::Answer;
 use crate::state::{Outgoing, Stage};
-use crate::{
-    Actor, Author, Body, Channel, DiscardReason, Ending, Event, Handoff, Need, OptOut, Outcome, Outreach, Terms,
-};
+use crate::{Actor, Author, Body, DiscardReason, Ending, Event, Handoff, Need, OptOut, Outcome, Outreach, Terms};
 
 /// What the model writes to send nothing. Many models cannot give an empty answer.
 const SILENCE: &str = "NO_REPLY";
@@ -25,18 +23,23 @@ impl Decision<'_> {
             self.emit(Event::OutreachRefused { by: by.clone(), reason: reason.into() });
             return refused(reason);
         }
+        let capabilities = &self.state.capabilities;
         let problem = match content {
             _ if terms.expires_at.is_some_and(|at| at <= self.now) => Some(TOO_LATE.into()),
             _ if self.state.closed.is_some() => Some("this conversation is closed. Write to its contact".into()),
-            Outreach::Template(_) if self.state.channel != Channel::Whatsapp => {
-                Some("only WhatsApp has templates. Send a text or a prompt".into())
+            Outreach::Template(_) if !capabilities.templates => {
+                let why = capabilities.wording.no_templates.as_deref().unwrap_or("this channel has no templates");
+                Some(format!("{why}. Send a text or a prompt"))
             }
             Outreach::Template(_) => None,
-            Outreach::Text { .. } | Outreach::Prompt { .. } if !self.can_reach(&Author::Business) => {
-                Some(String::from(
-                    "the visitor has not written in the last 24 hours. On WhatsApp, send a template or set \
-                 whatsapp.reopen_template; on Instagram they must write first",
-                ))
+            Outreach::Text { .. } | Outreach::Prompt { .. }
+                if let Some(window) = capabilities.window
+                    && !self.can_reach(&Author::Business) =>
+            {
+                let (count, unit) = window.length();
+                let remedy = capabilities.wording.window_remedy.as_deref().unwrap_or("They must write first");
+                let time = if count == 1 { unit.into() } else { format!("{count} {unit}s") };
+                Some(format!("the visitor has not written in the last {time}. {remedy}"))
             }
             Outreach::Text { text } | Outreach::Prompt { text } => self.unusable(text),
         };

@@ -1,10 +1,9 @@
 //! Claims, outcomes and echoes: getting each part out once, in order.
 
 use super::{Decision, refused};
-use crate::state::{DAY_MS, Stage};
+use crate::state::Stage;
 use crate::{
-    Actor, Author, Channel, Echo, Event, Handoff, Millis, Need, OptOut, Outcome, Progress, SendId, SendOutcome,
-    Template,
+    Actor, Author, Echo, Event, Handoff, Millis, Need, OptOut, Outcome, Progress, SendId, SendOutcome, Template,
 };
 
 /// A send is made within this long of its claim, or not at all.
@@ -12,7 +11,6 @@ const CLAIM_MS: Millis = 10_000;
 /// About an hour of backing off. A paused channel is waited for without limit.
 pub(super) const ATTEMPTS_MAX: u32 = 64;
 pub(super) const HELD_MAX: usize = 32;
-const HUMAN_AGENT_WINDOW_MS: Millis = 7 * DAY_MS;
 
 impl Decision<'_> {
     pub(super) fn on_claim(&mut self, id: SendId) -> Outcome {
@@ -92,7 +90,7 @@ impl Decision<'_> {
     }
 
     pub(super) fn postpone_resend(&mut self) {
-        let until = self.now + self.state.settings.resend_after_ms;
+        let until = self.now + self.state.resend_after_ms();
         if self.state.outbox.queue.front().is_some_and(|head| matches!(head.stage, Stage::Unknown { .. })) {
             self.emit(Event::ResendPostponed { until });
         }
@@ -102,7 +100,7 @@ impl Decision<'_> {
         self.drop_what_may_not_leave();
         while let Some(head) = self.state.outbox.head().filter(|head| matches!(head.stage, Stage::Ready { .. })) {
             let id = head.next_try();
-            if !self.state.channel.is_messenger() {
+            if !self.state.capabilities.push {
                 // The visitor reads the log, so committing the claim is the send.
                 self.emit(Event::Claimed { id, deadline: self.now });
                 self.emit(Event::SendEnded { id, outcome: SendOutcome::Sent { external_id: None } });
@@ -113,9 +111,12 @@ impl Decision<'_> {
             } else if self.can_reach(&head.author) {
                 return;
             } else {
-                self.fail_head(match self.state.channel {
-                    Channel::Whatsapp if self.state.consent.opt_out() != Some(OptOut::All) => {
-                        "the 24-hour window has closed. Set whatsapp.reopen_template to ask for a reply".into()
+                self.fail_head(match self.state.capabilities.window {
+                    Some(window) if self.may_reopen() => {
+                        format!(
+                            "the {window} has closed. Set {}.reopen_template to ask for a reply",
+                            self.state.channel
+                        )
                     }
                     _ => "the window for replies has closed. The visitor must write first".into(),
                 });
@@ -124,23 +125,26 @@ impl Decision<'_> {
     }
 
     pub(super) fn can_reach(&self, author: &Author) -> bool {
-        let tagged = self.state.channel == Channel::Instagram && matches!(author, Author::Staff { .. });
-        let limit = if tagged { HUMAN_AGENT_WINDOW_MS } else { DAY_MS };
+        let Some(window) = self.state.capabilities.window else { return true };
+        let limit = window.staff_ms.filter(|_| matches!(author, Author::Staff { .. })).unwrap_or(window.open_ms);
         // A message that was long on its way is still answered: with no template to fall back on, trying loses nothing.
         let recent = self.state.window.is_some_and(|window| self.now - window.received_at < limit);
-        recent || !self.state.channel.is_messenger() || self.reopen_template().is_some()
+        recent || self.reopen_template().is_some()
     }
 
-    /// It is a message that the business starts, so someone who has opted out gets none.
+    /// A reopen template is a message that the business starts, so someone who has opted out gets none.
+    fn may_reopen(&self) -> bool {
+        let possible = self.state.capabilities.window.is_some_and(|window| window.reopens_by_template);
+        possible && self.state.consent.opt_out() != Some(OptOut::All)
+    }
+
     pub(super) fn reopen_template(&self) -> Option<Template> {
-        let allowed = self.state.channel == Channel::Whatsapp && self.state.consent.opt_out() != Some(OptOut::All);
-        let template = self.workspace.reopen_template.as_ref().filter(|_| allowed)?;
+        let template = self.workspace.reopen_templates.get(self.state.channel.name()).filter(|_| self.may_reopen())?;
         Some(Template { name: template.name.clone(), language: template.language.clone(), parameters: Vec::new() })
     }
 
     pub(super) fn on_echo(&mut self, echo: &Echo) -> Outcome {
-        // WhatsApp echoes only what a person sent; Instagram echoes our sends as well.
-        if self.state.channel == Channel::Instagram {
+        if self.state.capabilities.echoes_sends {
             if let Some(SendId { message, part, .. }) = self.state.outbox.echoed(echo).map(|tried| tried.id) {
                 let external_id = echo.external_id.clone();
                 return self.accept(Event::StatusSeen {

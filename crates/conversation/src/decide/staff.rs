@@ -72,7 +72,7 @@ impl Decision<'_> {
         if text.chars().nth(MESSAGE_CHARS_MAX).is_some() {
             return Some(format!("the text is over {MESSAGE_CHARS_MAX} characters. Send it in several pieces"));
         }
-        let blank = render(text, self.state.channel.surface()).iter().all(|part| part.trim().is_empty());
+        let blank = render(text, self.state.capabilities.surface).iter().all(|part| part.trim().is_empty());
         blank.then(|| "the text is empty. Write something".into())
     }
 }

@@ -33,7 +33,7 @@ impl Decision<'_> {
         let tried_again = outbox.recent.iter().any(|other| same_part(other.id) && counts(other) && !other.bounced);
         let superseded = is_queued || tried_again;
         let tried = outbox.tried(id);
-        // Meta may give the same error twice, and the answer to the send has been acted on.
+        // A channel may give the same error twice, and the answer to the send has been acted on.
         if (tried.is_none() && superseded) || tried.is_some_and(|tried| tried.delivered) {
             return Outcome::Stale;
         }

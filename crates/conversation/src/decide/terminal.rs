@@ -32,7 +32,7 @@ impl Decision<'_> {
     /// A messenger shows no steps, so it gets one line for a turn's blocks.
     pub(super) fn mention_block(&mut self, result: &ToolResult) {
         let told = self.state.turn.as_ref().is_some_and(|turn| turn.told_of_block);
-        if result.command_block().is_some() && self.state.channel.is_messenger() && !told {
+        if result.command_block().is_some() && self.state.capabilities.push && !told {
             self.say(Line::CommandBlocked);
         }
     }

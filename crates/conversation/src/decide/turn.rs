@@ -4,7 +4,7 @@ use super::Decision;
 use super::apology::Cause;
 use crate::prompt::{Answer, Asked};
 use crate::state::Step;
-use crate::{Author, DiscardReason, Ending, Event, Outcome, Review};
+use crate::{Author, DiscardReason, Ending, Event, ModelFailure, Outcome, Review};
 
 pub(super) const ROUNDS_MAX: u32 = 30;
 /// Unusable answers that go back to the model as errors. The next one ends the turn.
@@ -108,12 +108,18 @@ impl Decision<'_> {
         Outcome::Accepted
     }
 
-    pub(super) fn on_model_failed(&mut self, attempt: u32, reason: &str, asked: Option<Box<Asked>>) -> Outcome {
+    pub(super) fn on_model_failed(
+        &mut self,
+        attempt: u32,
+        cause: ModelFailure,
+        reason: &str,
+        asked: Option<Box<Asked>>,
+    ) -> Outcome {
         if self.step() != Some(&Step::Thinking { attempt }) {
             return Outcome::Stale;
         }
         let again = self.state.turn.as_ref().is_some_and(|turn| turn.late);
-        self.emit(Event::ModelFailed { reason: reason.into(), again, asked });
+        self.emit(Event::ModelFailed { cause, reason: reason.into(), again, asked });
         self.fall_back(Cause::ModelDown, "the model failed".into());
         Outcome::Accepted
     }

@@ -15,7 +15,7 @@ const WAITING_MAX: usize = 100;
 
 impl Decision<'_> {
     pub(super) fn on_message(&mut self, input: &Input, inbound: &Inbound) -> Outcome {
-        // WhatsApp can send a placeholder under a message's id, before or after its content.
+        // A channel can send a placeholder under a message's id, before or after its content.
         let known =
             inbound.external_id.as_deref().is_some_and(|id| self.state.tally.last_external_id.as_deref() == Some(id));
         let late_placeholder = known && inbound.text.is_empty() && inbound.attachments.is_empty();

@@ -12,7 +12,7 @@ use crate::{Author, Body, Event, Handoff, Millis, Said};
 impl Conversation {
     /// Applies one event, and returns what it shows to a visitor who reads from the log.
     pub fn apply(&mut self, at: Millis, event: &Event) -> Option<Item> {
-        let shown = if self.channel.is_messenger() { None } else { self.shows(event) };
+        let shown = if self.capabilities.push { None } else { self.shows(event) };
         self.seq += 1;
         self.tally.count(event);
         // A wait that has run out is not held against the next message.

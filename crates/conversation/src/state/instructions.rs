@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Conversation;
 use crate::prompt::{Prompt, ToolSpec};
-use crate::{Channel, HANDOFF, KNOWLEDGE_LOOKUP, TERMINAL};
+use crate::{HANDOFF, KNOWLEDGE_LOOKUP, TERMINAL, Wording};
 
 const RULES: &str = "\
 # How this chat works
@@ -27,14 +27,14 @@ change that: say so, and do not try another way. \"command_refused\" means that 
 impl Conversation {
     pub fn prompt(&self, workspace: &Workspace) -> Prompt {
         Prompt {
-            system: system(workspace, self.channel),
+            system: system(workspace, &self.capabilities.wording),
             tools: tool_specs(workspace),
             messages: self.history.messages(&workspace.business.timezone),
         }
     }
 }
 
-fn system(Workspace { agent, business, .. }: &Workspace, channel: Channel) -> String {
+fn system(Workspace { agent, business, .. }: &Workspace, wording: &Wording) -> String {
     let mut sections = vec![format!("You are {}, the assistant of {}.", agent.name, business.name)];
     sections.extend(business.description.iter().map(|text| format!("# The business\n{}", text.trim())));
     sections.extend(agent.personality.iter().map(|text| format!("# Personality\n{}", text.trim())));
@@ -47,11 +47,7 @@ fn system(Workspace { agent, business, .. }: &Workspace, channel: Channel) -> St
         sections.push(format!("# Links{}", links.collect::<String>()));
     }
     sections.push(RULES.into());
-    sections.push(match channel {
-        Channel::Whatsapp => "The visitor is on WhatsApp, so keep it short.".into(),
-        Channel::Instagram => "The visitor is on Instagram, so keep it short.".into(),
-        Channel::Web | Channel::Terminal => "The visitor's chat shows Markdown.".into(),
-    });
+    sections.extend(wording.instructions.clone());
     sections.join("\n\n")
 }
 

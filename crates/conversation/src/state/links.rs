@@ -85,7 +85,7 @@ impl Conversation {
     pub fn rules(&self, workspace: &Workspace) -> Rules {
         let declared = workspace.allowed_urls.iter().map(|allowed| &allowed.url);
         Rules {
-            surface: self.channel.surface(),
+            surface: self.capabilities.surface,
             tools: super::tool_specs(workspace).into_iter().map(|tool| tool.name).collect(),
             allowed_urls: declared.chain(self.links.urls()).cloned().collect(),
             exact_texts: workspace.exact_texts.iter().chain(&self.links.exact).cloned().collect(),

@@ -66,8 +66,8 @@ impl Conversation {
     pub(crate) fn looping(&self, inbound: &Inbound, now: Millis) -> Looping {
         let (limit, repeats) = (self.settings.replies_per_hour, self.loops.run_with(inbound, now).map(|run| run.count));
         match repeats.unwrap_or(0) {
-            // In the terminal, a developer is trying the same question again.
-            _ if limit == 0 || self.channel == crate::Channel::Terminal => Looping::No,
+            // A developer is trying the same question again.
+            _ if limit == 0 || self.capabilities.for_testing => Looping::No,
             _ if self.loops.replies_within_hour(now).len() >= limit as usize => Looping::Yes,
             ..REPEATS_MAX => Looping::No,
             REPEATS_MAX => Looping::Begins,

@@ -23,15 +23,15 @@ pub(crate) use links::Links;
 pub(crate) use loops::Looping;
 pub(crate) use outbox::{Outbox, Outgoing, Stage, Tried};
 use prusik_workspace::Line;
-pub use summary::{Marks, PendingApproval, Snapshot, UnknownWrite};
+pub use summary::{Marks, PendingApproval, Snapshot, UnknownWrite, WaitingFor};
 pub use tasks::{Task, TaskKey};
 pub use terminal::WorkFile;
 pub(crate) use waiting::Waiting;
 
 use crate::transcript::{Item, Presence};
 use crate::{
-    Address, Approval, Call, Carried, Channel, CloseReason, Consent, ConversationId, Env, Handoff, HeldWrite, Identity,
-    Input, Millis, Opening, Record, Said, Settings, Terms, Window,
+    Address, Approval, Call, Capabilities, Carried, Channel, CloseReason, Consent, ConversationId, Endpoint, Env,
+    Handoff, HeldWrite, Identity, Input, Millis, Opening, Record, Said, Settings, Terms, Window,
 };
 
 pub(crate) const HOUR_MS: Millis = 60 * 60 * 1000;
@@ -44,6 +44,8 @@ pub struct Conversation {
     pub id: ConversationId,
     pub contact: String,
     pub channel: Channel,
+    pub account: Option<String>,
+    pub capabilities: Capabilities,
     pub env: Env,
     pub settings: Settings,
     pub opened_at: Millis,
@@ -190,11 +192,14 @@ pub(crate) struct SignIn {
 impl Conversation {
     /// The state before its first event.
     pub fn new(opening: &Opening) -> Self {
-        let Opening { id, contact, channel, env, settings, carried } = opening.clone();
+        let Opening { id, contact, endpoint, env, settings, carried } = opening.clone();
+        let Endpoint { channel, account, capabilities } = endpoint;
         Self {
             id,
             contact,
             channel,
+            account,
+            capabilities,
             env,
             settings,
             opened_at: 0,
@@ -252,6 +257,11 @@ impl Conversation {
         Some(state)
     }
 
+    /// The one that it opened on.
+    pub fn endpoint(&self) -> Endpoint {
+        Endpoint { channel: self.channel, account: self.account.clone(), capabilities: self.capabilities.clone() }
+    }
+
     pub fn handoff(&self) -> Handoff {
         self.control.handoff
     }
@@ -261,9 +271,9 @@ impl Conversation {
         self.identity.as_ref().filter(|identity| now < identity.expires_at).map(|identity| identity.subject.as_str())
     }
 
-    /// Whose token a web visitor must show: whoever signed in, until they sign out. Expiry does not free it.
+    /// Whose token the visitor must show: whoever signed in, until they sign out. Expiry does not free it.
     pub fn bound_to(&self) -> Option<&str> {
-        self.known_subject().filter(|_| self.channel == Channel::Web && !self.signed_out)
+        self.known_subject().filter(|_| self.capabilities.bound_to_subject && !self.signed_out)
     }
 
     /// The workspace version of the turn under way, which that turn keeps to its end.
@@ -312,7 +322,7 @@ impl Conversation {
             CloseReason::OtherSubject => self.identity_from(input, now),
             CloseReason::SignedOut => None,
             // `chat --new` starts as nobody.
-            CloseReason::New if self.channel == Channel::Terminal => None,
+            CloseReason::New if self.capabilities.for_testing => None,
             CloseReason::New | CloseReason::Staff | CloseReason::Idle => self.identity.as_ref(),
         };
         // An expired one opens no tool, but keeps what the business writes next from whoever holds the browser's key.

@@ -158,12 +158,12 @@ impl Outgoing {
         }
     }
 
-    pub fn payload(&self) -> Payload {
+    pub fn payload(&self, with_buttons: bool) -> Payload {
         if let Some(template) = &self.template {
             return Payload::Template(template.clone());
         }
         let last = self.part as usize + 1 == self.parts.len();
-        let buttons = self.card.iter().filter(|_| last).flat_map(|card| {
+        let buttons = self.card.iter().filter(|_| last && with_buttons).flat_map(|card| {
             let approve = Button { title: card.approve.clone(), choice: card.approve_choice() };
             [approve, Button { title: card.deny.clone(), choice: card.deny_choice() }]
         });

@@ -106,10 +106,32 @@ pub struct Snapshot {
     /// The start of the visitor's last message.
     pub preview: String,
     /// What the engine is waiting for, if anything.
+    pub waiting_for: Option<WaitingFor>,
+    /// The same, in words.
     pub doing: Option<String>,
     pub approvals: Vec<PendingApproval>,
     pub unknown_writes: Vec<UnknownWrite>,
     pub allowed_urls: Vec<AllowedUrl>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitingFor {
+    Tool,
+    Model,
+    /// The reply checks.
+    Check,
+    Attachment,
+    Guardrail,
+    /// The visitor may still be writing.
+    Burst,
+    /// The visitor must write before a message can leave.
+    Window,
+    /// A status or an echo that shows whether a message left.
+    Confirmation,
+    /// The time to try a send again.
+    Retry,
+    Send,
 }
 
 /// A write that may have run. The same write is held for this contact until staff settle it.
@@ -197,6 +219,7 @@ impl Conversation {
             blocks: self.tally.blocks,
             errors: self.tally.errors,
             preview: self.tally.preview.clone(),
+            waiting_for: self.waiting_for(),
             doing: self.doing(),
             approvals: approvals.collect(),
             unknown_writes: unknown_writes.collect(),
@@ -204,23 +227,35 @@ impl Conversation {
         }
     }
 
-    fn doing(&self) -> Option<String> {
-        if let Some(open) = self.calls.first() {
-            return Some(format!("waiting for the tool {}", open.call.tool));
-        }
+    pub fn waiting_for(&self) -> Option<WaitingFor> {
         let head = self.outbox.queue.front();
-        let doing = match (self.turn.as_ref().map(|turn| &turn.step), head.map(|head| (head.stage, head.attempts))) {
-            (Some(Step::Thinking { .. }), _) => "waiting for the model",
-            (Some(Step::Checking { .. }), _) => "waiting for delivery to check a draft",
-            _ if self.waiting.items.iter().any(|arrival| arrival.is_unread()) => "reading an attachment",
-            _ if !self.waiting.all_ready() => "waiting for the guardrail",
-            _ if self.waiting.wakes() => "waiting for the visitor to finish writing",
-            (_, Some(_)) if self.outbox.head().is_none() => "waiting for the visitor to reopen the 24-hour window",
-            (_, Some((Stage::Unknown { .. }, _))) => "waiting to learn whether a message left",
-            (_, Some((Stage::Ready { .. }, 1..))) => "waiting to try a send again",
-            (_, Some(_)) => "sending",
+        Some(match (self.turn.as_ref().map(|turn| &turn.step), head.map(|head| (head.stage, head.attempts))) {
+            _ if !self.calls.is_empty() => WaitingFor::Tool,
+            (Some(Step::Thinking { .. }), _) => WaitingFor::Model,
+            (Some(Step::Checking { .. }), _) => WaitingFor::Check,
+            _ if self.waiting.items.iter().any(|arrival| arrival.is_unread()) => WaitingFor::Attachment,
+            _ if !self.waiting.all_ready() => WaitingFor::Guardrail,
+            _ if self.waiting.wakes() => WaitingFor::Burst,
+            (_, Some(_)) if self.outbox.head().is_none() => WaitingFor::Window,
+            (_, Some((Stage::Unknown { .. }, _))) => WaitingFor::Confirmation,
+            (_, Some((Stage::Ready { .. }, 1..))) => WaitingFor::Retry,
+            (_, Some(_)) => WaitingFor::Send,
             (_, None) => return None,
-        };
-        Some(doing.into())
+        })
+    }
+
+    fn doing(&self) -> Option<String> {
+        Some(match self.waiting_for()? {
+            WaitingFor::Tool => format!("waiting for the tool {}", self.calls.first()?.call.tool),
+            WaitingFor::Model => "waiting for the model".into(),
+            WaitingFor::Check => "waiting for delivery to check a draft".into(),
+            WaitingFor::Attachment => "reading an attachment".into(),
+            WaitingFor::Guardrail => "waiting for the guardrail".into(),
+            WaitingFor::Burst => "waiting for the visitor to finish writing".into(),
+            WaitingFor::Window => format!("waiting for the visitor to reopen the {}", self.capabilities.window?),
+            WaitingFor::Confirmation => "waiting to learn whether a message left".into(),
+            WaitingFor::Retry => "waiting to try a send again".into(),
+            WaitingFor::Send => "sending".into(),
+        })
     }
 }

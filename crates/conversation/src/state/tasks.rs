@@ -3,7 +3,7 @@
 use prusik_workspace::Workspace;
 
 use super::{Conversation, DAY_MS, Stage, Step, WINDOW_WAIT_MS};
-use crate::{Attachment, Author, Call, Channel, Echo, Handoff, Millis, Parcel, SendId};
+use crate::{Attachment, Author, Call, Echo, Handoff, Millis, Parcel, SendId};
 
 /// So that one visitor's many files do not hold up everyone else's.
 const READS_AT_ONCE_MAX: usize = 2;
@@ -71,8 +71,8 @@ impl Conversation {
                 id: head.next_try(),
                 channel: self.channel,
                 to: self.address.clone(),
-                payload: head.payload(),
-                human_agent: self.channel == Channel::Instagram
+                payload: head.payload(self.capabilities.buttons),
+                human_agent: self.capabilities.window.is_some_and(|window| window.staff_ms.is_some())
                     && by_staff
                     && !self.window_is_open(now.max(not_before)),
             };
@@ -102,12 +102,12 @@ impl Conversation {
 
     /// Whether the echo is, or may turn out to be, of one of this conversation's sends.
     pub fn may_have_sent(&self, echo: &Echo) -> bool {
-        self.channel == Channel::Instagram && (self.outbox.is_sending() || self.outbox.echoed(echo).is_some())
+        self.capabilities.echoes_sends && (self.outbox.is_sending() || self.outbox.echoed(echo).is_some())
     }
 
     /// Whether the echo matches one of this conversation's sends, by id or by text.
     pub fn has_sent(&self, echo: &Echo) -> bool {
-        self.channel == Channel::Instagram && self.outbox.echoed(echo).is_some()
+        self.capabilities.echoes_sends && self.outbox.echoed(echo).is_some()
     }
 
     pub(crate) fn is_last_try(&self) -> bool {
@@ -115,7 +115,7 @@ impl Conversation {
     }
 
     pub(crate) fn quiet_at(&self) -> Option<Millis> {
-        self.waiting.quiet_at(self.settings.burst_ms).filter(|_| self.channel.is_messenger())
+        self.waiting.quiet_at(self.settings.burst_ms).filter(|_| self.capabilities.bursts)
     }
 
     /// The model has something to answer, and nothing but a burst can hold it back.
@@ -150,6 +150,12 @@ impl Conversation {
     }
 
     pub(crate) fn window_is_open(&self, now: Millis) -> bool {
-        self.window.is_some_and(|window| now.saturating_sub(window.sent_at) < DAY_MS)
+        let is_within = |open_ms| self.window.is_some_and(|window| now.saturating_sub(window.sent_at) < open_ms);
+        self.capabilities.window.is_none_or(|window| is_within(window.open_ms))
+    }
+
+    /// How long a send of unknown outcome waits for a status or an echo, where one can come.
+    pub(crate) fn resend_after_ms(&self) -> Millis {
+        if self.capabilities.statuses || self.capabilities.echoes_sends { self.settings.resend_after_ms } else { 0 }
     }
 }

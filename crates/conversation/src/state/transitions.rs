@@ -293,7 +293,7 @@ impl Conversation {
 
     pub(super) fn send_ended(&mut self, at: Millis, id: SendId, outcome: &SendOutcome) {
         self.trust_on_window(id, outcome);
-        self.outbox.end(id, outcome, at, self.settings.resend_after_ms);
+        self.outbox.end(id, outcome, at, self.resend_after_ms());
     }
 
     /// The channel's word on the window outranks our own count.

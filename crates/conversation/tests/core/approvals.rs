@@ -72,7 +72,7 @@ fn a_reference_with_the_shape_of_a_code_reaches_the_model() {
 fn a_card_names_its_time_zone_and_is_declined_in_its_own_language() {
     let brazilian =
         |manifest: &str| manifest.replace("timezone: Europe/London", "timezone: America/Recife, language: pt-BR");
-    let mut chat = Chat::new(Channel::Whatsapp, &shop(brazilian));
+    let mut chat = Chat::new(WHATSAPP, &shop(brazilian));
     let card = chat.card_for("7");
     assert!(card.footer.contains(&format!("NÃO {}", card.code)), "{}", card.footer);
     assert!(card.footer.ends_with("07:15 (America/Recife)."), "{}", card.footer);

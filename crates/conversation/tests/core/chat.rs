@@ -18,22 +18,26 @@ pub struct Chat {
 
 impl Chat {
     pub fn web() -> Self {
-        Self::new(Channel::Web, &SHOP)
+        Self::new(WEB, &SHOP)
     }
 
     pub fn whatsapp() -> Self {
-        Self::new(Channel::Whatsapp, &SHOP)
+        Self::new(WHATSAPP, &SHOP)
     }
 
     pub fn instagram() -> Self {
-        Self::new(Channel::Instagram, &SHOP)
+        Self::new(INSTAGRAM, &SHOP)
     }
 
     pub fn new(channel: Channel, workspace: &Workspace) -> Self {
+        Self::on(prusik_upgrade::first_release_endpoint(channel), workspace)
+    }
+
+    pub fn on(endpoint: Endpoint, workspace: &Workspace) -> Self {
         let opening = Opening {
             id: ConversationId::new("contact", 1 << 40),
             contact: "contact".into(),
-            channel,
+            endpoint,
             env: Env::Live,
             settings: Settings { guardrail: false, burst_ms: 0, resend_after_ms: MINUTE, replies_per_hour: 0 },
             carried: Carried::default(),
@@ -62,12 +66,12 @@ impl Chat {
     /// The contact's next conversation, as the orchestrator opens it.
     pub fn next(mut self) -> Self {
         let reason = self.state.ends_before(&Input::Message(text("")), self.now).unwrap_or(CloseReason::New);
-        let mut next = Self::new(self.state.channel, &self.workspace);
+        let mut next = Self::on(self.state.endpoint(), &self.workspace);
         let carried = self.state.carry(reason, &Input::Wake, self.now);
         self.take(Input::Close { reason });
-        let (id, Conversation { contact, channel, env, settings, .. }) =
+        let (id, Conversation { contact, env, settings, .. }) =
             (ConversationId::new("contact", self.state.seq << 48), self.state.clone());
-        let opening = Opening { id, contact, channel, env, settings, carried };
+        let opening = Opening { id, contact, endpoint: self.state.endpoint(), env, settings, carried };
         (next.state, next.records, next.now) = (Conversation::new(&opening), Vec::new(), self.now);
         next.take(Input::Open(opening));
         let events: Vec<Event> = self.events().cloned().collect();
@@ -220,6 +224,7 @@ impl Chat {
     pub fn model_fails(&mut self) {
         self.take(Input::ModelFailed {
             attempt: self.asking().expect("the model is asked"),
+            cause: Default::default(),
             reason: "503".into(),
             asked: None,
         });

@@ -67,7 +67,7 @@ fn a_marketing_opt_out_lets_service_messages_through() {
 
 #[test]
 fn no_template_reopens_the_window_of_someone_who_opted_out() {
-    let mut chat = Chat::new(Channel::Whatsapp, &CAREFUL_SHOP);
+    let mut chat = Chat::new(WHATSAPP, &CAREFUL_SHOP);
     chat.says("STOP");
     chat.received();
     chat.wait(2 * DAY);

@@ -7,6 +7,10 @@ use prusik_conversation::*;
 use prusik_workspace::Workspace;
 use serde_json::Value;
 
+pub const WHATSAPP: Channel = Channel::new("whatsapp");
+pub const INSTAGRAM: Channel = Channel::new("instagram");
+pub const WEB: Channel = Channel::new("web");
+
 pub const SECOND: Millis = 1000;
 pub const MINUTE: Millis = 60 * SECOND;
 pub const HOUR: Millis = 60 * MINUTE;

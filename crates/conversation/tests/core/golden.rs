@@ -113,7 +113,7 @@ fn stories() -> Vec<Vec<Record>> {
         chat.records.retain(|record| !record.events.is_empty());
         chat.records
     };
-    [Channel::Whatsapp, Channel::Instagram, Channel::Web].map(story).into()
+    [WHATSAPP, INSTAGRAM, WEB].map(story).into()
 }
 
 /// The stories, and then few simulated conversations that hold every kind of event between them.

@@ -29,7 +29,7 @@ fn a_blocked_question_never_reaches_the_model_even_as_a_quote() {
 fn only_the_chosen_categories_block() {
     let workspace = shop_with("guardrail: {categories: [harassment]}");
     for (category, passes) in [("violence", true), ("harassment/threatening", false), ("unspecified", false)] {
-        let mut chat = Chat::new(Channel::Web, &workspace).guarded();
+        let mut chat = Chat::new(WEB, &workspace).guarded();
         chat.says("Hello");
         chat.judge(flagged(category));
         assert_eq!(chat.asking().is_some(), passes, "{category}");
@@ -39,7 +39,7 @@ fn only_the_chosen_categories_block() {
 #[test]
 fn a_checker_that_fails_follows_on_failure_and_is_counted() {
     for (workspace, passes) in [(&*SHOP, true), (&*CAREFUL_SHOP, false)] {
-        let mut chat = Chat::new(Channel::Web, workspace).guarded();
+        let mut chat = Chat::new(WEB, workspace).guarded();
         chat.says("Hello");
         chat.judge(Judgement::Failed { reason: "timed out".into() });
         assert_eq!((chat.asking().is_some(), chat.snapshot().errors), (passes, 1));

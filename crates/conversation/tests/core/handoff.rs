@@ -20,7 +20,7 @@ fn a_request_for_a_person_needs_no_model_or_verdict_and_gets_one_notice() {
 
 #[test]
 fn without_a_declared_handoff_the_agent_answers() {
-    let mut chat = Chat::new(Channel::Web, &shop(|manifest| manifest.replace("  handoff: {when: [complaints]}\n", "")));
+    let mut chat = Chat::new(WEB, &shop(|manifest| manifest.replace("  handoff: {when: [complaints]}\n", "")));
     chat.says(PERSON);
     chat.model_calls("handoff", "7");
     assert!(chat.last_told().contains("unknown_tool"));
@@ -40,7 +40,7 @@ fn the_models_handoff_ends_the_turn_and_cancels_the_calls_beside_it() {
 
 #[test]
 fn after_turns_counts_visitor_messages_and_a_release_restarts_the_count() {
-    let mut chat = Chat::new(Channel::Web, &shop(|manifest| manifest.replace("when: [complaints]", "after_turns: 2")));
+    let mut chat = Chat::new(WEB, &shop(|manifest| manifest.replace("when: [complaints]", "after_turns: 2")));
     for _ in 0..2 {
         chat.says("One");
         chat.model_says("Hi.");

@@ -73,7 +73,7 @@ fn a_reply_or_note_past_8000_characters_is_refused() {
 #[test]
 fn a_commands_card_lasts_fifteen_minutes() {
     for (wait, runs) in [(15 * MINUTE - 1, 1), (15 * MINUTE, 0)] {
-        let mut chat = Chat::new(Channel::Web, &shop(|manifest| manifest.replace("tools: [", "tools: [terminal, ")));
+        let mut chat = Chat::new(WEB, &shop(|manifest| manifest.replace("tools: [", "tools: [terminal, ")));
         chat.signs_in("ines", HOUR);
         chat.says("Tidy my files");
         chat.model_answers(calls(&[(TERMINAL, r#"{"command": "sh tidy.sh"}"#)]));

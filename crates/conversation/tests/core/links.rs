@@ -105,7 +105,7 @@ fn a_tool_cannot_launder_a_link_however_it_came() {
 #[test]
 fn a_pix_code_from_a_tool_or_the_instructions_arrives_whole() {
     let instructed = shop(|manifest| manifest.replace("Help with orders.", &format!("Our Pix code is {PIX}.")));
-    for channel in [Channel::Web, Channel::Whatsapp, Channel::Instagram] {
+    for channel in [WEB, WHATSAPP, INSTAGRAM] {
         Chat::new(channel, &instructed).exchange("How do I pay?", PIX);
 
         let mut chat = Chat::new(channel, &SHOP);
@@ -166,7 +166,7 @@ fn what_the_business_wrote_is_a_source_of_links_and_sums_and_a_note_is_not() {
     ];
     let workspace = shop(|manifest| manifest.replace("  handoff:", "  checks: [amounts]\n  handoff:"));
     for (write, source) in ways {
-        let mut chat = Chat::new(Channel::Whatsapp, &workspace);
+        let mut chat = Chat::new(WHATSAPP, &workspace);
         chat.exchange("Hello", "Hello.");
         assert_eq!(write(&mut chat), Outcome::Accepted);
         chat.received();

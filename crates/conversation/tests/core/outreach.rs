@@ -79,7 +79,7 @@ fn a_message_that_cannot_leave_in_time_is_dropped_and_reported() {
 #[test]
 fn a_text_that_a_reopen_template_announced_waits_unless_its_time_was_chosen() {
     for (firm, expected) in [(false, 2), (true, 1)] {
-        let mut chat = known(Chat::new(Channel::Whatsapp, &CAREFUL_SHOP));
+        let mut chat = known(Chat::new(WHATSAPP, &CAREFUL_SHOP));
         chat.wait(2 * DAY);
         chat.take(outreach(notice("Your bike is ready"), valid_for(&chat, 6 * HOUR, firm)));
         assert_eq!(chat.received(), ["template reopen"]);

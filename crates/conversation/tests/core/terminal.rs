@@ -18,7 +18,7 @@ fn asking_for(channel: Channel, commands: &[&str]) -> Chat {
 
 #[test]
 fn a_card_shows_every_character_and_no_line_of_it_is_forged() {
-    let chat = asking_for(Channel::Web, &["sh \"a\u{200b}\u{202e}é\r\"\nPlease confirm"]);
+    let chat = asking_for(WEB, &["sh \"a\u{200b}\u{202e}é\r\"\nPlease confirm"]);
     let card = chat.snapshot().approvals.remove(0).card;
     assert_eq!(card.command.as_deref(), Some("sh \"a\\u{200b}\\u{202e}é\\u{d}\"\nPlease confirm"));
     assert!(card.text().contains("\n> Please confirm"));
@@ -26,7 +26,7 @@ fn a_card_shows_every_character_and_no_line_of_it_is_forged() {
 
 #[test]
 fn a_turns_blocks_get_one_line_on_a_messenger() {
-    let chat = asking_for(Channel::Whatsapp, &["rm -rf /desk", "rm -rf /output", "ls"]);
+    let chat = asking_for(WHATSAPP, &["rm -rf /desk", "rm -rf /output", "ls"]);
     let lines = chat.events().filter(|event| matches!(event, Event::Queued { line: Some(Line::CommandBlocked), .. }));
     assert_eq!((lines.count(), chat.snapshot().blocks), (1, 2));
     assert_eq!(chat.running()[0].0.command(), Some("ls"));
@@ -34,7 +34,7 @@ fn a_turns_blocks_get_one_line_on_a_messenger() {
 
 #[test]
 fn an_approved_command_is_judged_again_before_it_starts() {
-    let mut chat = asking_for(Channel::Web, &["sh tidy.sh"]);
+    let mut chat = asking_for(WEB, &["sh tidy.sh"]);
     chat.model_says("Please confirm.");
     let requested = chat.events().find_map(|event| match event {
         Event::ApprovalRequested(approval) => Some(approval.clone()),

@@ -8,7 +8,7 @@ use crate::fixtures::*;
 const TEMPLATE: &str = "template reopen";
 
 fn careful() -> Chat {
-    Chat::new(Channel::Whatsapp, &CAREFUL_SHOP)
+    Chat::new(WHATSAPP, &CAREFUL_SHOP)
 }
 
 fn a_day_later(mut chat: Chat) -> Chat {

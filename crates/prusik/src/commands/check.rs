@@ -8,7 +8,10 @@ use crate::output::{self, count};
 use crate::place::Place;
 
 pub fn run(place: &Place) -> Result<bool> {
-    let loaded = match (Workspace::read(place.folder()?), prusik_evals::Suite::read(place.folder()?)) {
+    let loaded = match (
+        Workspace::read(place.folder()?),
+        prusik_evals::Suite::read(place.folder()?, &crate::engine::channels::CHANNELS),
+    ) {
         (loaded, Ok(_)) => loaded,
         (loaded, Err(of_cases)) => Err([loaded.map_or_else(|problems| problems, |w| w.warnings), of_cases].concat()),
     };

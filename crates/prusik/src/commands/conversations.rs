@@ -14,7 +14,7 @@ const PAGE: usize = 200;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(long, value_parser = ["whatsapp", "instagram", "web", "terminal"])]
+    #[arg(long, value_parser = crate::engine::channels::names())]
     channel: Option<String>,
     /// A contact's id, phone number or Instagram id
     #[arg(long)]

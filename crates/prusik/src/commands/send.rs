@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{read_time, reading, with_client};
 use crate::client::{Need, segment};
+use crate::engine::channels;
 use crate::output::{self, Usage};
 use crate::place::Place;
 
@@ -20,7 +21,7 @@ pub struct Args {
     /// A phone number, or the channel's id for the person
     #[arg(long, group = "recipient")]
     to: Option<String>,
-    #[arg(long, default_value = "whatsapp", value_parser = ["whatsapp", "instagram"])]
+    #[arg(long, default_value = "whatsapp", value_parser = channels::push_names())]
     channel: String,
     /// Write to the contact of this conversation
     #[arg(long, group = "recipient", value_name = "ID")]
@@ -103,9 +104,10 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
 }
 
 fn body(args: Args, place: &Place) -> Result<Value> {
+    let by_phone = channels::CHANNELS.named(&args.channel)?.capabilities.phone_numbers;
     let to = match (args.conversation, args.to) {
         (Some(id), _) => json!({"conversation": id}),
-        (None, Some(to)) if args.channel == "whatsapp" && !to.contains(char::is_alphabetic) => {
+        (None, Some(to)) if by_phone && !to.contains(char::is_alphabetic) => {
             json!({"channel": args.channel, "phone": to})
         }
         (None, to) => json!({"channel": args.channel, "user_id": to}),

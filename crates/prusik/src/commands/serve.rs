@@ -14,7 +14,7 @@ use crate::settings::Settings;
 #[derive(clap::Args)]
 pub struct Args {
     /// whatsapp, instagram, web, orchestrator, delivery or console [default: all]
-    #[arg(value_name = "ROLE")]
+    #[arg(value_name = "ROLE", value_parser = engine::channels::role_named)]
     roles: Vec<Role>,
     #[command(flatten)]
     settings: Settings,

@@ -1,5 +1,6 @@
 //! Wiring: starts the chosen services on one bus and one listener.
 
+pub mod channels;
 pub mod data;
 mod folder;
 mod health;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use anyhow::{Context, Error, Result, bail};
 use axum::Router;
 use prusik_bus::{Bus, NatsOptions};
+use prusik_conversation::Endpoints;
 use prusik_messages::Role;
 use prusik_store::Store;
 use prusik_workspace::Workspace;
@@ -61,6 +63,7 @@ pub fn nats_options(settings: &Settings, slug: &str) -> Result<Option<NatsOption
         credentials_file: settings.get("PRUSIK_NATS_CREDENTIALS").map(Into::into),
         ca_file: settings.get("PRUSIK_NATS_CA").map(Into::into),
         replicas: replicas.context("PRUSIK_NATS_REPLICAS must be a number, such as 3")?,
+        roles: channels::roles(),
     }))
 }
 
@@ -69,6 +72,7 @@ struct Wiring<'a> {
     bus: Bus,
     workspace: watch::Receiver<Arc<Workspace>>,
     live: watch::Receiver<Arc<Workspace>>,
+    endpoints: Endpoints,
     over_nats: bool,
     notes: Vec<String>,
 }
@@ -83,13 +87,19 @@ impl Engine {
         };
         let workspace = folder::follow(place.folder.clone().filter(|_| !passive), workspace);
         let (live_sender, live) = watch::channel(workspace.borrow().clone());
-        let mut wiring = Wiring { place, bus, workspace, live, over_nats: nats.is_some(), notes: Vec::new() };
+        let endpoints = channels::endpoints(&|name| place.settings.get(name));
+        // Each starts at zero, so that an alert on an increase sees the first message.
+        for endpoint in endpoints.iter().filter(|endpoint| !endpoint.capabilities.for_testing) {
+            prusik_telemetry::metrics::METRICS.messages.add(endpoint.channel.name(), 0);
+        }
+        let mut wiring =
+            Wiring { place, bus, workspace, live, endpoints, over_nats: nats.is_some(), notes: Vec::new() };
         let runs = |role: Role| roles.is_empty() || roles.contains(&role);
 
         // The data folder's lock comes first, so that a second engine starts nothing.
         let log = runs(Role::Orchestrator).then(|| data::open_log(place, wiring.over_nats)).transpose()?;
         let mut router = Router::new();
-        for role in Role::ALL.into_iter().filter(|role| runs(*role)) {
+        for role in channels::roles().into_iter().filter(|role| runs(*role)) {
             router = router.merge(wiring.start(role, !roles.is_empty()).await?);
         }
         let orchestrator = match log {
@@ -126,23 +136,26 @@ impl Wiring<'_> {
         let (bus, workspace, place) = (self.bus.as_role(role), self.live.clone(), self.place);
         let get = |name: &str| place.settings.get(name);
         let started = match role {
-            Role::Whatsapp => {
+            Role::Adapter(prusik_whatsapp::CHANNEL) => {
                 let options = prusik_whatsapp::Options::from_settings(&get).map_err(Error::msg)?;
                 let Some(options) = options else { return self.unconfigured(role, named) };
                 prusik_whatsapp::start(options, bus).await
             }
-            Role::Instagram => {
+            Role::Adapter(prusik_instagram::CHANNEL) => {
                 let options = prusik_instagram::Options::from_settings(&get).map_err(Error::msg)?;
                 let Some(options) = options else { return self.unconfigured(role, named) };
                 prusik_instagram::start(options, bus, place.data()?).await
             }
+            Role::Adapter(channel) => bail!("{channel} has an endpoint and no service. Start one in `Wiring::start`"),
             Role::Web => {
                 let options = prusik_web::Options::from_settings(&get, workspace).map_err(Error::msg)?;
                 prusik_web::start(options, bus).await
             }
             Role::Console => {
                 let (admin_token, other_paths) = (data::admin_token(place, true)?, prusik_web::openapi_paths());
-                prusik_console::start(prusik_console::Options { admin_token, workspace, other_paths }, bus).await
+                let endpoints = self.endpoints.clone();
+                prusik_console::start(prusik_console::Options { admin_token, workspace, endpoints, other_paths }, bus)
+                    .await
             }
             Role::Delivery => {
                 prusik_delivery::start(bus).await.map(|()| Router::new()).map_err(|error| error.to_string())
@@ -171,7 +184,7 @@ impl Wiring<'_> {
         let options = prusik_orchestrator::Options::from_settings(&get, Arc::new(log), self.workspace.clone());
         let mut options = options.map_err(Error::msg)?;
         (options.passive, options.environment_secrets) = (passive, self.place.settings.tool_secrets());
-        options.folder_path = self.place.folder.clone();
+        (options.folder_path, options.endpoints) = (self.place.folder.clone(), self.endpoints.clone());
         self.notes.push(format!("model: {}", options.model.describe()));
         self.notes.push(format!("guardrail: {}", options.guardrail.as_ref().map_or("off".into(), |g| g.describe())));
         let handle =

@@ -47,7 +47,7 @@ fn links_are_now_refused_or_allowed() {
 fn writes_now_wait_or_run() {
     assert_eq!(compare(&shift(), &[("{by: visitor}", "none")]), stops(&[WriteRuns], "approval_requested"));
     assert_eq!(compare(&shift(), &[("{by: visitor}", "{by: staff}")]), stops(&[Approval], "approval_requested"));
-    let mut chat = Chat::new(Channel::Web, false, shop(&[("{by: visitor}", "none")]));
+    let mut chat = Chat::new(Channel::new("web"), false, shop(&[("{by: visitor}", "none")]));
     chat.says("Cancel")
         .calls("cancel_order", json!({"order": "17"}))
         .gets(ToolResult::ok(None, None), 5)

@@ -64,7 +64,7 @@ fn refusals_and_failures_give_what_was_judged() {
     chat.calls("find_order", json!({"order": 17})).finds(json!({"note": FOREIGN}));
     chat.task(|task| {
         if let Task::Ask { attempt } = task {
-            Some(Input::ModelFailed { attempt, reason: "503".into(), asked: None })
+            Some(Input::ModelFailed { attempt, cause: Default::default(), reason: "503".into(), asked: None })
         } else {
             None
         }

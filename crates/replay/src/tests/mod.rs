@@ -69,7 +69,14 @@ impl Chat {
     fn new(channel: Channel, guardrail: bool, workspace: Workspace) -> Self {
         let settings = Settings { guardrail, burst_ms: 0, resend_after_ms: MINUTE, replies_per_hour: 0 };
         let (id, contact) = (ConversationId::new("ana", 0xabc0), "ana".into());
-        let opening = Opening { id, contact, channel, env: Env::Live, settings, carried: Carried::default() };
+        let opening = Opening {
+            id,
+            contact,
+            endpoint: prusik_upgrade::first_release_endpoint(channel),
+            env: Env::Live,
+            settings,
+            carried: Carried::default(),
+        };
         let recording = Recording { records: Vec::new(), versions: Default::default(), briefs: Default::default() };
         let mut chat = Self { workspace, state: Conversation::new(&opening), recording, now: START };
         chat.give(Input::Open(opening));
@@ -77,11 +84,11 @@ impl Chat {
     }
 
     fn web() -> Self {
-        Self::new(Channel::Web, false, shop(&[]))
+        Self::new(Channel::new("web"), false, shop(&[]))
     }
 
     fn whatsapp() -> Self {
-        Self::new(Channel::Whatsapp, false, shop(&[]))
+        Self::new(Channel::new("whatsapp"), false, shop(&[]))
     }
 
     /// Each input comes 100 ms after the last.
@@ -209,7 +216,7 @@ fn flagged(category: &str) -> Judgement {
 
 /// A lookup, a refused draft, an approved write, a block and a takeover.
 fn shift() -> Chat {
-    let mut chat = Chat::new(Channel::Web, true, shop(&[]));
+    let mut chat = Chat::new(Channel::new("web"), true, shop(&[]));
     chat.says("¿Dónde está my order 17?").judged(Judgement::Safe).finds(json!({"link": TRACKING}));
     chat.writes(&format!("See {INVENTED}")).writes(&format!("Track it at {TRACKING} and read {TERMS}"));
     chat.says("Cancel it")

@@ -147,7 +147,7 @@ fn edits_reactions_and_media_land_on_their_message() {
 
 #[test]
 fn unsent_text_is_shown_nowhere_even_before_the_unsend() {
-    let mut chat = Chat::new(Channel::Instagram, true, shop(&[]));
+    let mut chat = Chat::new(Channel::new("instagram"), true, shop(&[]));
     chat.says("quince at https://quince.example/x").judged(flagged("hate"));
     chat.acts(Activity::Edited { target: "in-1".into(), text: "quince again".into() }).judged(Judgement::Safe);
     assert!(shown(&chat.replay(), None).iter().all(|text| text.contains("quince")));
@@ -162,7 +162,7 @@ fn unsent_text_is_shown_nowhere_even_before_the_unsend() {
 #[test]
 fn nobody_s_text_can_send_escapes_or_forge_a_line() {
     let odd = "x\u{1b}[2J\u{9b}0m\u{202e}\ry\nFORGED\u{2028}FORGED";
-    let mut chat = Chat::new(Channel::Web, true, shop(&[]));
+    let mut chat = Chat::new(Channel::new("web"), true, shop(&[]));
     chat.give(Input::Message(Inbound {
         name: Some(odd.into()),
         text: odd.into(),

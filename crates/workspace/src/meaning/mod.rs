@@ -69,7 +69,12 @@ impl Workspace {
             amounts: None,
             auth: written.auth.and_then(|auth| settings::auth(auth, &slug, &source)),
             guardrail: settings::guardrail(written.guardrail.unwrap_or_default()),
-            reopen_template: written.whatsapp.and_then(settings::template),
+            reopen_templates: written
+                .whatsapp
+                .and_then(settings::template)
+                .map(|it| ("whatsapp".into(), it))
+                .into_iter()
+                .collect(),
             widget: settings::widget(written.widget.unwrap_or_default()),
             terminal_approvals: written.terminal.and_then(|terminal| terminal.approvals).unwrap_or_default(),
             rewordings: rewordings.collect(),

@@ -4,7 +4,9 @@ import { session } from "./api.js";
 export const MINUTE_MS = 60_000;
 export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
-export const CHANNELS = { whatsapp: "WhatsApp", instagram: "Instagram", web: "Web", terminal: "Terminal" };
+/** @param {string} channel */
+export const channelName = (channel) =>
+  channel === "whatsapp" ? "WhatsApp" : channel.replace(/^./, (first) => first.toUpperCase());
 
 /** Times are the business's own, as in the commands and the model's prompt. @param {Intl.DateTimeFormatOptions} options */
 function clock(options, locale = "en-GB") {

@@ -2,7 +2,7 @@
 
 export type Role = "supervisor" | "developer";
 export type Member = { name: string; role: Role };
-export type Session = Member & { csrf: string; business: string; agent: string; timezone: string };
+export type Session = Member & { csrf: string; business: string; agent: string; timezone: string; channels: string[] };
 export type Actor = { name: string; via: string };
 export type Label = { safeguard: string; reason: string };
 export type Usage = { input?: number; output?: number; cached?: number };
@@ -25,7 +25,7 @@ export type UnknownWrite = { id: string; tool: string; arguments: Record<string,
 
 export type Snapshot = {
   id: string;
-  channel: "whatsapp" | "instagram" | "web" | "terminal";
+  channel: string;
   contact: string;
   env: string;
   name: string | null;

@@ -1,7 +1,7 @@
 /** @import { Snapshot } from "../core/types" */
 import { newKey, session } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { CHANNELS } from "../core/format.js";
+import { channelName } from "../core/format.js";
 import { cause, once } from "../core/parts.js";
 
 /** @typedef {"reply" | "notes"} Kind As in the API's paths. */
@@ -96,5 +96,5 @@ export class Composer {
 function consequence(state) {
   if (state.closed) return "This conversation is closed. You can still add a note.";
   if (state.handoff !== "human") return `Replying takes over from ${session.agent}.`;
-  return state.owner === session.name ? `Sends on ${CHANNELS[state.channel]}.` : `${state.owner} is answering too.`;
+  return state.owner === session.name ? `Sends on ${channelName(state.channel)}.` : `${state.owner} is answering too.`;
 }

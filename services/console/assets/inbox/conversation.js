@@ -2,7 +2,7 @@
 /** @import { Snapshot, Thread, View } from "../core/types" */
 import { conversationPath, get, newKey, paced, post, Refusal, session } from "../core/api.js";
 import { fill, h, markCurrent, sync } from "../core/dom.js";
-import { CHANNELS, visitorName } from "../core/format.js";
+import { channelName, visitorName } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { button, cause, dialog, empty, once, tag } from "../core/parts.js";
 import { ReplayPane } from "../replay/replay.js";
@@ -91,7 +91,7 @@ export function openConversation(id, listHref) {
 /** @param {HTMLElement} element @param {Snapshot} state */
 function drawHeading(element, state) {
   const name = visitorName(state);
-  const known = [CHANNELS[state.channel], state.phone, state.subject && `signed in as ${state.subject}`];
+  const known = [channelName(state.channel), state.phone, state.subject && `signed in as ${state.subject}`];
   const line = [...known, state.env === "preview" && "preview"].filter((part) => part && part !== name).join(" · ");
   fill(
     element,

@@ -1,8 +1,8 @@
 /** @import { Listing, Snapshot } from "../core/types" */
 /** @import { List } from "./lists.js" */
-import { get, latestOnly, paced, Refusal } from "../core/api.js";
+import { get, latestOnly, paced, Refusal, session } from "../core/api.js";
 import { fill, h, markCurrent, sync } from "../core/dom.js";
-import { ago, CHANNELS, count } from "../core/format.js";
+import { ago, channelName, count } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { button, cause, empty, select } from "../core/parts.js";
 import { row } from "./summary.js";
@@ -11,11 +11,13 @@ const PAGE_ROWS = 50;
 const GAP_MS = 500;
 const TYPING_MS = 200;
 
+const channelOptions = () => Object.fromEntries(session.channels.map((name) => [name, channelName(name)]));
+
 /** A live list. A search is not live: it shows its matches as they are found, and can be stopped. */
 export class ListPane {
   #list;
   #search = h("input", { type: "search", placeholder: "Search text, phone or id", "aria-label": "Search" });
-  #channel = select({ "": "All channels", ...CHANNELS, preview: "Preview" }, "Channel");
+  #channel = select({ "": "All channels", ...channelOptions(), preview: "Preview" }, "Channel");
   #rows = h("ul", "rows");
   #foot = h("div", { class: "list-foot", role: "status" });
   #signal = latestOnly();

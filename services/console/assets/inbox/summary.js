@@ -2,7 +2,7 @@
 /** @import { Snapshot } from "../core/types" */
 import { session } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { ago, CHANNELS, count, visitorName } from "../core/format.js";
+import { ago, channelName, count, visitorName } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { tag } from "../core/parts.js";
 import { staffApprovals } from "./lists.js";
@@ -32,7 +32,7 @@ export function row(state, href) {
   const tags = h(
     "span",
     "tags",
-    h("span", "quiet", CHANNELS[state.channel]),
+    h("span", "quiet", channelName(state.channel)),
     standing(state),
     ...state.needs.filter((need) => need !== "requested").map((need) => tag(NEEDS[need].tag, "warn")),
     optOut(state),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use prusik_conversation::{Channel, ConversationId, Env, Handoff, Millis, Recording, Snapshot};
+use prusik_conversation::{ConversationId, Env, Handoff, Markup, Millis, Recording, Snapshot};
 use prusik_messages::{List, Page, ReadMedia};
 use prusik_replay::{Item, Report, Request, Thread};
 use schemars::JsonSchema;
@@ -27,7 +27,8 @@ const SHOWN_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/w
 #[serde(default, deny_unknown_fields)]
 pub struct Filter {
     env: Env,
-    channel: Option<Channel>,
+    /// A channel's name, such as `whatsapp`.
+    channel: Option<String>,
     /// A contact's id, a phone number or an Instagram id.
     contact: Option<String>,
     handoff: Option<Handoff>,
@@ -76,6 +77,8 @@ pub struct ShownThread {
 pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>> {
     let Filter { env, channel, handoff, unanswered, approvals, blocked, error, owner, since, until, after, .. } =
         filter;
+    let channel =
+        channel.map(|name| call.console.endpoints.named(&name).map(|endpoint| endpoint.channel)).transpose()?;
     let limit = filter.limit.unwrap_or(LIMIT_DEFAULT).min(LIMIT_MAX);
     if limit == 0 {
         return Err(Error::bad_request(format!("`limit` is 0. Give 1 to {LIMIT_MAX}")));
@@ -128,7 +131,9 @@ pub async fn thread(call: Call, (): ()) -> Result<Json<ShownThread>> {
     let show = |replay: prusik_replay::Replay| {
         let thread = replay.thread();
         let html = thread.entries.iter().filter_map(|entry| match &entry.item {
-            Item::Reply { parts, .. } if thread.channel.is_messenger() && !parts.is_empty() => {
+            Item::Reply { parts, .. }
+                if replay.capabilities().surface.markup != Markup::Markdown && !parts.is_empty() =>
+            {
                 Some((entry.seq, prusik_checks::sent_to_html(parts)))
             }
             Item::Reply { text, .. } => Some((entry.seq, prusik_checks::to_html(text))),

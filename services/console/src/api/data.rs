@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use prusik_conversation::{Channel, ConsentChange, Snapshot};
+use prusik_conversation::{ConsentChange, Snapshot};
 use prusik_messages::{
     BeginBackup, ContactData, EraseContact, EraseFlags, EraseUnsent, Erased, FindContacts, List, ReadBackup,
     ReadContact, ReadUnsent, Recipient, SetConsent,
@@ -80,7 +80,7 @@ async fn set_consent(call: &Call, change: ConsentChange) -> Result<Json<Snapshot
     let by_phone = || {
         let address = required_phone(call, call.parameter("contact")).ok()?;
         Some(Recipient::Address {
-            channel: Channel::Whatsapp,
+            channel: call.console.endpoints.iter().find(|endpoint| endpoint.capabilities.phone_numbers)?.channel,
             aliases: prusik_meta_adapter::whatsapp_aliases(&address),
             address,
         })

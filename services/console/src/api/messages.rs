@@ -2,7 +2,7 @@
 
 use axum::Json;
 use jiff::{Span, SpanRelativeTo, Timestamp};
-use prusik_conversation::{Address, Channel, MESSAGE_CHARS_MAX, Millis, Outreach, Template};
+use prusik_conversation::{Address, MESSAGE_CHARS_MAX, Millis, Outreach, Template};
 use prusik_messages::{CancelScheduled, ListScheduled, OutboundMessage, OutboundStatus, Recipient, SendMessage};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -55,7 +55,8 @@ struct NewTemplate {
 #[serde(deny_unknown_fields)]
 struct To {
     conversation: Option<String>,
-    channel: Option<Channel>,
+    /// A channel's name, such as `whatsapp`.
+    channel: Option<String>,
     phone: Option<String>,
     user_id: Option<String>,
 }
@@ -129,20 +130,25 @@ fn recipient(call: &Call, To { conversation, channel, phone, user_id }: To) -> R
     if let Some(user_id) = &user_id {
         check_line("`user_id`", user_id, LABEL_CHARS_MAX)?;
     }
-    let address = match (conversation, channel, phone, user_id) {
+    let endpoint = channel.map(|name| call.console.endpoints.named(&name)).transpose()?;
+    let (channel, address) = match (conversation, endpoint, phone, user_id) {
         (Some(id), None, None, None) => return Ok(Recipient::Conversation { id: conversation_id(&id)? }),
-        (None, Some(Channel::Whatsapp), Some(phone), user_id) => Address { user_id, ..required_phone(call, &phone)? },
-        (None, Some(Channel::Whatsapp | Channel::Instagram), None, user_id @ Some(_)) => {
-            Address { user_id, phone: None }
+        (None, Some(to), Some(phone), user_id) if to.capabilities.phone_numbers => {
+            (to.channel, Address { user_id, ..required_phone(call, &phone)? })
+        }
+        (None, Some(to), None, user_id @ Some(_)) if to.capabilities.push => {
+            (to.channel, Address { user_id, phone: None })
         }
         _ => {
-            return Err(Error::bad_request(
-                "`to` names no one. Give a `conversation`, or `channel` whatsapp with a `phone` or `user_id`, \
-                 or `channel` instagram with a `user_id`",
-            ));
+            let ways = call.console.endpoints.iter().filter(|to| to.capabilities.push).map(|to| {
+                let phone = if to.capabilities.phone_numbers { "`phone` or " } else { "" };
+                format!(", or `channel` {} with a {phone}`user_id`", to.channel)
+            });
+            let ways: String = ways.collect();
+            return Err(Error::bad_request(format!("`to` names no one. Give a `conversation`{ways}")));
         }
     };
-    // With no phone, this is the bare id, which is also Instagram's alias.
+    // With no phone, this is the bare id, which is a person's alias on any channel.
     let aliases = prusik_meta_adapter::whatsapp_aliases(&address);
-    Ok(Recipient::Address { channel: channel.unwrap_or(Channel::Whatsapp), aliases, address })
+    Ok(Recipient::Address { channel, aliases, address })
 }

@@ -1,9 +1,9 @@
 //! Staff talking to the preview version from the inbox. Each has a visitor of their own, who is never signed in.
 
 use axum::Json;
+use prusik_conversation::PREVIEW_ALIAS;
 use prusik_conversation::transcript::Transcript;
-use prusik_conversation::{Channel, PREVIEW_ALIAS};
-use prusik_messages::{ReadTranscript, StartOver, Visitor};
+use prusik_messages::{ReadTranscript, StartOver, TERMINAL_CHANNEL, Visitor};
 
 use super::terminal::{self, TerminalMessage};
 use crate::access::Role;
@@ -29,5 +29,5 @@ pub async fn start_over(call: Call, (): ()) -> Result<Json<Done>> {
 }
 
 fn visitor(call: &Call) -> Result<Visitor> {
-    Ok(Visitor { channel: Channel::Terminal, alias: format!("{PREVIEW_ALIAS}inbox:{}", call.actor()?.name) })
+    Ok(Visitor { channel: TERMINAL_CHANNEL, alias: format!("{PREVIEW_ALIAS}inbox:{}", call.actor()?.name) })
 }

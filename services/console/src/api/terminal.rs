@@ -2,8 +2,8 @@
 
 use axum::Json;
 use prusik_conversation::transcript::Transcript;
-use prusik_conversation::{Address, Channel, Envelope, Inbound, Input, MESSAGE_CHARS_MAX, Outcome, PREVIEW_ALIAS};
-use prusik_messages::{Identify, ReadTranscript, StartOver, Visitor};
+use prusik_conversation::{Address, Envelope, Inbound, Input, MESSAGE_CHARS_MAX, Outcome, PREVIEW_ALIAS};
+use prusik_messages::{Identify, ReadTranscript, StartOver, TERMINAL_CHANNEL, Visitor};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -83,5 +83,5 @@ pub async fn start_over(call: Call, (): ()) -> Result<Json<Done>> {
 fn visitor(call: &Call) -> Result<Visitor> {
     let alias = call.parameter("visitor");
     check_line("the visitor's name", alias, LABEL_CHARS_MAX)?;
-    Ok(Visitor { channel: Channel::Terminal, alias: alias.into() })
+    Ok(Visitor { channel: TERMINAL_CHANNEL, alias: alias.into() })
 }

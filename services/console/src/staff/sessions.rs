@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header::SET_COOKIE};
 use prusik_bus::now;
-use prusik_conversation::Millis;
+use prusik_conversation::{Channel, Millis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -50,6 +50,8 @@ pub struct Session {
     business: String,
     agent: String,
     timezone: String,
+    /// Every channel that a conversation can be on.
+    channels: Vec<Channel>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -158,7 +160,8 @@ fn describe(console: &Console, Member { name, role }: Member, token: Option<&str
     let workspace = console.workspace.borrow();
     let (business, agent) = (workspace.business.name.clone(), workspace.agent.name.clone());
     let timezone = workspace.business.timezone.iana_name().unwrap_or("UTC").into();
-    Json(Session { name, role, csrf: token.map(csrf), business, agent, timezone })
+    let channels = console.endpoints.channels().collect();
+    Json(Session { name, role, csrf: token.map(csrf), business, agent, timezone, channels })
 }
 
 /// Another site must not sign a browser in, and a browser would drop a secure cookie from plain HTTP without a word.

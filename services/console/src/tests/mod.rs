@@ -53,7 +53,9 @@ impl Fixture {
         swapping.await.unwrap();
         let files = [("prusik.yml".into(), "workspace: kiln\nagent: {instructions: Help.}".into())].into();
         let workspace = tokio::sync::watch::channel(Arc::new(Workspace::load(Source { files }).unwrap())).1;
-        let options = Options { admin_token: TOKEN.into(), workspace, other_paths: json!({}) };
+        let endpoints = ["whatsapp", "instagram", "web", "terminal"].map(prusik_conversation::Channel::new);
+        let endpoints = endpoints.map(prusik_upgrade::first_release_endpoint).into_iter().collect();
+        let options = Options { admin_token: TOKEN.into(), workspace, endpoints, other_paths: json!({}) };
         let router = crate::start(options, bus.as_role(Role::Console)).await.unwrap();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use prusik_bus::Bus;
-use prusik_conversation::{Address, Channel, ConversationId, Parcel, Payload, SendId, SendOutcome};
+use prusik_conversation::{Address, ConversationId, Parcel, Payload, SendId, SendOutcome};
 use prusik_messages::{Role, Transmit};
 use prusik_stand_ins::meta::Channel::Instagram;
 use prusik_stand_ins::meta::MetaStandIn;
@@ -25,7 +25,7 @@ fn options(meta: &MetaStandIn, changes: &[(&str, &str)]) -> Options {
 
 async fn start(options: Options, data: &Path) -> (Bus, axum::Router) {
     let bus = Bus::in_process(Role::Orchestrator);
-    let router = crate::start(options, bus.as_role(Role::Instagram), data.into()).await.unwrap();
+    let router = crate::start(options, bus.as_role(Role::of(crate::CHANNEL)), data.into()).await.unwrap();
     (bus, router)
 }
 
@@ -33,7 +33,7 @@ fn parcel(text: &str) -> Parcel {
     Parcel {
         conversation: ConversationId::new("contact", 7),
         id: SendId { message: 1, part: 0, attempt: 0 },
-        channel: Channel::Instagram,
+        channel: crate::CHANNEL,
         to: Address { user_id: Some(VISITOR.into()), phone: None },
         payload: Payload::Text { text: text.into(), buttons: Vec::new() },
         human_agent: false,

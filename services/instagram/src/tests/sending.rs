@@ -26,7 +26,7 @@ async fn a_send_comes_back_over_http_as_an_echo_with_its_id() {
     let SendOutcome::Sent { external_id } = send(&bus, parcel("Até já")).await else { panic!("not sent") };
     assert_eq!(post(&url, Instagram, &meta.sent()[0].echo()).await, 200);
     let [(role, envelope)] = published.recv().await.unwrap().try_into().unwrap();
-    assert_eq!((role, envelope.aliases), (Role::Instagram, vec![VISITOR.into()]));
+    assert_eq!((role, envelope.aliases), (Role::of(crate::CHANNEL), vec![VISITOR.into()]));
     assert!(
         matches!(envelope.input, Input::Echo(echo) if Some(&echo.external_id) == external_id.as_ref() && echo.text == "Até já")
     );
@@ -101,7 +101,7 @@ async fn the_subcode_decides_before_the_code() {
 #[tokio::test]
 async fn typing_follows_the_read_mark() {
     let (meta, bus, _data) = rig().await;
-    bus.request(&Typing { channel: Channel::Instagram, to: parcel("").to, external_id: "mid.1".into() }).await.unwrap();
+    bus.request(&Typing { channel: crate::CHANNEL, to: parcel("").to, external_id: "mid.1".into() }).await.unwrap();
     let signals: Vec<_> = meta.signals().iter().map(|signal| (signal.read, signal.typing)).collect();
     assert_eq!(signals, [(true, false), (false, true)]);
 }
@@ -110,8 +110,7 @@ async fn typing_follows_the_read_mark() {
 async fn files_come_from_the_apis_origin_alone_and_without_the_token() {
     let ((meta, bus, _data), other) = (rig().await, MetaStandIn::start().await);
     let [near, far] = [&meta, &other].map(|host| host.host_media(Instagram, "image/png", "pixels"));
-    let fetch =
-        async |url: &str| bus.request(&Fetch { channel: Channel::Instagram, source: url.into() }).await.unwrap();
+    let fetch = async |url: &str| bus.request(&Fetch { channel: crate::CHANNEL, source: url.into() }).await.unwrap();
     assert_eq!(fetch(&near.url).await, Fetched::File(File { bytes: "pixels".into() }));
     assert_eq!(fetch(&far.url).await, Fetched::Unavailable { reason: Unavailable::Foreign.to_string() });
     assert_eq!(other.downloads(&far), 0);

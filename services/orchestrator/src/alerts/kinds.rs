@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{
-    Channel, ConsentChange, ConversationId, DiscardReason, Ending, Env, Event, Millis, Need, Progress, SendOutcome,
-    Trigger,
+    Channel, ConsentChange, ConversationId, DiscardReason, Ending, Env, Event, Millis, ModelFailure, Need, Progress,
+    SendOutcome, Trigger,
 };
 use serde_json::{Value, json};
 
@@ -69,7 +69,7 @@ pub(super) fn describe(event: &Event) -> Option<(&'static str, Value)> {
             Some(("person.needed", json!({"need": need})))
         }
         Event::ModelFailed { again: true, .. } => None,
-        Event::ModelFailed { reason, .. } if reason.starts_with(crate::caps::REACHED) => {
+        Event::ModelFailed { cause: ModelFailure::CapReached, reason, .. } => {
             Some(("cap.reached", json!({"reason": reason})))
         }
         Event::ModelFailed { reason, .. } => Some(("model.down", json!({"reason": reason}))),
@@ -86,14 +86,14 @@ fn pause_in(event: &Event) -> Option<&str> {
 const PAUSE_NEWS_MS: Millis = 10 * 60 * 1000;
 
 #[derive(Default)]
-pub(crate) struct Repeats(HashMap<&'static str, Millis>);
+pub(crate) struct Repeats(HashMap<Channel, Millis>);
 
 impl Repeats {
     pub fn is_news(&mut self, channel: Channel, at: Millis, event: &Event) -> bool {
         if pause_in(event).is_none() {
             return true;
         }
-        let last = self.0.entry(channel.name()).or_default();
+        let last = self.0.entry(channel).or_default();
         (at - *last > PAUSE_NEWS_MS).then(|| *last = at).is_some()
     }
 }

@@ -22,6 +22,7 @@ pub(super) struct Reader {
     pub engine: Arc<Engine>,
     pub key: ConversationKey,
     pub channel: Channel,
+    pub push: bool,
 }
 
 impl Reader {
@@ -48,7 +49,7 @@ impl Reader {
         let key = self.key.clone();
         let (id, bytes) = if attachment.kind == AttachmentKind::Story {
             return Err("stories may not be copied".into());
-        } else if self.channel.is_messenger() {
+        } else if self.push {
             let bytes = self.fetch(source).await?;
             files::keep(&self.engine, &self.key, &id, &bytes).await.map(|()| (id, bytes))?
         } else {

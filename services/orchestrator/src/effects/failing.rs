@@ -27,7 +27,9 @@ pub(super) fn inputs(task: &Task<'_>, fault: Fault) -> Vec<Input> {
         Task::Judge { message, .. } => {
             vec![Input::Judged { message: *message, judgement: Judgement::Failed { reason }, elapsed_ms: 0 }]
         }
-        Task::Ask { attempt } => vec![Input::ModelFailed { attempt: *attempt, reason, asked: None }],
+        Task::Ask { attempt } => {
+            vec![Input::ModelFailed { attempt: *attempt, cause: Default::default(), reason, asked: None }]
+        }
         Task::Call { call, attempt } => {
             let result = ToolResult::error("unavailable", "The tool cannot be used just now.");
             // An earlier attempt may have run.
@@ -73,7 +75,9 @@ mod tests {
         let workspace = Workspace::load(prusik_workspace::Source::from_iter::<[(String, String); 2]>(files)).unwrap();
         let (id, (env, carried)) = (ConversationId::new("p1", 1), Default::default());
         let settings = Settings { guardrail: true, ..Settings::default() };
-        let opening = Opening { id, contact: "p1".into(), channel: Channel::Whatsapp, env, settings, carried };
+        let capabilities = prusik_conversation::Capabilities { push: true, statuses: true, ..Default::default() };
+        let endpoint = prusik_conversation::Endpoint { channel: Channel::new("pager"), account: None, capabilities };
+        let opening = Opening { id, contact: "p1".into(), endpoint, env, settings, carried };
         let message = json!({"type": "message", "text": "Pay", "attachments": [{"kind": "image", "source": "1"}]});
         let call = serde_json::from_value(json!({"name": "pay", "arguments": "{}"})).unwrap();
         let mut answers = vec![

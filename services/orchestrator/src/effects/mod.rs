@@ -58,7 +58,12 @@ fn prepare(
     let (shared, turn) = (engine.clone(), &observer.span);
     Some(match task {
         Task::Read { message, attachments } => {
-            let reader = attachments::Reader { engine: shared, key: key.clone(), channel: state.channel };
+            let reader = attachments::Reader {
+                engine: shared,
+                key: key.clone(),
+                channel: state.channel,
+                push: state.capabilities.push,
+            };
             Box::pin(reader.read_all(*message, attachments.to_vec()))
         }
         Task::Judge { message, text } => {
@@ -67,7 +72,8 @@ fn prepare(
         Task::Ask { attempt }
             if let Some(reason) = engine.options.caps.refusal(&engine.log, &state.contact, prusik_bus::now()) =>
         {
-            Box::pin(std::future::ready(Input::ModelFailed { attempt: *attempt, reason, asked: None }))
+            let cause = prusik_conversation::ModelFailure::CapReached;
+            Box::pin(std::future::ready(Input::ModelFailed { attempt: *attempt, cause, reason, asked: None }))
         }
         Task::Ask { attempt } => Box::pin(crate::terminal::after_uploads(
             engine,

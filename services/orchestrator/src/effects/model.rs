@@ -41,7 +41,7 @@ pub(super) async fn ask(
         }
         Err(failure) => {
             span.fail("model_failed");
-            Input::ModelFailed { attempt, reason: failure.reason, asked }
+            Input::ModelFailed { attempt, cause: Default::default(), reason: failure.reason, asked }
         }
     }
 }

@@ -46,7 +46,7 @@ pub(crate) fn store(transaction: &mut Transaction<'_>, files: &Files) -> Result<
 }
 
 pub(super) async fn parse(engine: &Arc<Engine>, files: Files) -> Result<Suite, Stop> {
-    Ok(engine.read(|_| Ok(Suite::parse(files))).await?.map_err(malformed)?)
+    Ok(engine.read(|engine| Ok(Suite::parse(files, &engine.options.endpoints))).await?.map_err(malformed)?)
 }
 
 pub(super) async fn list(engine: Arc<Engine>, _: ListCases) -> Result<Vec<CaseSummary>, Stop> {
@@ -87,7 +87,15 @@ pub(super) async fn run_one(engine: Arc<Engine>, request: RunCase) -> Result<Cas
             // One flag that can no longer run must not stop the others.
             Err(Stop::Refused(Refusal::Conflict(reason))) => {
                 let (case, workspace) = (&Case::default(), &*version.workspace);
-                let trial = Trial { name: &name, case, workspace, live_tools, now: now(), random: 0 };
+                let trial = Trial {
+                    name: &name,
+                    case,
+                    endpoints: &engine.options.endpoints,
+                    workspace,
+                    live_tools,
+                    now: now(),
+                    random: 0,
+                };
                 return Ok(CaseResult { outage: false, ..trial.unfinished(reason) });
             }
             case => Named { case: case?, name, is_flag: true },
@@ -105,7 +113,15 @@ impl Named {
         deadline: Instant,
     ) -> Result<CaseResult, String> {
         let Self { name, case, is_flag } = self;
-        let trial = Trial { name, case, workspace: &version.workspace, live_tools, now: now(), random: random() };
+        let trial = Trial {
+            name,
+            case,
+            endpoints: &engine.options.endpoints,
+            workspace: &version.workspace,
+            live_tools,
+            now: now(),
+            random: random(),
+        };
         let late = || trial.unfinished("it did not end in time. Run fewer cases at once with --jobs".into());
         if deadline <= Instant::now() {
             return Ok(late());

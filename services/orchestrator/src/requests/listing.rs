@@ -2,7 +2,7 @@
 
 use prusik_conversation::{Conversation, Env, Handoff, Millis, Snapshot};
 use prusik_messages::{List, Page, Scanned};
-use prusik_store::{Error, Facet, Listed, Store};
+use prusik_store::{Error, Facet, Listed};
 
 use crate::engine::Engine;
 
@@ -58,7 +58,7 @@ fn candidates<'a>(engine: &Engine, list: &'a List) -> Result<Candidates<'a>, Err
         Some((at.parse::<Millis>().ok()?, id))
     });
     let listing: Candidates = if !list.contact.is_empty() {
-        let mut theirs = of_contacts(&engine.log, &list.contact)?;
+        let mut theirs = of_contacts(engine, &list.contact)?;
         theirs.retain(|listed| listed.marks.active_at >= since && after.is_none_or(|after| listed.rank() < after));
         theirs.sort_by(|one, other| other.rank().cmp(&one.rank()));
         Box::new(theirs.into_iter().map(Ok))
@@ -70,8 +70,8 @@ fn candidates<'a>(engine: &Engine, list: &'a List) -> Result<Candidates<'a>, Err
     Ok(Box::new(listing.filter(|listed| listed.as_ref().map_or(true, |listed| list.admits(&listed.marks)))))
 }
 
-fn of_contacts(log: &Store, names: &[String]) -> Result<Vec<Listed>, Error> {
-    let each = crate::erasure::contacts(log, names)?.into_iter().map(|contact| log.listed_under(&contact));
+fn of_contacts(engine: &Engine, names: &[String]) -> Result<Vec<Listed>, Error> {
+    let each = crate::erasure::contacts(engine, names)?.into_iter().map(|contact| engine.log.listed_under(&contact));
     Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
 }
 

@@ -82,7 +82,8 @@ pub(super) fn keep_token(
 }
 
 async fn identify(engine: Arc<Engine>, Identify { visitor, token }: Identify) -> Result<Outcome, String> {
-    let env = envelope(&visitor, Input::Wake).env();
+    let endpoint = engine.options.endpoints.named(visitor.channel.name()).map_err(|unknown| unknown.to_string())?;
+    let env = envelope(&visitor, Input::Wake).env(endpoint);
     let (input, signed_in) = match token {
         None => (Input::SignedOut, None),
         Some(token) => match verify(&engine, env, &token).await {

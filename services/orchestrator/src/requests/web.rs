@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use prusik_bus::Error;
-use prusik_conversation::{Address, Channel, CloseReason, Conversation, Env, Envelope, Identity, Input};
-use prusik_messages::{Authenticated, Denied, Download, EndChat, ListDownloads, ReadChat, Say, Visitor};
+use prusik_conversation::{Address, CloseReason, Conversation, Env, Envelope, Identity, Input};
+use prusik_messages::{Authenticated, Denied, Download, EndChat, ListDownloads, ReadChat, Say, Visitor, WEB_CHANNEL};
 
 use super::visitor::{Visible, keep_token, latest, read_visible, tell, verify};
 use super::{BACKLOG_MAX, answer};
@@ -28,7 +28,7 @@ struct Caller {
 
 impl Caller {
     async fn verified(engine: &Engine, alias: String, token: Option<String>) -> Result<Self, Denied> {
-        let mut caller = Self { visitor: Visitor { channel: Channel::Web, alias }, identity: None };
+        let mut caller = Self { visitor: Visitor { channel: WEB_CHANNEL, alias }, identity: None };
         if let Some(token) = token {
             let identity = verify(engine, Env::Live, &token).await.map_err(|reason| Denied::TokenRefused { reason })?;
             caller.identity = Some((identity, token));
@@ -136,7 +136,7 @@ async fn say(engine: Arc<Engine>, Authenticated { alias, token, request }: Authe
     message.attachments.iter_mut().for_each(|attachment| attachment.source = Some(media.clone()));
     message.address = Address { user_id: Some(alias.clone()), phone: None };
     let envelope = Envelope {
-        channel: Channel::Web,
+        channel: WEB_CHANNEL,
         // With the alias in it, one visitor's ids cannot suppress another's messages.
         dedup_key: message.external_id.as_ref().map(|id| format!("{alias}:{id}")),
         aliases: vec![alias.clone()],

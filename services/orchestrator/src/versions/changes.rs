@@ -72,7 +72,8 @@ fn load(engine: &Engine, source: Source) -> OrRefusal<Arc<Version>> {
 
 pub(super) async fn push(engine: Arc<Engine>, push: Push) -> Result<Release, Stop> {
     let Push { files, cases, overwrite_description, by } = push;
-    let loading = engine.read(|engine| Ok((load(engine, Source::from_iter(files)), Suite::parse(cases))));
+    let loading = engine
+        .read(|engine| Ok((load(engine, Source::from_iter(files)), Suite::parse(cases, &engine.options.endpoints))));
     let (version, suite) = loading.await?;
     let (version, suite) = (version?, suite.map_err(cases::malformed)?);
     let Before { mut pointers, live, preview } = before(&engine).await?;

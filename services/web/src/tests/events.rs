@@ -1,8 +1,8 @@
 use std::time::Duration;
 
+use prusik_conversation::ConversationId;
 use prusik_conversation::transcript::{Item, Shown, Speaker};
-use prusik_conversation::{Channel, ConversationId};
-use prusik_messages::{Update, Visitor};
+use prusik_messages::{Update, Visitor, WEB_CHANNEL};
 
 use super::*;
 use crate::hub::VISITOR_STREAMS_MAX;
@@ -57,7 +57,7 @@ fn reply(site: &Site, conversation: &str) -> Update {
     let shown = Shown::Reply { from: Speaker::Agent, text: "**Hi**\n\n<b>".into() };
     let item = Item { index: transcript.items.len() as u32 + 1, at: 0, shown };
     transcript.items.push(item.clone());
-    let visitor = Some(Visitor { channel: Channel::Web, alias: ANA_ALIAS.into() });
+    let visitor = Some(Visitor { channel: WEB_CHANNEL, alias: ANA_ALIAS.into() });
     Update { conversation, visitor, bound: false, items: vec![item], presence: transcript.presence }
 }
 

@@ -1,4 +1,4 @@
-use prusik_conversation::{Channel, MEDIA_BYTES_MAX};
+use prusik_conversation::MEDIA_BYTES_MAX;
 use prusik_messages::{Fetch, Fetched};
 use prusik_meta_adapter::Unavailable;
 use prusik_stand_ins::meta::{Hosted, MediaFault};
@@ -6,7 +6,7 @@ use prusik_stand_ins::meta::{Hosted, MediaFault};
 use super::*;
 
 async fn fetch(rig: &Rig, file: &Hosted) -> Result<Vec<u8>, String> {
-    match rig.bus.request(&Fetch { channel: Channel::Whatsapp, source: file.id.clone() }).await.unwrap() {
+    match rig.bus.request(&Fetch { channel: crate::CHANNEL, source: file.id.clone() }).await.unwrap() {
         Fetched::File(file) => Ok(file.bytes),
         Fetched::Unavailable { reason } => Err(reason),
     }

@@ -28,7 +28,7 @@ struct Rig {
 impl Rig {
     async fn start(changes: &[(&str, &str)]) -> Self {
         let (meta, bus) = (MetaStandIn::start().await, Bus::in_process(Role::Orchestrator));
-        let router = crate::start(options(&meta, changes), bus.as_role(Role::Whatsapp)).await.unwrap();
+        let router = crate::start(options(&meta, changes), bus.as_role(Role::of(crate::CHANNEL))).await.unwrap();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         tokio::spawn(async move { axum::serve(listener, router).await });

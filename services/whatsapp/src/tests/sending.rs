@@ -1,4 +1,4 @@
-use prusik_conversation::{Address, Button, Channel, ConversationId, Parcel, Payload, SendId, SendOutcome, Template};
+use prusik_conversation::{Address, Button, ConversationId, Parcel, Payload, SendId, SendOutcome, Template};
 use prusik_messages::{Limits, Pace, Transmit, Typing};
 use prusik_meta_adapter::now;
 use prusik_stand_ins::gate::Gate;
@@ -10,7 +10,7 @@ fn parcel(text: &str) -> Parcel {
     Parcel {
         conversation: ConversationId::new("contact", 7),
         id: SendId { message: 4, part: 1, attempt: 2 },
-        channel: Channel::Whatsapp,
+        channel: crate::CHANNEL,
         to: Address { user_id: Some("GB.41".into()), phone: Some(PHONE.into()) },
         payload: Payload::Text { text: text.into(), buttons: Vec::new() },
         human_agent: false,
@@ -176,7 +176,7 @@ async fn a_dead_token_pauses_and_is_not_quoted() {
 async fn typing_marks_the_message_read_and_is_no_send() {
     let rig = Rig::start(&[]).await;
     rig.bus
-        .request(&Typing { channel: Channel::Whatsapp, to: parcel("").to, external_id: "wamid.I".into() })
+        .request(&Typing { channel: crate::CHANNEL, to: parcel("").to, external_id: "wamid.I".into() })
         .await
         .unwrap();
     assert_eq!(rig.meta.signals(), [Signal { channel: Whatsapp, about: "wamid.I".into(), read: true, typing: true }]);
@@ -188,6 +188,6 @@ async fn a_rate_of_zero_turns_all_pacing_off() {
     let paced = Pace { sends_per_second: 80, recipient_gap_ms: 6000, recipient_burst: 40 };
     for (rate, expected) in [("0", Pace::default()), ("", paced)] {
         let bus = Rig::start(&[("RATE", rate)]).await.bus.as_role(Role::Delivery);
-        assert_eq!(bus.request(&Limits { channel: Channel::Whatsapp }).await, Ok(expected));
+        assert_eq!(bus.request(&Limits { channel: crate::CHANNEL }).await, Ok(expected));
     }
 }

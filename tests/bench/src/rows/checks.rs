@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use prusik_checks::{Rules, Surface, Verdict, check};
+use prusik_checks::{Length, Markup, Rules, Surface, Verdict, check};
 
 use super::median;
 use crate::Bench;
@@ -39,7 +39,11 @@ pub fn reply_checks(bench: &Bench) -> Result<Vec<Row>> {
 fn microseconds(draft: &str, runs: usize) -> Result<f64> {
     let allowed_urls = vec!["https://shop.example/help".into()];
     let rules = Rules {
-        surface: Surface::Whatsapp,
+        surface: Surface {
+            markup: Markup::SingleMarks,
+            text_max: Some(Length::Utf16Units(4096)),
+            ..Surface::default()
+        },
         tools: Vec::new(),
         allowed_urls,
         exact_texts: Vec::new(),

@@ -27,7 +27,7 @@ impl World {
         let number = self.number();
         self.witness.asked(conversation, number, prompt);
         if self.fault() && self.one_in(3) {
-            return Input::ModelFailed { attempt, reason: "timed out".into(), asked: None };
+            return Input::ModelFailed { attempt, cause: Default::default(), reason: "timed out".into(), asked: None };
         }
         let reply = format!("Draft{number}p0 is here for you, with all that you asked about.");
         let answer = match if self.is_healed() { 0 } else { self.random.u32(..20) } {

@@ -27,7 +27,7 @@ impl World {
             Some(_) => {
                 // WhatsApp's count of the window differs from ours.
                 let visitor = self.visitor_in(conversation);
-                self.visitors[visitor].window_shut |= parcel.channel == Channel::Whatsapp;
+                self.visitors[visitor].window_shut |= parcel.channel == WHATSAPP;
                 self.reach_meta(conversation, &parcel)
             }
             None => self.reach_meta(conversation, &parcel),
@@ -56,7 +56,7 @@ impl World {
         };
         if self.visitors[visitor].window_shut && matches!(parcel.payload, Payload::Text { .. }) {
             self.witness.met_closed_window(conversation, parcel.id);
-            if self.engine.workspace.reopen_template.is_none() {
+            if self.engine.workspace.reopen_templates.is_empty() {
                 self.witness.refused_for_good(conversation, parcel.id);
             }
             if self.random.bool() {
@@ -67,7 +67,7 @@ impl World {
             self.webhook(visitor, status(Progress::Failed, Some(window_closed())));
             return sent(&external_id);
         }
-        if parcel.channel == Channel::Whatsapp && self.fault() && self.random.bool() {
+        if parcel.channel == WHATSAPP && self.fault() && self.random.bool() {
             let outcome = self.pick(&[paused(), retry(0)]);
             self.witness.bounced(conversation, parcel.id);
             self.webhook(visitor, status(Progress::Failed, Some(outcome.clone())));
@@ -79,7 +79,7 @@ impl World {
         self.visitor_reads(conversation, &words, choice);
         match parcel.channel {
             _ if self.fault() => {}
-            Channel::Instagram => self.webhook(visitor, echo(&external_id, &words)),
+            INSTAGRAM => self.webhook(visitor, echo(&external_id, &words)),
             _ => {
                 [Progress::Sent, Progress::Read].into_iter().for_each(|step| self.webhook(visitor, status(step, None)))
             }

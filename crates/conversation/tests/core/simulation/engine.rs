@@ -79,7 +79,14 @@ impl Engine {
         if input.opens_a_conversation() {
             let contact = visitor.to_string();
             let id = ConversationId::new(&contact, self.random.u64(..));
-            let opening = Opening { id, contact, channel, env: Env::Live, settings: self.settings, carried };
+            let opening = Opening {
+                id,
+                contact,
+                endpoint: prusik_upgrade::first_release_endpoint(channel),
+                env: Env::Live,
+                settings: self.settings,
+                carried,
+            };
             self.live.push(Conversation::new(&opening));
             self.decide(self.live.len() - 1, None, Input::Open(opening), now);
             self.decide(self.live.len() - 1, Some(key.into()), input, now);

@@ -31,7 +31,7 @@ impl Visitor {
 impl World {
     pub fn visitor_acts(&mut self, visitor: usize) {
         let Visitor { channel, last_sent, .. } = &self.visitors[visitor];
-        let (on_web, target) = (*channel == Channel::Web, last_sent.clone());
+        let (on_web, target) = (*channel == WEB, last_sent.clone());
         let input = match self.random.u32(..40) {
             0 => Input::Message(text("I want to talk to a human")),
             1 => Input::Message(text("A1A1A")),
@@ -149,7 +149,7 @@ impl World {
             }
             (8, Some(request)) => StaffAction::Deny { approval: request.id },
             (2, None) => StaffAction::Dismiss,
-            (9, _) if self.visitors[visitor].channel.is_messenger() => {
+            (9, _) if self.visitors[visitor].channel != WEB => {
                 return self.webhook(visitor, echo(&format!("app-{words}"), &words));
             }
             (10, _) => StaffAction::Takeover,

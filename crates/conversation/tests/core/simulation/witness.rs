@@ -347,7 +347,7 @@ impl Watched {
             }
             Input::Staff { action: StaffAction::Takeover, .. } => self.taken_over(at),
             Input::Echo(echo) if echo.external_id.starts_with("app") => {
-                self.echo_may_be_held = self.replica.channel == Channel::Instagram;
+                self.echo_may_be_held = self.replica.channel == INSTAGRAM;
                 self.taken_over(at);
             }
             // Routing asks only a contact's last two conversations, so an older one's echo counts as a person's.

@@ -71,7 +71,7 @@ impl World {
         let (guardrail, burst_ms, replies_per_hour) =
             (random.bool(), random.i64(0..3) * 500, [0, 0, 0, 8][random.usize(..4)]);
         let settings = Settings { guardrail, burst_ms, resend_after_ms: MINUTE, replies_per_hour };
-        let channels = [Channel::Whatsapp, Channel::Whatsapp, Channel::Instagram, Channel::Web];
+        let channels = [WHATSAPP, WHATSAPP, INSTAGRAM, WEB];
         let mut world = Self {
             now: MONDAY_MORNING,
             engine: Engine { workspace, settings, live: vec![], disk: vec![], synced: 0, random: random.fork() },

@@ -1,4 +1,4 @@
-//! WhatsApp reads `*`, `_`, `~` and backticks as markup, and has no escape for them. It hides two of a kind on one
+//! A messenger such as WhatsApp reads `*`, `_`, `~` and backticks as markup, and has no escape for them. It hides two of a kind on one
 //! line if the first starts a word and the second ends one.
 //!
 //! The renderer writes its own marks as stand-ins, so that the writer's can be told from them and kept visible.

@@ -1,0 +1,39 @@
+//! The channels of this program. A new one adds its endpoint here, and its start to `Wiring::start`.
+
+use std::sync::LazyLock;
+
+use prusik_conversation::Endpoints;
+use prusik_messages::Role;
+
+/// With no accounts, for whatever needs only names and capabilities.
+pub static CHANNELS: LazyLock<Endpoints> = LazyLock::new(|| endpoints(&|_| None));
+
+/// A channel that is switched off is there too: its conversations can still be read, and another process may run it.
+pub fn endpoints(get: &dyn Fn(&str) -> Option<String>) -> Endpoints {
+    Endpoints::from_iter([
+        prusik_whatsapp::endpoint(get),
+        prusik_instagram::endpoint(get),
+        prusik_web::endpoint(),
+        prusik_console::endpoint(),
+    ])
+}
+
+pub fn roles() -> Vec<Role> {
+    CHANNELS.channels().map(Role::of).filter(|role| !Role::FIXED.contains(role)).chain(Role::FIXED).collect()
+}
+
+pub fn role_named(name: &str) -> Result<Role, String> {
+    let roles = roles();
+    let known = || format!("the roles are {}", roles.iter().map(Role::name).collect::<Vec<_>>().join(", "));
+    roles.iter().copied().find(|role| role.name() == name).ok_or_else(known)
+}
+
+/// Every channel's name, for the command line.
+pub fn names() -> Vec<&'static str> {
+    CHANNELS.iter().map(|endpoint| endpoint.channel.name()).collect()
+}
+
+/// The names of the channels on which the business can write to someone new.
+pub fn push_names() -> Vec<&'static str> {
+    CHANNELS.iter().filter(|endpoint| endpoint.capabilities.push).map(|endpoint| endpoint.channel.name()).collect()
+}

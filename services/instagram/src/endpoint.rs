@@ -1,0 +1,34 @@
+//! What Instagram can do.
+
+use prusik_conversation::{Capabilities, Endpoint, Length, Markup, Millis, ReplyWindow, Surface, Wording};
+use prusik_meta_adapter::{WINDOW_MS, WINDOW_REMEDY};
+
+use crate::options::{CHANNEL, INSTAGRAM};
+
+/// For a message with the `HUMAN_AGENT` tag.
+const STAFF_WINDOW_MS: Millis = 7 * 24 * 60 * 60 * 1000;
+
+/// It needs no secret, so a process that does not run this adapter can ask too.
+pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {
+    let capabilities = Capabilities {
+        push: true,
+        window: Some(ReplyWindow { open_ms: WINDOW_MS, staff_ms: Some(STAFF_WINDOW_MS), reopens_by_template: false }),
+        echoes_sends: true,
+        statuses: true,
+        bursts: true,
+        buttons: true,
+        surface: Surface {
+            markup: Markup::Plain,
+            text_max: Some(Length::Bytes(1000)),
+            text_with_buttons_max: None,
+            mentions: true,
+        },
+        wording: Wording {
+            instructions: Some("The visitor is on Instagram, so keep it short.".into()),
+            no_templates: Some("only WhatsApp has templates".into()),
+            window_remedy: Some(WINDOW_REMEDY.into()),
+        },
+        ..Capabilities::default()
+    };
+    Endpoint { channel: CHANNEL, account: INSTAGRAM.value(get, INSTAGRAM.id_name), capabilities }
+}
