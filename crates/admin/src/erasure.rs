@@ -26,9 +26,14 @@ pub(crate) async fn find_contacts(admin: Arc<Admin>, FindContacts(names): FindCo
 }
 
 /// Someone to whom a message was only scheduled is no contact yet.
-pub(crate) async fn read_unsent(admin: Arc<Admin>, ReadUnsent(names): ReadUnsent) -> Result<Vec<OutboundMessage>, Fault> {
+pub(crate) async fn read_unsent(
+    admin: Arc<Admin>,
+    ReadUnsent(names): ReadUnsent,
+) -> Result<Vec<OutboundMessage>, Fault> {
     let is_theirs = move |message: &OutboundMessage| match &message.request.to {
-        Recipient::Address { aliases, .. } => message.conversation.is_none() && aliases.iter().any(|a| names.contains(a)),
+        Recipient::Address { aliases, .. } => {
+            message.conversation.is_none() && aliases.iter().any(|a| names.contains(a))
+        }
         Recipient::Conversation { .. } => false,
     };
     let reading = admin.committer.read(move |store| {
@@ -118,8 +123,9 @@ fn search(store: &Store, contact: &str) -> Result<Found, Error> {
 
 fn contact_data(store: &Store, contact: String) -> Result<ContactData, Error> {
     let Found { conversations, outbound, parked } = search(store, &contact)?;
-    let held =
-        |listed: Listed| Ok(HeldConversation { media: store.media_ids(&listed.conversation)?, id: listed.conversation });
+    let held = |listed: Listed| {
+        Ok(HeldConversation { media: store.media_ids(&listed.conversation)?, id: listed.conversation })
+    };
     let conversations = conversations.into_iter().rev().map(held).collect::<Result<_, Error>>()?;
     let prefix = format!("{contact}/");
     let flags = store.readable::<FlagOnly>(Table::Flags, &prefix).map(|entry| Ok(entry?.1.flag));

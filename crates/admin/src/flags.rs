@@ -6,7 +6,9 @@ use std::sync::{Arc, LazyLock};
 use prusik_bus::now;
 use prusik_conversation::{Conversation, ConversationId, Recording};
 use prusik_evals::{Case, Flagged};
-use prusik_messages::{AddFlag, CaseFile, CaseResult, EraseFlags, ExportFlag, Fault, Flag, ListFlags, OrRefusal, Refusal, RemoveFlag};
+use prusik_messages::{
+    AddFlag, CaseFile, CaseResult, EraseFlags, ExportFlag, Fault, Flag, ListFlags, OrRefusal, Refusal, RemoveFlag,
+};
 use prusik_replay::{Replay, Workspaces};
 use prusik_store::{Edit, Error, Table, Transaction};
 use prusik_workspace::CASES_FOLDER;
@@ -52,7 +54,11 @@ pub(crate) fn all(admin: &Admin) -> Result<Vec<StoredFlag>, Fault> {
 }
 
 /// Does nothing if the flag is gone.
-pub(crate) fn update(transaction: &mut Transaction<'_>, id: &str, change: impl FnOnce(&mut StoredFlag)) -> Result<(), Error> {
+pub(crate) fn update(
+    transaction: &mut Transaction<'_>,
+    id: &str,
+    change: impl FnOnce(&mut StoredFlag),
+) -> Result<(), Error> {
     let Some(mut kept) = transaction.value(Table::Flags, &stored_name(id))? else { return Ok(()) };
     change(&mut kept);
     transaction.insert(Table::Flags, &stored_name(id), &kept)

@@ -19,7 +19,9 @@ pub(crate) async fn brief(committer: Committer, ReadBrief(name): ReadBrief) -> R
 }
 
 pub(crate) async fn media(committer: Committer, request: ReadMedia) -> Result<Option<File>, Fault> {
-    committer.read(move |store| Ok(store.file(&request.conversation, &request.media)?.map(|bytes| File { bytes }))).await
+    committer
+        .read(move |store| Ok(store.file(&request.conversation, &request.media)?.map(|bytes| File { bytes })))
+        .await
 }
 
 pub(crate) async fn scheduled(committer: Committer, _: ListScheduled) -> Result<Vec<OutboundMessage>, Fault> {

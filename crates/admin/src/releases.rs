@@ -88,7 +88,8 @@ fn load(admin: &Admin, source: Source) -> OrRefusal<Arc<Version>> {
 
 pub(crate) async fn push(admin: Arc<Admin>, push: Push) -> Result<Release, Stop> {
     let Push { files, cases, overwrite_description, by } = push;
-    let loading = admin.read(|admin| Ok((load(admin, Source::from_iter(files)), Suite::parse(cases))));
+    let loading =
+        admin.read(|admin| Ok((load(admin, Source::from_iter(files)), Suite::parse(cases, &admin.endpoints))));
     let (version, suite) = loading.await?;
     let (version, suite) = (version?, suite.map_err(cases::malformed)?);
     let Before { mut pointers, live, preview } = before(&admin).await?;

@@ -22,7 +22,10 @@ pub(crate) async fn set_secret(admin: Arc<Admin>, change: SetSecret) -> Result<b
     admin.read(move |admin| Ok(admin.secrets().reload().map(|()| existed)?)).await
 }
 
-pub(crate) async fn read(committer: Committer, ReadValues { prefix }: ReadValues) -> Result<Vec<(String, Value)>, Fault> {
+pub(crate) async fn read(
+    committer: Committer,
+    ReadValues { prefix }: ReadValues,
+) -> Result<Vec<(String, Value)>, Fault> {
     committer.read(move |store| store.table(Table::Console, &prefix).map(|entry| Ok(entry?)).collect()).await
 }
 

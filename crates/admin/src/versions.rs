@@ -34,7 +34,8 @@ pub(crate) async fn files(admin: Arc<Admin>, ReadFiles(name): ReadFiles) -> Resu
 pub(crate) async fn status(admin: Arc<Admin>, _: ReadVersions) -> Result<VersionStatus, Fault> {
     let reading = admin.read(|admin| {
         let versions = admin.versions();
-        let (live, preview, pointers) = (versions.current(Env::Live)?, versions.current(Env::Preview)?, versions.pointers());
+        let (live, preview, pointers) =
+            (versions.current(Env::Live)?, versions.current(Env::Preview)?, versions.pointers());
         Ok(VersionStatus {
             live: live.id().into(),
             live_follows_folder: pointers.live.is_none(),

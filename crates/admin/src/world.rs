@@ -11,7 +11,6 @@ use prusik_messages::Fault;
 use prusik_tools::Invocation;
 use prusik_workspace::{Access, Tool};
 
-
 use crate::admin::{Admin, Evaluator};
 
 pub(crate) struct EvalWorld<'a> {

@@ -177,7 +177,7 @@ impl Bus {
     {
         let role = self.role;
         let handler: Handler<R, R::Reply> = Arc::new(move |from, traceparent, request| {
-            if !R::FROM.contains(&from) {
+            if !R::admits(from) {
                 return ready(Err(Fault::Forbidden { role: from.to_string(), request: R::NAME.into() })).boxed();
             }
             let span = Span::remote(traceparent).child(Kind::Server, || format!("{role} {}", R::NAME));

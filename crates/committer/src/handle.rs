@@ -71,7 +71,8 @@ impl Drop for Alarm<'_> {
 impl Committer {
     pub fn new(store: Arc<Store>, deployment: Arc<Deployment>, replica: Option<Arc<Replica>>) -> (Self, Unstarted) {
         let ((status, owned, backlog, alerted), (jobs, queue)) = (Default::default(), mpsc::channel());
-        let committer = Self { shared: Arc::new(Shared { store, deployment, replica, status, owned, backlog, alerted }), jobs };
+        let committer =
+            Self { shared: Arc::new(Shared { store, deployment, replica, status, owned, backlog, alerted }), jobs };
         (committer.clone(), Unstarted(committer, queue))
     }
 
@@ -182,7 +183,8 @@ impl Committer {
     /// Why it cannot serve, if that is so.
     pub fn fault(&self) -> Option<Fault> {
         let behind = self.replica().filter(|replica| replica.is_behind());
-        let behind = behind.map(|_| Fault::failed("this orchestrator is behind the journal. Check its disk and its load"));
+        let behind =
+            behind.map(|_| Fault::failed("this orchestrator is behind the journal. Check its disk and its load"));
         let status = self.shared.status.borrow();
         status.failure.clone().or(status.stall.clone()).or(behind)
     }

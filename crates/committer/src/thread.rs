@@ -18,6 +18,7 @@ const CROWD: usize = 8;
 const CROWDED_GROUP_INTERVAL: Duration = Duration::from_millis(2);
 /// The system clock can be stepped, so no wait trusts it for long.
 const WAIT_MS_MAX: Millis = 1000;
+const SCHEDULE_READ_EVERY: Duration = Duration::from_secs(30);
 /// A group that holds only drafts waits this long for their verdicts.
 const VERDICT_WAIT: Duration = Duration::from_millis(250);
 
@@ -45,7 +46,7 @@ struct Group {
 }
 
 pub(crate) fn run(mut writer: Writer<'_>, jobs: &Receiver<Job>) {
-    let (mut group, mut last_group) = (Group::default(), Instant::now());
+    let (mut group, mut last_group, mut schedule_read) = (Group::default(), Instant::now(), Instant::now());
     loop {
         let first = match jobs.recv_timeout(wait(&writer, &group)) {
             Ok(job) => Some(job),
@@ -57,6 +58,10 @@ pub(crate) fn run(mut writer: Writer<'_>, jobs: &Receiver<Job>) {
         }
         last_group = Instant::now();
         writer.resume_if_passed();
+        if schedule_read.elapsed() >= SCHEDULE_READ_EVERY {
+            schedule_read = Instant::now();
+            writer.partitions.reread_schedule();
+        }
         if writer.wakes && !writer.is_stalled() && writer.partitions.next_due() <= now() {
             group.urgent |= writer.wake(|partitions, storage| partitions.due(storage, now())) != Ok(false);
         }

@@ -33,7 +33,10 @@ impl Deployment {
         folder: Option<Folder>,
         environment: BTreeMap<String, SecretString>,
     ) -> Result<Self, Fault> {
-        Ok(Self { versions: Versions::load(store.clone(), folder)?, secrets: Secrets::load(store.clone(), environment)? })
+        Ok(Self {
+            versions: Versions::load(store.clone(), folder)?,
+            secrets: Secrets::load(store.clone(), environment)?,
+        })
     }
 
     /// After another orchestrator may have changed them.

@@ -46,7 +46,13 @@ impl Version {
             }
             Err(_) => ToolResult::error("unavailable", "The documents cannot be searched just now."),
         };
-        ToolAnswer { result, status: None, unknown: false, detail: None, elapsed_ms: started.elapsed().as_millis() as Millis }
+        ToolAnswer {
+            result,
+            status: None,
+            unknown: false,
+            detail: None,
+            elapsed_ms: started.elapsed().as_millis() as Millis,
+        }
     }
 
     pub fn verifier(&self) -> Result<&Verifier, String> {

@@ -16,7 +16,7 @@ pub use data::*;
 pub use fault::Fault;
 pub use operating::*;
 use prusik_conversation::SHARED_PARTITION;
-pub use role::Role;
+pub use role::*;
 pub use sending::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -34,6 +34,10 @@ pub trait Request: Clone + Serialize + DeserializeOwned + Send + Sync + 'static 
     const TIMEOUT: Duration = Duration::from_secs(10);
 
     fn to(&self) -> Role;
+
+    fn admits(from: Role) -> bool {
+        Self::FROM.contains(&from)
+    }
 
     /// Over NATS, the orchestrator that owns this partition is asked first. It may point to another with
     /// [`Fault::Elsewhere`].

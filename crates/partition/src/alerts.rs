@@ -90,9 +90,10 @@ pub fn describe(event: &Event) -> Option<(Kind, Value)> {
             Some((Kind::SendFailed, json!({"message": message, "reason": error})))
         }
         Event::OutreachRefused { reason, .. } => Some((Kind::SendFailed, json!({"reason": reason}))),
-        Event::Discarded { message, reason: DiscardReason::OptedOut } => {
-            Some((Kind::SendFailed, json!({"message": message, "reason": "the person opted out before it could leave"})))
-        }
+        Event::Discarded { message, reason: DiscardReason::OptedOut } => Some((
+            Kind::SendFailed,
+            json!({"message": message, "reason": "the person opted out before it could leave"}),
+        )),
         Event::WriteSettled { call, tool, ran, by } => {
             Some((Kind::WriteSettled, json!({"call": call, "tool": tool, "ran": ran, "by": by})))
         }

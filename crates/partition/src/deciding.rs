@@ -19,7 +19,9 @@ pub(crate) fn open(step: &mut Step<'_>, opening: Opening) -> Result<(), Fault> {
     step.enter(id.partition())?;
     step.write(Write::Open(&id))?;
     step.changing.push(id.clone());
-    step.memory.cache.put(id.clone(), Live { state, listed: None, unfinished: Some(Unfinished::default()), timer: None });
+    step.memory
+        .cache
+        .put(id.clone(), Live { state, listed: None, unfinished: Some(Unfinished::default()), timer: None });
     decide(step, &id, Input::Open(opening)).map(drop)
 }
 

@@ -1,6 +1,7 @@
 //! Which conversation an echo belongs to. It can arrive days late, when the contact has had several since.
 
-use prusik_conversation::{ConversationId, Echo, Millis};
+use prusik_conversation::{Conversation, ConversationId, Echo, Millis};
+use prusik_messages::Fault;
 
 use crate::step::Step;
 use crate::storage::Contact;
@@ -10,19 +11,42 @@ const ECHO_WITHIN_MS: Millis = 8 * 24 * 60 * 60 * 1000;
 const EARLIER_MAX: usize = 64;
 
 /// The conversation before the latest that sent what is echoed, if one did. An id counts for more than equal text.
-pub(crate) fn earlier_sender(step: &mut Step<'_>, contact: &Contact, echo: &Echo) -> Option<ConversationId> {
+pub(crate) fn earlier_sender(
+    step: &mut Step<'_>,
+    contact: &Contact,
+    echo: &Echo,
+) -> Result<Option<ConversationId>, Fault> {
     let earlier = || contact.previous.iter().chain(&contact.earlier);
-    let mut newest_first = [&contact.latest].into_iter().chain(earlier());
-    let by_id = newest_first.find(|id| matches!(step.load(id), Ok(Some(state)) if state.has_sent_as(&echo.external_id)));
-    let by_text = || earlier().rfind(|id| matches!(step.load(id), Ok(Some(state)) if state.has_sent(echo)));
-    by_id.or_else(by_text).filter(|id| **id != contact.latest).cloned()
+    let knows_id = |state: &Conversation| state.has_sent_as(&echo.external_id);
+    if !those(step, [&contact.latest], knows_id)?.is_empty() {
+        return Ok(None);
+    }
+    match those(step, earlier(), knows_id)?.pop() {
+        None => Ok(those(step, earlier(), |state| state.has_sent(echo))?.pop()),
+        by_id => Ok(by_id),
+    }
 }
 
 /// The contact's entry, once `latest` has opened.
-pub(crate) fn contact_after(step: &mut Step<'_>, before: Option<Contact>, latest: ConversationId) -> Contact {
-    let Some(before) = before else { return Contact { latest, previous: None, earlier: Vec::new() } };
-    let since = step.now - ECHO_WITHIN_MS;
-    let awaits_echo = |id: &ConversationId| matches!(step.load(id), Ok(Some(state)) if state.may_be_echoed(since));
-    let earlier = before.previous.into_iter().chain(before.earlier).filter(awaits_echo).take(EARLIER_MAX).collect();
-    Contact { latest, previous: Some(before.latest), earlier }
+pub(crate) fn contact_after(step: &mut Step<'_>, before: Contact, latest: ConversationId) -> Result<Contact, Fault> {
+    let (since, candidates) = (step.now - ECHO_WITHIN_MS, before.previous.iter().chain(&before.earlier));
+    let earlier = those(step, candidates.take(EARLIER_MAX), |state| state.may_be_echoed(since))?;
+    Ok(Contact { latest, previous: Some(before.latest), earlier })
+}
+
+/// A conversation that cannot be read is none of them.
+fn those<'i>(
+    step: &mut Step<'_>,
+    ids: impl IntoIterator<Item = &'i ConversationId>,
+    wanted: impl Fn(&Conversation) -> bool,
+) -> Result<Vec<ConversationId>, Fault> {
+    let mut found = Vec::new();
+    for id in ids {
+        match step.load(id) {
+            Ok(state) => found.extend(state.is_some_and(&wanted).then(|| id.clone())),
+            Err(Fault::Damaged(_) | Fault::NewerRecord(_)) => {}
+            Err(fault) => return Err(fault),
+        }
+    }
+    Ok(found)
 }

@@ -15,8 +15,6 @@ use crate::work::{Effects, Work};
 
 /// Of timers, and of scheduled messages, in one group.
 const DUE_AT_ONCE_MAX: usize = 256;
-/// Another orchestrator may have scheduled a message for someone who is now a contact of ours.
-const SCHEDULE_READ_EVERY_MS: Millis = 30_000;
 
 /// Run any number of commands against one transaction, commit it, and then call [`Self::committed`] or
 /// [`Self::rolled_back`].
@@ -119,7 +117,8 @@ impl Partitions {
 
     fn read_unfinished(&mut self, storage: &dyn Storage, partitions: PartitionSet) -> Result<Vec<Wake>, Fault> {
         let mut wakes = Vec::new();
-        for (id, unfinished) in storage.unfinished()?.into_iter().filter(|(id, _)| partitions.contains(id.partition())) {
+        for (id, unfinished) in storage.unfinished()?.into_iter().filter(|(id, _)| partitions.contains(id.partition()))
+        {
             self.memory.timers.extend(unfinished.wake_at.map(|at| (at, id.clone())));
             match (unfinished.restored, unfinished.busy) {
                 (true, _) => wakes.push(Wake::Restored(id)),
@@ -165,6 +164,11 @@ impl Partitions {
         self.work.busy()
     }
 
+    /// Another orchestrator may have scheduled a message for someone who has since become a contact of ours.
+    pub fn reread_schedule(&mut self) {
+        self.memory.schedule_at = 0;
+    }
+
     /// When [`Self::due`] should be called next.
     pub fn next_due(&self) -> Millis {
         let schedule_at = if self.due.is_empty() { self.memory.schedule_at } else { 0 };
@@ -176,11 +180,12 @@ impl Partitions {
     pub fn due(&mut self, storage: &dyn Storage, now: Millis) -> Result<Vec<Wake>, Fault> {
         let Memory { schedule_at, timers, .. } = &mut self.memory;
         if self.due.is_empty() && *schedule_at <= now {
-            *schedule_at = now + SCHEDULE_READ_EVERY_MS;
+            *schedule_at = Millis::MAX;
             let (due, next_at) = storage.schedule(now)?;
-            (self.due, *schedule_at) = (due.into(), next_at.unwrap_or(Millis::MAX).min(*schedule_at));
+            (self.due, *schedule_at) = (due.into(), next_at.unwrap_or(Millis::MAX));
         }
-        let fired = std::iter::from_fn(|| timers.first().is_some_and(|(at, _)| *at <= now).then(|| timers.pop_first())?);
+        let fired =
+            std::iter::from_fn(|| timers.first().is_some_and(|(at, _)| *at <= now).then(|| timers.pop_first())?);
         let messages = self.due.drain(..self.due.len().min(DUE_AT_ONCE_MAX)).map(Wake::Message);
         Ok(fired.take(DUE_AT_ONCE_MAX).map(|(_, id)| Wake::Timer(id)).chain(messages).collect())
     }

@@ -16,7 +16,8 @@ pub(crate) fn look_up(step: &mut Step<'_>, conversation: &ConversationId, inboun
     if state.quote(quoted).is_none() {
         let ids = step.storage.conversations_of(&state.contact)?;
         // One that cannot be read holds no quote, and must not keep the message from its answer.
-        let mut recordings = ids.iter().take(CONVERSATIONS_MAX).filter_map(|id| step.storage.records(id).ok().flatten());
+        let mut recordings =
+            ids.iter().take(CONVERSATIONS_MAX).filter_map(|id| step.storage.records(id).ok().flatten());
         inbound.quoted_text = recordings.find_map(|records| state.quote_from(&records, quoted));
     }
     Ok(())

@@ -8,7 +8,7 @@ use prusik_workspace::Workspace;
 pub fn check(state: &Conversation, workspace: &Workspace, task: (u32, &str, bool), now: Millis) -> Check {
     let (message, draft, salvage) = task;
     let others_first = state.is_in_flight() || state.tasks(now).iter().any(|task| matches!(task, Task::Deliver { .. }));
-    let is_next = state.channel.is_messenger() && !others_first;
+    let is_next = state.capabilities.push && !others_first;
     let destination = is_next.then(|| Destination { channel: state.channel, to: state.address.clone() });
     let (conversation, rules) = (state.id.clone(), state.rules(workspace));
     Check { conversation, message, draft: draft.into(), rules, salvage, destination }

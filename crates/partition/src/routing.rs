@@ -8,7 +8,7 @@ use prusik_messages::Fault;
 use crate::deciding::{decide, open};
 use crate::host::Notice;
 use crate::step::Step;
-use crate::storage::Write;
+use crate::storage::{Contact, Write};
 use crate::{echoes, quotes, standings};
 
 pub(crate) struct Routed {
@@ -39,7 +39,9 @@ pub(crate) fn route(step: &mut Step<'_>, envelope: Envelope, address: Address) -
     }
     let opens = envelope.input.opens_a_conversation() && !envelope.aliases.is_empty();
     let Some(contact) = find_contact(step, envelope.channel, &envelope.aliases, opens)? else { return Ok(None) };
-    let whereabouts = Whereabouts { contact, channel: envelope.channel, env: envelope.env(), address };
+    let endpoint = step.config.endpoints.get(envelope.channel).zip(envelope.aliases.first());
+    let env = endpoint.map_or(Env::Live, |(endpoint, alias)| endpoint.env_of(alias));
+    let whereabouts = Whereabouts { contact, channel: envelope.channel, env, address };
     route_to_contact(step, whereabouts, envelope.input)
 }
 
@@ -56,7 +58,7 @@ pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Inpu
     let Whereabouts { contact, channel, env, address } = to;
     let (known, now) = (step.storage.contact(&contact)?, step.now);
     if let (Some(known), Input::Echo(echo)) = (&known, &input)
-        && let Some(sender) = echoes::earlier_sender(step, known, echo)
+        && let Some(sender) = echoes::earlier_sender(step, known, echo)?
     {
         return give(step, sender, input);
     }
@@ -84,7 +86,10 @@ pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Inpu
     let endpoint = step.config.endpoints.get(channel).ok_or_else(unknown)?.clone();
     carried.damaged |= standings::take_loss(step, &contact)?;
     let id = ConversationId::new(&contact, step.host.random() as u64);
-    let entry = echoes::contact_after(step, known, id.clone());
+    let entry = match known {
+        Some(before) if endpoint.capabilities.echoes_sends => echoes::contact_after(step, before, id.clone())?,
+        _ => Contact { latest: id.clone(), previous: known.map(|before| before.latest), earlier: Vec::new() },
+    };
     step.write(Write::Contact(&contact, &entry))?;
     open(step, Opening { id: id.clone(), contact, endpoint, env, settings: step.config.settings, carried })?;
     give(step, id, input)
@@ -98,7 +103,12 @@ fn give(step: &mut Step<'_>, conversation: ConversationId, mut input: Input) -> 
 }
 
 /// The contact of the first alias that is known, to which all of them lead from now on.
-fn find_contact(step: &mut Step<'_>, channel: Channel, aliases: &[String], create: bool) -> Result<Option<String>, Fault> {
+fn find_contact(
+    step: &mut Step<'_>,
+    channel: Channel,
+    aliases: &[String],
+    create: bool,
+) -> Result<Option<String>, Fault> {
     let found = aliases.iter().map(|alias| step.storage.contact_of(channel, alias)).collect::<Result<Vec<_>, _>>()?;
     let known = found.iter().flatten().next().cloned();
     let Some(contact) = known.or_else(|| create.then(|| new_contact(step))) else { return Ok(None) };

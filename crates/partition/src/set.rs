@@ -44,4 +44,3 @@ impl FromIterator<u8> for PartitionSet {
         Self(partitions.into_iter().fold(0, |set, partition| set | Self::only(partition).0))
     }
 }
-

@@ -7,7 +7,11 @@ use crate::step::Step;
 use crate::storage::Write;
 
 /// Gives the standing from before the change.
-pub(crate) fn change(step: &mut Step<'_>, contact: &str, change: impl FnOnce(&mut Standing)) -> Result<Standing, Fault> {
+pub(crate) fn change(
+    step: &mut Step<'_>,
+    contact: &str,
+    change: impl FnOnce(&mut Standing),
+) -> Result<Standing, Fault> {
     let stored = step.storage.standing(contact)?;
     let mut standing = stored.clone();
     change(&mut standing);

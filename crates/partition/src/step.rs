@@ -103,7 +103,9 @@ impl<'a> Step<'a> {
             && let Some(records) = self.storage.records(id)?
         {
             let state = Conversation::fold(&records).ok_or_else(|| Fault::Damaged(format!("conversation {id}")))?;
-            self.memory.cache.put(id.clone(), Live { listed: Some(state.marks()), unfinished: None, timer: None, state });
+            self.memory
+                .cache
+                .put(id.clone(), Live { listed: Some(state.marks()), unfinished: None, timer: None, state });
         }
         Ok(self.memory.cache.get_mut(id).map(|live| &live.state))
     }

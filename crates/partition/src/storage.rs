@@ -51,29 +51,69 @@ pub enum Write<'a> {
     /// Comes before a conversation's first record.
     Open(&'a ConversationId),
     /// The workspace is the version that the record names, which must be stored with it.
-    Record { conversation: &'a ConversationId, record: &'a Record, workspace: &'a Workspace },
-    List { listed: &'a Listed, before: Option<Marks> },
+    Record {
+        conversation: &'a ConversationId,
+        record: &'a Record,
+        workspace: &'a Workspace,
+    },
+    List {
+        listed: &'a Listed,
+        before: Option<Marks>,
+    },
     Unfinished(&'a ConversationId, Unfinished),
-    File { conversation: &'a ConversationId, id: &'a str, bytes: &'a [u8] },
+    File {
+        conversation: &'a ConversationId,
+        id: &'a str,
+        bytes: &'a [u8],
+    },
     Alert(&'a Alert),
-    Spent { contact: &'a str, at: Millis, tokens: u64 },
+    Spent {
+        contact: &'a str,
+        at: Millis,
+        tokens: u64,
+    },
 
-    Alias { channel: Channel, alias: &'a str, contact: &'a str },
+    Alias {
+        channel: Channel,
+        alias: &'a str,
+        contact: &'a str,
+    },
     Contact(&'a str, &'a Contact),
     Standing(&'a str, &'a Standing),
     /// Keeps a contact's opt-out under their aliases, so that it outlives the contact.
     Suppress(&'a str, Consent),
-    Unsuppress { channel: Channel, alias: &'a str },
-    Token { contact: &'a str, subject: &'a str, token: &'a str },
-    Seen { channel: Channel, key: &'a str, at: Millis },
+    Unsuppress {
+        channel: Channel,
+        alias: &'a str,
+    },
+    Token {
+        contact: &'a str,
+        subject: &'a str,
+        token: &'a str,
+    },
+    Seen {
+        channel: Channel,
+        key: &'a str,
+        at: Millis,
+    },
     /// `number` tells it from others of the same time. An input that is parked is kept with it.
-    Skipped { skipped: &'a Skipped, number: u32, parked: Option<&'a Envelope> },
+    Skipped {
+        skipped: &'a Skipped,
+        number: u32,
+        parked: Option<&'a Envelope>,
+    },
 
     /// One whose status is scheduled also enters the schedule, at [`due_at`].
     Outbound(&'a OutboundMessage),
     Unschedule(&'a OutboundMessage),
-    HoldPrompt { contact: &'a str, id: &'a str },
-    ReleasePrompt { contact: &'a str, id: &'a str },
+    HoldPrompt {
+        contact: &'a str,
+        id: &'a str,
+    },
+    ReleasePrompt {
+        contact: &'a str,
+        id: &'a str,
+    },
 
     /// Their records, files, index entries and unsent alerts.
     EraseConversations(&'a [Listed]),

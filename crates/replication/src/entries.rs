@@ -127,4 +127,3 @@ fn destroy_again(journal: &Journal, store: &Store, changes: &[Change]) -> Result
     }
     Ok(())
 }
-

@@ -21,7 +21,10 @@ pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Replica, Fault
     let mut membership = loop {
         let Some(first) = journal.first().await? else {
             // Noted before the append, so that a crash just after it does not leave a journal that nobody seeds.
-            let begun = Membership { seeding: true, ..fresh(format!("{:032x}", u128::from_ne_bytes(prusik_identity::random()))) };
+            let begun = Membership {
+                seeding: true,
+                ..fresh(format!("{:032x}", u128::from_ne_bytes(prusik_identity::random())))
+            };
             store.apply(vec![begun.change()?])?;
             let entry = Entry::Begun { journal: begun.journal.clone(), format: FORMAT };
             match append(&journal, store, SHARED_PARTITION, 0, &entry).await? {
@@ -29,8 +32,9 @@ pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Replica, Fault
                 None => continue,
             }
         };
-        let wrong_key =
-            |_| Fault::failed("PRUSIK_MASTER_KEY does not open the journal in NATS. Use the key of the other orchestrators");
+        let wrong_key = |_| {
+            Fault::failed("PRUSIK_MASTER_KEY does not open the journal in NATS. Use the key of the other orchestrators")
+        };
         break match (open_entry(store, &first).map_err(wrong_key)?, known) {
             (Entry::Begun { format, .. }, _) if format > FORMAT => return Err(Error::Newer(format).into()),
             // A repair may not have found which journal the store follows.
@@ -44,15 +48,19 @@ pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Replica, Fault
             (Entry::Begun { journal, .. }, Some(known)) if known.journal == journal => known,
             (Entry::Begun { journal, .. }, _) if store.is_blank() => fresh(journal),
             _ => {
-                return Err(Fault::failed("NATS holds another journal for this workspace than the data folder belongs to. Start with an \
-                    empty --data folder to follow that journal, or with an empty NATS to move this folder into it"));
+                return Err(Fault::failed(
+                    "NATS holds another journal for this workspace than the data folder belongs to. Start with an \
+                    empty --data folder to follow that journal, or with an empty NATS to move this folder into it",
+                ));
             }
         };
     };
     let last = journal.last_seq().await?;
     if membership.applied.iter().any(|applied| *applied > last) {
-        return Err(Fault::failed("this data folder is ahead of the journal, so NATS has lost messages. Stop every orchestrator, delete \
-            the journal stream, and start the one that is furthest ahead first"));
+        return Err(Fault::failed(
+            "this data folder is ahead of the journal, so NATS has lost messages. Stop every orchestrator, delete \
+            the journal stream, and start the one that is furthest ahead first",
+        ));
     }
     catch_up(&journal, store, &mut membership, last).await?;
     if !membership.seeded {
@@ -68,7 +76,8 @@ async fn catch_up(journal: &Journal, store: &Store, membership: &mut Membership,
     }
     let mut batches = journal.follow(membership.read).await?.ready_chunks(BATCH_MAX);
     while behind(membership) {
-        let batch = batches.next().await.ok_or_else(|| Fault::failed("the journal ended. Check NATS, and start again"))?;
+        let batch =
+            batches.next().await.ok_or_else(|| Fault::failed("the journal ended. Check NATS, and start again"))?;
         apply(journal, store, membership, batch.into_iter().collect::<Result<_, _>>()?)?;
     }
     Ok(())
@@ -95,8 +104,9 @@ async fn seed(journal: &Journal, store: &Arc<Store>, membership: &mut Membership
         batch.push(change);
     }
     dumping.await.map_err(Fault::failed)??;
-    let seq =
-        append(journal, store, SHARED_PARTITION, membership.applied[SHARED], &Entry::Seeded).await?.ok_or_else(contested)?;
+    let seq = append(journal, store, SHARED_PARTITION, membership.applied[SHARED], &Entry::Seeded)
+        .await?
+        .ok_or_else(contested)?;
     (membership.applied[SHARED], membership.read, membership.seeded, membership.seeding) = (seq, seq, true, false);
     Ok(store.apply(vec![membership.change()?])?)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::change::{Staged, Writer};
 use crate::records::prefix;
 use crate::repair::SET_ASIDE;
-use crate::{Change, Error, Listed, Store, Transaction, Unfinished, decode, encode, files};
+use crate::{Error, Listed, Store, Transaction, Unfinished, decode, encode, files};
 
 pub(crate) const DELETIONS: &[u8] = b"mx";
 

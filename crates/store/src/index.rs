@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use prusik_conversation::{Channel, Consent, ConversationId, Endpoints, Millis};
 
 use crate::transaction::{decode, encode};
-use crate::{Alert, Contact, Unfinished, Error, Store, Transaction};
+use crate::{Alert, Contact, Error, Store, Transaction, Unfinished};
 
 /// Duplicate keys are filed by period and looked for in two, so each lasts at least this long. Meta retries for a week.
 const DUPLICATE_PERIOD_MS: Millis = 8 * 24 * 60 * 60 * 1000;
@@ -112,7 +112,8 @@ impl Transaction<'_> {
 
     pub(crate) fn clear_alerts_of(&mut self, conversations: &BTreeSet<&[u8]>) -> Result<(), Error> {
         // Between the time and the event's number.
-        let is_theirs = |place: &Vec<u8>| place.get(9..place.len().saturating_sub(8)).is_some_and(|id| conversations.contains(id));
+        let is_theirs =
+            |place: &Vec<u8>| place.get(9..place.len().saturating_sub(8)).is_some_and(|id| conversations.contains(id));
         self.places(b"w")?.into_iter().filter(is_theirs).for_each(|place| self.delete(place));
         Ok(())
     }

@@ -19,7 +19,11 @@ pub(crate) fn place(conversation: &ConversationId, id: &str) -> Vec<u8> {
 impl ConversationKey {
     /// Apart from the transaction, since sealing megabytes should not hold up a commit. The id is one that the engine made.
     pub fn seal_media(&self, id: &str, bytes: &[u8]) -> SealedMedia {
-        SealedMedia { conversation: self.conversation.clone(), id: id.into(), sealed: self.key.seal(id.as_bytes(), bytes) }
+        SealedMedia {
+            conversation: self.conversation.clone(),
+            id: id.into(),
+            sealed: self.key.seal(id.as_bytes(), bytes),
+        }
     }
 
     pub fn conversation(&self) -> &ConversationId {

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
 use prusik_bus::now;
-use prusik_conversation::Millis;
 use prusik_committer::Committer;
+use prusik_conversation::Millis;
 use prusik_messages::Fault;
 use prusik_partition::PartitionSet;
 use prusik_store::Alert;
@@ -56,7 +56,9 @@ pub async fn deliver(committer: Committer, receiver: Receiver) {
 async fn try_new_events(sender: &Arc<Sender>) {
     let (mut since, mut queues) = (now(), BTreeMap::new());
     loop {
-        let reading = sender.committer.read_owned(move |store| Ok(Vec::from_iter(store.alerts_since(since).flatten().take(PAGE))));
+        let reading = sender
+            .committer
+            .read_owned(move |store| Ok(Vec::from_iter(store.alerts_since(since).flatten().take(PAGE))));
         let page = reading.await.unwrap_or_default();
         since = page.last().map_or(since.min(now() + 1), |last| last.at + 1);
         if page.is_empty() {

@@ -26,8 +26,8 @@ impl Downloads {
 
     /// For staff.
     pub async fn serve(&self, bus: &Bus) -> Result<(), Error> {
-        bus.serve_with(self, async |it, ListOutput(id)| it.list(it.subject_of(id).await?).await).await?;
-        bus.serve_with(self, async |it, ReadOutput { conversation, path }| {
+        bus.serve_with(self, |it, ListOutput(id)| async move { it.list(it.subject_of(id).await?).await }).await?;
+        bus.serve_with(self, |it, ReadOutput { conversation, path }| async move {
             it.read(it.subject_of(conversation).await?, path).await
         })
         .await
@@ -47,7 +47,8 @@ impl Downloads {
     }
 
     async fn subject_of(&self, id: ConversationId) -> Result<Subject, Fault> {
-        let folding = self.committer.read(move |store| Ok(store.read(&id)?.and_then(|(_, all)| Conversation::fold(&all))));
+        let folding =
+            self.committer.read(move |store| Ok(store.read(&id)?.and_then(|(_, all)| Conversation::fold(&all))));
         Ok(folding.await?.and_then(|state| Some((state.env, state.known_subject()?.to_owned()))))
     }
 
@@ -58,7 +59,8 @@ impl Downloads {
         work: impl FnOnce(&Sandbox, &str) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Fault> {
         let (Some((env, subject)), sandbox) = (subject, self.sandbox.clone()) else { return Ok(T::default()) };
-        let unreadable = |error| Fault::Failed(format!("the output folder cannot be read: {error}. Check its permissions"));
+        let unreadable =
+            |error| Fault::Failed(format!("the output folder cannot be read: {error}. Check its permissions"));
         self.committer.read_owned(move |store| work(&sandbox, &owner(store, env, &subject)).map_err(unreadable)).await
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use prusik_conversation::prompt::Judgement;
-use prusik_conversation::{Conversation, ConversationId, Ending, Env, Event, Millis, Progress, ResultKind, SendOutcome};
+use prusik_conversation::{
+    Conversation, ConversationId, Ending, Env, Event, Millis, Progress, ResultKind, SendOutcome,
+};
 use prusik_partition::Decision;
 use prusik_partition::alerts::{Kind, describe};
 use prusik_telemetry::Span;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use prusik_conversation::{Endpoints, Millis, Settings};
 use prusik_deployment::Folder;
-use prusik_partition::Config;
 use prusik_model::{Guardrail, Model, Transcriber};
+use prusik_partition::Config;
 use prusik_store::Store;
 use prusik_webhooks::Receiver;
 use secrecy::SecretString;

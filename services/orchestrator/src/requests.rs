@@ -26,7 +26,10 @@ pub(crate) async fn serve_decisions(committer: &Committer, bus: &Bus) -> Result<
     bus.consume(move |inputs| ingest(committer.clone(), forwarder.clone(), inputs)).await
 }
 
-async fn serve<R: Request + Command<Reply = <R as Request>::Reply>>(committer: &Committer, bus: &Bus) -> Result<(), Error> {
+async fn serve<R: Request + Command<Reply = <R as Request>::Reply>>(
+    committer: &Committer,
+    bus: &Bus,
+) -> Result<(), Error> {
     bus.serve_with(committer, |committer, command: R| committer.execute(command)).await
 }
 

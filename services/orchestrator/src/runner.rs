@@ -56,7 +56,7 @@ impl Effects for Runner {
     }
 
     fn changed(&mut self, state: &Conversation, items: Vec<Item>) {
-        let (conversation, is_pushed) = (state.id.clone(), state.channel.is_messenger());
+        let (conversation, is_pushed) = (state.id.clone(), state.capabilities.push);
         let alias = state.address.user_id.clone().filter(|_| !is_pushed);
         let visitor = alias.map(|alias| Visitor { channel: state.channel, alias });
         let (bound, presence) = (state.bound_to().is_some(), state.presence());

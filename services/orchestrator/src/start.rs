@@ -39,7 +39,8 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
     let (committer, unstarted) = Committer::new(store.clone(), deployment.clone(), replica);
     let (signer, sandbox) = (Arc::new(signer(&store)?), sandbox(&store));
     let caller = Arc::new(Caller::new(signer.clone()).map_err(Fault::Failed)?);
-    let evaluator = Evaluator { model: options.model.clone(), guardrail: options.guardrail.clone(), caller: caller.clone() };
+    let evaluator =
+        Evaluator { model: options.model.clone(), guardrail: options.guardrail.clone(), caller: caller.clone() };
     let admin = Arc::new(Admin {
         committer: committer.clone(),
         deployment: deployment.clone(),
@@ -54,7 +55,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
 
     unstarted.start(config, Runner::new(shell.clone()), true).await?;
     serve_data(&admin, bus).await?;
-    bus.serve_with(&signer, async |signer, PublicKeys| Ok(signer.jwks())).await?;
+    bus.serve_with(&signer, |signer, PublicKeys| std::future::ready(Ok(signer.jwks()))).await?;
     visitors::serve(&shell).await?;
     requests::serve_decisions(&admin.committer, bus).await?;
     join_cluster(&admin.committer, bus).await?;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use prusik_bus::{Error, now};
 use prusik_conversation::transcript::{Item, Transcript};
-use prusik_conversation::{Channel, Conversation, ConversationId, Env, Identity, Outcome};
+use prusik_conversation::{Conversation, ConversationId, Env, Identity, Outcome};
 use prusik_messages::{
-    Authenticated, Denied, Download, EndChat, Fault, Identify, ListDownloads, OfferSignIn, ReadChat, ReadTranscript,
-    Request, Role, Say, StartOver, Visitor,
+    Authenticated, Denied, Download, EndChat, Fault, File, Identify, ListDownloads, OfferSignIn, Output, ReadChat,
+    ReadTranscript, Request, Role, Say, StartOver, Visitor, WEB_CHANNEL,
 };
 use prusik_partition::commands::{self, Caller, Look, Proof, SignIn, Visible};
 
@@ -24,9 +24,8 @@ pub(crate) async fn serve(shell: &Arc<Shell>) -> Result<(), Error> {
     serve_caller(shell, say).await?;
     serve_caller(shell, |shell, caller, EndChat| shell.committer.execute(commands::EndChat(caller))).await?;
     serve_look(shell, |shell, visible, ReadChat { after }| read_visible(shell, visible, after)).await?;
-    serve_look(shell, async |shell, visible, ListDownloads| downloads(&shell).list(downloader(visible)).await).await?;
-    serve_look(shell, async |shell, visible, Download { path }| downloads(&shell).read(downloader(visible), path).await)
-        .await
+    serve_look(shell, list_downloads).await?;
+    serve_look(shell, download).await
 }
 
 /// Serves a request only to the role that speaks for its visitor's channel.
@@ -41,7 +40,8 @@ where
     let shared = shell.clone();
     let guarded = move |from: Role, request: R| {
         let answering = (from == Role::of(visitor(&request).channel)).then(|| answer(shared.clone(), request));
-        let forbidden = move || Fault::Forbidden { role: from.to_string(), request: format!("{} for that channel", R::NAME) };
+        let forbidden =
+            move || Fault::Forbidden { role: from.to_string(), request: format!("{} for that channel", R::NAME) };
         async move { answering.ok_or_else(forbidden)?.await }
     };
     shell.bus.serve(guarded).await
@@ -60,7 +60,7 @@ where
     let verified = move |_, Authenticated { alias, token, request }| {
         let shell = shared.clone();
         async move {
-            let visitor = Visitor { channel: Channel::Web, alias };
+            let visitor = Visitor { channel: WEB_CHANNEL, alias };
             match verify(&shell, Env::Live, token).await?.transpose() {
                 Ok(proof) => answer(shell, Caller { visitor, proof }, request).await,
                 Err(reason) => Ok(Err(Denied::TokenRefused { reason })),
@@ -71,7 +71,10 @@ where
 }
 
 /// Serves one that reads from what its caller may see.
-async fn serve_look<R: Send, T, F>(shell: &Arc<Shell>, answer: fn(Arc<Shell>, Option<Visible>, R) -> F) -> Result<(), Error>
+async fn serve_look<R: Send, T, F>(
+    shell: &Arc<Shell>,
+    answer: fn(Arc<Shell>, Option<Visible>, R) -> F,
+) -> Result<(), Error>
 where
     Authenticated<R>: Request<Reply = Result<T, Denied>>,
     F: Future<Output = Result<T, Fault>> + Send + 'static,
@@ -97,7 +100,8 @@ async fn verify(shell: &Shell, env: Env, token: Option<String>) -> Result<Option
 }
 
 async fn identify(shell: Arc<Shell>, Identify { visitor, token }: Identify) -> Result<Outcome, Fault> {
-    let token = verify(&shell, visitor.env(), token).await?;
+    let env = shell.options.endpoints.get(visitor.channel).map_or(Env::Live, |it| it.env_of(&visitor.alias));
+    let token = verify(&shell, env, token).await?;
     shell.committer.execute(SignIn { visitor, token }).await
 }
 
@@ -112,7 +116,11 @@ async fn offer_sign_in(shell: Arc<Shell>, OfferSignIn { link, token }: OfferSign
     Ok(outcome.unwrap_or(Outcome::Refused { reason }))
 }
 
-async fn say(shell: Arc<Shell>, caller: Caller, Say { message, file, network }: Say) -> Result<Result<(), Denied>, Fault> {
+async fn say(
+    shell: Arc<Shell>,
+    caller: Caller,
+    Say { message, file, network }: Say,
+) -> Result<Result<(), Denied>, Fault> {
     if message.attachments.len() != usize::from(file.is_some()) {
         return Err(Fault::failed("a web message has an attachment exactly when it has a file"));
     }
@@ -125,7 +133,7 @@ async fn say(shell: Arc<Shell>, caller: Caller, Say { message, file, network }: 
     if let Some(network) = network.filter(|_| file.is_some()) {
         note_network(caller.visitor.alias.clone(), network);
     }
-    Ok(shell.committer.execute(commands::Say { caller, message, file: file.map(|file| file.bytes) }).await?)
+    shell.committer.execute(commands::Say { caller, message, file: file.map(|file| file.bytes) }).await
 }
 
 async fn transcript(shell: Arc<Shell>, ReadTranscript { visitor, after }: ReadTranscript) -> Result<Transcript, Fault> {
@@ -155,10 +163,10 @@ async fn read_visible(
     reading.await
 }
 
-fn downloads(shell: &Shell) -> Downloads {
-    Downloads::new(&shell.committer, &shell.sandbox)
+async fn list_downloads(shell: Arc<Shell>, visible: Option<Visible>, _: ListDownloads) -> Result<Output, Fault> {
+    Downloads::new(&shell.committer, &shell.sandbox).list(visible.and_then(|it| it.downloader)).await
 }
 
-fn downloader(visible: Option<Visible>) -> Option<(Env, String)> {
-    visible?.downloader
+async fn download(shell: Arc<Shell>, visible: Option<Visible>, request: Download) -> Result<Option<File>, Fault> {
+    Downloads::new(&shell.committer, &shell.sandbox).read(visible.and_then(|it| it.downloader), request.path).await
 }

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 
 use super::large::Bucket;
 use super::{Nats, transport};
-use crate::{Bus, Error, EncodedHandler, Role, Transport, decode, encode, vital};
+use crate::{Bus, EncodedHandler, Error, Role, Transport, decode, encode, vital};
 
 /// Marks a reply whose body is the handler's fault.
 const FAILED: &str = "Prusik-Failed";

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use prusik_bus::{Bus, Error};
-use prusik_messages::{Request, Role};
+use prusik_messages::{Fault, Request, Role};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use tokio::sync::{Barrier, Notify};
 
 use crate::Network;
 use crate::wait::{WAIT_MAX, until};
+use crate::{INSTAGRAM, WHATSAPP};
 
 on_both_transports!(
     requests_are_answered_side_by_side,
@@ -24,7 +25,7 @@ on_both_transports!(
     one_of_two_handlers_takes_each_request,
 );
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Reverse(ByteBuf);
 
 impl Request for Reverse {
@@ -38,7 +39,7 @@ impl Request for Reverse {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Hurry;
 
 impl Request for Hurry {
@@ -88,13 +89,13 @@ async fn requests_are_answered_side_by_side(network: Network) {
 
 async fn another_role_is_refused_before_the_handler_runs(network: Network) {
     let handled = serve(&network.join(Role::Delivery).await).await;
-    let refusal = reverse(&network.join(Role::Whatsapp).await, b"ab").await;
-    assert_eq!(refusal, Err(Error::Failed("whatsapp may not ask reverse".into())));
+    let refusal = reverse(&network.join(WHATSAPP).await, b"ab").await;
+    assert_eq!(refusal, Err(Error::Failed(Fault::Forbidden { role: "whatsapp".into(), request: "reverse".into() })));
     assert_eq!(handled.load(Ordering::SeqCst), 0);
 }
 
 async fn a_missing_service_is_named(network: Network) {
-    let (web, impostor) = (network.join(Role::Web).await, serve(&network.join(Role::Instagram).await).await);
+    let (web, impostor) = (network.join(Role::Web).await, serve(&network.join(INSTAGRAM).await).await);
     assert_eq!(reverse(&web, b"ab").await, Err(Error::NoService(Role::Delivery)));
 
     let handled = serve(&network.join(Role::Delivery).await).await;
@@ -104,8 +105,13 @@ async fn a_missing_service_is_named(network: Network) {
 
 async fn a_handlers_error_comes_back_in_its_words(network: Network) {
     const WORDS: &str = "the disk is full.\r\nFree some space, s'il vous plaît";
-    network.join(Role::Delivery).await.serve(|_, _: Reverse| async { Err(WORDS.into()) }).await.unwrap();
-    assert_eq!(reverse(&network.join(Role::Web).await, b"ab").await, Err(Error::Failed(WORDS.into())));
+    network
+        .join(Role::Delivery)
+        .await
+        .serve(|_, _: Reverse| async { Err(Fault::Stalled(WORDS.into())) })
+        .await
+        .unwrap();
+    assert_eq!(reverse(&network.join(Role::Web).await, b"ab").await, Err(Error::Failed(Fault::Stalled(WORDS.into()))));
 }
 
 async fn a_handler_runs_to_its_end_after_a_time_out(network: Network) {

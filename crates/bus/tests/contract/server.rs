@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering;
 
-use prusik_bus::{Error, elsewhere};
-use prusik_messages::{Request, Role};
+use prusik_bus::Error;
+use prusik_messages::{Fault, Request, Role};
 use serde::{Deserialize, Serialize};
 
 use crate::connect;
@@ -84,7 +84,7 @@ async fn a_consumer_that_dies_before_its_commit_leaves_the_inputs_to_the_next() 
     assert_eq!(committed.up_to(5).await, Vec::from_iter(0..6));
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct WhoOwns(u8);
 
 impl Request for WhoOwns {
@@ -107,7 +107,7 @@ async fn an_orchestrator_passes_a_request_on_to_the_partitions_owner() {
     let server = Nats::start(store.path()).await;
     let own = async |partition: u8| {
         let bus = connect(&server, "tea", Role::Orchestrator).await;
-        let answer = move |wanted| if wanted == partition { Ok(partition) } else { Err(elsewhere(wanted)) };
+        let answer = move |wanted| if wanted == partition { Ok(partition) } else { Err(Fault::Elsewhere(wanted)) };
         bus.serve(move |_, WhoOwns(wanted)| std::future::ready(answer(wanted))).await.unwrap();
         bus.hold(partition).await.unwrap()
     };

@@ -65,7 +65,8 @@ pub struct Visible {
 
 impl Caller {
     fn may_write(&self, state: Option<&Conversation>) -> Result<(), Denied> {
-        match (self.proof.as_ref().map(|proof| proof.identity.subject.as_str()), state.and_then(Conversation::bound_to)) {
+        match (self.proof.as_ref().map(|proof| proof.identity.subject.as_str()), state.and_then(Conversation::bound_to))
+        {
             (proven, bound) if proven == bound => Ok(()),
             (None, _) => Err(Denied::TokenRequired),
             (Some(_), _) => Err(Denied::OtherSubject),
@@ -88,7 +89,9 @@ impl Command for SignIn {
             Some(Ok(proof)) => Input::SignedIn(proof.identity.clone()),
             Some(Err(reason)) => Input::TokenRejected { reason: reason.clone() },
         };
-        let Some(Routed { conversation, outcome }) = tell(step, &self.visitor, input)? else { return Ok(Outcome::Stale) };
+        let Some(Routed { conversation, outcome }) = tell(step, &self.visitor, input)? else {
+            return Ok(Outcome::Stale);
+        };
         if let (Outcome::Accepted, Some(Ok(proof))) = (&outcome, &self.token) {
             keep_token(step, &conversation, proof)?;
         }
@@ -102,7 +105,8 @@ impl Command for OfferSignIn {
 
     fn run(self, step: &mut Step<'_>) -> Result<Option<Outcome>, Fault> {
         let Some(id) = ConversationId::owning(&self.link) else { return Ok(None) };
-        let outcome = decide(step, &id, Input::SignInOffered { link: self.link, identity: self.proof.identity.clone() })?;
+        let outcome =
+            decide(step, &id, Input::SignInOffered { link: self.link, identity: self.proof.identity.clone() })?;
         if let Some(Outcome::SignInCode { .. }) = outcome {
             keep_token(step, &id, &self.proof)?;
         }

@@ -19,7 +19,7 @@ pub fn router(bus: Bus, orchestrator: Option<Handle>) -> Router {
     let keys_bus = bus.clone();
     let ready = move || async move {
         let disconnected = || (!bus.is_connected()).then(|| "the connection to NATS is down. Check the server".into());
-        match orchestrator.and_then(|handle| handle.failure()).or_else(disconnected) {
+        match orchestrator.and_then(|handle| handle.failure()).map(|fault| fault.to_string()).or_else(disconnected) {
             Some(reason) => error(StatusCode::SERVICE_UNAVAILABLE, reason),
             None => "ready\n".into_response(),
         }

@@ -23,6 +23,7 @@ static READERS: Semaphore = Semaphore::const_new(8);
 pub(super) struct Reader {
     pub files: Files,
     pub channel: Channel,
+    pub push: bool,
 }
 
 impl Reader {
@@ -48,7 +49,7 @@ impl Reader {
         let source = attachment.source.clone().ok_or("the channel does not pass it on")?;
         let (id, bytes) = if attachment.kind == AttachmentKind::Story {
             return Err("stories may not be copied".into());
-        } else if self.channel.is_messenger() {
+        } else if self.push {
             let bytes = self.fetch(source).await?;
             self.files.keep(&id, &bytes).await?;
             (id, bytes)

@@ -52,7 +52,10 @@ impl Files {
             let Some(key) = committer.store().conversation_key(&self.conversation)? else { return Ok(()) };
             committer.edit(key.seal_media(id, bytes)).await
         };
-        committer.outlasting_stalls(storing).await.map_err(|_| "it could not be stored. Ask the visitor to send it again")
+        committer
+            .outlasting_stalls(storing)
+            .await
+            .map_err(|_| "it could not be stored. Ask the visitor to send it again")
     }
 
     pub async fn stored(&self, id: &str) -> Option<Vec<u8>> {
@@ -60,30 +63,30 @@ impl Files {
         self.shell.committer.read_owned(move |store| Ok(store.file(&conversation, &id)?)).await.ok().flatten()
     }
 
-/// In a process of its own, so that a hostile file can neither hang nor end this one.
-pub async fn parse(&self, id: &str, parser: Parser) -> Option<Vec<u8>> {
-    let (tries, arguments): (&[_], _) = match parser {
-        Parser::Pdf => (&[(&QUICK_PDFS, QUICK_TIME_MAX), (&SLOW_PDFS, PARSE_TIME_MAX)], vec!["read-pdf".into()]),
-        Parser::Image { as_is_bytes_max } => {
-            (&[(&IMAGES, PARSE_TIME_MAX)], vec!["read-image".into(), as_is_bytes_max.to_string()])
-        }
-    };
-    let mut command = Command::new(&self.shell.options.file_reader);
-    // The allocator would otherwise reserve more address space at once than the parser may have.
-    command.args(arguments).env_clear().env("MIMALLOC_ARENA_RESERVE", "0").kill_on_drop(true);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    for (queue, time_max) in tries {
-        let _place = queue.place(&self.visitor).await;
-        let bytes = self.stored(id).await?;
-        let parsing = async {
-            let mut child = command.spawn().ok()?;
-            child.stdin.take()?.write_all(&bytes).await.ok()?;
-            child.wait_with_output().await.ok().filter(|output| output.status.success())
+    /// In a process of its own, so that a hostile file can neither hang nor end this one.
+    pub async fn parse(&self, id: &str, parser: Parser) -> Option<Vec<u8>> {
+        let (tries, arguments): (&[_], _) = match parser {
+            Parser::Pdf => (&[(&QUICK_PDFS, QUICK_TIME_MAX), (&SLOW_PDFS, PARSE_TIME_MAX)], vec!["read-pdf".into()]),
+            Parser::Image { as_is_bytes_max } => {
+                (&[(&IMAGES, PARSE_TIME_MAX)], vec!["read-image".into(), as_is_bytes_max.to_string()])
+            }
         };
-        if let Ok(output) = tokio::time::timeout(*time_max, parsing).await {
-            return Some(output?.stdout);
+        let mut command = Command::new(&self.shell.options.file_reader);
+        // The allocator would otherwise reserve more address space at once than the parser may have.
+        command.args(arguments).env_clear().env("MIMALLOC_ARENA_RESERVE", "0").kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        for (queue, time_max) in tries {
+            let _place = queue.place(&self.visitor).await;
+            let bytes = self.stored(id).await?;
+            let parsing = async {
+                let mut child = command.spawn().ok()?;
+                child.stdin.take()?.write_all(&bytes).await.ok()?;
+                child.wait_with_output().await.ok().filter(|output| output.status.success())
+            };
+            if let Ok(output) = tokio::time::timeout(*time_max, parsing).await {
+                return Some(output?.stdout);
+            }
         }
+        None
     }
-    None
-}
 }

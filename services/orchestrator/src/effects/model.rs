@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use prusik_bus::now;
-use prusik_conversation::{Input, ModelFailure};
 use prusik_conversation::prompt::{Asked, Brief, Judgement, Prompt, checksum};
+use prusik_conversation::{Input, ModelFailure};
 use prusik_model::Posted;
 use prusik_telemetry::{Kind, Span};
 
@@ -14,12 +14,7 @@ use crate::shell::Shell;
 use prusik_deployment::Version;
 
 /// `seq` is the last event that the prompt was built from.
-pub(super) async fn ask(
-    files: Files,
-    mut prompt: Prompt,
-    attempt: u32,
-    seq: u64,
-) -> Input {
+pub(super) async fn ask(files: Files, mut prompt: Prompt, attempt: u32, seq: u64) -> Input {
     let Files { shell, conversation, .. } = &files;
     let _slot = shell.options.slots.model().await;
     let messages = checksum(&prompt.messages);

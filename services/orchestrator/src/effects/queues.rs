@@ -10,8 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 const NETWORKS_KEPT_MAX: usize = 50_000;
 
 /// Where each web visitor's latest file came from. The key is their alias, and none of it is stored.
-static NETWORKS: LazyLock<Mutex<LruCache<String, IpAddr>>> =
-    LazyLock::new(|| Mutex::new(LruCache::unbounded()));
+static NETWORKS: LazyLock<Mutex<LruCache<String, IpAddr>>> = LazyLock::new(|| Mutex::new(LruCache::unbounded()));
 
 /// Keys cost nothing, so on the web it is the address that counts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

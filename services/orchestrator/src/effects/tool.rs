@@ -11,8 +11,8 @@ use prusik_workspace::Tool;
 use secrecy::SecretString;
 
 use crate::shell::Shell;
-use prusik_deployment::Version;
 use crate::terminal;
+use prusik_deployment::Version;
 
 /// Times the attempt's number, before an idempotent write is repeated.
 const REPEAT_PAUSE: Duration = Duration::from_millis(500);

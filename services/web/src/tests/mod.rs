@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use prusik_bus::Bus;
 use prusik_conversation::transcript::Transcript;
-use prusik_messages::{Authenticated, Denied, ReadChat, Role, Say};
+use prusik_messages::{Authenticated, Denied, Fault, ReadChat, Role, Say};
 use prusik_workspace::{Source, Workspace};
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -70,9 +70,9 @@ impl Site {
 }
 
 async fn serve_log(bus: &Bus) -> Arc<Mutex<Log>> {
-    fn with<T>(log: &Mutex<Log>, act: impl FnOnce(&mut Log) -> T) -> std::future::Ready<Result<T, String>> {
+    fn with<T>(log: &Mutex<Log>, act: impl FnOnce(&mut Log) -> T) -> std::future::Ready<Result<T, Fault>> {
         let mut log = log.lock().unwrap();
-        std::future::ready(if log.broken { Err("the disk is full".into()) } else { Ok(act(&mut log)) })
+        std::future::ready(if log.broken { Err(Fault::Stalled("the disk is full".into())) } else { Ok(act(&mut log)) })
     }
     let log = Arc::new(Mutex::new(Log::default()));
     let (writes, reads) = (log.clone(), log.clone());
