@@ -4,15 +4,17 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use prusik_stand_ins::backend::{BackendStandIn, Respond};
+use prusik_stand_ins::model::{Asked, Reply};
 use serde_json::{Value, json};
 
 use crate::support::{Layout, ROLES, Ran, Setup, System, Via, assert_has, eventually, http, items, shop, text};
 
-const SPANS: [&str; 7] = [
+const SPANS: [&str; 8] = [
     "invoke_agent",
     "chat",
     "execute_tool find_order",
     "delivery check",
+    "orchestrator verdict",
     "delivery deliver",
     "orchestrator claim",
     "whatsapp transmit",
@@ -31,7 +33,12 @@ async fn metrics(system: &System, role: &str) -> String {
 #[tokio::test]
 async fn a_turn_over_nats_is_one_connected_trace_whose_id_is_in_the_log() {
     let receiver = BackendStandIn::start(|_| Respond::json(200, json!({}))).await;
-    let setup = Setup::shop(Layout::SixProcesses).env("OTEL_EXPORTER_OTLP_ENDPOINT", &receiver.url());
+    // The first part is claimed with the verdict, and the second on its own.
+    let two_parts = |asked: &Asked| match asked.last_result() {
+        Some(_) => Reply::text(format!("It has shipped.{}", " It is on its way.".repeat(300))),
+        None => shop::puppet(asked),
+    };
+    let setup = Setup::shop(Layout::SixProcesses).model(two_parts).env("OTEL_EXPORTER_OTLP_ENDPOINT", &receiver.url());
     let system =
         setup.env("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json").env("OTEL_BSP_SCHEDULE_DELAY", "50").start().await;
     let visitor = system.visitor(Via::Whatsapp).await;
@@ -61,6 +68,24 @@ async fn a_turn_over_nats_is_one_connected_trace_whose_id_is_in_the_log() {
         promtool.args(["check", "metrics"]);
         Ran::of(promtool, &metrics(&system, role).await).await.ok();
     }
+    system.verify().await;
+}
+
+on_both_buses!(a_turn_with_one_tool_call_makes_five_commits);
+
+async fn a_turn_with_one_tool_call_makes_five_commits(layout: Layout) {
+    let system = Setup::shop(layout).env("PRUSIK_REPLIES_PER_HOUR", "0").start().await;
+    let (visitor, mut totals) = (system.visitor(Via::Whatsapp).await, Vec::new());
+    for _ in 0..6 {
+        assert_has(&visitor.ask(shop::FIND).await, "shipped");
+        system.idle(&visitor.conversation().await).await;
+        let metrics = metrics(&system, "orchestrator").await;
+        let total = metrics.lines().find_map(|line| line.strip_prefix("prusik_commit_duration_seconds_count "));
+        totals.push(total.unwrap().parse::<u32>().unwrap());
+    }
+    // On a busy machine, a draft can be committed before its verdict comes.
+    assert_eq!(totals.windows(2).map(|pair| pair[1] - pair[0]).min(), Some(5), "{totals:?}");
+    assert_eq!(visitor.events("draft_passed").await.len(), 6);
     system.verify().await;
 }
 

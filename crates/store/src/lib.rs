@@ -30,6 +30,8 @@ mod segments;
 mod space;
 mod spending;
 mod storage;
+#[cfg(test)]
+mod storage_tests;
 mod survey;
 mod table;
 mod tally;

@@ -90,7 +90,7 @@ impl Decision<'_> {
             Input::Message(inbound) => self.on_message(input, inbound),
             Input::Activity { activity } => self.on_activity(activity),
             Input::Status(status) => self.on_status(status),
-            Input::Echo(echo) => self.on_echo(echo),
+            Input::Echo(echo) => self.on_echo(echo, true),
             Input::Skipped { reason } => self.accept(Event::Skipped { reason: reason.clone() }),
             Input::SignedIn(identity) => self.on_signed_in(identity),
             Input::TokenRejected { reason } => {

@@ -143,7 +143,8 @@ impl Decision<'_> {
         Some(Template { name: template.name.clone(), language: template.language.clone(), parameters: Vec::new() })
     }
 
-    pub(super) fn on_echo(&mut self, echo: &Echo) -> Outcome {
+    /// With `takes_over` false, a person's message is only recorded.
+    pub(super) fn on_echo(&mut self, echo: &Echo, takes_over: bool) -> Outcome {
         if self.state.capabilities.echoes_sends {
             if let Some(SendId { message, part, .. }) = self.state.outbox.echoed(echo).map(|tried| tried.id) {
                 let external_id = echo.external_id.clone();
@@ -159,7 +160,7 @@ impl Decision<'_> {
                 return self.accept(Event::EchoHeld(echo.clone()));
             }
         }
-        if self.state.control.handoff != Handoff::Human && self.state.closed.is_none() {
+        if takes_over && self.state.control.handoff != Handoff::Human && self.state.closed.is_none() {
             self.take_over(Actor { name: "staff".into(), via: format!("{} app", self.state.channel) });
         }
         self.emit(Event::StaffSaidElsewhere { message: self.state.next_number, echo: echo.clone() });
@@ -174,12 +175,13 @@ impl Decision<'_> {
             return;
         }
         let (statuses, echoes) = (outbox.held_statuses.clone(), outbox.held_echoes.clone());
+        let outdated = outbox.outdated_echoes;
         self.emit(Event::HeldReleased);
         for status in &statuses {
             self.on_status(status);
         }
-        for echo in &echoes {
-            self.on_echo(echo);
+        for (index, echo) in echoes.iter().enumerate() {
+            self.on_echo(echo, index >= outdated);
         }
     }
 }

@@ -159,12 +159,17 @@ impl Conversation {
             }
             Event::StatusHeld(status) => self.outbox.held_statuses.push(status.clone()),
             Event::EchoHeld(echo) => self.outbox.held_echoes.push(echo.clone()),
-            Event::HeldReleased => (self.outbox.held_statuses, self.outbox.held_echoes) = Default::default(),
+            Event::HeldReleased => {
+                (self.outbox.held_statuses, self.outbox.held_echoes, self.outbox.outdated_echoes) = Default::default();
+            }
 
             Event::HandoffRequested { .. } => self.hand_to(at, Handoff::Waiting, None),
             Event::TakenOver { by } => self.hand_to(at, Handoff::Human, Some(by.name.clone())),
             Event::Released { by } => {
                 self.control.unanswered &= by.is_engine();
+                if !by.is_engine() {
+                    self.outbox.outdated_echoes = self.outbox.held_echoes.len();
+                }
                 (self.control.handoff, self.control.owner, self.control.visitor_messages) = (Handoff::Agent, None, 0);
             }
             Event::StaffSaidElsewhere { message, echo } => {

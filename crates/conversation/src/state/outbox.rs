@@ -19,6 +19,8 @@ pub(crate) struct Outbox {
     pub awaiting_window: Option<Millis>,
     pub held_statuses: Vec<Status>,
     pub held_echoes: Vec<Echo>,
+    /// How many of those came before staff last gave the conversation back to the agent.
+    pub outdated_echoes: usize,
     pushed: u32,
 }
 

@@ -44,6 +44,19 @@ fn a_persons_echo_during_a_send_takes_over_before_the_next_claim() {
 }
 
 #[test]
+fn a_held_echo_does_not_undo_a_release_that_came_after_it() {
+    let (mut chat, parcel) = sending_hi();
+    chat.staff(StaffAction::Takeover);
+    chat.take(echo("app-1", "Ana here."));
+    chat.staff(StaffAction::Release);
+    chat.says("And another thing");
+    chat.take(Input::SendEnded { id: parcel.id, outcome: sent("out-1") });
+    assert_eq!(chat.state.handoff(), Handoff::Agent);
+    chat.model_says("Go on.");
+    assert_eq!(chat.received(), ["Go on."]);
+}
+
+#[test]
 fn on_whatsapp_every_echo_is_a_person_and_the_agent_later_sees_it() {
     let mut chat = Chat::whatsapp();
     chat.says("Hello");

@@ -4,7 +4,6 @@ use prusik_conversation::prompt::{Answer, Judgement, Prompt};
 use prusik_conversation::*;
 use serde_json::json;
 
-use super::engine::visitor_of;
 use super::world::World;
 use crate::fixtures::*;
 
@@ -61,7 +60,13 @@ impl World {
     }
 
     pub fn call(&mut self, conversation: usize, state: &Conversation, call: &Call) -> ToolAnswer {
-        self.witness.called(conversation, visitor_of(state), state.id.call_id(call.number), call, self.now);
+        self.witness.called(
+            conversation,
+            self.witness.visitor_in(conversation),
+            state.id.call_id(call.number),
+            call,
+            self.now,
+        );
         if self.fault() || (call.write && !self.is_healed() && self.one_in(3)) {
             return if self.one_in(4) { turned_down() } else { timed_out() };
         }

@@ -1,50 +1,93 @@
-//! Delivery and Meta: either may die, refuse, or stay silent about what it did.
+//! The delivery worker around its real decisions, and Meta. Either may die, refuse, or stay silent about what it did.
 
 use prusik_conversation::*;
+use prusik_dispatch::{Dispatcher, NoOutcome, Turn, report, review};
+use prusik_messages::{Check, Deliver, Transmit};
 
 use super::world::{Job, World};
 use crate::fixtures::*;
 
+/// The time-out of a request to delivery.
+const ASK_AGAIN_AFTER: Millis = 5 * SECOND;
+
+#[derive(Clone)]
+pub enum Request {
+    Check(Check),
+    Deliver(Deliver),
+}
+
 impl World {
-    pub fn granted(&mut self, conversation: usize, parcel: Parcel, deadline: Millis) {
+    pub fn ask_delivery(&mut self, conversation: usize, task: TaskKey, request: Request) {
+        if !self.running.contains(&(conversation, task)) {
+            return;
+        }
+        let (now, mut again_after) = (self.now, ASK_AGAIN_AFTER);
+        let channel = self.witness.state(conversation).channel;
+        if !self.dispatcher.knows_pace(channel, now) {
+            self.dispatcher.set_pace(channel, self.pace, now);
+        }
+        match request.clone() {
+            _ if self.fault() && self.one_in(3) => self.dispatcher = Dispatcher::default(),
+            Request::Check(check) => {
+                let review = review(&check);
+                let verdict = self.dispatcher.verdict(check, review, now);
+                self.over_the_bus(Job::Verdict(verdict));
+            }
+            Request::Deliver(Deliver { claim, destination }) => match self.dispatcher.book(&destination, now) {
+                Turn::Booked { wait_ms } => {
+                    let delay = wait_ms + self.latency();
+                    self.after(delay, Job::Claim(claim));
+                }
+                Turn::Later { after_ms } => {
+                    self.witness.reached.insert("send paced");
+                    again_after = after_ms;
+                }
+            },
+        }
+        self.after(again_after, Job::AskDelivery { conversation, task, request });
+    }
+
+    pub fn granted(&mut self, transmit: Transmit) {
         if self.fault() && self.random.bool() {
             self.witness.reached.insert("delivery died before sending");
         } else {
-            self.soon(Job::Transmit { conversation, parcel, deadline });
+            self.soon(Job::Transmit(transmit));
         }
     }
 
-    pub fn transmit(&mut self, conversation: usize, parcel: Parcel, deadline: Millis) {
+    pub fn transmit(&mut self, Transmit { parcel, deadline }: Transmit) {
+        let conversation = self.witness.index_of(&parcel.conversation);
         let outcome = match self.fault().then(|| self.random.u32(..10)) {
-            _ if self.now > deadline => retry(0),
-            Some(0..3) => retry(self.random.i64(0..5) * SECOND),
-            Some(3) => SendOutcome::Paused { reason: "the token is dead".into() },
-            Some(4..7) => unknown(),
+            _ if self.now > deadline => Ok(retry(0)),
+            Some(0) => Err(NoOutcome::NotRunning("the adapter is down".into())),
+            Some(1..3) => Ok(retry(self.random.i64(0..5) * SECOND)),
+            Some(3) => Ok(SendOutcome::Paused { reason: "the token is dead".into() }),
+            Some(4..7) => Ok(unknown()),
             Some(7) => {
                 self.witness.refused_for_good(conversation, parcel.id);
-                SendOutcome::Failed { reason: "undeliverable".into() }
+                Ok(SendOutcome::Failed { reason: "undeliverable".into() })
             }
             Some(_) => {
                 // WhatsApp's count of the window differs from ours.
-                let visitor = self.visitor_in(conversation);
+                let visitor = self.witness.visitor_in(conversation);
                 self.visitors[visitor].window_shut |= parcel.channel == WHATSAPP;
-                self.reach_meta(conversation, &parcel)
+                Ok(self.reach_meta(conversation, &parcel))
             }
-            None => self.reach_meta(conversation, &parcel),
+            None => Ok(self.reach_meta(conversation, &parcel)),
         };
         let outcome = match self.fault().then(|| self.random.bool()) {
             Some(true) => {
                 self.witness.reached.insert("delivery died before reporting");
                 return;
             }
-            Some(false) => unknown(),
+            Some(false) => Err(NoOutcome::NoAnswer("the adapter's answer was lost".into())),
             None => outcome,
         };
-        self.over_the_bus(Job::Request { conversation, input: Input::SendEnded { id: parcel.id, outcome } });
+        self.over_the_bus(Job::Report(report(parcel, outcome)));
     }
 
     fn reach_meta(&mut self, conversation: usize, parcel: &Parcel) -> SendOutcome {
-        let (visitor, external_id) = (self.visitor_in(conversation), format!("out-{}", self.number()));
+        let (visitor, external_id) = (self.witness.visitor_in(conversation), format!("out-{}", self.number()));
         let reference = Some(parcel.conversation.send_reference(parcel.id));
         let status = |progress, outcome: Option<SendOutcome>| {
             let (external_id, error) = (external_id.clone(), outcome.as_ref().map(|_| "it failed".into()));
@@ -79,7 +122,11 @@ impl World {
         self.visitor_reads(conversation, &words, choice);
         match parcel.channel {
             _ if self.fault() => {}
-            INSTAGRAM => self.webhook(visitor, echo(&external_id, &words)),
+            INSTAGRAM => {
+                // Meta can be hours late, when the contact has had other conversations.
+                let delay = if self.fault() { self.pick(&[10 * MINUTE, HOUR, 2 * DAY]) } else { self.latency() };
+                self.webhook_after(delay, visitor, echo(&external_id, &words));
+            }
             _ => {
                 [Progress::Sent, Progress::Read].into_iter().for_each(|step| self.webhook(visitor, status(step, None)))
             }

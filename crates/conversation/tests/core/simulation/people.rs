@@ -1,7 +1,10 @@
 //! Visitors and staff. A visitor knows only what has reached them.
 
 use prusik_conversation::*;
+use prusik_messages::{Act, Recipient, SendMessage};
+use prusik_partition::commands::{Caller, OfferSignIn, Proof, Say, SignIn};
 
+use super::routes::{address_of, phone_of};
 use super::witness::marked;
 use super::world::{Job, World};
 use crate::fixtures::*;
@@ -13,6 +16,8 @@ pub struct Visitor {
     pub last_received: Option<String>,
     last_sent: String,
     cards: Vec<SeenCard>,
+    /// The token that their browser holds.
+    proof: Option<Proof>,
 }
 
 #[derive(Clone)]
@@ -24,7 +29,14 @@ struct SeenCard {
 
 impl Visitor {
     pub fn new(channel: Channel) -> Self {
-        Self { channel, window_shut: false, last_received: None, last_sent: String::new(), cards: Vec::new() }
+        Self {
+            channel,
+            window_shut: false,
+            last_received: None,
+            last_sent: String::new(),
+            cards: Vec::new(),
+            proof: None,
+        }
     }
 }
 
@@ -42,8 +54,11 @@ impl World {
                 let Some(card) = others.cards.last().filter(|_| self.visitors.len() > 1) else { return };
                 Input::Message(tap(card.choice.clone()))
             }
-            7..13 if on_web => Input::SignedIn(self.identity(visitor)),
-            13 if on_web => Input::SignedOut,
+            7..14 if on_web => {
+                self.visitors[visitor].proof = (!self.one_in(7)).then(|| self.proof(visitor));
+                let Caller { visitor, proof } = self.caller(visitor);
+                return self.soon(Job::SignIn(SignIn { visitor, token: proof.map(Ok) }));
+            }
             7..11 => Input::Activity { activity: Activity::Unsent { target } },
             11..14 => Input::Activity { activity: Activity::Edited { target, text: self.question() } },
             14 | 15 => Input::Message(text(self.pick(&["STOP", "STOP", "START"]))),
@@ -70,8 +85,49 @@ impl World {
     }
 
     fn visitor_sends(&mut self, visitor: usize, input: Input) {
-        self.visitors[visitor].window_shut &= !matches!(input, Input::Message(_));
-        self.webhook(visitor, input);
+        match input {
+            Input::Message(message) => self.visitor_says(visitor, message),
+            other => self.webhook(visitor, other),
+        }
+    }
+
+    pub fn visitor_says(&mut self, visitor: usize, mut message: Inbound) {
+        self.visitors[visitor].window_shut = false;
+        message.external_id = message.external_id.or_else(|| Some(format!("in-{}", self.number())));
+        if self.visitors[visitor].channel == WEB {
+            return self.soon(Job::Say(Say { caller: self.caller(visitor), message, file: None }));
+        }
+        self.webhook(visitor, Input::Message(Inbound { address: address_of(visitor), ..message }));
+    }
+
+    fn caller(&self, visitor: usize) -> Caller {
+        let (alias, proof) = (address_of(visitor).user_id.unwrap_or_default(), self.visitors[visitor].proof.clone());
+        Caller { visitor: prusik_messages::Visitor { channel: WEB, alias }, proof }
+    }
+
+    pub fn webhook(&mut self, visitor: usize, input: Input) {
+        let delay = self.latency();
+        self.webhook_after(delay, visitor, input);
+    }
+
+    pub fn webhook_after(&mut self, delay: Millis, visitor: usize, mut input: Input) {
+        if let Input::Echo(Echo { address, .. }) | Input::Consent { address, .. } = &mut input {
+            *address = address_of(visitor);
+        }
+        let (channel, aliases) = (self.visitors[visitor].channel, self.aliases(visitor));
+        let dedup_key = Some(format!("key-{}", self.number()));
+        self.after(delay, Job::Webhook(Envelope { channel, aliases, dedup_key, input }));
+    }
+
+    /// WhatsApp gives a person's id, their phone number, or both. The number comes alone only once it has led to them.
+    fn aliases(&mut self, visitor: usize) -> Vec<String> {
+        let (id, phone) = (address_of(visitor).user_id.unwrap_or_default(), phone_of(visitor));
+        match self.random.u32(..3) {
+            _ if self.visitors[visitor].channel != WHATSAPP => vec![id],
+            0 if self.engine.disk.has_synced_alias(WHATSAPP, &phone) => vec![phone],
+            1 => vec![id],
+            _ => vec![id, phone],
+        }
     }
 
     pub fn visitor_confirms(&mut self, visitor: usize) {
@@ -88,23 +144,23 @@ impl World {
     }
 
     pub fn visitor_reads(&mut self, conversation: usize, words: &str, choice: Option<String>) {
-        let visitor = self.visitor_in(conversation);
+        let visitor = self.witness.visitor_in(conversation);
         let after = |start: &str| words.split_once(start).and_then(|(_, rest)| rest.split_whitespace().next());
         if let (Some(choice), Some(order), Some(code)) = (choice, marked(words, "Item").next(), after("Reply ")) {
             self.visitors[visitor].cards.push(SeenCard { order: order.into(), code: code.into(), choice });
             (0..self.random.u32(..3)).for_each(|_| self.soon(Job::VisitorConfirms(visitor)));
         }
         if let Some(link) = after("prusik_link=") {
-            let input = Input::SignInOffered { link: link.into(), identity: self.identity(visitor) };
-            self.soon(Job::Request { conversation, input });
+            let offer = OfferSignIn { link: link.into(), proof: self.proof(visitor) };
+            self.soon(Job::OfferSignIn(visitor, offer));
         }
     }
 
-    fn identity(&mut self, visitor: usize) -> Identity {
+    fn proof(&mut self, visitor: usize) -> Proof {
         let subject = format!("{}-{visitor}", self.pick(&["maya", "maya", "maya", "omar"]));
         let identity = Identity { subject, expires_at: self.now + self.pick(&[10 * SECOND, 10 * MINUTE, DAY]) };
         self.witness.token_issued(visitor, &identity);
-        identity
+        Proof { identity, token: format!("token-{}", self.number()) }
     }
 
     pub fn business_acts(&mut self, visitor: usize) {
@@ -119,26 +175,31 @@ impl World {
             return self
                 .webhook(visitor, Input::Consent { by: ana(), change, sent_at: None, address: Address::default() });
         }
-        let (service, expires_at) = (self.one_in(3), Some(self.now + self.pick(&[5 * SECOND, 6 * HOUR, 6 * HOUR])));
-        let words = format!("{}{}", if service { "Service" } else { "Offer" }, self.number());
-        let content = self.pick(&[notice(&words), prompt(&words), template(&words)]);
-        self.webhook(visitor, outreach(content, Terms { service, expires_at, firm: false, scheduled: true }));
+        let (service, valid_for_ms) = (self.one_in(3), self.pick(&[Some(5 * SECOND), None, None]));
+        let key = format!("{}{}", if service { "Service" } else { "Offer" }, self.number());
+        let content = self.pick(&[notice(&key), prompt(&key), template(&key)]);
+        let at = self.pick(&[None, None, Some(SECOND), Some(MINUTE)]).map(|delay| self.now + delay);
+        let (channel, aliases) = (self.visitors[visitor].channel, self.aliases(visitor));
+        let to = match self.witness.conversations_of(visitor).pop().filter(|_| self.random.bool()) {
+            Some(oldest) => Recipient::Conversation { id: self.witness.state(oldest).id.clone() },
+            None => Recipient::Address { channel, aliases, address: address_of(visitor) },
+        };
+        self.soon(Job::Send(SendMessage { key, to, content, at, by: ana(), service, valid_for_ms }));
     }
 
     pub fn staff_act(&mut self, visitor: usize) {
-        // The inbox shows only what is committed.
-        let known = self.engine.conversations_of(visitor).into_iter().find(|index| self.witness.knows(*index));
-        let Some(conversation) = known else { return };
+        let theirs = self.witness.conversations_of(visitor);
+        let Some(&conversation) = theirs.first() else { return };
         let words = format!("Staff{} here", self.number());
-        let theirs = self.engine.conversations_of(visitor).into_iter().filter(|index| self.witness.knows(*index));
-        let unknown = |index: usize| self.engine.live[index].snapshot(self.engine.workspace).unknown_writes.pop();
-        if let Some((conversation, write)) = theirs.filter_map(|index| Some((index, unknown(index)?))).next()
+        let snapshot = |index: usize| self.witness.state(index).snapshot(&self.engine.workspace);
+        let pending = snapshot(conversation).approvals;
+        if let Some((conversation, write)) =
+            theirs.iter().find_map(|it| Some((*it, snapshot(*it).unknown_writes.pop()?)))
             && self.random.bool()
         {
             let action = StaffAction::Settle { write: write.id, ran: self.random.bool() };
-            return self.soon(Job::Request { conversation, input: staff(action) });
+            return self.act(conversation, action);
         }
-        let pending = self.engine.live[conversation].snapshot(self.engine.workspace).approvals;
         let action = match (self.random.u32(..14), pending.into_iter().next()) {
             (0..8, Some(request)) => {
                 if request.tool == "refund" {
@@ -157,6 +218,12 @@ impl World {
             (13, _) => StaffAction::Close,
             _ => StaffAction::Release,
         };
-        self.soon(Job::Request { conversation, input: staff(action) });
+        self.act(conversation, action);
+    }
+
+    /// A double click sends it twice, under one key.
+    fn act(&mut self, conversation: usize, action: StaffAction) {
+        let (conversation, key) = (self.witness.state(conversation).id.clone(), Some(self.number().to_string()));
+        self.over_the_bus(Job::Act(Act { conversation, by: ana(), action, key }));
     }
 }

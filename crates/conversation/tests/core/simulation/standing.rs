@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use prusik_conversation::prompt::{Message, Prompt};
 use prusik_conversation::*;
 
-use super::engine::visitor_of;
 use super::witness::marked;
 
 #[derive(Default)]
@@ -58,8 +57,8 @@ impl Standings {
         }
     }
 
-    pub fn granted(&mut self, conversation: usize, state: &Conversation, message: u32, text: &str, draft: Option<u32>) {
-        let (all, marketing) = self.stops.get(&visitor_of(state)).copied().unwrap_or_default();
+    pub fn granted(&mut self, conversation: usize, visitor: usize, message: u32, text: &str, draft: Option<u32>) {
+        let (all, marketing) = self.stops.get(&visitor).copied().unwrap_or_default();
         let service = match draft {
             Some(draft) => self.unasked.get(&draft).copied(),
             None if text == "template reopen" || marked(text, "Service").next().is_some() => Some(true),
@@ -80,9 +79,8 @@ impl Standings {
     }
 
     /// `state` is the conversation after the input.
-    pub fn accepted(&mut self, conversation: usize, state: &Conversation, input: &Input) {
-        let (owed, stops) =
-            (self.chats.entry(conversation).or_default(), self.stops.entry(visitor_of(state)).or_default());
+    pub fn accepted(&mut self, conversation: usize, visitor: usize, state: &Conversation, input: &Input) {
+        let (owed, stops) = (self.chats.entry(conversation).or_default(), self.stops.entry(visitor).or_default());
         match input {
             Input::Message(inbound) if inbound.text == "STOP" => stops.0 = true,
             Input::Message(inbound) if inbound.text == "START" => *stops = (false, false),
@@ -115,7 +113,7 @@ impl Standings {
             }
             _ => {}
         }
-        self.ever_stopped.extend(stops.0.then(|| visitor_of(state)));
+        self.ever_stopped.extend(stops.0.then_some(visitor));
         if state.closed.is_some() {
             owed.questions.clear();
         }

@@ -1,18 +1,30 @@
 //! The checkers. They judge from what the channel, the backend and the model saw, and from the inputs and answers
-//! that were committed. They read no event, state or check of the core, except to compare a replay with it.
+//! that were committed. They read no event, state or check of the core, except to compare a replay with it
+//! and to see whom an echo was taken for.
 //!
 //! Texts carry marks such as `Question12`, `Draft40p1` and `Staff7`, by which they are followed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use prusik_conversation::prompt::{Message, Prompt};
+use prusik_conversation::transcript::Item;
 use prusik_conversation::*;
+use prusik_messages::SendMessage;
+use prusik_workspace::Workspace;
 
-use super::engine::{Engine, Entry, visitor_of};
+use super::engine::Engine;
+use super::routes::{Routes, visitor_of};
 use super::standing::Standings;
 use crate::fixtures::*;
 
-pub const HARD_CASES: [&str; 15] = [
+pub const HARD_CASES: [&str; 22] = [
+    "disk stalled",
+    "command failed half-way",
+    "claimed with its verdict",
+    "send paced",
+    "scheduled message sent",
+    "echo reached an earlier conversation",
+    "echo reached the third conversation back",
     "unsynced writes lost",
     "delivery died before sending",
     "delivery died before reporting",
@@ -41,7 +53,9 @@ pub struct Witness {
     settings: Settings,
     standings: Standings,
     chats: Vec<Watched>,
-    unchecked_acknowledgements: Vec<String>,
+    routes: Routes,
+    /// The scheduled messages that were refused before they reached a conversation.
+    dropped: usize,
     judged: BTreeSet<String>,
     tokens: Vec<(usize, Identity)>,
     /// By visitor, tool and order: the requests that were approved, and the keys that ran.
@@ -55,8 +69,6 @@ struct Watched {
     human_until: Millis,
     /// A person has it or was asked for, so the agent owes nothing.
     handed_off: bool,
-    /// A person's echo may be waiting for a send to settle, and then takes over even after a release.
-    echo_may_be_held: bool,
     closed: bool,
     /// Questions without an answer yet, by the channel's id.
     owed: BTreeMap<String, String>,
@@ -90,6 +102,10 @@ pub fn marked<'t>(text: &'t str, mark: &'t str) -> impl Iterator<Item = &'t str>
     text.split(|c: char| !c.is_alphanumeric()).filter(move |word| word.starts_with(mark))
 }
 
+fn is_a_persons(echo: &Echo) -> bool {
+    echo.external_id.starts_with("app")
+}
+
 fn draft_mark(text: &str) -> Option<(u32, u32)> {
     let (draft, paragraph) = marked(text, "Draft").next()?.strip_prefix("Draft")?.split_once('p')?;
     Some((draft.parse().ok()?, paragraph.parse().ok()?))
@@ -100,22 +116,40 @@ impl Witness {
         Self { settings, ..Self::default() }
     }
 
-    pub fn knows(&self, conversation: usize) -> bool {
-        conversation < self.chats.len()
+    /// Conversations are numbered in the order of their opening.
+    pub fn index_of(&self, id: &ConversationId) -> usize {
+        self.chats.iter().position(|chat| chat.replica.id == *id).expect("its opening is committed")
     }
 
-    pub fn acknowledged(&mut self, key: String, input: &Input) {
-        self.unchecked_acknowledgements.extend(matches!(input, Input::Message(_)).then_some(key));
+    /// As it is committed, which is all that staff see.
+    pub fn state(&self, conversation: usize) -> &Conversation {
+        &self.chats[conversation].replica
     }
 
-    pub fn check_acknowledged(&mut self, durable: &[Entry]) {
-        for key in self.unchecked_acknowledgements.drain(..) {
-            let kept = durable.iter().any(|entry| entry.key.as_ref() == Some(&key) && !entry.record.events.is_empty());
-            assert!(kept, "P1: {key} was acknowledged and is not on disk");
-        }
+    pub fn visitor_in(&self, conversation: usize) -> usize {
+        visitor_of(self.state(conversation)).expect("every input has its sender's address")
     }
 
-    pub fn committed(&mut self, Entry { conversation, record, outcome, .. }: &Entry) {
+    /// The latest first.
+    pub fn conversations_of(&self, visitor: usize) -> Vec<usize> {
+        (0..self.chats.len()).rev().filter(|index| visitor_of(self.state(*index)) == Some(visitor)).collect()
+    }
+
+    pub fn acknowledged(&self, message: &Inbound) {
+        self.routes.acknowledged(message);
+    }
+
+    pub fn will_send(&mut self, message: &SendMessage) {
+        self.routes.will_send(message);
+    }
+
+    pub fn claim_refused(&mut self, conversation: &ConversationId, at: Millis) {
+        let taken_over = at < self.chats[self.index_of(conversation)].human_until;
+        self.reached.extend(taken_over.then_some("claim refused after a takeover"));
+    }
+
+    /// Gives the conversation's number, and what a browser shows of the record.
+    pub fn committed(&mut self, id: &ConversationId, record: &Record, workspace: &Workspace) -> (usize, Vec<Item>) {
         if let Input::Open(opening) = &record.input {
             let theirs = self.chats.iter().rfind(|chat| chat.replica.contact == opening.contact);
             let shown =
@@ -123,10 +157,23 @@ impl Witness {
             let has_tracking_link = shown && theirs.is_some_and(|chat| chat.has_tracking_link);
             self.chats.push(Watched { has_tracking_link, ..Watched::new(opening) });
         }
-        let chat = &mut self.chats[*conversation];
-        record.events.iter().for_each(|event| drop(chat.replica.apply(record.at, event)));
+        let conversation = self.index_of(id);
+        let contact = &self.state(conversation).contact;
+        let later = self.chats[conversation + 1..].iter().filter(|chat| chat.replica.contact == *contact).count();
+        if later > 1 && matches!(record.input, Input::Echo(_)) {
+            self.reached.insert("echo reached the third conversation back");
+        }
+        let chat = &mut self.chats[conversation];
+        assert_eq!(record.seq, chat.replica.seq + 1, "P7: the log has a gap");
+        let Decided { events, outcome, items } = chat.replica.decide(workspace, &record.input, record.at, &record.seed);
+        assert_eq!(events, record.events, "P7: replay differs");
+        self.routes.committed(&chat.replica, record, &outcome);
+        self.dropped += usize::from(matches!(record.input, Input::OutreachDropped { .. }));
         for event in &record.events {
             match event {
+                Event::StaffSaidElsewhere { echo, .. } => {
+                    assert!(is_a_persons(echo), "routing: the echo of our own {echo:?} was taken for a person's");
+                }
                 Event::Prompted { terms, .. } => chat.prompts_expire_at.extend(terms.expires_at),
                 Event::SendFailed { message, part, reason } if reason.contains("valid for") => {
                     let expired = chat.prompts_expire_at.iter().any(|at| *at <= record.at);
@@ -135,35 +182,33 @@ impl Witness {
                 _ => {}
             }
         }
-        match (&record.input, outcome) {
-            (Input::Claim { id }, Outcome::Granted { .. }) => {
-                let text = self.parcels[&(*conversation, *id)].clone();
-                self.granted(*conversation, *id, &text, record.at);
+        match (&record.input, outcome, visitor_of(&chat.replica)) {
+            (Input::Claim { id }, Outcome::Granted { .. }, _) => {
+                let text = self.parcels[&(conversation, *id)].clone();
+                self.granted(conversation, *id, &text, record.at);
             }
-            (Input::Claim { .. }, _) if record.at < chat.human_until => {
-                self.reached.insert("claim refused after a takeover");
-            }
-            (input, Outcome::Accepted) => {
-                let by_a_person = matches!(input, Input::Echo(echo) if chat.is_a_persons(echo));
+            (input, Outcome::Accepted, Some(visitor)) => {
                 chat.accepted(input, record.at);
-                self.standings.accepted(*conversation, &chat.replica, input);
-                if by_a_person {
-                    self.standings.attended(*conversation);
+                self.standings.accepted(conversation, visitor, &chat.replica, input);
+                if matches!(input, Input::Echo(echo) if is_a_persons(echo)) {
+                    self.standings.attended(conversation);
                 }
                 // The handoff's line answers what the model had seen.
                 if matches!(input, Input::ModelAnswered { answer, .. } if answer.calls.iter().any(|c| c.name == HANDOFF))
                 {
-                    self.standings.answered(*conversation, |mark| chat.seen.contains_key(mark));
+                    self.standings.answered(conversation, |mark| chat.seen.contains_key(mark));
                 }
             }
             _ => {}
         }
+        (conversation, items)
     }
 
     fn granted(&mut self, conversation: usize, id: SendId, text: &str, at: Millis) {
+        let visitor = self.visitor_in(conversation);
         let (chat, draft) = (&mut self.chats[conversation], draft_mark(text).map(|(draft, _)| draft));
         chat.granted(id, text, at);
-        self.standings.granted(conversation, &chat.replica, id.message, text, draft);
+        self.standings.granted(conversation, visitor, id.message, text, draft);
         self.standings.answered(conversation, |mark| chat.seen.get(mark).is_some_and(|first| Some(*first) <= draft));
     }
 
@@ -273,15 +318,15 @@ impl Witness {
         }
     }
 
-    pub fn check_fold(&mut self, live: &[Conversation]) {
-        assert!(self.chats.iter().map(|chat| &chat.replica).eq(live), "P7: the state is not the fold of the log");
-        live.iter().enumerate().for_each(|(index, state)| self.standings.check_inbox(index, state));
+    pub fn check_inbox(&mut self, conversation: usize) {
+        self.standings.check_inbox(conversation, &self.chats[conversation].replica);
     }
 
     /// Nothing more will happen.
     pub fn settled(self, engine: &Engine) -> BTreeSet<&'static str> {
-        for (index, (chat, state)) in self.chats.iter().zip(&engine.live).enumerate() {
-            assert!(!state.is_busy(), "settling: #{index} is stuck: {:?}", state.snapshot(engine.workspace).doing);
+        self.routes.settled(self.dropped);
+        for (index, chat @ Watched { replica: state, .. }) in self.chats.iter().enumerate() {
+            assert!(!state.is_busy(), "settling: #{index} is stuck: {:?}", state.snapshot(&engine.workspace).doing);
             // With a limit on replies the agent may go quiet, and P13 says what must happen then.
             assert!(
                 chat.owed.is_empty() || self.settings.replies_per_hour > 0,
@@ -291,18 +336,15 @@ impl Witness {
             for part in chat.parts.values() {
                 let accounted_for = !part.copies.is_empty() || part.may_be_dropped || part.doubtful.len() > 1;
                 // No template reopens the window of someone who opted out.
-                let out_of_reach = part.met_closed_window && self.standings.ever_stopped.contains(&visitor_of(state));
+                let out_of_reach =
+                    part.met_closed_window && self.standings.ever_stopped.contains(&self.visitor_in(index));
                 assert!(accounted_for || out_of_reach || chat.closed, "P6: #{index} lost {:?}", part.text);
             }
-            let stored = serde_json::to_vec(&engine.records(index)).expect("records can be written");
+            let stored = serde_json::to_vec(&engine.disk.records_of(&state.id)).expect("records can be written");
             let records: Vec<Record> = serde_json::from_slice(&stored).expect("records can be read");
-            let mut replay = Conversation::before(&records[0]).expect("the log starts with its opening");
-            for Record { input, at, seed, events, .. } in &records {
-                assert_eq!(replay.decide(engine.workspace, input, *at, seed).events, *events, "P7: replay differs");
-            }
-            assert_eq!(replay, *state, "P7: replay ends in another state");
+            assert!(Conversation::fold(&records).as_ref() == Some(state), "P7: the fold ends in another state");
         }
-        self.reached.into_iter().chain(self.standings.reached).collect()
+        self.reached.into_iter().chain(self.standings.reached).chain(self.routes.reached).collect()
     }
 }
 
@@ -312,7 +354,6 @@ impl Watched {
             replica: Conversation::new(opening),
             human_until: 0,
             handed_off: false,
-            echo_may_be_held: false,
             closed: false,
             owed: BTreeMap::new(),
             seen: BTreeMap::new(),
@@ -328,15 +369,11 @@ impl Watched {
         self.parts.entry((id.message, id.part)).or_default()
     }
 
-    fn is_a_persons(&self, echo: &Echo) -> bool {
-        self.parts.values().all(|part| !part.copies.contains(&echo.external_id))
-    }
-
     fn accepted(&mut self, input: &Input, at: Millis) {
         match input {
             Input::Message(Inbound { external_id: Some(id), text, attachments, .. }) if !self.handed_off => {
                 let words = attachments.first().and_then(|file| file.source.as_ref()).unwrap_or(text);
-                self.owed.insert(id.clone(), words.clone());
+                self.owed.extend(marked(words, "Question").next().map(|_| (id.clone(), words.clone())));
             }
             Input::Activity { activity: Activity::Unsent { target } | Activity::Edited { target, .. } } => {
                 self.owed.remove(target);
@@ -346,17 +383,8 @@ impl Watched {
                 self.taken_over(at);
             }
             Input::Staff { action: StaffAction::Takeover, .. } => self.taken_over(at),
-            Input::Echo(echo) if echo.external_id.starts_with("app") => {
-                self.echo_may_be_held = self.replica.channel == INSTAGRAM;
-                self.taken_over(at);
-            }
-            // Routing asks only a contact's last two conversations, so an older one's echo counts as a person's.
-            Input::Echo(echo) if self.is_a_persons(echo) => {
-                self.hand_off();
-            }
-            Input::Staff { action: StaffAction::Release, .. } => {
-                (self.human_until, self.handed_off) = (0, self.echo_may_be_held)
-            }
+            Input::Echo(echo) if is_a_persons(echo) => self.taken_over(at),
+            Input::Staff { action: StaffAction::Release, .. } => (self.human_until, self.handed_off) = (0, false),
             Input::Staff { action: StaffAction::Close, .. } | Input::Close { .. } | Input::SignedOut => {
                 self.closed = true;
                 self.owed.clear();
@@ -397,7 +425,6 @@ impl Watched {
     fn granted(&mut self, id: SendId, text: &str, at: Millis) {
         let draft = draft_mark(text).map(|(draft, _)| draft);
         assert!(draft.is_none() || at >= self.human_until, "P5: {text:?} was granted after a takeover");
-        self.echo_may_be_held = false;
         let handed_off = self.handed_off;
         let part = self.part(id);
         assert!(!part.confirmed || part.bounced, "P6: {text:?} was granted again after the channel had shown it");

@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use prusik_conversation::transcript::Shown;
 use prusik_conversation::*;
+use prusik_dispatch::Dispatcher;
+use prusik_messages::{Act, Claim, Fault, OutboundStatus, Pace, Report, SendMessage, Transmit, Verdict};
+use prusik_partition::commands::{Finish, Ingest, OfferSignIn, Say, SignIn};
 
-use super::engine::{Engine, visitor_of};
+use super::channel::Request;
+use super::engine::Engine;
 use super::people::Visitor;
 use super::witness::Witness;
 use crate::fixtures::*;
@@ -14,32 +17,28 @@ const STEPS_MAX: usize = 20_000;
 
 #[derive(Clone)]
 pub enum Job {
-    /// An item from a channel, which is delivered again until it is acknowledged.
-    Webhook {
-        visitor: usize,
-        key: String,
-        input: Input,
-    },
-    /// The result of something that the orchestrator itself runs. It dies with it.
-    Effect {
-        conversation: usize,
-        input: Input,
-    },
-    /// From staff, the business's site or delivery. Nothing repeats it.
-    Request {
-        conversation: usize,
-        input: Input,
-    },
-    Claim {
+    // Commands that are sent again until they are answered.
+    Webhook(Envelope),
+    Say(Say),
+    Send(SendMessage),
+    Report(Report),
+    /// The result of something that the orchestrator itself runs.
+    Finish(Finish),
+
+    // Commands that nothing repeats.
+    Act(Act),
+    SignIn(SignIn),
+    OfferSignIn(usize, OfferSignIn),
+    Verdict(Verdict),
+    Claim(Claim),
+
+    /// The orchestrator asks for as long as the task runs.
+    AskDelivery {
         conversation: usize,
         task: TaskKey,
-        parcel: Parcel,
+        request: Request,
     },
-    Transmit {
-        conversation: usize,
-        parcel: Parcel,
-        deadline: Millis,
-    },
+    Transmit(Transmit),
     VisitorActs(usize),
     VisitorAsks(usize),
     VisitorConfirms(usize),
@@ -48,33 +47,45 @@ pub enum Job {
     Heal,
 }
 
+/// What matters of a command's reply.
+pub enum Answer {
+    Taken,
+    Refused,
+    Granted(Transmit),
+    SignInCode(String),
+}
+
 pub struct World {
     pub now: Millis,
     pub random: fastrand::Rng,
     pub engine: Engine,
+    pub dispatcher: Dispatcher,
+    pub pace: Pace,
     pub witness: Witness,
     pub visitors: Vec<Visitor>,
+    pub agenda: BTreeMap<(Millis, u32), Job>,
+    /// Those who are answered once the group is committed.
+    pub askers: Vec<(Job, Answer)>,
+    pub running: HashSet<(usize, TaskKey)>,
+    pub verbose: bool,
     /// In a thousand, for each chance of a fault. Zero once the world has healed.
     fault_rate: u32,
     serial: u32,
-    agenda: BTreeMap<(Millis, u32), Job>,
-    /// Those who are answered once the group is committed.
-    askers: Vec<(Job, Outcome)>,
-    running: HashSet<(usize, TaskKey)>,
-    verbose: bool,
 }
 
 impl World {
     pub fn new(seed: u64, verbose: bool) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let workspace = if random.bool() { &*SHOP } else { &*CAREFUL_SHOP };
         let (guardrail, burst_ms, replies_per_hour) =
             (random.bool(), random.i64(0..3) * 500, [0, 0, 0, 8][random.usize(..4)]);
         let settings = Settings { guardrail, burst_ms, resend_after_ms: MINUTE, replies_per_hour };
         let channels = [WHATSAPP, WHATSAPP, INSTAGRAM, WEB];
+        let paces = [Pace::default(), Pace { sends_per_second: 4, recipient_gap_ms: 2 * SECOND, recipient_burst: 3 }];
         let mut world = Self {
             now: MONDAY_MORNING,
-            engine: Engine { workspace, settings, live: vec![], disk: vec![], synced: 0, random: random.fork() },
+            engine: Engine::new(settings, random.fork()),
+            dispatcher: Dispatcher::default(),
+            pace: paces[random.usize(..2)],
             witness: Witness::new(settings),
             visitors: (0..random.usize(1..=2)).map(|_| Visitor::new(channels[random.usize(..4)])).collect(),
             fault_rate: [10, 60, 150, 300][random.usize(..4)],
@@ -104,55 +115,66 @@ impl World {
     /// Gives its log, and the hard cases that it reached.
     pub fn run(mut self) -> (Engine, BTreeSet<&'static str>) {
         for _ in 0..STEPS_MAX {
-            let next = self.next_time();
-            let group_is_open = self.engine.synced < self.engine.disk.len() || !self.askers.is_empty();
-            if group_is_open && (next != Some(self.now) || self.random.bool()) {
-                if self.fault() && self.one_in(4) { self.crash() } else { self.commit() }
+            let next_job = self.agenda.keys().next().map(|(at, _)| *at);
+            let next = next_job.into_iter().chain(self.engine.next_due()).min().map(|at| at.max(self.now));
+            if self.group_is_open() && (next_job.is_none_or(|at| at > self.now) || self.random.bool()) {
+                match self.fault().then(|| self.random.u32(..12)) {
+                    Some(0..3) => self.crash(),
+                    Some(3) => self.stall(),
+                    _ => self.commit(),
+                }
             } else if let Some(next) = next {
                 self.now = next;
-                self.step();
+                self.step(next_job.is_some_and(|at| at <= next));
             } else {
                 let reached = self.witness.settled(&self.engine);
                 return (self.engine, reached);
             }
-            self.witness.check_acknowledged(&self.engine.disk[..self.engine.synced]);
         }
         panic!("settling: still busy after {STEPS_MAX} steps");
     }
 
-    fn next_time(&self) -> Option<Millis> {
-        let timers = self.engine.live.iter().filter_map(|state| state.wake_at(self.engine.workspace));
-        timers.chain(self.agenda.keys().next().map(|(at, _)| *at)).min().map(|at| at.max(self.now))
-    }
-
-    fn step(&mut self) {
-        let (now, workspace) = (self.now, self.engine.workspace);
-        let is_due = |state: &Conversation| state.wake_at(workspace).is_some_and(|at| at <= now);
-        let job_is_due = self.agenda.keys().next().is_some_and(|(at, _)| *at <= now);
+    fn step(&mut self, job_is_due: bool) {
+        let (now, timer_is_due) = (self.now, self.engine.next_due().is_some_and(|at| at <= self.now));
         // A timer can fire after an input that arrived later.
-        let timer = self.engine.live.iter().position(is_due).filter(|_| !job_is_due || self.random.bool());
-        if let Some(conversation) = timer {
-            self.engine.decide(conversation, None, Input::Wake, now);
-            assert!(!is_due(&self.engine.live[conversation]), "settling: a timer does not advance");
+        if timer_is_due && !self.group_is_open() && (!job_is_due || self.random.bool()) {
+            self.engine.wake(now, |partitions, disk| partitions.due(disk, now));
         } else if let Some((_, job)) = self.agenda.pop_first() {
             self.perform(job);
         }
     }
 
     fn perform(&mut self, job: Job) {
-        let outcome = match job.clone() {
-            Job::Webhook { visitor, key, input } => {
-                self.engine.ingest(visitor, self.visitors[visitor].channel, &key, input, self.now);
-                Outcome::Accepted
+        let (now, fails_after) = (self.now, (self.fault() && self.one_in(3)).then(|| self.random.u32(..8)));
+        let taken_if = |taken: bool| if taken { Answer::Taken } else { Answer::Refused };
+        let granted = |granted: Option<Transmit>| granted.map_or(Answer::Refused, Answer::Granted);
+        macro_rules! execute {
+            ($command:expr) => {{
+                self.engine.disk.fails_after = fails_after;
+                self.engine.execute(now, $command)
+            }};
+        }
+        let answer: Result<Answer, Fault> = match job.clone() {
+            Job::Webhook(envelope) => execute!(Ingest(envelope)).map(|_| Answer::Taken),
+            Job::Say(say) => execute!(say).map(|said| taken_if(said.is_ok())),
+            Job::Send(send) => execute!(send).map(|message| taken_if(message.status != OutboundStatus::Refused)),
+            Job::Report(report) => execute!(report).map(|()| Answer::Taken),
+            Job::Finish(finish) => {
+                let (conversation, finished) = (finish.conversation.clone(), execute!(finish));
+                self.with_partitions(|partitions, world| _ = partitions.check_early(&conversation, now, world));
+                finished.map(|()| Answer::Taken)
             }
-            Job::Effect { conversation, input } | Job::Request { conversation, input } => {
-                self.engine.decide(conversation, None, input, self.now)
-            }
-            Job::Claim { conversation, parcel, .. } => {
-                self.witness.parcels.insert((conversation, parcel.id), words_of(&parcel));
-                self.engine.decide(conversation, None, Input::Claim { id: parcel.id }, self.now)
-            }
-            Job::Transmit { conversation, parcel, deadline } => return self.transmit(conversation, parcel, deadline),
+            Job::Act(act) => execute!(act).map(|_| Answer::Taken),
+            Job::SignIn(sign_in) => execute!(sign_in).map(|_| Answer::Taken),
+            Job::OfferSignIn(_, offer) => execute!(offer).map(|outcome| match outcome {
+                Some(Outcome::SignInCode { code }) => Answer::SignInCode(code),
+                _ => Answer::Refused,
+            }),
+            Job::Verdict(verdict) => execute!(verdict).map(granted),
+            Job::Claim(claim) => execute!(claim).map(granted),
+
+            Job::AskDelivery { conversation, task, request } => return self.ask_delivery(conversation, task, request),
+            Job::Transmit(transmit) => return self.transmit(transmit),
             Job::VisitorActs(visitor) => return self.visitor_acts(visitor),
             Job::VisitorAsks(visitor) => return self.visitor_asks(visitor),
             Job::VisitorConfirms(visitor) => return self.visitor_confirms(visitor),
@@ -160,126 +182,43 @@ impl World {
             Job::BusinessActs(visitor) => return self.business_acts(visitor),
             Job::Heal => return self.fault_rate = 0,
         };
-        self.askers.push((job, outcome));
-    }
-
-    fn sync(&mut self) {
-        for index in self.engine.synced..self.engine.disk.len() {
-            let entry = &self.engine.disk[index];
-            if self.verbose {
-                let Record { at, input, events, .. } = &entry.record;
-                println!("{} #{} {input:?}\n    {events:?}", at - MONDAY_MORNING, entry.conversation);
-            }
-            self.witness.committed(entry);
-            let (conversation, items) = (entry.conversation, entry.items.clone());
-            // A visitor who is asked to reopen the window writes in the end, even if the template was lost.
-            if entry.record.events.iter().any(|event| matches!(event, Event::WindowReopening { .. })) {
-                let delay = self.pick(&[SECOND, MINUTE, HOUR]);
-                self.after(delay, Job::VisitorAsks(self.visitor_in(conversation)));
-            }
-            // A browser reads the log, so what is committed has been sent.
-            for item in items {
-                let (text, choice) = match item.shown {
-                    Shown::Reply { text, .. } => (text, None),
-                    Shown::Card(card) => (card.text(), Some(card.approve_choice())),
-                    Shown::Visitor { .. } | Shown::Settled { .. } | Shown::Step { .. } => continue,
-                };
-                self.witness.shown_in_browser(conversation, item.index, &text, item.at);
-                self.visitor_reads(conversation, &text, choice);
+        if let Ok(Answer::Granted(Transmit { parcel, .. })) = &answer {
+            self.witness.parcels.insert((self.witness.index_of(&parcel.conversation), parcel.id), words_of(parcel));
+            self.witness.reached.extend(matches!(job, Job::Verdict(_)).then_some("claimed with its verdict"));
+        }
+        match answer {
+            Ok(answer) => self.askers.push((job, answer)),
+            Err(_) => {
+                self.witness.reached.insert("command failed half-way");
+                self.unanswered(job);
             }
         }
-        self.engine.synced = self.engine.disk.len();
-        self.witness.check_fold(&self.engine.live);
     }
 
-    fn commit(&mut self) {
-        self.sync();
-        for (job, outcome) in std::mem::take(&mut self.askers) {
-            self.answer(job, outcome);
-        }
-        self.start_tasks();
-    }
-
-    fn answer(&mut self, job: Job, outcome: Outcome) {
-        match (job.clone(), outcome) {
-            (Job::Webhook { key, input, .. }, _) => {
-                self.witness.acknowledged(key, &input);
-                if self.fault() {
-                    self.soon(job);
-                }
+    pub fn answer(&mut self, job: Job, answer: Answer) {
+        match (&job, answer) {
+            (
+                Job::Webhook(Envelope { input: Input::Message(message), .. }) | Job::Say(Say { message, .. }),
+                Answer::Taken,
+            ) => {
+                self.witness.acknowledged(message);
             }
-            (Job::Claim { conversation, parcel, .. }, Outcome::Granted { deadline }) => {
-                self.granted(conversation, parcel, deadline);
-            }
-            (Job::Claim { conversation, task, .. }, _) => drop(self.running.remove(&(conversation, task))),
-            (Job::Request { conversation, .. }, Outcome::SignInCode { code }) => {
-                self.webhook(self.visitor_in(conversation), Input::Message(text(&code)));
-            }
+            (Job::Send(send), Answer::Taken) => self.witness.will_send(send),
+            (_, Answer::Granted(transmit)) => self.granted(transmit),
+            (Job::Claim(claim), Answer::Refused) => self.witness.claim_refused(&claim.conversation, self.now),
+            (Job::OfferSignIn(visitor, _), Answer::SignInCode(code)) => self.visitor_says(*visitor, text(&code)),
             _ => {}
         }
-    }
-
-    /// The group may or may not have reached the disk. Either way, nobody has been answered.
-    fn crash(&mut self) {
-        if self.one_in(3) {
-            self.sync();
-        } else {
-            self.witness.reached.insert("unsynced writes lost");
+        // The answer is lost on its way.
+        if matches!(job, Job::Webhook(_) | Job::Say(_) | Job::Send(_)) && self.fault() {
+            self.soon(job);
         }
-        for (job, _) in std::mem::take(&mut self.askers) {
-            if matches!(job, Job::Webhook { .. }) {
-                self.soon(job);
-            }
+    }
+
+    pub fn unanswered(&mut self, job: Job) {
+        if matches!(job, Job::Webhook(_) | Job::Say(_) | Job::Send(_) | Job::Report(_) | Job::Finish(_)) {
+            self.soon(job);
         }
-        self.agenda.retain(|_, job| !matches!(job, Job::Effect { .. }));
-        self.running.clear();
-        self.now += self.pick(&[10, SECOND, SECOND, 20 * SECOND, 16 * MINUTE]);
-        self.engine.restart(self.now);
-        self.commit();
-    }
-
-    fn start_tasks(&mut self) {
-        let (live, mut running) = (std::mem::take(&mut self.engine.live), HashSet::new());
-        for (conversation, state) in live.iter().enumerate() {
-            for task in state.tasks(self.now) {
-                running.insert((conversation, task.key()));
-                if !self.running.contains(&(conversation, task.key())) {
-                    self.start(conversation, state, task);
-                }
-            }
-        }
-        (self.engine.live, self.running) = (live, running);
-    }
-
-    fn start(&mut self, conversation: usize, state: &Conversation, task: Task<'_>) {
-        let (workspace, key) = (self.engine.workspace, task.key());
-        let input = match task {
-            Task::Read { message, attachments } => {
-                Input::Read { message, readings: transcript(attachments[0].source.as_deref().unwrap_or_default()) }
-            }
-            Task::Judge { message, text } => Input::Judged { message, judgement: self.judge(&text), elapsed_ms: 1 },
-            Task::Ask { attempt } => self.ask(conversation, &state.prompt(workspace), attempt),
-            Task::Call { call, attempt } => {
-                Input::ToolAnswered { call: call.number, attempt, answer: self.call(conversation, state, call) }
-            }
-            Task::Check { message, draft, salvage } => {
-                Input::Checked { message, review: Review::of(draft, &state.rules(workspace), salvage) }
-            }
-            Task::Deliver { parcel, not_before } => {
-                let delay = (not_before - self.now).max(0) + self.latency();
-                return self.after(delay, Job::Claim { conversation, task: key, parcel });
-            }
-        };
-        self.over_the_bus(Job::Effect { conversation, input });
-    }
-
-    pub fn visitor_in(&self, conversation: usize) -> usize {
-        visitor_of(&self.engine.live[conversation])
-    }
-
-    pub fn webhook(&mut self, visitor: usize, input: Input) {
-        let key = format!("key-{}", self.number());
-        self.soon(Job::Webhook { visitor, key, input });
     }
 
     pub fn over_the_bus(&mut self, job: Job) {
@@ -300,7 +239,7 @@ impl World {
     }
 
     /// Coarse, so that things often happen at the same instant and share a commit.
-    fn latency(&mut self) -> Millis {
+    pub fn latency(&mut self) -> Millis {
         if self.fault() { self.pick(&[2, 5, 12, 90]) * SECOND } else { self.pick(&[0, 0, 50, 100, 500]) }
     }
 
