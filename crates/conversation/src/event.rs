@@ -5,7 +5,7 @@ use prusik_workspace::Line;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::prompt::{Answer, Asked, Judgement};
+use crate::prompt::{Answer, Asked, Judgement, NotePurpose};
 use crate::{
     Activity, Actor, Approval, Author, Body, Call, CloseReason, Consent, ConsentChange, Echo, Framing, Identity,
     Inbound, Millis, ModelFailure, Opening, Progress, Reading, SendId, SendOutcome, Settings, Settlement, ShownCommand,
@@ -96,6 +96,8 @@ pub enum Event {
         text: String,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         wakes: bool,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        purpose: NotePurpose,
     },
     /// The business's instruction to write to the visitor. It is judged like a visitor's message.
     Prompted {

@@ -345,15 +345,14 @@ pub enum Outcome {
 }
 
 impl Actor {
-    const ENGINE: &str = "engine";
-
     /// The engine itself, with what made it act.
     pub(crate) fn engine(cause: &str) -> Self {
-        Self { name: String::new(), via: format!("{}: {cause}", Self::ENGINE) }
+        Self { name: String::new(), via: format!("engine: {cause}") }
     }
 
+    /// Everyone else has a name.
     pub fn is_engine(&self) -> bool {
-        self.name.is_empty() && self.via.starts_with(Self::ENGINE)
+        self.name.is_empty()
     }
 }
 

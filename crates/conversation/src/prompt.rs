@@ -95,7 +95,12 @@ pub enum Message {
     /// `header` gives the date, weekday and time, and goes on a line before the text.
     Visitor { header: String, text: String, images: Vec<Image> },
     /// The engine's word to the model: a correction, a decision on a write, or what staff said.
-    Note { text: String },
+    Note {
+        text: String,
+        /// For the built-in responder. A model is given only the text.
+        #[serde(skip)]
+        purpose: NotePurpose,
+    },
     Agent {
         text: String,
         calls: Vec<PastCall>,
@@ -104,6 +109,18 @@ pub enum Message {
     },
     /// `content` is the JSON of a tool result.
     Result { call_id: String, tool: String, content: String, is_error: bool },
+}
+
+/// What the engine's note asks of the model.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NotePurpose {
+    #[default]
+    Other,
+    /// To write its last draft again, which was not sent.
+    Correction,
+    /// To take up the visitor's request again, as after a sign-in.
+    Resumption,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

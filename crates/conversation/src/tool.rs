@@ -2,15 +2,40 @@
 
 pub use prusik_workspace::{HANDOFF, KNOWLEDGE_LOOKUP, TERMINAL};
 use schemars::JsonSchema;
+use serde::de::value::{self, StrDeserializer};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Millis;
 
-/// The error key of a command that would destroy a protected place.
-pub const COMMAND_BLOCKED: &str = "command_blocked";
-/// The error key of a command that cannot be judged.
-pub const COMMAND_REFUSED: &str = "command_refused";
+/// The error keys that the engine acts on. A result may have any other, such as a backend's `not_found`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKey {
+    /// The answer that asked for it was cut off.
+    CutOff,
+    TooManyCalls,
+    UnknownTool,
+    InvalidArguments,
+    NotSignedIn,
+    /// A write may have run.
+    OutcomeUnknown,
+    /// The command would destroy a protected place.
+    CommandBlocked,
+    /// The command cannot be judged.
+    CommandRefused,
+    OverLimit,
+    TooManyPending,
+    /// Its card would show a link that is not allowed.
+    BadLink,
+    Cancelled,
+}
+
+impl From<ErrorKey> for String {
+    fn from(key: ErrorKey) -> Self {
+        serde_json::json!(key).as_str().unwrap_or_default().into()
+    }
+}
 
 /// A call that has passed validation and, if it needed one, has its approval.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,6 +53,9 @@ pub struct Call {
     /// Safe to issue again when its outcome is unknown: a read, or an idempotent write.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub repeatable: bool,
+    /// As its tool's policy said: the model wrote what it does.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub scripted: bool,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub approval: Option<String>,
     /// The fields of the result whose URLs become allowed, when not all do.
@@ -39,9 +67,9 @@ pub struct Call {
 }
 
 impl Call {
-    /// What a call of the terminal runs.
+    /// What a scripted call runs.
     pub fn command(&self) -> Option<&str> {
-        self.arguments["command"].as_str().filter(|_| self.tool == TERMINAL)
+        self.arguments["command"].as_str().filter(|_| self.scripted)
     }
 }
 
@@ -80,13 +108,19 @@ impl ToolResult {
         Self { result: ResultKind::Ok, message, data, error_key: None }
     }
 
-    pub fn error(key: &str, message: impl Into<String>) -> Self {
+    pub fn error(key: impl Into<String>, message: impl Into<String>) -> Self {
         Self { result: ResultKind::Error, message: Some(message.into()), data: None, error_key: Some(key.into()) }
+    }
+
+    pub fn key(&self) -> Option<ErrorKey> {
+        ErrorKey::deserialize(StrDeserializer::<value::Error>::new(self.error_key.as_deref()?)).ok()
     }
 
     /// The command block's reason, if this refusal is its doing.
     pub fn command_block(&self) -> Option<&str> {
-        self.message.as_deref().filter(|_| matches!(self.error_key.as_deref(), Some(COMMAND_BLOCKED | COMMAND_REFUSED)))
+        self.message
+            .as_deref()
+            .filter(|_| matches!(self.key(), Some(ErrorKey::CommandBlocked | ErrorKey::CommandRefused)))
     }
 
     pub fn to_json(&self) -> String {

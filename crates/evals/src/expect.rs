@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use prusik_conversation::{Body, Event, HANDOFF, ResultKind, ToolResult};
+use prusik_conversation::{Body, Event, ResultKind, ToolResult};
 use prusik_messages::CaseCall;
 use prusik_workspace::Workspace;
 use serde_json::Value;
@@ -82,9 +82,7 @@ impl Expect {
             if !seen.calls.values().any(|(call, _)| !call.refused && wanted.fits(call)) {
                 let (tool, with) = wanted.parts();
                 let with = with.map(|with| format!(" with {}", Value::Object(with.clone()))).unwrap_or_default();
-                let built_in =
-                    [prusik_conversation::KNOWLEDGE_LOOKUP, HANDOFF, prusik_conversation::TERMINAL].contains(&tool);
-                let absent = if built_in || workspace.tool(tool).is_some() { "" } else { ", which this version lacks" };
+                let absent = if workspace.tool(tool).is_some() { "" } else { ", which this version lacks" };
                 reasons.push(format!("it did not call {tool}{with}{absent}"));
             }
         }

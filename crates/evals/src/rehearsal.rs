@@ -6,10 +6,10 @@
 use prusik_conversation::prompt::{Answer, Judgement, RequestedCall};
 use prusik_conversation::{
     Actor, Address, Attachment, Call, Carried, Content, Conversation, ConversationId, Endpoint, Env, Event, Handoff,
-    Identity, Inbound, Input, KNOWLEDGE_LOOKUP, Millis, Opening, Outreach, Reading, Review, Seed, SendOutcome,
-    Settings, StaffAction, Task, Terms, ToolAnswer, Window,
+    Identity, Inbound, Input, Millis, Opening, Outreach, Reading, Review, Seed, SendOutcome, Settings, StaffAction,
+    Task, Terms, ToolAnswer, Window,
 };
-use prusik_workspace::Approver;
+use prusik_workspace::{Approver, Run};
 use serde_json::Value;
 
 use crate::case::{File, Step};
@@ -214,11 +214,12 @@ impl<'a, W: World> Rehearsal<'a, W> {
     }
 
     async fn answer(&mut self, call: &Call) -> Result<ToolAnswer, Doubt> {
-        if call.tool == KNOWLEDGE_LOOKUP {
-            return Ok(self.world.look_up(call).await);
-        }
         // A write of the past is never made again, and a command is never run.
-        let may_run = call.command().is_none();
+        let may_run = match self.trial.workspace.tool(&call.tool).map(|tool| &tool.run) {
+            Some(Run::Knowledge) => return Ok(self.world.look_up(call).await),
+            Some(Run::Http(_)) => true,
+            Some(Run::Terminal | Run::Handoff) | None => false,
+        };
         let live = may_run && self.trial.live_tools && (self.testing || !call.write);
         if !(live && self.testing)
             && let Some(answer) = self.recorded(call)

@@ -137,7 +137,7 @@ async fn each_suggestion_reaches_its_tool_with_no_model() {
         parameters: parameters.clone(),
     };
     let mut tools: Vec<_> =
-        EXAMPLE.tools.iter().map(|tool| spec(&tool.name, &tool.description, &tool.parameters)).collect();
+        EXAMPLE.tool_files().map(|tool| spec(&tool.name, &tool.description, &tool.parameters)).collect();
     tools.push(spec("knowledge_lookup", "", &json!({})));
     let (model, demo) = (prusik_model::Model::from_settings(&|_| None).unwrap(), Demo::start().await);
     let mut called = Vec::new();
@@ -145,7 +145,7 @@ async fn each_suggestion_reaches_its_tool_with_no_model() {
         let messages = vec![Message::Visitor { header: String::new(), text: text.to_string(), images: Vec::new() }];
         let answer = model.ask(&Prompt { system: String::new(), tools: tools.clone(), messages }).await.unwrap();
         let call = answer.calls.first().unwrap_or_else(|| panic!("{text}: {}", answer.text));
-        if EXAMPLE.tool(&call.name).is_some() {
+        if EXAMPLE.tool_files().any(|tool| tool.name == call.name) {
             let result = demo.call(&call.name, &call.name, serde_json::from_str(&call.arguments).unwrap()).await;
             assert_eq!(result.error_key, None, "{text}");
         }

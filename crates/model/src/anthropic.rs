@@ -166,7 +166,7 @@ fn messages<'a>(view: View<'a>, tools: &Tools) -> Vec<Message<'a>> {
                 let (text, images) = view.visitor(header, text, images);
                 append(&mut messages, USER, text_block(text).into_iter().chain(images.into_iter().map(image_block)));
             }
-            prompt::Message::Note { text } => append(&mut messages, USER, text_block(Text::note(text))),
+            prompt::Message::Note { text, .. } => append(&mut messages, USER, text_block(Text::note(text))),
             prompt::Message::Agent { text, calls, opaque } => {
                 let layout = opaque.as_ref().filter(|_| view.opaque).and_then(|opaque| opaque["blocks"].as_array());
                 append(&mut messages, ASSISTANT, assistant(text, calls, layout, &ids, tools));

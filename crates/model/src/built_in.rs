@@ -9,7 +9,7 @@ mod wording;
 mod words;
 
 use prusik_conversation::KNOWLEDGE_LOOKUP;
-use prusik_conversation::prompt::{Answer, Message, Prompt, RequestedCall, ToolSpec};
+use prusik_conversation::prompt::{Answer, Message, NotePurpose, Prompt, RequestedCall, ToolSpec};
 use serde_json::{Value, json};
 
 use words::Said;
@@ -45,9 +45,7 @@ pub(crate) fn answer(prompt: &Prompt) -> Answer {
 /// After a correction, the step that led to the draft is taken again.
 fn without_discarded_drafts(all: &[Message]) -> (&[Message], bool) {
     let mut messages = all;
-    while let [before @ .., Message::Note { text }] = messages
-        && wording::is_correction(text)
-    {
+    while let [before @ .., Message::Note { purpose: NotePurpose::Correction, .. }] = messages {
         messages = before.split_last().filter(|(last, _)| reply(last).is_some()).map_or(before, |(_, rest)| rest);
     }
     (messages, messages.len() < all.len())
@@ -62,7 +60,7 @@ fn step(prompt: &Prompt, messages: &[Message]) -> Step {
     let mut lines: Vec<String> = notes.filter_map(wording::report).collect();
     let reports: Vec<String> = results.iter().filter_map(wording::report).collect();
     let is_request = |message: &Message| match message {
-        Message::Note { text } => wording::is_resumption(text),
+        Message::Note { purpose, .. } => *purpose == NotePurpose::Resumption,
         other => is_visitor(other),
     };
     if fresh.iter().any(is_request) || (!results.is_empty() && reports.is_empty()) {

@@ -106,7 +106,9 @@ pub(crate) fn request<'a>(view: View<'a>, tools: &Tools, options: Options<'a>) -
                 let images = images.into_iter().map(|url| Part::ImageUrl { image_url: ImageUrl { url } });
                 Message::User { content: [Part::Text { text }].into_iter().chain(images).collect() }
             }
-            prompt::Message::Note { text } => Message::User { content: vec![Part::Text { text: Text::note(text) }] },
+            prompt::Message::Note { text, .. } => {
+                Message::User { content: vec![Part::Text { text: Text::note(text) }] }
+            }
             prompt::Message::Agent { text, calls, .. } if calls.is_empty() && text.trim().is_empty() => continue,
             prompt::Message::Agent { text, calls, opaque } => {
                 assistant(text, calls, opaque.as_ref().filter(|_| view.opaque).unwrap_or(&Value::Null))

@@ -103,7 +103,7 @@ pub(crate) fn request<'a>(view: View<'a>, tools: &Tools, options: Options<'a>) -
                     _ => Content::Parts([Part::InputText { text }].into_iter().chain(images).collect()),
                 }));
             }
-            prompt::Message::Note { text } => input.push(user(Content::Text(Text::note(text)))),
+            prompt::Message::Note { text, .. } => input.push(user(Content::Text(Text::note(text)))),
             prompt::Message::Agent { text, calls, opaque } => {
                 let layout = opaque.as_ref().filter(|_| view.opaque).and_then(|opaque| opaque["items"].as_array());
                 input.extend(assistant(text, calls, layout, &ids, tools));

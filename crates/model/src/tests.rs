@@ -72,7 +72,7 @@ fn said(text: &str) -> Message {
 }
 
 fn note(text: &str) -> Message {
-    Message::Note { text: text.into() }
+    Message::Note { text: text.into(), purpose: Default::default() }
 }
 
 /// Each pair is our id of a call and the provider's.

@@ -7,8 +7,8 @@ use std::fmt;
 use prusik_checks::{Rule, Violation};
 use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{
-    COMMAND_BLOCKED, DiscardReason, Ending, Event, Need, Progress, ResultKind, SendOutcome, Settlement, TERMINAL,
-    ToolAnswer, ToolResult, Trigger,
+    DiscardReason, Ending, ErrorKey, Event, Need, Progress, ResultKind, SendOutcome, Settlement, TERMINAL, ToolAnswer,
+    ToolResult, Trigger,
 };
 use prusik_workspace::Line;
 use schemars::JsonSchema;
@@ -158,22 +158,36 @@ fn withheld(tool: &str, url: &str) -> Ruling {
 fn refused(tool: &str, result: &ToolResult) -> Option<Ruling> {
     let key = result.error_key.as_deref()?;
     if let Some(reason) = result.command_block() {
-        let remedy = if key == COMMAND_BLOCKED {
+        let remedy = if result.key() == Some(ErrorKey::CommandBlocked) {
             "No approval or setting lifts a block. Name the files or the subfolder to delete."
         } else {
             "The command must be written so that it can be judged. docs/terminal.md gives the limits."
         };
         return Some(Ruling::new(Safeguard::CommandBlock, key, reason, remedy).acting());
     }
-    let (safeguard, remedy) = match key {
-        "over_limit" => (Safeguard::Approval, format!("To permit it, change approval.limits in tools/{tool}.yml.")),
-        "bad_link" => (Safeguard::Approval, "A card shows only allowed links. Add yours to agent.links.".into()),
-        "too_many_pending" => (Safeguard::Approval, "Settle the earlier requests with `prusik approvals`.".into()),
-        "not_signed_in" => (Safeguard::Identity, "The visitor must sign in. Messengers need auth.sign_in_url.".into()),
-        "invalid_arguments" => (Safeguard::Tools, format!("Describe the parameters better in tools/{tool}.yml.")),
-        "unknown_tool" => (Safeguard::Tools, "Add the tool to agent.tools, or take it out of the instructions.".into()),
-        "outcome_unknown" => (Safeguard::Tools, SETTLE.into()),
-        "cancelled" => (Safeguard::Handoff, "Nothing: the agent starts no call once it has stopped answering.".into()),
+    let (safeguard, remedy) = match result.key() {
+        Some(ErrorKey::OverLimit) => {
+            (Safeguard::Approval, format!("To permit it, change approval.limits in tools/{tool}.yml."))
+        }
+        Some(ErrorKey::BadLink) => {
+            (Safeguard::Approval, "A card shows only allowed links. Add yours to agent.links.".into())
+        }
+        Some(ErrorKey::TooManyPending) => {
+            (Safeguard::Approval, "Settle the earlier requests with `prusik approvals`.".into())
+        }
+        Some(ErrorKey::NotSignedIn) => {
+            (Safeguard::Identity, "The visitor must sign in. Messengers need auth.sign_in_url.".into())
+        }
+        Some(ErrorKey::InvalidArguments) => {
+            (Safeguard::Tools, format!("Describe the parameters better in tools/{tool}.yml."))
+        }
+        Some(ErrorKey::UnknownTool) => {
+            (Safeguard::Tools, "Add the tool to agent.tools, or take it out of the instructions.".into())
+        }
+        Some(ErrorKey::OutcomeUnknown) => (Safeguard::Tools, SETTLE.into()),
+        Some(ErrorKey::Cancelled) => {
+            (Safeguard::Handoff, "Nothing: the agent starts no call once it has stopped answering.".into())
+        }
         _ => (Safeguard::Tools, "Read what the model was given with `prusik replay --prompt`.".into()),
     };
     let reason = format!("{tool} was not called. {}", result.message.as_deref().unwrap_or(key));

@@ -1,8 +1,8 @@
 //! Turns what the backend did into what the model is told.
 
-use prusik_conversation::{ToolAnswer, ToolResult};
+use prusik_conversation::{ErrorKey, ToolAnswer, ToolResult};
 use prusik_workspace::numbers::quote_long;
-use prusik_workspace::{Effect, Respond, Tool};
+use prusik_workspace::{Effect, Http, Respond};
 use reqwest::StatusCode;
 use serde_json::{Map, Value};
 use serde_json_path::JsonPath;
@@ -35,13 +35,13 @@ pub(crate) enum Unusable {
     ResultTooLarge,
 }
 
-pub(crate) fn answer(tool: &Tool, outcome: Outcome, mask: &Mask) -> ToolAnswer {
+pub(crate) fn answer(effect: Effect, http: &Http, outcome: Outcome, mask: &Mask) -> ToolAnswer {
     let unknown = match outcome {
-        Outcome::Answered { status, .. } => tool.effect == Effect::Write && leaves_doubt(status),
+        Outcome::Answered { status, .. } => effect == Effect::Write && leaves_doubt(status),
         Outcome::NotConnected { .. } => false,
         Outcome::TimedOut | Outcome::Cut { .. } => true,
     };
-    let unanswered = |key| match tool.effect {
+    let unanswered = |key: &str| match effect {
         Effect::Read => ToolResult::error(key, "The backend did not answer. Say that you could not check right now."),
         Effect::Write => ToolResult::error(key, "The backend did not answer, so it is unknown whether this was done."),
     };
@@ -53,13 +53,13 @@ pub(crate) fn answer(tool: &Tool, outcome: Outcome, mask: &Mask) -> ToolAnswer {
                 false => "look the call up in the backend's log, and in that of any proxy before it",
             };
             let detail = format!("status {status} can follow a write that ran; {remedy}");
-            (Some(status.as_u16()), (ToolResult::error("outcome_unknown", message), Some(detail)))
+            (Some(status.as_u16()), (ToolResult::error(ErrorKey::OutcomeUnknown, message), Some(detail)))
         }
         Outcome::Answered { status, body } => {
             let body = if status == StatusCode::NO_CONTENT { Ok(Body::default()) } else { body.and_then(Body::parse) };
             let read = match status.is_success() {
-                true => success(tool, body, mask),
-                false => failure(&tool.respond, status, &body.unwrap_or_default(), mask),
+                true => success(effect, http, body, mask),
+                false => failure(&http.respond, status, &body.unwrap_or_default(), mask),
             };
             (Some(status.as_u16()), read)
         }
@@ -70,7 +70,7 @@ pub(crate) fn answer(tool: &Tool, outcome: Outcome, mask: &Mask) -> ToolAnswer {
             (None, (result, Some(detail)))
         }
         Outcome::TimedOut => {
-            let timeout_ms = tool.request.timeout_ms;
+            let timeout_ms = http.request.timeout_ms;
             let detail = format!("no answer in {timeout_ms} ms; check the backend, or raise request.timeout");
             (None, (unanswered("timeout"), Some(detail)))
         }
@@ -112,10 +112,10 @@ impl Body {
     }
 }
 
-fn success(tool: &Tool, body: Result<Body, Unusable>, mask: &Mask) -> (ToolResult, Option<String>) {
-    let write = tool.effect == Effect::Write;
-    let body = if write && tool.respond.data.is_empty() { Ok(Body::default()) } else { body };
-    let unusable = match body.and_then(|body| map(&tool.respond, &body, mask)) {
+fn success(effect: Effect, http: &Http, body: Result<Body, Unusable>, mask: &Mask) -> (ToolResult, Option<String>) {
+    let write = effect == Effect::Write;
+    let body = if write && http.respond.data.is_empty() { Ok(Body::default()) } else { body };
+    let unusable = match body.and_then(|body| map(&http.respond, &body, mask)) {
         Ok(mapped) => return mapped,
         Err(unusable) => unusable,
     };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use prusik_conversation::ToolAnswer;
 use prusik_http::{Unread, read_text, root_cause};
 use prusik_identity::{SignedCall, Signer};
-use prusik_workspace::{Effect, Tool};
+use prusik_workspace::{Effect, Http, Tool};
 use reqwest::{Client, ClientBuilder, Response};
 
 use crate::Invocation;
@@ -45,26 +45,29 @@ impl Caller {
     /// A write is sent once. A read may be sent again, within the tool's one time-out.
     pub async fn call(&self, tool: &Tool, call: &Invocation<'_>) -> ToolAnswer {
         let started = Instant::now();
-        let (request, signature) = match self.signed(tool, call) {
+        let Some(http) = tool.http() else {
+            return Refusal::NotConfigured(format!("{} is built in, and has no request", tool.name)).into_answer();
+        };
+        let (request, signature) = match self.signed(tool, http, call) {
             Ok(signed) => signed,
             Err(refusal) => return refusal.into_answer(),
         };
-        let deadline = started + Duration::from_millis(tool.request.timeout_ms);
-        let outcome = match tool.effect {
+        let deadline = started + Duration::from_millis(http.request.timeout_ms);
+        let outcome = match tool.policy.effect {
             Effect::Read => send_with_retries(&self.reads, &request, deadline).await,
             Effect::Write => send(&self.writes, &request, deadline).await,
         };
         let elapsed_ms = started.elapsed().as_millis().try_into().unwrap_or_default();
-        ToolAnswer { elapsed_ms, ..answer(tool, outcome, &Mask::new(tool, call, &signature)) }
+        ToolAnswer { elapsed_ms, ..answer(tool.policy.effect, http, outcome, &Mask::new(tool, call, &signature)) }
     }
 
-    fn signed(&self, tool: &Tool, call: &Invocation<'_>) -> Result<(Prepared, String), Refusal> {
+    fn signed(&self, tool: &Tool, http: &Http, call: &Invocation<'_>) -> Result<(Prepared, String), Refusal> {
         if !tool.understood {
             let detail = "this release cannot apply all that the tool's stored file holds; \
                           run the release that pushed it, or run `prusik check` and push again";
             return Err(Refusal::NotConfigured(detail.into()));
         }
-        let mut request = prepare(tool, call)?;
+        let mut request = prepare(tool, &http.request, call)?;
         let signed = SignedCall {
             audience: call.slug,
             method: request.method.as_str(),

@@ -30,7 +30,7 @@ pub(crate) struct Mask {
 impl Mask {
     /// The signature is masked because it holds the URL, and so any secret in that.
     pub fn new(tool: &Tool, call: &Invocation<'_>, signature: &str) -> Self {
-        let in_base_url = placeholder::scan(&tool.request.base_url);
+        let in_base_url = placeholder::scan(tool.http().map_or("", |http| &http.request.base_url));
         let mut secrets = vec![signature.to_owned()];
         secrets.extend(call.token.map(|token| token.expose_secret().to_owned()));
         for (name, secret) in call.secrets {

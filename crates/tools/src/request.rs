@@ -24,9 +24,8 @@ pub(crate) struct Prepared {
     pub body: Option<Vec<u8>>,
 }
 
-pub(crate) fn prepare(tool: &Tool, call: &Invocation<'_>) -> Result<Prepared, Refusal> {
-    let request = &tool.request;
-    let values = Values::new(tool, call)?;
+pub(crate) fn prepare(tool: &Tool, request: &Request, call: &Invocation<'_>) -> Result<Prepared, Refusal> {
+    let values = Values::new(tool, request, call)?;
     let method = Method::from_bytes(request.method.as_bytes())
         .map_err(|_| Refusal::NotConfigured("request.method is not an HTTP method; run `prusik check`".into()))?;
     let mut url = url(request, &values)?;
@@ -45,8 +44,8 @@ pub(crate) fn prepare(tool: &Tool, call: &Invocation<'_>) -> Result<Prepared, Re
     headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
     // The same body from arguments whose long numbers are floats shows which of its strings are numbers.
     let [arguments, _] = &tool.bounding_arguments(call.arguments);
-    let shape =
-        Values::new(tool, &Invocation { arguments, ..*call })?.json(request.body.as_ref().unwrap_or(&Value::Null))?;
+    let shape = Values::new(tool, request, &Invocation { arguments, ..*call })?
+        .json(request.body.as_ref().unwrap_or(&Value::Null))?;
     let body = body.map(|body| encode(&body, &shape.unwrap_or_default(), &mut headers));
     Ok(Prepared { method, url, headers, body })
 }

@@ -1,8 +1,8 @@
 //! Fills placeholders. Only the developer's template is scanned, so a value is never expanded in turn.
 
-use prusik_conversation::{ToolAnswer, ToolResult};
+use prusik_conversation::{ErrorKey, ToolAnswer, ToolResult};
 use prusik_workspace::placeholder::{self, Placeholder};
-use prusik_workspace::{Access, Tool};
+use prusik_workspace::{Access, Request, Tool};
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
@@ -34,13 +34,15 @@ impl Refusal {
 
     pub fn into_answer(self) -> ToolAnswer {
         let (key, message, detail) = match self {
-            Self::NotSignedIn => ("not_signed_in", "The visitor must sign in first.".into(), None),
-            Self::NoPhoneNumber => {
-                ("no_phone_number", "This needs the visitor's WhatsApp number, and there is none here.".into(), None)
-            }
-            Self::InvalidArguments(message) => ("invalid_arguments", message, None),
+            Self::NotSignedIn => (String::from(ErrorKey::NotSignedIn), "The visitor must sign in first.".into(), None),
+            Self::NoPhoneNumber => (
+                "no_phone_number".into(),
+                "This needs the visitor's WhatsApp number, and there is none here.".into(),
+                None,
+            ),
+            Self::InvalidArguments(message) => (ErrorKey::InvalidArguments.into(), message, None),
             Self::NotConfigured(detail) => {
-                ("not_configured", "This tool is not set up yet, so nothing was done.".into(), Some(detail))
+                ("not_configured".into(), "This tool is not set up yet, so nothing was done.".into(), Some(detail))
             }
         };
         ToolAnswer { result: ToolResult::error(key, message), status: None, unknown: false, detail, elapsed_ms: 0 }
@@ -52,13 +54,15 @@ pub(crate) struct Values<'a> {
 }
 
 impl<'a> Values<'a> {
-    pub fn new(tool: &Tool, call: &'a Invocation<'a>) -> Result<Self, Refusal> {
+    pub fn new(tool: &Tool, request: &Request, call: &'a Invocation<'a>) -> Result<Self, Refusal> {
         // The core refuses this first; it is too important to check only once.
-        if tool.access == Access::Private && (call.subject.is_none() || (call.token.is_none() && tool.uses_token())) {
+        if tool.policy.access == Access::Private
+            && (call.subject.is_none() || (call.token.is_none() && tool.uses_token()))
+        {
             return Err(Refusal::NotSignedIn);
         }
         let values = Self { call };
-        for name in &tool.request.requires {
+        for name in &request.requires {
             let text = format!("${name}");
             if let Some((_, found)) = placeholder::scan(&text).iter().find(|(_, found)| values.get(*found).is_none()) {
                 return Err(Refusal::missing(*found));

@@ -2,10 +2,9 @@
 //! today's types alone.
 //!
 //! Records of rules version 1 lack what the fold then worked out for itself: a message's parts, and a terminal
-//! command's file names and shown text. Nor do they say which links reached a backend, what their channel
-//! could do, or whether a cap kept the model from answering. Today's code supplies these, with one difference.
-//! How many parts a message had is taken from the sends that were recorded, so no
-//! change to rendering can send a part of it again.
+//! command's file names and shown text. Nor do they say which links reached a backend, what their channel could do, why
+//! the model failed or what a note to it was for. Today's code supplies these, with one difference that matters. How
+//! many parts a message had is taken from the sends that were recorded, so no change to rendering can send a part again.
 
 mod consent;
 mod endpoints;
@@ -14,6 +13,7 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use prusik_conversation::prompt::NotePurpose;
 use prusik_conversation::{Body, Conversation, Event, Input, ModelFailure, Opening, Record, TERMINAL, facts};
 use serde_json::Value;
 
@@ -52,6 +52,9 @@ pub fn upgrade_record(record: &mut Record) {
     for event in &mut record.events {
         match event {
             Event::Opened(opening) => open(opening),
+            Event::CallAccepted(call) => call.scripted = call.tool == TERMINAL,
+            Event::ApprovalRequested(approval) => approval.call.scripted = approval.call.tool == TERMINAL,
+            Event::ModelTold { text, purpose, .. } => *purpose = purpose_of(text),
             Event::ModelFailed { cause, reason, .. } if reason.starts_with(CAP_REACHED) => {
                 *cause = ModelFailure::CapReached
             }
@@ -99,6 +102,16 @@ pub fn upgrade(records: &mut [Record], left: Left) {
             }
             other => add_terminal_facts(other, &mut commands),
         }
+    }
+}
+
+fn purpose_of(note: &str) -> NotePurpose {
+    if note.starts_with("Your reply") && note.contains("not sent") {
+        NotePurpose::Correction
+    } else if note.starts_with("Carry on") {
+        NotePurpose::Resumption
+    } else {
+        NotePurpose::Other
     }
 }
 

@@ -1,8 +1,14 @@
-//! Reads a model's arguments as it meant them, where the tool's schema says what that was.
+//! Checks a model's arguments, and reads them as it meant them where the tool's schema says what that was.
 
-use serde_json::{Number, Value};
+use serde_json::{Map, Number, Value};
 
-use crate::{Tool, numbers};
+use crate::json::descendants;
+use crate::tool::Validator;
+use crate::{Access, Tool, numbers};
+
+const IDENTITIES: [&str; 6] = ["userid", "customerid", "accountid", "memberid", "patientid", "subject"];
+const ARGUMENT_ERRORS_MAX: usize = 3;
+const ARGUMENT_ERROR_CHARS_MAX: usize = 200;
 
 /// One step into a value.
 #[derive(Clone)]
@@ -12,6 +18,27 @@ enum Step {
 }
 
 impl Tool {
+    /// The error is short, and written for the model.
+    pub fn check_arguments(&self, arguments: &Value) -> Result<(), String> {
+        let schema = match &self.validator {
+            Some(Validator::OneString(name)) if arguments[name].is_string() => return Ok(()),
+            Some(Validator::OneString(name)) => return Err(format!("{name} must be a string")),
+            Some(Validator::Schema(schema)) => Some(&**schema),
+            None => None,
+        };
+        if !arguments.is_object() {
+            return Err("the arguments must be a JSON object".to_owned());
+        }
+        // A free-form object could carry a name that the schema may not declare.
+        let mut names = descendants([arguments]).filter_map(Value::as_object).flat_map(Map::keys);
+        if self.policy.access == Access::Private && names.any(|name| names_an_identity(name)) {
+            return Err("the arguments cannot say who the visitor is; leave out any user or account id".to_owned());
+        }
+        let [below, above] = self.bounding_arguments(arguments);
+        check_schema(schema, &below)?;
+        if above == below { Ok(()) } else { check_schema(schema, &above) }
+    }
+
     /// Leaves out each `null` field that the schema does not allow, and writes `2.0` as `2`.
     pub fn settle_arguments(&self, arguments: &mut Value) {
         visit(arguments, &mut Vec::new(), &mut |value, path| match value {
@@ -59,6 +86,28 @@ impl Tool {
         // Only a schema with a validator is known to be finite.
         self.validator.is_some() && allows(&self.parameters, &self.parameters, path, kind) == Some(false)
     }
+}
+
+/// Whether a model could choose whose data it reads by filling a field of this name.
+pub(crate) fn names_an_identity(name: &str) -> bool {
+    let letters: String = name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect();
+    IDENTITIES.contains(&letters.as_str())
+}
+
+fn check_schema(schema: Option<&jsonschema::Validator>, arguments: &Value) -> Result<(), String> {
+    let problems: Vec<String> = schema
+        .iter()
+        .flat_map(|validator| validator.iter_errors(arguments))
+        .take(ARGUMENT_ERRORS_MAX)
+        .map(|error| {
+            let problem = match error.instance_path.as_str().strip_prefix('/') {
+                Some(path) => format!("{path}: {}", error.masked_with("the value")),
+                None => error.masked_with("the input").to_string(),
+            };
+            problem.chars().take(ARGUMENT_ERROR_CHARS_MAX).collect()
+        })
+        .collect();
+    if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
 }
 
 fn visit(value: &mut Value, path: &mut Vec<Step>, change: &mut impl FnMut(&mut Value, &[Step])) {

@@ -9,6 +9,8 @@ mod description;
 mod diagnostic;
 mod folder;
 mod hours;
+mod http;
+mod json;
 mod layout;
 pub mod limits;
 mod lines;
@@ -16,6 +18,7 @@ mod load;
 mod meaning;
 pub mod numbers;
 pub mod placeholder;
+mod policy;
 mod pool;
 mod source;
 mod starter;
@@ -31,18 +34,18 @@ pub use cases::{CASES_FOLDER, Objection, case_name, check_case_totals, parse_yam
 pub use diagnostic::{Diagnostic, Severity};
 pub use folder::find;
 pub use hours::Hours;
+pub use http::{Http, Request, Respond, Selection};
 pub use lines::Line;
 pub use meaning::NotAWorkspace;
 pub use phonenumber::country::Id as Country;
+pub use policy::{Access, Approval, Approver, Effect, Limit, Policy, TerminalApprovals};
 pub use pool::Pool;
 pub use source::Source;
 pub use starter::{slug_for, starter};
 pub use syntax::{manifest_schema, tool_schema};
 pub use text::Text;
-pub use tool::{
-    Access, Approval, Approver, Effect, HANDOFF, KNOWLEDGE_LOOKUP, Limit, Request, Respond, Selection, TERMINAL, Tool,
-};
+pub use tool::{HANDOFF, KNOWLEDGE_LOOKUP, Run, TERMINAL, Tool};
 pub use workspace::{
-    Agent, AllowedUrl, Auth, AuthKeys, Business, Document, Guardrail, Handoff, Link, OnFailure, ReopenTemplate,
-    TerminalApprovals, Widget, Workspace,
+    Agent, AllowedUrl, Auth, AuthKeys, Business, Document, Guardrail, Handoff, Link, OnFailure, ReopenTemplate, Widget,
+    Workspace,
 };

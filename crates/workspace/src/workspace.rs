@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Country, Diagnostic, Hours, Line, Source, Text, Tool, lines::Language};
+use crate::{Country, Diagnostic, Hours, Line, Run, Source, Text, Tool, lines::Language};
 
 #[derive(Debug, Clone)]
 pub struct Workspace {
@@ -16,7 +16,7 @@ pub struct Workspace {
     pub slug: String,
     pub business: Business,
     pub agent: Agent,
-    /// The tool files that `agent.tools` lists, in its order.
+    /// All that the model may call: the tool files in the order of `agent.tools`, and then the built-in tools.
     pub tools: Vec<Tool>,
     pub knowledge: Vec<Document>,
     pub allowed_urls: Vec<AllowedUrl>,
@@ -29,7 +29,6 @@ pub struct Workspace {
     /// By the name of their channel.
     pub reopen_templates: BTreeMap<String, ReopenTemplate>,
     pub widget: Widget,
-    pub terminal_approvals: TerminalApprovals,
     pub(crate) language: Language,
     pub(crate) rewordings: BTreeMap<Line, String>,
 }
@@ -37,6 +36,15 @@ pub struct Workspace {
 impl Workspace {
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// Those that a file in `tools/` declares.
+    pub fn tool_files(&self) -> impl Iterator<Item = &Tool> {
+        self.tools.iter().filter(|tool| tool.http().is_some())
+    }
+
+    pub fn has_terminal(&self) -> bool {
+        self.tools.iter().any(|tool| matches!(tool.run, Run::Terminal))
     }
 
     /// A fixed line, with its `{placeholder}` still in it.
@@ -79,8 +87,6 @@ pub struct Agent {
     pub instructions: String,
     pub links: Vec<Link>,
     pub handoff: Option<Handoff>,
-    pub knowledge_lookup: bool,
-    pub terminal: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -162,14 +168,4 @@ pub struct Widget {
     /// As browsers send them in `Origin`, or `*`.
     pub allowed_origins: Vec<String>,
     pub accent_color: Option<String>,
-}
-
-/// Which terminal commands need approval.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TerminalApprovals {
-    #[default]
-    Risky,
-    Always,
-    Off,
 }

@@ -59,10 +59,12 @@ impl Secrets {
     ///
     /// Either the tool's address comes from secrets, which lead to a sandbox, or it is fixed, and its keys do.
     pub fn sandboxed(&self, tool: &Tool) -> Result<Arc<Values>, String> {
-        let in_url = placeholder::scan(&tool.request.base_url).into_iter().filter_map(|(_, found)| match found {
-            Placeholder::Env(name) => Some(name.to_owned()),
-            _ => None,
-        });
+        let in_url = placeholder::scan(tool.http().map_or("", |http| &http.request.base_url)).into_iter().filter_map(
+            |(_, found)| match found {
+                Placeholder::Env(name) => Some(name.to_owned()),
+                _ => None,
+            },
+        );
         let mut deciding: BTreeSet<String> = in_url.collect();
         if deciding.is_empty() {
             deciding.extend(tool.secret_names());
@@ -79,7 +81,7 @@ impl Secrets {
 
     /// The values for a call. Outside live, a write that could reach the live backend is refused, with the remedy.
     pub fn for_call(&self, env: Env, tool: &Tool) -> Result<Arc<Values>, String> {
-        match (env, tool.effect) {
+        match (env, tool.policy.effect) {
             (Env::Live, _) => Ok(self.merged().live.clone()),
             (Env::Preview, Effect::Read) => Ok(self.merged().preview.clone()),
             (Env::Preview, Effect::Write) => self.sandboxed(tool).map_err(|remedy| {

@@ -62,7 +62,7 @@ pub(crate) fn after_uploads<F: Future>(
 ) -> impl Future<Output = F::Output> + use<F> {
     let due = state
         .uploads_due()
-        .filter(|_| workspace.agent.terminal)
+        .filter(|_| workspace.has_terminal())
         .map(|(subject, files)| (engine.clone(), key.clone(), owner(&engine.log, state.env, subject), files.to_vec()));
     async move {
         if let Some((engine, key, owner, files)) = due {

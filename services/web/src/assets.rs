@@ -55,7 +55,7 @@ pub(crate) async fn widget(State(web): State<Arc<Web>>, request: HeaderMap) -> R
         "agent": workspace.agent.name,
         "language": workspace.business.language,
         "accent": workspace.widget.accent_color,
-        "terminal": workspace.agent.terminal,
+        "terminal": workspace.has_terminal(),
         "messageCharsMax": MESSAGE_CHARS_MAX,
         "fileBytesMax": MEDIA_BYTES_MAX,
         "styles": STYLES.concat(),

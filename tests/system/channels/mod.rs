@@ -7,6 +7,7 @@ mod contacts;
 mod doctor;
 mod echoes;
 pub mod files;
+mod made_up;
 mod media;
 mod outreach;
 mod quotes;

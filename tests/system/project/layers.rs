@@ -69,3 +69,18 @@ fn the_fold_calls_no_renderer_link_finder_or_validator() {
         assert_eq!(source.lines().filter(suspect).find(|line| !allowed.contains(line)), None, "in {}", path.display());
     }
 }
+
+#[test]
+fn the_core_names_no_channel() {
+    // `terminal` is also a tool's name, so it is looked for only as a channel.
+    let names = ["whatsapp", "instagram", "\"web\"", "\"terminal\"", "::web", "channel::new", "channel::parse(\""];
+    let mut paths = vec![root().join("crates/conversation/src")];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(std::fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+        } else {
+            let source = std::fs::read_to_string(&path).unwrap().to_lowercase();
+            assert_eq!(names.iter().find(|name| source.contains(**name)), None, "in {}", path.display());
+        }
+    }
+}

@@ -1,12 +1,13 @@
 //! Confirm before write. Only a visitor's tap or code, or a staff action, settles a request: the model has no way in.
 
-use prusik_checks::bad_links;
-use prusik_workspace::{Approver, Line};
+use prusik_checks::{bad_links, bad_links_in_command};
+use prusik_workspace::{Approver, Line, Tool};
 
 use super::writes::{is_twin, running};
 use super::{Decision, card, refused};
 use crate::{
-    Actor, Approval, Author, Body, Call, DiscardReason, Event, Inbound, Outcome, ResultKind, Settlement, ToolResult,
+    Actor, Approval, Author, Body, Call, Card, DiscardReason, ErrorKey, Event, Inbound, Outcome, ResultKind,
+    Settlement, ToolResult,
 };
 
 const PENDING_MAX: usize = 10;
@@ -24,59 +25,61 @@ pub(super) struct Confirm {
 }
 
 impl Decision<'_> {
-    /// Passes a call that may run now. Otherwise gives what the model is told in place of a result.
-    pub(super) fn require_approval(&mut self, call: Call) -> Result<Call, Box<ToolResult>> {
-        if call.command().is_some() {
-            return self.judge_command(call);
+    /// Makes the call a pending request, and gives what the model is told in place of a result.
+    /// `risk` is the command guard's reason to ask.
+    pub(super) fn request_approval(
+        &mut self,
+        tool: &Tool,
+        rule: &prusik_workspace::Approval,
+        mut call: Call,
+        risk: Option<&str>,
+    ) -> ToolResult {
+        if let Some(refusal) = self.lack_of_room(&call, rule.by) {
+            return refusal;
         }
-        let Some((tool, rule)) = self.workspace.tool(&call.tool).and_then(|tool| Some((tool, tool.approval.as_ref()?)))
-        else {
-            return Ok(call);
-        };
-        if let Some(problem) = tool.exceeded_limit(&call.arguments) {
-            return Err(ToolResult::error("over_limit", format!("This request is not allowed: {problem}.")).into());
-        }
-        self.check_room(&call, rule.by)?;
-
         let (id, expires_at) = (self.secret_id("approval"), self.now.saturating_add(rule.expires_in_ms));
-        let card = card::draw(self.workspace, tool, &call.arguments, &id, self.new_code(), expires_at);
-        if rule.by == Approver::Visitor {
-            let mut allowed = self.state.rules(self.workspace).allowed_urls;
-            // What the developer wrote into the card is not the model's doing.
-            let own = bad_links(rule.summary.as_ref().unwrap_or(&tool.description), &allowed);
-            allowed.extend(own.into_iter().map(|violation| violation.text));
-            if let Some(bad) = bad_links(&card.text(), &allowed).first() {
-                return Err(ToolResult::error("bad_link", format!("This request was refused. {}", bad.reason)).into());
+        let card = match call.command().zip(risk) {
+            Some((command, risk)) => {
+                card::draw_command(self.workspace, command, risk, &id, self.new_code(), expires_at)
             }
+            None => card::draw(self.workspace, tool, &call.arguments, &id, self.new_code(), expires_at),
+        };
+        if rule.by == Approver::Visitor
+            && let Some(refusal) = self.bad_link_on(&card, rule.summary.as_ref().unwrap_or(&tool.description))
+        {
+            return ToolResult::error(ErrorKey::BadLink, refusal);
         }
+        call.approval = Some(id.clone());
         let (by, needs_token) = (rule.by, tool.uses_token());
-        Err(self.request(Approval { id, call, by, expires_at, needs_token, card }).into())
+        self.emit(Event::ApprovalRequested(Box::new(Approval { id, call, by, expires_at, needs_token, card })));
+        pending(by)
+    }
+
+    /// `summary` is what the developer wrote into the card, which is not the model's doing.
+    fn bad_link_on(&self, card: &Card, summary: &str) -> Option<String> {
+        let mut allowed = self.state.rules(self.workspace).allowed_urls;
+        if card.command.is_some() {
+            let bad = bad_links_in_command(&card.text(), &allowed);
+            return bad.first().map(|bad| format!("This command was refused. {}", bad.reason));
+        }
+        allowed.extend(bad_links(summary, &allowed).into_iter().map(|violation| violation.text));
+        bad_links(&card.text(), &allowed).first().map(|bad| format!("This request was refused. {}", bad.reason))
     }
 
     /// Refuses a request that is already open, or one too many.
-    pub(super) fn check_room(&self, call: &Call, by: Approver) -> Result<(), Box<ToolResult>> {
+    fn lack_of_room(&self, call: &Call, by: Approver) -> Option<ToolResult> {
         if self.state.calls.iter().any(|open| is_twin(&open.call, call)) {
-            return Err(running().into());
+            return Some(running());
         }
         if self.state.approvals.pending.iter().any(|approval| is_twin(&approval.call, call)) {
-            return Err(pending(by).into());
+            return Some(pending(by));
         }
-        if self.state.approvals.pending.len() >= PENDING_MAX {
-            return Err(
-                ToolResult::error("too_many_pending", "Too many requests await approval. Wait for an answer.").into()
-            );
-        }
-        Ok(())
+        let too_many = "Too many requests await approval. Wait for an answer.";
+        (self.state.approvals.pending.len() >= PENDING_MAX)
+            .then(|| ToolResult::error(ErrorKey::TooManyPending, too_many))
     }
 
-    pub(super) fn request(&mut self, mut approval: Approval) -> ToolResult {
-        approval.call.approval = Some(approval.id.clone());
-        let result = pending(approval.by);
-        self.emit(Event::ApprovalRequested(Box::new(approval)));
-        result
-    }
-
-    pub(super) fn new_code(&self) -> String {
+    fn new_code(&self) -> String {
         let draw = |round: u32| -> String {
             let bytes = self.random(&format!("code {round}")).into_iter().take(CODE_CHARS);
             let alphabets = [CODE_LETTERS, CODE_DIGITS].into_iter().cycle();

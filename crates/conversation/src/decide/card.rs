@@ -23,7 +23,7 @@ pub(super) fn draw(
     let fields =
         names.into_iter().filter_map(|name| Some(Field { label: label(&schemas[name], name), value: shown(name)? }));
 
-    let summary = tool.approval.as_ref().and_then(|rule| rule.summary.as_deref());
+    let summary = tool.policy.approval.as_ref().and_then(|rule| rule.summary.as_deref());
     Card {
         summary: summary.map_or_else(|| tool.description.trim().into(), |summary| fill(summary.trim(), shown)),
         fields: fields.collect(),

@@ -6,7 +6,7 @@
 use prusik_workspace::Line;
 
 use super::{Decision, refused};
-use crate::{CloseReason, Event, Identity, Millis, Outcome, ToolResult};
+use crate::{CloseReason, ErrorKey, Event, Identity, Millis, Outcome, ToolResult};
 
 const LINK_LIFE_MS: Millis = 15 * 60 * 1000;
 const CODE_DIGITS: usize = 6;
@@ -38,7 +38,7 @@ impl Decision<'_> {
         } else {
             "The visitor is not signed in. Ask them to sign in first."
         };
-        ToolResult::error("not_signed_in", message)
+        ToolResult::error(ErrorKey::NotSignedIn, message)
     }
 
     /// Whether the visitor now has a link that works.
@@ -84,7 +84,7 @@ impl Decision<'_> {
             Some(identity) => {
                 self.on_signed_in(&identity);
                 self.say(Line::SignedIn);
-                self.tell_model("Carry on with what the visitor asked for before signing in.".into(), true);
+                self.resume_model("Carry on with what the visitor asked for before signing in.");
             }
             None => {
                 self.emit(Event::SignInCodeWrong);

@@ -4,15 +4,11 @@ use prusik_checks::{Amount, Provenance, find_exact_texts, find_urls, known_amoun
 use serde_json::Value;
 
 use super::Decision;
-use crate::{Call, Carried, Event, KNOWLEDGE_LOOKUP, Outreach};
+use crate::{Call, Carried, Event, Outreach};
 
 impl Decision<'_> {
     /// Remembers the links that a call's arguments take to the backend, which may then give them back.
     pub(super) fn carry_links(&mut self, call: &Call) {
-        // A lookup gives back only what the workspace holds.
-        if call.tool == KNOWLEDGE_LOOKUP {
-            return;
-        }
         let mut carried = found_in(&strings(&call.arguments), link_marks);
         carried.retain(|mark| !self.state.links.carried.contains(mark));
         if !carried.is_empty() {

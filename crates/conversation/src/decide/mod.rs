@@ -11,17 +11,18 @@ mod handoff;
 mod identity;
 mod links;
 mod outreach;
+mod policy;
 mod restore;
 mod sending;
 mod staff;
 mod statuses;
-mod terminal;
 mod turn;
 mod visitor;
 mod writes;
 
 use prusik_workspace::{Line, Workspace};
 
+use crate::prompt::NotePurpose;
 use crate::transcript::Item;
 use crate::{
     Author, Body, CloseReason, Conversation, DiscardReason, Event, Input, Millis, Need, Outcome, Seed, Terms, facts,
@@ -184,7 +185,17 @@ impl Decision<'_> {
     }
 
     fn tell_model(&mut self, text: String, wakes: bool) {
-        self.emit(Event::ModelTold { text, wakes });
+        self.emit(Event::ModelTold { text, wakes, purpose: NotePurpose::Other });
+    }
+
+    /// Says why its draft was not sent.
+    fn correct_model(&mut self, text: String) {
+        self.emit(Event::ModelTold { text, wakes: false, purpose: NotePurpose::Correction });
+    }
+
+    /// Has it take up the visitor's request again.
+    fn resume_model(&mut self, text: &str) {
+        self.emit(Event::ModelTold { text: text.into(), wakes: true, purpose: NotePurpose::Resumption });
     }
 
     /// Different for each use within a decision.

@@ -2,7 +2,7 @@
 
 use super::Decision;
 use crate::state::Step;
-use crate::{DiscardReason, Ending, Event, Need, Outcome, ToolAnswer, ToolResult};
+use crate::{DiscardReason, Ending, ErrorKey, Event, Need, Outcome, ToolAnswer, ToolResult};
 
 /// More numbers than a conversation takes between a backup and its restore.
 const SKIPPED_NUMBERS: u32 = 100_000;
@@ -15,7 +15,7 @@ impl Decision<'_> {
         self.void_approvals(CAUSE, |_| true);
         for call in self.state.calls.iter().map(|open| open.call.clone()).collect::<Vec<_>>() {
             let result =
-                ToolResult::error("outcome_unknown", "It is not known whether this was done. Do not repeat it.");
+                ToolResult::error(ErrorKey::OutcomeUnknown, "It is not known whether this was done. Do not repeat it.");
             let answer =
                 ToolAnswer { result, status: None, unknown: call.write, detail: Some(CAUSE.into()), elapsed_ms: 0 };
             self.record_end(&call, answer);

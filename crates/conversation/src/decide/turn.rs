@@ -23,7 +23,7 @@ impl Decision<'_> {
         self.overtake();
         // What overtook the draft has since been unsent or blocked, and the earlier question still stands.
         if self.state.owes_reply && !self.state.waiting.wakes() {
-            self.tell_model("Carry on with what the visitor asked for. They have had no reply yet.".into(), true);
+            self.resume_model("Carry on with what the visitor asked for. They have had no reply yet.");
         }
         if let Some(turn) = self.state.turn.as_ref().filter(|t| t.step == Step::Between && !self.state.round_is_open())
         {
@@ -98,10 +98,7 @@ impl Decision<'_> {
             self.on_calls(number, answer);
         } else if answer.cut_off {
             self.emit(Event::Discarded { message: number, reason: DiscardReason::CutOff });
-            self.tell_model(
-                "Your reply was cut off at the length limit and not sent. Write a shorter one.".into(),
-                false,
-            );
+            self.correct_model("Your reply was cut off at the length limit and not sent. Write a shorter one.".into());
         } else {
             self.on_silence(number, answer);
         }
@@ -146,10 +143,7 @@ impl Decision<'_> {
             );
         } else {
             let reasons: String = review.violations.iter().map(|found| format!("\n- {}", found.reason)).collect();
-            self.tell_model(
-                format!("Your reply was not sent. Write it again, without mentioning this.{reasons}"),
-                false,
-            );
+            self.correct_model(format!("Your reply was not sent. Write it again, without mentioning this.{reasons}"));
         }
         Outcome::Accepted
     }

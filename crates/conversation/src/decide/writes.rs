@@ -4,11 +4,10 @@ use prusik_workspace::Line;
 use serde_json::Value;
 
 use super::{Decision, refused};
-use crate::{Actor, Call, Event, HeldWrite, Outcome, ResultKind, Standing, ToolAnswer, ToolResult};
+use crate::{Actor, Call, ErrorKey, Event, HeldWrite, Outcome, ResultKind, Standing, ToolAnswer, ToolResult};
 
 /// Of an idempotent write whose outcome stays unknown.
 const ATTEMPTS_MAX: u32 = 3;
-const UNKNOWN_KEY: &str = "outcome_unknown";
 const UNKNOWN: &str = "No clear answer came, so it is not known whether this was done. Do not repeat it, and do not \
     say that it succeeded or failed. Staff have been alerted and will check.";
 const HELD: &str = "Nothing ran now. The same request was made earlier, and it is not known whether it was done then. \
@@ -19,7 +18,10 @@ impl Decision<'_> {
         if call.repeatable && attempt + 1 < ATTEMPTS_MAX && !self.has_lost_its_subject(call) {
             return self.emit(Event::CallStarted { call: call.number, attempt: attempt + 1 });
         }
-        self.finish(call, ToolAnswer { result: ToolResult::error(UNKNOWN_KEY, UNKNOWN), unknown: true, ..answer });
+        self.finish(
+            call,
+            ToolAnswer { result: ToolResult::error(ErrorKey::OutcomeUnknown, UNKNOWN), unknown: true, ..answer },
+        );
         // In the engine's own words, since a model may call it done or failed.
         self.say(Line::WriteUnknown);
     }
@@ -30,11 +32,11 @@ impl Decision<'_> {
         let here = call.write.then(|| self.state.held_here())?;
         let mut held = here.iter().filter(|earlier| !earlier.running).chain(&self.state.held_elsewhere);
         let earlier = held.find(|earlier| self.may_repeat(call, earlier))?;
-        Some(if earlier.running { running() } else { ToolResult::error(UNKNOWN_KEY, HELD) })
+        Some(if earlier.running { running() } else { ToolResult::error(ErrorKey::OutcomeUnknown, HELD) })
     }
 
     pub(super) fn mention_hold(&mut self, result: &ToolResult) {
-        if result.error_key.as_deref() == Some(UNKNOWN_KEY) && self.state.reported != Some(Line::WriteUnknown) {
+        if result.key() == Some(ErrorKey::OutcomeUnknown) && self.state.reported != Some(Line::WriteUnknown) {
             self.say(Line::WriteUnknown);
         }
     }

@@ -86,7 +86,9 @@ impl Conversation {
             }
             Event::SignInCodeWrong => self.sign_in_code_wrong(),
 
-            Event::ModelTold { text, wakes } => self.waiting.note(at, text.clone(), *wakes && self.agent_answers()),
+            Event::ModelTold { text, wakes, purpose } => {
+                self.waiting.note_for(*purpose, at, text.clone(), *wakes && self.agent_answers())
+            }
             Event::Prompted { message, text, terms, .. } => self.prompted(at, *message, text, *terms),
             Event::TurnStarted { version } => self.turn_started(version),
             Event::ModelAsked { attempt } => self.model_asked(*attempt),

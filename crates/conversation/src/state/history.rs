@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::waiting::Arrival;
-use crate::prompt::{Answer, Image, Message, PastCall};
+use crate::prompt::{Answer, Image, Message, NotePurpose, PastCall};
 use crate::{AttachmentKind, Content, Millis, ResultKind, Said, ToolResult};
 
 const ENTRIES_MAX: usize = 100;
@@ -31,6 +31,7 @@ enum Entry {
     },
     Note {
         text: String,
+        purpose: NotePurpose,
     },
     /// What the visitor was sent in their previous conversation.
     SentEarlier {
@@ -57,7 +58,7 @@ struct Exchange {
 impl Entry {
     fn bytes(&self) -> usize {
         match self {
-            Self::Visitor { text, .. } | Self::Note { text } | Self::SentEarlier { text, .. } => text.len(),
+            Self::Visitor { text, .. } | Self::Note { text, .. } | Self::SentEarlier { text, .. } => text.len(),
             Self::Agent { text, calls, .. } => text.len() + calls.iter().map(|call| call.bytes).sum::<usize>(),
         }
     }
@@ -102,7 +103,7 @@ impl History {
         let mut lines: Vec<String> = arrival.preamble.iter().map(|line| format!("[{line}]")).collect();
         lines.extend((!arrival.text.is_empty()).then_some(arrival.text));
         if !arrival.from_visitor {
-            return self.entries.push_back(Entry::Note { text: lines.join("\n") });
+            return self.entries.push_back(Entry::Note { text: lines.join("\n"), purpose: arrival.purpose });
         }
         let mut images = Vec::new();
         for (attachment, reading) in arrival.attachments.iter().zip(arrival.readings) {
@@ -228,11 +229,11 @@ impl History {
                     too_old = too_old.saturating_sub(images.len());
                     messages.push(Message::Visitor { header: header(*at, zone), text: text.clone(), images: shown });
                 }
-                Entry::Note { text } => messages.push(Message::Note { text: text.clone() }),
+                Entry::Note { text, purpose } => messages.push(Message::Note { text: text.clone(), purpose: *purpose }),
                 Entry::SentEarlier { at, text } => {
                     let text =
                         format!("In an earlier conversation, at {}, the visitor was sent: {text}", header(*at, zone));
-                    messages.push(Message::Note { text });
+                    messages.push(Message::Note { text, purpose: NotePurpose::Other });
                 }
                 Entry::Agent { text, calls, .. } if calls.is_empty() && text.trim().is_empty() => {}
                 Entry::Agent { text, calls, opaque, .. } => {

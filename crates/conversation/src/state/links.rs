@@ -86,7 +86,7 @@ impl Conversation {
         let declared = workspace.allowed_urls.iter().map(|allowed| &allowed.url);
         Rules {
             surface: self.capabilities.surface,
-            tools: super::tool_specs(workspace).into_iter().map(|tool| tool.name).collect(),
+            tools: workspace.tools.iter().map(|tool| tool.name.clone()).collect(),
             allowed_urls: declared.chain(self.links.urls()).cloned().collect(),
             exact_texts: workspace.exact_texts.iter().chain(&self.links.exact).cloned().collect(),
             amounts: workspace.amounts.as_ref().map(|known| known.iter().chain(&self.links.amounts).cloned().collect()),

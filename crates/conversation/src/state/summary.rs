@@ -8,7 +8,8 @@ use serde_json::Value;
 use super::{AllowedUrl, Conversation, Stage, Step};
 use crate::prompt::Judgement;
 use crate::{
-    Card, Channel, CloseReason, ConversationId, Ending, Env, Event, Handoff, Millis, Need, OptOut, Progress, ResultKind,
+    Card, Channel, CloseReason, ConversationId, Ending, Env, ErrorKey, Event, Handoff, Millis, Need, OptOut, Progress,
+    ResultKind,
 };
 
 const PREVIEW_CHARS_MAX: usize = 120;
@@ -40,7 +41,7 @@ impl Event {
         match self {
             Self::QuestionJudged { blocked, .. } => *blocked,
             Self::CallRefused { result, .. } => {
-                matches!(result.error_key.as_deref(), Some("bad_link" | "over_limit"))
+                matches!(result.key(), Some(ErrorKey::BadLink | ErrorKey::OverLimit))
                     || result.command_block().is_some()
             }
             other => matches!(other, Self::DraftRejected { .. } | Self::UrlsWithheld { .. }),

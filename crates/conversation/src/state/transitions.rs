@@ -4,10 +4,10 @@ use prusik_workspace::{Approver, Line};
 
 use super::waiting::Arrival;
 use super::{Approvals, Conversation, Drawn, OpenCall, Outgoing, Step, Turn, Unsettled};
-use crate::prompt::Answer;
+use crate::prompt::{Answer, NotePurpose};
 use crate::{
-    Activity, Address, Author, Body, DiscardReason, Framing, Handoff, Identity, Inbound, Millis, ResultKind, SendId,
-    SendOutcome, Settlement, Terms, ToolAnswer, ToolResult, Window,
+    Activity, Address, Author, Body, DiscardReason, ErrorKey, Framing, Handoff, Identity, Inbound, Millis, ResultKind,
+    SendId, SendOutcome, Settlement, Terms, ToolAnswer, ToolResult, Window,
 };
 
 const QUOTE_CHARS_MAX: usize = 300;
@@ -75,6 +75,7 @@ impl Conversation {
             readings: Vec::new(),
             unjudged: self.settings.guardrail,
             wakes: self.agent_answers() && !muted,
+            purpose: NotePurpose::Other,
             terms: None,
         });
     }
@@ -176,7 +177,7 @@ impl Conversation {
     pub(super) fn call_refused(&mut self, call: u32, result: &ToolResult) {
         self.calls.retain(|open| open.call.number != call);
         self.history.resolve(call, result);
-        if matches!(result.error_key.as_deref(), Some("invalid_arguments" | "unknown_tool" | "cut_off")) {
+        if matches!(result.key(), Some(ErrorKey::InvalidArguments | ErrorKey::UnknownTool | ErrorKey::CutOff)) {
             self.fault();
         }
     }

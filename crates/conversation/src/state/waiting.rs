@@ -1,5 +1,6 @@
 //! What has arrived and is not yet in the model's history. Nothing leaves here unread or unjudged.
 
+use crate::prompt::NotePurpose;
 use crate::{Attachment, Content, Millis, Reading, Terms};
 
 /// A burst is answered after this many quiet periods at most, however long the visitor keeps writing.
@@ -25,6 +26,7 @@ pub(crate) struct Arrival {
     pub unjudged: bool,
     /// It calls for an answer.
     pub wakes: bool,
+    pub purpose: NotePurpose,
     /// Present on the business's prompt.
     pub terms: Option<Terms>,
 }
@@ -56,7 +58,11 @@ impl Arrival {
 
 impl Waiting {
     pub fn note(&mut self, at: Millis, text: String, wakes: bool) {
-        self.items.push(Arrival { at, text, wakes, ..Arrival::default() });
+        self.note_for(NotePurpose::Other, at, text, wakes);
+    }
+
+    pub fn note_for(&mut self, purpose: NotePurpose, at: Millis, text: String, wakes: bool) {
+        self.items.push(Arrival { at, text, wakes, purpose, ..Arrival::default() });
     }
 
     pub fn get(&self, number: u32) -> Option<&Arrival> {

@@ -209,9 +209,9 @@ impl Chat {
     /// The text of the prompt's last message.
     pub fn last_told(&self) -> String {
         match self.prompt().messages.pop() {
-            Some(Message::Visitor { text, .. } | Message::Note { text } | Message::Result { content: text, .. }) => {
-                text
-            }
+            Some(
+                Message::Visitor { text, .. } | Message::Note { text, .. } | Message::Result { content: text, .. },
+            ) => text,
             other => panic!("the prompt ends with {other:?}"),
         }
     }

@@ -1,7 +1,7 @@
 //! Puts results, questions and offers of help into words.
 
 use prusik_conversation::prompt::{Message, ToolSpec};
-use prusik_conversation::{KNOWLEDGE_LOOKUP, ResultKind, ToolResult};
+use prusik_conversation::{ErrorKey, KNOWLEDGE_LOOKUP, ResultKind, ToolResult};
 use serde_json::Value;
 
 use super::arguments::spelling;
@@ -23,19 +23,9 @@ pub(super) fn report(message: &Message) -> Option<String> {
             Ok(result) => Some(outcome(&result)),
             Err(_) => Some("I could not read the answer to that.".into()),
         },
-        Message::Note { text } => noted_result(text).map(|result| outcome(&result)),
+        Message::Note { text, .. } => noted_result(text).map(|result| outcome(&result)),
         Message::Visitor { .. } | Message::Agent { .. } => None,
     }
-}
-
-/// Whether a note says that a draft failed the reply checks.
-pub(super) fn is_correction(note: &str) -> bool {
-    note.starts_with("Your reply") && note.contains("not sent")
-}
-
-/// Whether a note asks to take up the visitor's request again, as after a sign-in.
-pub(super) fn is_resumption(note: &str) -> bool {
-    note.starts_with("Carry on")
 }
 
 pub(super) fn ask_for(missing: &[Parameter]) -> String {
@@ -81,10 +71,10 @@ fn noted_result(note: &str) -> Option<ToolResult> {
 
 fn outcome(result: &ToolResult) -> String {
     let message = result.message.as_deref().map(|message| shortened(message, LINE_CHARS_MAX));
-    match (result.result, result.error_key.as_deref().unwrap_or_default()) {
+    match (result.result, result.key()) {
         (ResultKind::Pending, _) => PENDING.into(),
-        (ResultKind::Error, "not_signed_in") => "You need to be signed in for that.".into(),
-        (ResultKind::Error, "outcome_unknown") => {
+        (ResultKind::Error, Some(ErrorKey::NotSignedIn)) => "You need to be signed in for that.".into(),
+        (ResultKind::Error, Some(ErrorKey::OutcomeUnknown)) => {
             "I cannot tell whether that went through. Please check before you try again.".into()
         }
         (ResultKind::Error, _) => format!("Sorry, that did not work. {}", message.unwrap_or_default()).trim().into(),

@@ -1,6 +1,6 @@
 //! Conversations with the built-in responder.
 
-use prusik_conversation::prompt::Answer;
+use prusik_conversation::prompt::{Answer, NotePurpose};
 
 use super::*;
 use crate::built_in;
@@ -181,9 +181,16 @@ fn it_carries_on_after_a_sign_in_and_mends_a_rejected_draft() {
     assert!(
         talk.give(json!({"result": "error", "error_key": "not_signed_in"})).starts_with("You need to be signed in")
     );
-    assert_eq!(talk.hear(note("Carry on with what the visitor asked for.")).calls[0].name, "my_rides");
+    assert_eq!(
+        talk.hear(Message::Note { text: "Go on.".into(), purpose: NotePurpose::Resumption }).calls[0].name,
+        "my_rides"
+    );
     assert!(talk.give(json!({"result": "ok", "message": "See rides.example/1 today."})).contains("rides.example"));
-    assert!(talk.hear(note("Your reply was not sent. Write it again.")).text.starts_with("See today."));
+    assert!(
+        talk.hear(Message::Note { text: "Again.".into(), purpose: NotePurpose::Correction })
+            .text
+            .starts_with("See today.")
+    );
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub fn run(place: &Place) -> Result<bool> {
         Ok(workspace) => format!(
             "{} is valid: {}, {}, {}, {}.",
             workspace.slug,
-            count(workspace.tools.len(), "tool"),
+            count(workspace.tool_files().count(), "tool"),
             count(workspace.knowledge.len(), "document"),
             count(workspace.allowed_urls.len(), "allowed URL"),
             count(problems.len(), "warning"),

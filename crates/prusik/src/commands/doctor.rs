@@ -96,14 +96,17 @@ async fn model(settings: &Settings, workspace: Option<&Workspace>) -> Result<Str
         parameters: json!({"type": "object", "properties": {}}),
     };
     let tools = workspace.map(tool_specs).filter(|tools| !tools.is_empty()).unwrap_or_else(|| vec![ping()]);
-    let messages = vec![Message::Note { text: "This is a connection test. Answer with one word.".into() }];
+    let messages = vec![Message::Note {
+        text: "This is a connection test. Answer with one word.".into(),
+        purpose: Default::default(),
+    }];
     let answer =
         model.ask(&Prompt { system: "Be brief.".into(), tools, messages }).await.map_err(|failure| failure.reason)?;
     Ok(format!("{} answered in {} ms", model.describe(), answer.elapsed_ms))
 }
 
 fn backend(workspace: &Workspace) -> String {
-    match workspace.tools.len() {
+    match workspace.tool_files().count() {
         0 => "none: the workspace has no tool files".into(),
         tools => format!(
             "not tried, since a call can change things. Try the {} with `prusik chat`",
@@ -163,7 +166,7 @@ async fn visitor_keys(workspace: &Workspace) -> Result<String, String> {
 }
 
 async fn terminal(place: &Place, workspace: &Workspace) -> Result<String, String> {
-    if !workspace.agent.terminal {
+    if !workspace.has_terminal() {
         return Ok("off".into());
     }
     let root = place.data().map_err(|error| error.to_string())?.join(prusik_sandbox::FOLDER);

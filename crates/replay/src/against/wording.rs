@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use prusik_checks::{Rule, Violation};
 use prusik_conversation::prompt::Prompt;
-use prusik_conversation::{Body, Call, Card, Event, KNOWLEDGE_LOOKUP};
-use prusik_workspace::{Line, Workspace};
+use prusik_conversation::{Body, Call, Card, Event};
+use prusik_workspace::{Line, Run, Workspace};
 
 use super::{ChangeKind, Found, Side};
 use crate::describe::text_of;
@@ -131,11 +131,17 @@ fn prompt(was: &Prompt, now: &Prompt) -> Option<Found> {
 }
 
 fn answers_otherwise(name: &str, before: &Workspace, after: &Workspace) -> bool {
-    let Some((was, now)) = before.tool(name).zip(after.tool(name)) else {
-        return name == KNOWLEDGE_LOOKUP && before.knowledge != after.knowledge;
-    };
-    let (old, new) = (&was.respond, &now.respond);
-    was.request != now.request || old.data != new.data || old.message != new.message || old.when_empty != new.when_empty
+    match before.tool(name).zip(after.tool(name)).map(|(was, now)| (&was.run, &now.run)) {
+        Some((Run::Http(was), Run::Http(now))) => {
+            let (old, new) = (&was.respond, &now.respond);
+            was.request != now.request
+                || old.data != new.data
+                || old.message != new.message
+                || old.when_empty != new.when_empty
+        }
+        Some((Run::Knowledge, Run::Knowledge)) => before.knowledge != after.knowledge,
+        _ => false,
+    }
 }
 
 /// The URLs in a tool's result that only one side allows.

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::tool::{self, Inherited};
+use super::inherited::Inherited;
+use super::tool;
 use super::values::{is_name, items};
 use crate::layout::{document_base, tool_name};
 use crate::limits::{NAME_CHARS_MAX, TOOLS_MAX};

@@ -5,23 +5,28 @@
 
 use crate::layout::tool_name;
 use crate::syntax::yaml::{self, Bounds};
-use crate::{Diagnostic, Effect, Workspace};
+use crate::{Diagnostic, Effect, Source, Workspace};
 
 const LINE: &str = "effect: write  # The default, added when this version was made.";
 /// A brace in a comment can come before the one that opens the file.
 const BRACES_TRIED_MAX: usize = 8;
 
-pub(super) fn write_out(workspace: Workspace) -> Result<Workspace, Diagnostic> {
+pub(super) fn accept(source: Source) -> Result<Workspace, Diagnostic> {
+    let workspace = read(source)?;
     let mut source = workspace.source.clone();
     for (path, text) in &mut source.files {
         let tool = tool_name(path).and_then(|name| workspace.tool(name));
-        if tool.is_some_and(|tool| tool.effect == Effect::Write && tool.approval.is_none()) {
+        if tool.is_some_and(|tool| tool.policy.effect == Effect::Write && tool.policy.approval.is_none()) {
             let remedy = "Add `effect: read` if it only looks something up, and `effect: write` if not.";
             let written = with_effect(path, text);
             *text = written.ok_or_else(|| Diagnostic::error(path, 1, "this tool needs an `effect`", remedy))?.into();
         }
     }
-    if source == workspace.source { Ok(workspace) } else { super::accept(source) }
+    if source == workspace.source { Ok(workspace) } else { read(source) }
+}
+
+fn read(source: Source) -> Result<Workspace, Diagnostic> {
+    Workspace::stored(source).map_err(|error| Diagnostic::error(&error.file, 1, error.to_string(), "Correct it."))
 }
 
 /// The text as it is, if it waives approval itself.

@@ -7,6 +7,7 @@ mod auth;
 mod business;
 mod contents;
 mod effects;
+mod inherited;
 mod links;
 mod messages;
 mod parameters;
@@ -23,6 +24,7 @@ use crate::syntax::manifest::Manifest;
 use crate::syntax::{At, File, MANIFEST};
 use crate::{Diagnostic, Severity, Source, Workspace};
 use contents::Contents;
+use inherited::Inherited;
 pub(crate) use values::is_name;
 
 impl Workspace {
@@ -54,7 +56,7 @@ pub(crate) fn load(mut source: Source, mut problems: Vec<Diagnostic>) -> Result<
     let file = source.files.get(name).map(|text| File::parse(name, text));
     match file.as_ref().and_then(|file| Some((file.at(), file.typed(&MANIFEST)?))) {
         Some((at, manifest)) => check(&at, manifest, &mut contents),
-        None => contents.check_tools(&tool::Inherited::unknown(), None),
+        None => contents.check_tools(&Inherited::unknown(), None),
     }
     let mut problems = contents.problems;
     problems.extend(file.into_iter().flat_map(File::into_problems));
@@ -63,12 +65,8 @@ pub(crate) fn load(mut source: Source, mut problems: Vec<Diagnostic>) -> Result<
     if problems.iter().any(is_error) {
         return Err(problems);
     }
-    let workspace = accept(source).and_then(effects::write_out).map_err(|problem| vec![problem])?;
+    let workspace = effects::accept(source).map_err(|problem| vec![problem])?;
     Ok(Workspace { warnings: problems, ..workspace })
-}
-
-fn accept(source: Source) -> Result<Workspace, Diagnostic> {
-    Workspace::stored(source).map_err(|error| Diagnostic::error(&error.file, 1, error.to_string(), "Correct it."))
 }
 
 pub(crate) fn no_manifest(place: &str) -> Diagnostic {
@@ -91,7 +89,7 @@ fn check(at: &At, manifest: Manifest, contents: &mut Contents) {
     let listed = contents.listed_tools(&agent_at.key("tools"), agent.tools);
     let backend = manifest.backend.unwrap_or_default();
     let has_base_url = request::check_backend(&at.key("backend"), &backend);
-    let inherited = tool::Inherited { has_auth: at.key("auth").is_written(), has_base_url, backend };
+    let inherited = Inherited { has_auth: at.key("auth").is_written(), has_base_url, backend };
     contents.check_tools(&inherited, listed.as_deref());
     let searched = listed.iter().flatten().any(|name| name == crate::KNOWLEDGE_LOOKUP);
     contents.check_knowledge(&agent_at, agent.knowledge, searched);

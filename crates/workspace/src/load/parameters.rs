@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use crate::Access;
+use crate::arguments::names_an_identity;
 use crate::limits::{SUBSCHEMAS_MAX, YAML_LEVELS_MAX};
 use crate::meaning::schema::{self, APPLICATORS, SCHEMA_MAPS, Unbounded};
 use crate::syntax::At;
-use crate::tool::names_an_identity;
 
 const OTHER_KEYWORDS: &str = "type title description default examples enum const format pattern required minimum \
     maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems \

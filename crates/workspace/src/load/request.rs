@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::inherited::Inherited;
 use super::parameters::Parameters;
-use super::tool::Inherited;
 use super::values::{items, web_url};
 use crate::limits::TIMEOUT_SECONDS_MAX;
 use crate::meaning::tool;

@@ -2,29 +2,15 @@
 
 use serde_json_path::JsonPath;
 
+use super::inherited::Inherited;
 use super::parameters::Parameters;
 use super::values::{check_duration, items};
 use super::{links, request};
 use crate::limits::JSONPATH_GROUPS_MAX;
 use crate::meaning::tool;
 use crate::syntax::At;
-use crate::syntax::manifest::Backend;
 use crate::syntax::tool_file::{self, ApprovalOrNone, ToolFile};
 use crate::{Access, Effect, Limit, placeholder};
-
-/// What a tool takes from the manifest.
-pub(super) struct Inherited {
-    pub has_auth: bool,
-    pub has_base_url: bool,
-    pub backend: Backend,
-}
-
-impl Inherited {
-    /// For a manifest that cannot be read: no tool is blamed for what it might have supplied.
-    pub fn unknown() -> Self {
-        Self { has_auth: true, has_base_url: true, backend: Backend::default() }
-    }
-}
 
 pub(super) fn check(at: &At, written: ToolFile, inherited: &Inherited) {
     links::check_prose(&at.key("when_to_use"), written.when_to_use.as_deref());

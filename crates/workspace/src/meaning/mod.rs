@@ -4,6 +4,7 @@
 //! or sees a limit: those are `load`'s, which gives this module nothing but the files. A default never changes here.
 //! To change one, `load` writes the new value into the files that it accepts, as `load/effects.rs` does.
 
+mod built_in;
 pub(crate) mod links;
 pub(crate) mod schema;
 pub(crate) mod settings;
@@ -18,7 +19,7 @@ use serde_json::Value;
 use crate::layout::{MANIFESTS, document_base, tool_name};
 use crate::syntax::manifest::{self, Check, Manifest};
 use crate::syntax::{MANIFEST, Stored, TOOL_FILE};
-use crate::{Agent, AllowedUrl, Document, KNOWLEDGE_LOOKUP, Source, TERMINAL, Tool, Workspace};
+use crate::{Agent, AllowedUrl, Document, Source, Tool, Workspace};
 use values::{text, texts};
 
 /// The files were never a workspace, or are far larger than any release has accepted.
@@ -50,16 +51,16 @@ impl Workspace {
         let business = settings::business(written.business.unwrap_or_default(), name.as_deref().unwrap_or(&slug));
         let defaults =
             tool::Defaults { vatio: path.starts_with("vatio"), backend: written.backend.unwrap_or_default() };
-        let (tools, tool_urls) = listed_tools(&source, &listed, &defaults)?;
+        let (mut tools, tool_urls) = listed_tools(&source, &listed, &defaults)?;
         let agent = Agent {
             name: name.unwrap_or_else(|| business.name.clone()),
             personality: text(personality),
             instructions: text(instructions).unwrap_or_default(),
             links: links::declared(links.unwrap_or_default()),
             handoff: declares_handoff.then(|| settings::handoff(handoff.unwrap_or_default())),
-            knowledge_lookup: listed.iter().any(|name| name == KNOWLEDGE_LOOKUP),
-            terminal: listed.iter().any(|name| name == TERMINAL),
         };
+        let approvals = written.terminal.and_then(|terminal| terminal.approvals).unwrap_or_default();
+        tools.extend(built_in::tools(&listed, approvals, agent.handoff.as_ref()));
         let rewordings = messages.into_iter().flatten().filter_map(|(line, words)| Some((line, text(Some(words))?)));
         let mut workspace = Workspace {
             version: source.version(),
@@ -76,7 +77,6 @@ impl Workspace {
                 .into_iter()
                 .collect(),
             widget: settings::widget(written.widget.unwrap_or_default()),
-            terminal_approvals: written.terminal.and_then(|terminal| terminal.approvals).unwrap_or_default(),
             rewordings: rewordings.collect(),
             language: settings::language(&business.language),
             knowledge: documents(&source, &texts(knowledge)),
@@ -128,16 +128,17 @@ fn stated_amounts(workspace: &Workspace) -> Vec<prusik_checks::Amount> {
     texts.extend(agent.links.iter().flat_map(|link| &link.when));
     texts.extend(agent.handoff.iter().flat_map(|handoff| &handoff.when));
     let mut amounts = BTreeSet::new();
-    for tool in &workspace.tools {
+    for tool in workspace.tool_files() {
         texts.push(&tool.description);
-        texts.extend(tool.when_to_use.iter().chain(&tool.respond.message).chain(&tool.respond.when_empty));
-        texts.extend(tool.approval.iter().flat_map(|approval| &approval.summary));
-        for value in crate::tool::descendants([&tool.parameters]) {
+        texts.extend(&tool.when_to_use);
+        texts.extend(tool.http().iter().flat_map(|http| http.respond.message.iter().chain(&http.respond.when_empty)));
+        texts.extend(tool.policy.approval.iter().flat_map(|approval| &approval.summary));
+        for value in crate::json::descendants([&tool.parameters]) {
             if let Value::String(text) = value {
                 texts.push(text);
             }
         }
-        let limits = tool.approval.iter().flat_map(|approval| approval.limits.values());
+        let limits = tool.policy.approval.iter().flat_map(|approval| approval.limits.values());
         for end in limits.flat_map(|limit| [limit.min, limit.max]).flatten() {
             amounts.extend(prusik_checks::known_amounts(&format!("${end}")));
         }

@@ -86,7 +86,7 @@ pub(crate) fn subschemas(root: &Value, levels_max: usize, count_max: usize) -> R
 pub(crate) fn compile(schema: &Value) -> Result<Validator, Box<ValidationError<'static>>> {
     let mut closed = schema.clone();
     let mut branches = ["anyOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
-    let joins = crate::tool::descendants([schema]).any(|value| value.get("allOf").is_some());
+    let joins = crate::json::descendants([schema]).any(|value| value.get("allOf").is_some());
     close(&mut closed, !joins && branches.all(|branch| branch.get("$ref").is_none()));
     closed["additionalProperties"] = json!(false);
     // `unevaluatedProperties` would also call an argument unknown whose value is merely wrong.

@@ -11,7 +11,8 @@ use crate::ceilings;
 use crate::syntax::Stored;
 use crate::syntax::manifest::{Backend, TextOr};
 use crate::syntax::tool_file::{self, ApprovalOrNone, ToolFile, Waived};
-use crate::{Approval, Approver, Effect, Request, Respond, Tool};
+use crate::tool::Validator;
+use crate::{Approval, Approver, Effect, Http, Policy, Request, Respond, Run, Tool};
 
 const VISITOR_EXPIRY_MS: i64 = 15 * MINUTE_MS;
 const STAFF_EXPIRY_MS: i64 = 24 * HOUR_MS;
@@ -36,20 +37,22 @@ pub(super) fn tool(name: &str, file: Stored<ToolFile>, defaults: &Defaults) -> T
     };
     let parameters = schema::of_object(written.parameters);
     let is_finite = schema::subschemas(&parameters, ceilings::SCHEMA_LEVELS, ceilings::SUBSCHEMAS).is_ok();
-    let validator = is_finite.then(|| schema::compile(&parameters).ok()).flatten().map(Arc::new);
+    let validator = is_finite.then(|| schema::compile(&parameters).ok()).flatten().map(Arc::new).map(Validator::Schema);
     let respond = respond(written.respond.unwrap_or_default());
     Tool {
         name: name.to_owned(),
         description: text(written.description).unwrap_or_default(),
         when_to_use: text(written.when_to_use),
-        access: written.access.unwrap_or_default(),
-        idempotent: written.idempotent.unwrap_or(false),
+        policy: Policy {
+            access: written.access.unwrap_or_default(),
+            effect,
+            idempotent: written.idempotent.unwrap_or(false),
+            approval,
+            ..Policy::read()
+        },
         understood: understood && validator.is_some() && respond.is_some(),
-        respond: respond.unwrap_or_default(),
+        run: Run::Http(Box::new(Http { request, respond: respond.unwrap_or_default() })),
         parameters,
-        effect,
-        approval,
-        request,
         validator,
     }
 }

@@ -10,6 +10,7 @@ mod conform;
 pub(crate) mod manifest;
 mod place;
 pub(crate) mod tool_file;
+mod typed;
 pub(crate) mod yaml;
 
 use std::sync::LazyLock;
@@ -17,7 +18,8 @@ use std::sync::LazyLock;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::Value;
 
-pub(crate) use place::{At, File, Stored};
+pub(crate) use place::{At, File};
+pub(crate) use typed::Stored;
 
 pub(crate) static MANIFEST: LazyLock<Value> = LazyLock::new(schema_of::<manifest::Manifest>);
 pub(crate) static TOOL_FILE: LazyLock<Value> = LazyLock::new(schema_of::<tool_file::ToolFile>);

@@ -2,10 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
-use super::conform::conform;
 use super::yaml::{self, Bounds, Kind, Node};
 use crate::limits::{PROBLEMS_PER_FILE_MAX, YAML_KEY_BYTES_MAX};
 use crate::{Diagnostic, Severity};
@@ -13,31 +9,10 @@ use crate::{Diagnostic, Severity};
 pub(crate) struct File {
     name: String,
     /// `None` when the text is not YAML.
-    root: Option<Node>,
+    pub(super) root: Option<Node>,
     problems: RefCell<Vec<Diagnostic>>,
     /// Whether `typed` left out a key or a value that its type has no place for.
-    incomplete: Cell<bool>,
-}
-
-/// A file of a stored version. It has no problems to give, so none can stop the version from loading.
-pub(crate) struct Stored<T> {
-    pub value: T,
-    /// Whether every key and value found its place in `value`.
-    pub understood: bool,
-    root: Node,
-}
-
-impl<T: DeserializeOwned> Stored<T> {
-    /// `schema` is that of `T`.
-    pub fn read(text: &str, schema: &Value) -> Option<Self> {
-        let file = File::within("", text, Bounds::CEILINGS);
-        Some(Self { value: file.typed(schema)?, understood: !file.incomplete.get(), root: file.root? })
-    }
-
-    /// Whether the key is written, even with no value.
-    pub fn has(&self, keys: &[&str]) -> bool {
-        keys.iter().try_fold(&self.root, |node, key| Some(&node.entry(key)?.value)).is_some()
-    }
+    pub(super) incomplete: Cell<bool>,
 }
 
 impl File {
@@ -45,7 +20,7 @@ impl File {
         Self::within(name, text, Bounds::LIMITS)
     }
 
-    fn within(name: &str, text: &str, bounds: Bounds) -> Self {
+    pub(super) fn within(name: &str, text: &str, bounds: Bounds) -> Self {
         let (root, problems) = match yaml::parse(name, text, bounds) {
             Ok((root, problems)) => (Some(root), problems),
             Err(problem) => (None, vec![problem]),
@@ -55,13 +30,6 @@ impl File {
 
     pub fn at(&self) -> At<'_> {
         At { file: self, node: self.root.as_ref(), line: 1, path: String::new(), within_rejected: false }
-    }
-
-    /// Whatever fits `schema`, which is that of `T`.
-    pub fn typed<T: DeserializeOwned>(&self, schema: &Value) -> Option<T> {
-        let value = conform(&self.at(), schema)?;
-        let unreadable = |error: &serde_json::Error| self.at().error(error.to_string(), "Correct that value.");
-        serde_json::from_value(value).inspect_err(unreadable).ok()
     }
 
     pub fn has_problems(&self) -> bool {

@@ -92,7 +92,7 @@ fn a_whole_number_loses_its_point_and_no_digit() {
 fn rounding_takes_no_long_number_past_a_bound() {
     let mut tool = tool("{properties: {n: {type: number, minimum: 0, maximum: 200}}}");
     let limits = [("n".into(), crate::Limit { min: Some(0.0), max: Some(200.0) })].into();
-    tool.approval = Some(crate::Approval { by: Default::default(), summary: None, expires_in_ms: 1, limits });
+    tool.policy.approval = Some(crate::Approval { by: Default::default(), summary: None, expires_in_ms: 1, limits });
     for (written, fits) in [
         ("19.990000000000000000001", true),
         ("200.00000000000000000001", false),
@@ -100,7 +100,7 @@ fn rounding_takes_no_long_number_past_a_bound() {
         ("1234567890123456789012", false),
     ] {
         assert_eq!(read(&tool, &format!(r#"{{"n": {written}}}"#)).is_ok(), fits, "{written}");
-        assert_eq!(tool.exceeded_limit(&json!({"n": written})).is_none(), fits, "{written}");
+        assert_eq!(tool.policy.exceeded_limit(&json!({"n": written})).is_none(), fits, "{written}");
     }
 }
 

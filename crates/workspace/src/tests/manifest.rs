@@ -11,7 +11,11 @@ fn the_starter_loads_cleanly_under_any_folder_name() {
         let workspace = Workspace::load(starter(slug)).unwrap();
         assert_warnings(&workspace, &[]);
         assert_eq!(workspace.slug, slug);
-        assert!(workspace.agent.knowledge_lookup && !workspace.knowledge.is_empty() && workspace.tools.is_empty());
+        assert!(
+            workspace.tool(crate::KNOWLEDGE_LOOKUP).is_some()
+                && !workspace.knowledge.is_empty()
+                && workspace.tool_files().count() == 0
+        );
     }
 }
 

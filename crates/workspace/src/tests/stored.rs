@@ -64,10 +64,10 @@ fn a_tool_that_the_lints_refuse_keeps_its_meaning() {
         refused_tool("request: {method: head}", "not a supported method"),
     ];
     assert!(tools.iter().all(|tool| tool.understood));
-    assert_eq!(tools[0].request.timeout_ms, 45_000);
+    assert_eq!(tools[0].http().unwrap().request.timeout_ms, 45_000);
     assert!(tools[2].check_arguments(&json!({"p2099": "a"})).is_ok());
     assert!(tools[2].check_arguments(&json!({"p2099": 1})).is_err());
-    assert_eq!((tools[3].respond.data.len(), &*tools[4].request.method), (1, "HEAD"));
+    assert_eq!((tools[3].http().unwrap().respond.data.len(), &*tools[4].http().unwrap().request.method), (1, "HEAD"));
 }
 
 #[test]
@@ -112,12 +112,15 @@ fn a_vatio_post_is_approved_in_a_new_version_and_not_in_a_stored_one() {
     ] {
         let files = source(&[("vatio.yml", LISTING), ("tools/act.yml", text)]);
         let (old, new) = (Workspace::stored(files.clone()).unwrap(), Workspace::load(files).unwrap());
-        assert_eq!((old.tools[0].effect, &old.tools[0].approval), (Effect::Write, &None));
-        assert!(new.tools[0].approval.is_some() && new.version != old.version, "{text}");
+        assert_eq!((old.tools[0].policy.effect, &old.tools[0].policy.approval), (Effect::Write, &None));
+        assert!(new.tools[0].policy.approval.is_some() && new.version != old.version, "{text}");
         assert_eq!(new.tools[0].description, old.tools[0].description);
         assert_warnings(&new, &[(new.warnings[0].line, "effect: read")]);
         for again in [Workspace::stored(new.source.clone()).unwrap(), Workspace::load(new.source.clone()).unwrap()] {
-            assert_eq!((&again.version, &again.tools[0].approval), (&new.version, &new.tools[0].approval));
+            assert_eq!(
+                (&again.version, &again.tools[0].policy.approval),
+                (&new.version, &new.tools[0].policy.approval)
+            );
         }
     }
 }

@@ -28,11 +28,11 @@ fn a_tool_takes_the_backends_defaults_and_keeps_its_order() {
     assert_warnings(&workspace, &[]);
     let act = workspace.tool("act").unwrap();
     assert_eq!(act.parameters.to_string(), r#"{"properties":{"z":{},"a":{}},"required":["z"],"type":"object"}"#);
-    assert_eq!(act.respond.data.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["z", "a"]);
-    assert_eq!(act.request.headers.keys().collect::<Vec<_>>(), ["X-Shop", "authorization"]);
-    assert_eq!((&*act.request.path, act.request.timeout_ms), ("/orders/{z}", 2_500));
-    assert_eq!(act.request.requires, ["contact.phone_number"]);
-    assert!(act.uses_token() && act.effect == Effect::Read && act.approval.is_none());
+    assert_eq!(act.http().unwrap().respond.data.iter().map(|(name, _)| name).collect::<Vec<_>>(), ["z", "a"]);
+    assert_eq!(act.http().unwrap().request.headers.keys().collect::<Vec<_>>(), ["X-Shop", "authorization"]);
+    assert_eq!((&*act.http().unwrap().request.path, act.http().unwrap().request.timeout_ms), ("/orders/{z}", 2_500));
+    assert_eq!(act.http().unwrap().request.requires, ["contact.phone_number"]);
+    assert!(act.uses_token() && act.policy.effect == Effect::Read && act.policy.approval.is_none());
     assert_eq!(workspace.secret_names().into_iter().collect::<Vec<_>>(), ["TAG", "URL"]);
     assert_eq!(workspace.allowed_urls[0].origin, "tools/act.yaml when_to_use");
 }
@@ -41,8 +41,8 @@ fn a_tool_takes_the_backends_defaults_and_keeps_its_order() {
 fn a_write_needs_approval_unless_waived() {
     let outcome = |manifest_name, keys: &str| {
         let workspace = under(manifest_name, &format!("{keys}\nrequest: {{method: post}}")).unwrap();
-        assert_eq!(workspace.tools[0].effect, Effect::Write);
-        let approval = workspace.tools[0].approval.as_ref();
+        assert_eq!(workspace.tools[0].policy.effect, Effect::Write);
+        let approval = workspace.tools[0].policy.approval.as_ref();
         (approval.map(|approval| (approval.by, approval.expires_in_ms / 60_000)), workspace.warnings.len())
     };
     assert_eq!(outcome("prusik.yml", ""), (Some((Approver::Visitor, 15)), 1));
@@ -134,7 +134,7 @@ fn limits_hold_however_the_number_is_written() {
     let text = "parameters: {properties: {sum: {}}, required: [sum]}\napproval: {limits: {sum: {min: 1, max: 200}}}\n\
         request: {method: POST, body: {sum: null}}";
     let workspace = tool(text).unwrap();
-    let refused = |sum: &serde_json::Value| workspace.tools[0].exceeded_limit(&json!({"sum": sum})).is_some();
+    let refused = |sum: &serde_json::Value| workspace.tools[0].policy.exceeded_limit(&json!({"sum": sum})).is_some();
     for sum in json!([1, 200, "200", " 12.5 "]).as_array().unwrap() {
         assert!(!refused(sum), "{sum}");
     }

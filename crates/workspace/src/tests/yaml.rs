@@ -14,11 +14,13 @@ fn anchors_and_merge_keys_load_like_the_plain_file() {
 
 #[test]
 fn words_and_numbers_stay_text_where_text_is_wanted() {
-    let workspace =
-        manifest("  name: 007\n  messages: {no: Nope, yes: true}\nterminal: {approvals: off}\n---\n").unwrap();
+    let workspace = manifest(
+        "  name: 007\n  tools: [terminal]\n  messages: {no: Nope, yes: true}\nterminal: {approvals: off}\n---\n",
+    )
+    .unwrap();
     assert_eq!(workspace.agent.name, "007");
     assert_eq!(workspace.line(crate::Line::Yes), "true");
-    assert_eq!(workspace.terminal_approvals, crate::TerminalApprovals::Off);
+    assert_eq!(workspace.tools[0].policy.command_guard, Some(crate::TerminalApprovals::Off));
 }
 
 #[test]

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::now;
-use prusik_conversation::{Call, Conversation, ConversationId, Env, Input, ToolAnswer, ToolResult};
+use prusik_conversation::{Call, Conversation, ConversationId, Env, ErrorKey, Input, ToolAnswer, ToolResult};
 use prusik_telemetry::{Kind, Span};
 use prusik_tools::Invocation;
-use prusik_workspace::Tool;
+use prusik_workspace::{Run, Tool};
 
 use crate::engine::Engine;
 use crate::versions::Version;
@@ -41,13 +41,17 @@ impl Calling {
         span.text("gen_ai.operation.name", "execute_tool").text("gen_ai.tool.name", &self.call.tool);
         span.text("gen_ai.tool.type", "function")
             .text("gen_ai.tool.call.id", &self.conversation.call_id(self.call.number));
-        let answer = match self.version.workspace.tool(&self.call.tool) {
-            Some(tool) => self.call_backend(tool).await,
-            None => match self.call.command() {
-                Some(command) => terminal::run(&self.engine, self.env, &self.call, command).await,
-                // The core lets no other name through.
-                None => self.version.clone().look_up(&self.call).await,
-            },
+        let answer = match self.version.workspace.tool(&self.call.tool).map(|tool| (tool, &tool.run)) {
+            Some((tool, Run::Http(_))) => self.call_backend(tool).await,
+            Some((_, Run::Knowledge)) => self.version.clone().look_up(&self.call).await,
+            Some((_, Run::Terminal)) => {
+                terminal::run(&self.engine, self.env, &self.call, self.call.command().unwrap_or_default()).await
+            }
+            // The core starts no such call.
+            Some((_, Run::Handoff)) | None => {
+                let result = ToolResult::error(ErrorKey::UnknownTool, "There is no such tool.");
+                ToolAnswer { result, status: None, unknown: false, detail: None, elapsed_ms: 0 }
+            }
         };
         answer.result.error_key.iter().for_each(|key| span.fail(key));
         Input::ToolAnswered { call: self.call.number, attempt, answer }

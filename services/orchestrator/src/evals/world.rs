@@ -72,7 +72,7 @@ impl Stage<'_> {
         if tool.uses_token() {
             return Err(format!("{name} needs the visitor's token, which no case has. Run without --live-tools"));
         }
-        match (tool.access, self.engine.secrets.sandboxed(tool)) {
+        match (tool.policy.access, self.engine.secrets.sandboxed(tool)) {
             (Access::Private, Err(remedy)) => {
                 Err(format!("{name} is private and has no test secrets, so it was refused. {remedy}"))
             }

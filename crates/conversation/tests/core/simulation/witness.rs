@@ -221,7 +221,7 @@ impl Witness {
         self.standings.asked(draft, prompt);
         let mut questions = BTreeSet::new();
         for message in &prompt.messages {
-            let (Message::Visitor { text, .. } | Message::Note { text }) = message else { continue };
+            let (Message::Visitor { text, .. } | Message::Note { text, .. }) = message else { continue };
             assert!(!text.contains("prusik_link") && !text.contains("to approve"), "P8: the model saw {text:?}");
             let cleared = !text.contains("vile") && marked(text, "Question").all(|mark| self.judged.contains(mark));
             assert!(cleared || !self.settings.guardrail, "guardrail: the model saw {text:?}");

@@ -1,0 +1,16 @@
+//! What a tool takes from the manifest.
+
+use crate::syntax::manifest::Backend;
+
+pub(super) struct Inherited {
+    pub has_auth: bool,
+    pub has_base_url: bool,
+    pub backend: Backend,
+}
+
+impl Inherited {
+    /// For a manifest that cannot be read: no tool is blamed for what it might have supplied.
+    pub fn unknown() -> Self {
+        Self { has_auth: true, has_base_url: true, backend: Backend::default() }
+    }
+}
