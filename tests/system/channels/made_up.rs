@@ -150,7 +150,7 @@ async fn a_made_up_channel_is_answered_listed_searched_exported_and_erased() {
     let export = wired.request(Method::GET, &format!("/conversations/{id}/export")).send().await.unwrap();
     let export = export.text().await.unwrap();
     ["marmalade", r#""channel":"pager""#, r#""account":"mast-1""#].iter().for_each(|part| assert_has(&export, part));
-    assert_has(&wired.get("/contacts/ana").await.to_string(), "marmalade");
+    assert_eq!(wired.get("/contacts/ana").await["conversations"][0]["id"], id);
 
     let (status, erased) = answer(wired.request(Method::DELETE, "/contacts/ana")).await;
     assert_eq!((status, &erased["conversations"]), (200, &json!(1)), "{erased}");
