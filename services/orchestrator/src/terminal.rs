@@ -55,7 +55,7 @@ pub(crate) fn after_uploads<F: Future>(
     workspace: &Workspace,
     next: F,
 ) -> impl Future<Output = F::Output> + use<F> {
-    let due = state.uploads_due().filter(|_| workspace.agent.terminal).map(|(subject, files)| {
+    let due = state.uploads_due().filter(|_| workspace.has_terminal()).map(|(subject, files)| {
         (shell.clone(), state.id.clone(), owner(shell.committer.store(), state.env, subject), files.to_vec())
     });
     async move {
