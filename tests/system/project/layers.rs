@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use super::imports::circles;
 use super::{entries, root};
 use crate::support::{items, text};
 
@@ -67,5 +68,50 @@ fn the_fold_calls_no_renderer_link_finder_or_validator() {
         let suspect =
             |line: &&str| ["prusik_checks", "prusik_command_guard", "facts"].iter().any(|name| line.contains(name));
         assert_eq!(source.lines().filter(suspect).find(|line| !allowed.contains(line)), None, "in {}", path.display());
+    }
+}
+
+/// The crates in which no file imports another that imports it, however many lie between.
+const WITHOUT_CIRCLES: &[&str] = &["crates/http", "crates/telemetry"];
+
+#[test]
+fn no_module_imports_another_that_imports_it() {
+    let of = |name: &&'static str| (*name, circles(&root().join(name).join("src")));
+    let found: Vec<_> = WITHOUT_CIRCLES.iter().map(of).filter(|(_, circles)| !circles.is_empty()).collect();
+    assert!(found.is_empty(), "move what these files share into a file of its own: {found:#?}");
+}
+
+#[test]
+fn a_circle_is_found_however_it_is_written() {
+    let found = |root: &str, a: &str, b: &str| {
+        let source = tempfile::tempdir().unwrap();
+        std::fs::create_dir(source.path().join("a")).unwrap();
+        let (root, a) = (format!("mod a; mod b; {root}"), format!("pub mod c; pub struct A; {a}"));
+        let (b, c) = (format!("pub struct B; {b}"), "pub struct C(crate::b::B);".to_owned());
+        for (file, text) in [("lib.rs", root), ("a/mod.rs", a), ("b.rs", b), ("a/c.rs", c)] {
+            std::fs::write(source.path().join(file), text).unwrap();
+        }
+        Vec::from_iter(circles(source.path()))
+    };
+    for (root, b) in [
+        ("", "use crate::a::A;"),
+        ("", "use super::{a::{A as Other}};"),
+        ("", "use crate::a::{self}; fn f(_: a::A) {}"),
+        ("", "fn f() { format!(\"{:?}\", super::a::A) }"),
+        ("", "mod inner { use super::super::a::A; }"),
+        ("pub use a::A;", "use crate::A;"),
+        ("pub use self::a::*;", "use crate::A;"),
+        ("pub use a::A;", "use super::*; fn f(_: A) {}"),
+    ] {
+        assert_eq!(found(root, "use crate::b::B;", b), ["a/mod.rs -> b.rs -> a/mod.rs"], "{b}");
+    }
+    assert_eq!(found("", "use self::c::C;", "use crate::a::A;"), ["a/c.rs -> b.rs -> a/mod.rs -> a/c.rs"]);
+    assert_eq!(found("pub use b::B; struct Root(B);", "", "use crate::Root;"), ["b.rs -> lib.rs -> b.rs"]);
+    for (root, b) in [
+        ("pub use b::B; struct Root;", "use crate::Root;"),
+        ("", "#[cfg(test)] mod tests { use crate::a::A; }"),
+        ("", "/// See [`crate::a::A`].\nconst TEXT: &str = \"crate::a::A\";"),
+    ] {
+        assert_eq!(found(root, "use crate::b::B;", b), [""; 0], "{b}");
     }
 }

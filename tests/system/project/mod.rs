@@ -1,6 +1,7 @@
 //! What the repository itself must keep true.
 
 mod deploy;
+mod imports;
 mod layers;
 mod manual;
 mod schemas;
