@@ -40,6 +40,19 @@ pub enum Error {
     Transport(String),
 }
 
+impl Error {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NoService(_) => "no_service",
+            Self::TimedOut(_) => "timed_out",
+            Self::Transport(_) => "transport",
+            Self::Failed(words) if words.contains("is damaged") => "damaged",
+            Self::Failed(words) if words.starts_with("there is no workspace") => "no_workspace",
+            Self::Failed(_) => "failed",
+        }
+    }
+}
+
 const ELSEWHERE: &str = "this belongs to the orchestrator of partition ";
 
 /// The error with which a handler that has done nothing passes a request on to a partition's owner.

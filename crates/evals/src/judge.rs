@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::expect::Observed;
-use crate::run::{Doubt, Trial, World};
+use crate::trial::{Doubt, Trial, World};
 
 const REASON_CHARS_MAX: usize = 600;
 /// How much of the conversation's end the judge reads.

@@ -13,9 +13,11 @@ mod run;
 mod suite;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 pub use case::Case;
 pub use flag::Flagged;
 pub use junit::junit;
-pub use run::{Trial, World, overall};
+pub use run::overall;
 pub use suite::{Suite, describe_problems};
+pub use trial::{Trial, World};

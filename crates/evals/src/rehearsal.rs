@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::case::{self, File, Step};
 use crate::expect::same;
-use crate::run::{Doubt, Trial, World};
+use crate::trial::{Doubt, Trial, World};
 
 /// Far above what the core's own limits on rounds and calls allow a turn.
 const INPUTS_PER_TURN_MAX: usize = 4000;

@@ -1,11 +1,13 @@
-//! What the engine's HTTP clients and servers share. Time-outs, retries and the wording of failures are each one's own.
+//! What the engine's HTTP clients and servers share. Time-outs and retries are each one's own.
 
+mod error;
 mod shares;
 
 use std::error::Error;
 
 use reqwest::{Client, ClientBuilder, Response, redirect};
 
+pub use crate::error::{ApiError, Code, ErrorBody, REQUEST_ID};
 pub use crate::shares::{Share, Shares, Spent, network};
 
 /// Why [`read_body`] gives no body.

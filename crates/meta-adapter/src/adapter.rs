@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use backon::Retryable;
 use prusik_bus::Bus;
 use prusik_conversation::{Envelope, Millis, Parcel, SendOutcome};
 use prusik_messages::{Fetch, Fetched, File, Limits, Pace, Role, Transmit, Typing};
@@ -67,15 +68,8 @@ pub async fn serve<A: Adapter>(adapter: A, settings: Settings, bus: Bus) -> Resu
 }
 
 async fn fetch(adapter: &impl Adapter, source: &str) -> Fetched {
-    let trying = async {
-        for tries in 1..FETCH_TRIES_MAX {
-            match adapter.fetch(source).await {
-                Err(unavailable) if unavailable.may_pass() => tokio::time::sleep(FETCH_PAUSE * tries).await,
-                settled => return settled,
-            }
-        }
-        adapter.fetch(source).await
-    };
+    let pauses = (1..FETCH_TRIES_MAX).map(|tries| FETCH_PAUSE * tries);
+    let trying = (|| adapter.fetch(source)).retry(pauses).when(Unavailable::may_pass);
     match tokio::time::timeout(FETCH_TIMEOUT, trying).await.unwrap_or(Err(Unavailable::Interrupted)) {
         Ok(bytes) => Fetched::File(File { bytes }),
         Err(unavailable) => Fetched::Unavailable { reason: unavailable.to_string() },

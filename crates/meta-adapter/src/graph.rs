@@ -10,10 +10,10 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use url::Url;
 
+use crate::client::client;
 use crate::media::read_up_to;
 use crate::{Failure, Refusal, Settings, json, now};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const GET_TIMEOUT: Duration = Duration::from_secs(10);
 /// Within the bus's time-out for `Transmit`, so that the outcome is always reported.
 const POST_MS_MAX: Millis = 18_000;
@@ -74,14 +74,6 @@ impl Graph {
         }
         url
     }
-}
-
-/// Meta's media host is said to answer with a web page when there is no user agent.
-pub(crate) fn client(redirects: redirect::Policy) -> Result<Client, String> {
-    let builder = prusik_http::client().referer(false);
-    builder.connect_timeout(CONNECT_TIMEOUT).redirect(redirects).build().map_err(|error| {
-        format!("no HTTPS client can be made ({}). Install the system's CA certificates", root_cause(error))
-    })
 }
 
 async fn call(request: RequestBuilder, token: &SecretString) -> Result<Value, Failure> {

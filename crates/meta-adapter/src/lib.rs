@@ -6,6 +6,7 @@
 mod adapter;
 mod aliases;
 mod batch;
+mod client;
 mod failure;
 mod finding;
 mod graph;

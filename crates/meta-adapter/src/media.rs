@@ -67,7 +67,7 @@ impl Downloader {
                 attempt.follow()
             }
         });
-        Ok(Self { client: crate::graph::client(redirects)?, api_url: api_url.clone() })
+        Ok(Self { client: crate::client::client(redirects)?, api_url: api_url.clone() })
     }
 
     pub async fn download(&self, url: &str, token: Option<&SecretString>) -> Result<Vec<u8>, Unavailable> {

@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use prusik_bus::Bus;
 use prusik_conversation::Envelope;
+use prusik_http::ApiError;
 use ring::hmac;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -45,29 +46,32 @@ async fn handshake(State(webhook): State<Arc<Webhook>>, Query(query): Query<Hash
         return ([(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], given("hub.challenge").to_owned()).into_response();
     }
     let remedy = format!("Send hub.mode=subscribe, with {} as hub.verify_token.", product.setting("VERIFY_TOKEN"));
-    (StatusCode::FORBIDDEN, remedy).into_response()
+    ApiError::new(StatusCode::FORBIDDEN, remedy).into_response()
 }
 
 async fn receive(
     State(webhook): State<Arc<Webhook>>,
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
-) -> Result<StatusCode, (StatusCode, String)> {
+) -> Result<StatusCode, ApiError> {
     let Webhook { settings, bus, read } = &*webhook;
     let channel = settings.product.channel;
     let body = body.map_err(|rejection| {
-        (rejection.status(), format!("The body could not be read. Send it whole, in at most {BODY_BYTES_MAX} bytes."))
+        let remedy = format!("The body could not be read. Send it whole, in at most {BODY_BYTES_MAX} bytes.");
+        ApiError::new(rejection.status(), remedy)
     })?;
     let signature = headers.get("x-hub-signature-256").and_then(|value| value.to_str().ok());
     if !signature.is_some_and(|signature| is_signed(&settings.app_secrets, signature, &body)) {
         let remedy = format!("If Meta sent it, correct {}", settings.product.setting("APP_SECRET"));
         tracing::info!(%channel, "refused a webhook with a wrong or missing signature. {remedy}");
-        return Err((StatusCode::UNAUTHORIZED, format!("X-Hub-Signature-256 does not match the body. {remedy}.")));
+        let refusal = format!("X-Hub-Signature-256 does not match the body. {remedy}.");
+        return Err(ApiError::new(StatusCode::UNAUTHORIZED, refusal));
     }
-    let envelopes = read(&body, &settings.account_id).map_err(|reason| (StatusCode::BAD_REQUEST, reason))?;
+    let envelopes =
+        read(&body, &settings.account_id).map_err(|reason| ApiError::new(StatusCode::BAD_REQUEST, reason))?;
     bus.publish(envelopes).await.map_err(|error| {
-        tracing::warn!(%channel, %error, "a webhook was not stored, so Meta is asked to send it again");
-        (StatusCode::SERVICE_UNAVAILABLE, "The webhook could not be stored. Send it again.".into())
+        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "The webhook could not be stored. Send it again.")
+            .because(format!("a {channel} webhook was not stored, so Meta is asked to send it again: {error}"))
     })?;
     Ok(StatusCode::OK)
 }

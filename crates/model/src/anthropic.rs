@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::chat::Options;
 use crate::endpoint::{Fault, Received};
+use crate::options::Options;
 use crate::reasoning;
 use crate::schema::Tools;
 use crate::view::{CallIds, Text, View, as_base64, is_identifier, tool_name};

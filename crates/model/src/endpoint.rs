@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use backon::Retryable;
 use bytes::Bytes;
 use prusik_http::{Unread, read_body, root_cause};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
@@ -79,23 +80,23 @@ impl Endpoint {
         is_final: impl Fn(&Refusal) -> bool,
     ) -> Result<Received, Fault> {
         let mut pauses = self.retries.pauses();
-        loop {
-            let fault = match attempt(fill(self.client.post(self.url.clone()))).await {
-                Ok(answer) => return Ok(answer),
-                Err(fault) => fault,
-            };
-            let (may_pass, asked) = match &fault {
+        let pause = move |fault: &Fault, _| {
+            let (may_pass, asked) = match fault {
                 Fault::Unreachable(_) => (true, None),
                 // A visitor has already waited out a whole time-out, so only a first attempt is repeated.
                 Fault::TimedOut => (!pauses.has_failed_before(), None),
                 Fault::Refused(refusal) => (refusal.is_transient() && !is_final(refusal), refusal.retry_after),
                 Fault::TooLarge | Fault::Unreadable | Fault::Withheld(_) => (false, None),
             };
-            let Some(delay) = pauses.after(Instant::now(), asked).filter(|_| may_pass) else { return Err(fault) };
-            let status = if let Fault::Refused(refusal) = &fault { Some(refusal.status) } else { None };
+            pauses.after(Instant::now(), asked).filter(|_| may_pass)
+        };
+        let log = |fault: &Fault, delay| {
+            let status = if let Fault::Refused(refusal) = fault { Some(refusal.status) } else { None };
             tracing::info!(server = self.server.address(), status, ?delay, "request failed, retrying");
-            tokio::time::sleep(delay).await;
-        }
+        };
+        // Each pause depends on the fault before it, so none is planned ahead.
+        let post = move || attempt(fill(self.client.post(self.url.clone())));
+        post.retry(std::iter::empty()).adjust(pause).notify(log).await
     }
 
     /// The cause and the remedy, for the engineer on call.

@@ -9,6 +9,7 @@ mod endpoint;
 mod guardrail;
 mod model;
 mod openai;
+mod options;
 mod reasoning;
 mod refusal;
 mod responses;

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::built_in;
-use crate::chat::{Chat, Config, Options, Posted, Request, TokensField};
+use crate::chat::{Chat, Config, Posted, Request};
+use crate::options::{Options, TokensField};
 use crate::retries::Retries;
 use crate::server::{Api, MODEL, Server};
 use crate::settings::Settings;

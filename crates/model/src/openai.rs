@@ -6,8 +6,8 @@ use prusik_conversation::prompt::{self, Answer, Image, PastCall, RequestedCall, 
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::chat::{Options, TokensField};
 use crate::endpoint::Fault;
+use crate::options::{Options, TokensField};
 use crate::reasoning;
 use crate::schema::Tools;
 use crate::view::{CallIds, Text, View, as_data_url, as_json_text, tool_name};

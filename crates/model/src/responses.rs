@@ -6,9 +6,9 @@ use prusik_conversation::prompt::{self, Answer, Image, PastCall, ToolSpec, Usage
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::chat::Options;
 use crate::endpoint::Fault;
 use crate::openai::requested;
+use crate::options::Options;
 use crate::reasoning;
 use crate::schema::Tools;
 use crate::view::{CallIds, Text, View, as_data_url, as_json_text, is_identifier, tool_name};

@@ -1,13 +1,13 @@
-//! How commands reach the console: a running one, or one that they start for as long as they need it.
+//! How commands reach the console: a running one, the data folder opened in this process, or an engine of their own.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Error, Result, anyhow, bail};
+use backon::{ConstantBuilder, Retryable};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use prusik_conversation::{ConversationId, Snapshot};
-use prusik_messages::Role;
+use prusik_http::Code;
 use prusik_store::Store;
-use prusik_workspace::Workspace;
 use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
@@ -17,13 +17,17 @@ use tokio::net::TcpListener;
 
 use crate::engine::{self, Engine, Plan, data};
 use crate::place::Place;
+use crate::refusal::{Refusal, Unanswered};
+use crate::stopped::Stopped;
 
 /// Another command may hold the data folder for a moment.
-const LOCK_TRIES: u32 = 50;
+const LOCK_RETRY: ConstantBuilder = ConstantBuilder::new().with_delay(Duration::from_millis(100)).with_max_times(50);
 pub const POLL: Duration = Duration::from_millis(20);
 /// The pauses before a request whose answer was lost is made again.
 const RESEND_PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(3)];
 const SETTLE_MAX: Duration = Duration::from_secs(300);
+/// Requests to a stopped store need an address, though they never leave the process.
+const STOPPED_URL: &str = "http://localhost";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Need {
@@ -36,7 +40,13 @@ pub struct Client {
     url: String,
     token: SecretString,
     http: reqwest::Client,
-    own: Option<Engine>,
+    console: Console,
+}
+
+enum Console {
+    Running(String),
+    Stopped(Stopped),
+    Started(Engine),
 }
 
 pub fn segment(text: &str) -> String {
@@ -45,31 +55,23 @@ pub fn segment(text: &str) -> String {
 
 impl Client {
     pub async fn connect(place: &Place, need: Need) -> Result<Self> {
-        let stopped_data = need == Need::Data && place.named_data.as_deref().is_some_and(Store::exists);
-        let mut tries = 0;
-        let (url, own) = loop {
-            let named = place.url.clone().filter(|_| !stopped_data || tries > 0);
-            if let Some(url) = named.or_else(|| data::advertised(&place.data().ok()?)) {
-                break (url, None);
+        let found = (|| find_console(place, need)).retry(LOCK_RETRY).when(data::is_locked).await;
+        let console = found.map_err(|error| match data::is_locked(&error) {
+            true => anyhow!("{error}. If that one is an orchestrator, set PRUSIK_URL to its console"),
+            false => error,
+        })?;
+        let (url, token) = match &console {
+            Console::Running(url) | Console::Started(Engine { url, .. }) => {
+                (url.clone(), data::admin_token(place, false)?)
             }
-            match start_own(place, need).await {
-                Ok(engine) => break (engine.url.clone(), Some(engine)),
-                Err(error) if matches!(error.downcast_ref(), Some(prusik_store::Error::Locked(_))) => {
-                    if tries == LOCK_TRIES {
-                        bail!("{error}. If that one is an orchestrator, set PRUSIK_URL to its console");
-                    }
-                    tries += 1;
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                }
-                Err(error) => return Err(error),
-            }
+            Console::Stopped(stopped) => (STOPPED_URL.into(), stopped.token.clone()),
         };
         let local = reqwest::Url::parse(&url)
             .is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")));
         let http = reqwest::Client::builder().connect_timeout(Duration::from_secs(5));
         let http =
             if local { http.no_proxy().tls_built_in_root_certs(url.starts_with("https")) } else { http }.build()?;
-        Ok(Self { url: url.trim_end_matches('/').into(), token: data::admin_token(place, false)?, http, own })
+        Ok(Self { url: url.trim_end_matches('/').into(), token, http, console })
     }
 
     pub fn url(&self) -> &str {
@@ -77,7 +79,7 @@ impl Client {
     }
 
     pub fn is_own(&self) -> bool {
-        self.own.is_some()
+        !matches!(self.console, Console::Running(_))
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -87,8 +89,8 @@ impl Client {
         request.header("Prusik-Actor", segment(&user)).header("Prusik-Via", "cli")
     }
 
-    fn unreachable(&self) -> String {
-        format!("the console at {} does not answer. Start `prusik serve`, or correct PRUSIK_URL", self.url)
+    fn unanswered(&self, connected: bool) -> Unanswered {
+        Unanswered { url: self.url.clone(), connected }
     }
 
     fn strange(&self, status: reqwest::StatusCode) -> String {
@@ -97,16 +99,21 @@ impl Client {
 
     /// A successful answer, with its body still to be read.
     pub async fn open(&self, request: RequestBuilder) -> Result<reqwest::Response> {
-        self.accept(request.send().await.map_err(|_| anyhow!(self.unreachable()))?).await
-    }
-
-    async fn accept(&self, response: reqwest::Response) -> Result<reqwest::Response> {
+        let response = match &self.console {
+            Console::Stopped(stopped) => stopped.answer(request.build()?).await?,
+            _ => request.send().await.map_err(|error| self.unanswered(!error.is_connect()))?,
+        };
         let status = response.status();
-        if !status.is_success() {
-            let body: Value = response.json().await.unwrap_or_default();
-            bail!(body["error"].as_str().map_or_else(|| self.strange(status), String::from));
+        if status.is_success() {
+            return Ok(response);
         }
-        Ok(response)
+        let body: Value = response.json().await.unwrap_or_default();
+        bail!(Refusal {
+            status,
+            code: body["code"].as_str().map(Code::named),
+            message: body["error"].as_str().map_or_else(|| self.strange(status), String::from),
+            request_id: body["request_id"].as_str().filter(|_| !self.is_own()).map(String::from),
+        })
     }
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
@@ -114,7 +121,7 @@ impl Client {
     }
 
     async fn read<T: DeserializeOwned>(&self, response: reqwest::Response) -> Result<T> {
-        let (status, body) = (response.status(), response.bytes().await.with_context(|| self.unreachable())?);
+        let (status, body) = (response.status(), response.bytes().await.with_context(|| self.unanswered(true))?);
         serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).with_context(|| self.strange(status))
     }
 
@@ -131,23 +138,28 @@ impl Client {
     pub async fn post_once<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
         let given = body["idempotency_key"].as_str();
         let key = given.map_or_else(|| uuid::Uuid::new_v4().to_string(), String::from);
-        let (mut pauses, mut may_be_done) = (RESEND_PAUSES.into_iter(), false);
-        loop {
+        let post = || {
             let request = self.request(Method::POST, path).json(body);
-            let request = if given.is_some() { request } else { request.header("Idempotency-Key", &key) };
-            let failure = match request.send().await {
-                Ok(response) if response.status().is_server_error() => self.accept(response).await.err(),
-                Ok(response) => return self.read(self.accept(response).await?).await,
-                Err(error) if error.is_connect() && !may_be_done => bail!(self.unreachable()),
-                Err(_) => None,
+            self.open(if given.is_some() { request } else { request.header("Idempotency-Key", &key) })
+        };
+        let mut may_be_done = false;
+        let is_lost = |error: &Error| {
+            may_be_done = match error.downcast_ref() {
+                Some(Refusal { status, .. }) => status.is_server_error(),
+                None => may_be_done || matches!(error.downcast_ref(), Some(Unanswered { connected: true, .. })),
             };
-            may_be_done = true;
-            let Some(pause) = pauses.next() else {
-                let cause = failure.map_or_else(|| self.unreachable(), |error| error.to_string());
+            may_be_done
+        };
+        match post.retry(RESEND_PAUSES.into_iter()).when(is_lost).await {
+            Err(mut error) if may_be_done => {
                 let keyed = body.get("text").or(body.get("to")).map(|_| format!(", or repeat it with --key {key}"));
-                bail!("{cause}. It may have been done all the same: look first{}", keyed.unwrap_or_default());
-            };
-            tokio::time::sleep(pause).await;
+                let text =
+                    format!("{error}. It may have been done all the same: look first{}", keyed.unwrap_or_default());
+                let Some(refusal) = error.downcast_mut::<Refusal>() else { bail!(text) };
+                refusal.message = text;
+                Err(error)
+            }
+            posted => self.read(posted?).await,
         }
     }
 
@@ -172,34 +184,35 @@ impl Client {
     }
 
     pub async fn finish(self) {
-        if let Some(engine) = self.own {
-            engine.stop().await;
+        match self.console {
+            Console::Running(_) => {}
+            Console::Stopped(stopped) => stopped.close().await,
+            Console::Started(engine) => engine.stop().await,
         }
     }
 }
 
-async fn start_own(place: &Place, need: Need) -> Result<Engine> {
-    let any_port = || TcpListener::bind("127.0.0.1:0");
-    let plan = match need {
-        Need::Data => {
-            // Each conversation is read under its own stored version, so a broken or missing folder is no obstacle.
-            let placeholder =
-                || Workspace::load(prusik_workspace::starter("unnamed")).map_err(|_| anyhow!("the starter is invalid"));
-            let (workspace, roles) =
-                (place.workspace().or_else(|_| placeholder())?, vec![Role::Orchestrator, Role::Console]);
-            Plan { roles, workspace, listener: any_port().await?, passive: true }
-        }
-        Need::Turns if place.settings.get("PRUSIK_NATS").is_some() => {
-            bail!("over NATS, commands use the running console. Set PRUSIK_URL and PRUSIK_ADMIN_TOKEN")
-        }
-        Need::Turns => {
-            // The usual address if it is free, since that is where a backend looks for the signing keys.
-            let listener = match engine::listen(&place.settings).await {
-                Ok(listener) => listener,
-                Err(_) => any_port().await?,
-            };
-            Plan { roles: Vec::new(), workspace: place.workspace()?, listener, passive: false }
-        }
+async fn find_console(place: &Place, need: Need) -> Result<Console> {
+    // A data folder that was named comes before an address, unless an engine holds it.
+    let names_store = need == Need::Data && place.named_data.as_deref().is_some_and(Store::exists);
+    if let Some(url) = place.url.clone().filter(|_| !names_store).or_else(|| data::advertised(&place.data().ok()?)) {
+        return Ok(Console::Running(url));
+    }
+    let own = match need {
+        Need::Data => Stopped::open(place).await.map(Console::Stopped),
+        Need::Turns => start_engine(place).await.map(Console::Started),
     };
-    Engine::start(place, plan).await
+    own.or_else(|error| place.url.clone().filter(|_| data::is_locked(&error)).map(Console::Running).ok_or(error))
+}
+
+async fn start_engine(place: &Place) -> Result<Engine> {
+    if place.settings.get("PRUSIK_NATS").is_some() {
+        bail!("over NATS, commands use the running console. Set PRUSIK_URL and PRUSIK_ADMIN_TOKEN");
+    }
+    // The usual address if it is free, since that is where a backend looks for the signing keys.
+    let listener = match engine::listen(&place.settings).await {
+        Ok(listener) => listener,
+        Err(_) => TcpListener::bind("127.0.0.1:0").await?,
+    };
+    Engine::start(place, Plan { roles: Vec::new(), workspace: place.workspace()?, listener }).await
 }

@@ -3,11 +3,14 @@
 mod cli;
 mod client;
 mod commands;
+mod dispatch;
 mod engine;
 mod env_file;
 mod output;
 mod place;
+mod refusal;
 mod settings;
+mod stopped;
 
 use std::process::ExitCode;
 
@@ -43,15 +46,16 @@ fn run(cli: Cli) -> anyhow::Result<bool> {
         return commands::read_image::run(as_is_bytes_max);
     }
     // Before any thread exists, since it loads `.env` into the environment.
-    let place = Place::find(&cli)?;
+    let place = Place::find(cli.workspace, cli.data, cli.url, cli.json)?;
     let serves = matches!(cli.command, Command::Serve(_) | Command::Demo(_));
-    let _telemetry =
-        prusik_telemetry::init(if serves { "info,async_nats=warn" } else { "warn" }).map_err(anyhow::Error::msg)?;
+    // A command prints the failure of its own request, so the log need not.
+    let logs = if serves { "info,async_nats=warn" } else { "warn,prusik_http=off" };
+    let _telemetry = prusik_telemetry::init(logs).map_err(anyhow::Error::msg)?;
     if serves || matches!(cli.command, Command::Doctor(_) | Command::Chat(_)) {
         settings::warn_of_unknown();
     }
     let runtime = tokio::runtime::Runtime::new()?;
-    let result = runtime.block_on(commands::run(cli.command, place));
+    let result = runtime.block_on(dispatch::run(cli.command, place));
     // A prompt may still be waiting for a line.
     runtime.shutdown_background();
     result

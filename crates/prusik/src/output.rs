@@ -7,6 +7,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use prusik_replay::printable;
 use serde::Serialize;
+use serde_json::json;
+
+use crate::refusal::Refusal;
 
 /// A wrong use of a command, which exits with 2.
 #[derive(Debug, thiserror::Error)]
@@ -27,11 +30,17 @@ pub fn report(json: bool, value: &impl Serialize, for_people: impl Display) {
 }
 
 pub fn error(error: &anyhow::Error, json: bool) {
-    let text = format!("{error:#}");
+    let (text, refusal) = (format!("{error:#}"), error.downcast_ref::<Refusal>());
     if json {
-        line(serde_json::json!({"error": text}));
+        line(refusal.map_or_else(
+            || json!({"error": text}),
+            |refusal| json!({"error": text, "code": refusal.code, "request_id": refusal.request_id}),
+        ));
     }
     eprintln!("error: {}", lines(&text));
+    if let Some(Refusal { request_id: Some(id), .. }) = refusal.filter(|refusal| refusal.status.is_server_error()) {
+        eprintln!("The console's log has this under request {}.", printable(id));
+    }
 }
 
 /// Several lines of someone else's text, with nothing that a terminal would obey.

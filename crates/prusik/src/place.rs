@@ -7,7 +7,6 @@ use jiff::tz::TimeZone;
 use prusik_evals::{Suite, describe_problems};
 use prusik_workspace::Workspace;
 
-use crate::cli::Cli;
 use crate::env_file;
 use crate::settings::Settings;
 
@@ -22,19 +21,20 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn find(cli: &Cli) -> Result<Self> {
+    /// Takes the options of the command line, which come before settings.
+    pub fn find(workspace: Option<PathBuf>, data: Option<PathBuf>, url: Option<String>, json: bool) -> Result<Self> {
         let here = std::env::current_dir().context("the current folder is gone. Change to another")?;
         let settings = Settings::default();
         env_file::load(&here)?;
-        let named = cli.workspace.clone().or_else(|| settings.get("PRUSIK_WORKSPACE").map(PathBuf::from));
+        let named = workspace.or_else(|| settings.get("PRUSIK_WORKSPACE").map(PathBuf::from));
         let folder = named.or_else(|| prusik_workspace::find(&here));
         folder.as_deref().map(env_file::load).transpose()?;
         Ok(Self {
             folder,
-            named_data: cli.data.clone().or_else(|| settings.get("PRUSIK_DATA").map(PathBuf::from)),
-            url: cli.url.clone().or_else(|| settings.get("PRUSIK_URL")),
+            named_data: data.or_else(|| settings.get("PRUSIK_DATA").map(PathBuf::from)),
+            url: url.or_else(|| settings.get("PRUSIK_URL")),
             settings,
-            json: cli.json,
+            json,
         })
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use backon::Retryable;
 use prusik_conversation::ToolAnswer;
 use prusik_http::{Unread, read_text, root_cause};
 use prusik_identity::{SignedCall, Signer};
@@ -82,20 +83,16 @@ impl Caller {
 }
 
 async fn send_with_retries(client: &Client, request: &Prepared, deadline: Instant) -> Outcome {
-    let mut outcome = send(client, request, deadline).await;
-    for wait in READ_RETRY_WAITS {
-        let passing = match &outcome {
-            Outcome::Answered { status, .. } => matches!(status.as_u16(), 502..=504),
-            Outcome::NotConnected { .. } | Outcome::Cut { .. } => true,
-            Outcome::TimedOut => false,
-        };
-        if !passing || Instant::now() + wait >= deadline {
-            break;
+    let attempt = || async {
+        let outcome = send(client, request, deadline).await;
+        match &outcome {
+            Outcome::Answered { status, .. } if matches!(status.as_u16(), 502..=504) => Err(outcome),
+            Outcome::NotConnected { .. } | Outcome::Cut { .. } => Err(outcome),
+            Outcome::Answered { .. } | Outcome::TimedOut => Ok(outcome),
         }
-        tokio::time::sleep(wait).await;
-        outcome = send(client, request, deadline).await;
-    }
-    outcome
+    };
+    let waits = READ_RETRY_WAITS.into_iter().take_while(move |wait| Instant::now() + *wait < deadline);
+    attempt.retry(waits).await.unwrap_or_else(|last| last)
 }
 
 async fn send(client: &Client, request: &Prepared, deadline: Instant) -> Outcome {

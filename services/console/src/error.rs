@@ -1,25 +1,23 @@
 //! Refusals, as the API gives them.
 
-use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use aide::OperationOutput;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use prusik_http::{ApiError, Code};
 use prusik_messages::Refusal;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Error {
-    #[serde(skip)]
-    status: StatusCode,
-    /// The cause and the remedy.
-    error: String,
-}
+#[derive(Debug)]
+pub(crate) struct Error(ApiError);
 
 impl Error {
     pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, error: error.into() }
+        Self(ApiError::new(status, error))
+    }
+
+    pub fn coded(self, code: Code) -> Self {
+        Self(self.0.coded(code))
     }
 
     pub fn bad_request(error: impl Into<String>) -> Self {
@@ -40,7 +38,7 @@ impl Error {
 
     /// The cause lies in one conversation, and not in the machinery.
     pub fn is_refusal(&self) -> bool {
-        self.status.is_client_error()
+        self.0.status.is_client_error()
     }
 
     pub fn internal(cause: impl std::fmt::Display) -> Self {
@@ -50,7 +48,7 @@ impl Error {
 
 impl From<prusik_bus::Error> for Error {
     fn from(error: prusik_bus::Error) -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string())
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string()).coded(Code::named(error.code()))
     }
 }
 
@@ -66,18 +64,22 @@ impl From<Refusal> for Error {
 
 impl From<prusik_replay::Error> for Error {
     fn from(error: prusik_replay::Error) -> Self {
-        use prusik_replay::Error::{NeverAsked, NotAskedYet, OutOfRange};
-        let missing = matches!(error, OutOfRange { .. } | NotAskedYet { .. } | NeverAsked);
-        if missing { Self::unknown(error.to_string()) } else { Self::refused(error.to_string()) }
+        use prusik_replay::Error::{Damaged, NeverAsked, Newer, NotAskedYet, OutOfRange};
+        match error {
+            OutOfRange { .. } | NotAskedYet { .. } | NeverAsked => Self::unknown(error.to_string()),
+            Damaged { .. } => Self::refused(error.to_string()).coded(Code::Damaged),
+            Newer { .. } => Self::refused(error.to_string()).coded(Code::NewerRecord),
+            _ => Self::refused(error.to_string()),
+        }
     }
 }
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let mut response = (self.status, Json(&self)).into_response();
-        if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        response
+        self.0.into_response()
     }
+}
+
+impl OperationOutput for Error {
+    type Inner = Self;
 }

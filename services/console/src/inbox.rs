@@ -14,7 +14,7 @@ const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'sel
     media-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types prusik";
 
-pub(crate) async fn page(_: Call, (): ()) -> Result<Response> {
+pub(crate) async fn page() -> Result<Response> {
     let headers = [
         ("content-type", "text/html; charset=utf-8"),
         ("content-security-policy", PAGE_POLICY),
@@ -23,7 +23,7 @@ pub(crate) async fn page(_: Call, (): ()) -> Result<Response> {
     Ok((headers, PAGE).into_response())
 }
 
-pub(crate) async fn asset(call: Call, (): ()) -> Result<Response> {
+pub(crate) async fn asset(call: Call) -> Result<Response> {
     let (name, missing) = (call.parameter("file"), || Error::unknown("the inbox has no such file. Open /inbox"));
     let mime = match name.rsplit('.').next() {
         Some("js") => "text/javascript; charset=utf-8",

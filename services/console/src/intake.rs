@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use axum::body::Body as RawBody;
-use axum::http::{StatusCode, Uri};
-use schemars::{JsonSchema, SchemaGenerator};
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
+use aide::operation::{ParamLocation, add_parameters, parameters_from_schema};
+use axum::extract::{FromRequest, Request};
+use axum::http::StatusCode;
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
-use crate::openapi;
 
 /// Room for the longest message or secret with every character escaped.
 pub(crate) const BODY_BYTES_MAX: usize = 256 * 1024;
@@ -18,69 +20,57 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const FILES_BYTES_MAX: usize = 32 * 1024 * 1024;
 const FILES_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// What a handler takes: `()`, a [`Query`], a [`Body`] or a [`Large`] one.
-pub(crate) trait Intake: Sized + Send + 'static {
-    fn read(uri: Uri, body: RawBody) -> impl Future<Output = Result<Self>> + Send;
-    fn describe(operation: &mut Value, schemas: &mut SchemaGenerator);
-}
-
-impl Intake for () {
-    async fn read(_: Uri, _: RawBody) -> Result<Self> {
-        Ok(())
-    }
-
-    fn describe(_: &mut Value, _: &mut SchemaGenerator) {}
-}
-
 pub(crate) struct Query<T>(pub T);
 
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Intake for Query<T> {
-    async fn read(uri: Uri, _: RawBody) -> Result<Self> {
-        let query = axum::extract::Query::try_from_uri(&uri).map_err(|cause| {
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Query<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let query = axum::extract::Query::try_from_uri(request.uri()).map_err(|cause| {
             Error::bad_request(format!("{:.400}. Send the parameters that /openapi.json describes", cause.body_text()))
         })?;
         Ok(Self(query.0))
     }
+}
 
-    fn describe(operation: &mut Value, schemas: &mut SchemaGenerator) {
-        openapi::add_query(operation, T::json_schema(schemas).as_value());
+impl<T: JsonSchema> OperationInput for Query<T> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        // Inline, or `T` itself would be listed among the document's schemas.
+        let schema = T::json_schema(&mut context.schema);
+        let parameters = parameters_from_schema(context, schema, ParamLocation::Query);
+        add_parameters(context, operation, parameters);
     }
 }
 
-pub(crate) struct Body<T>(pub T);
-
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Intake for Body<T> {
-    async fn read(_: Uri, body: RawBody) -> Result<Self> {
-        let too_slow = |_| Error::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive. Send it again");
-        let too_large = |_| {
-            Error::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {BODY_BYTES_MAX} bytes. Send less"))
-        };
-        let reading = tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, BODY_BYTES_MAX));
-        parse(&reading.await.map_err(too_slow)?.map_err(too_large)?).map(Self)
-    }
-
-    fn describe(operation: &mut Value, schemas: &mut SchemaGenerator) {
-        operation["requestBody"] = json!({ "required": true, "content": openapi::json_content::<T>(schemas) });
-    }
-}
+pub(crate) struct Body<T, const HOLDS_FILES: bool = false>(pub T);
 
 /// A body that may hold a workspace's files.
-pub(crate) struct Large<T>(pub T);
+pub(crate) type Large<T> = Body<T, true>;
 
-impl<T: DeserializeOwned + JsonSchema + Send + 'static> Intake for Large<T> {
-    async fn read(_: Uri, body: RawBody) -> Result<Self> {
-        let too_slow =
-            |_| Error::new(StatusCode::REQUEST_TIMEOUT, "the files took too long to arrive. Send them again");
-        let unfinished = |_| {
-            let remedy = format!("the files were cut off, or are over {} MiB. Send less", FILES_BYTES_MAX >> 20);
-            Error::new(StatusCode::PAYLOAD_TOO_LARGE, remedy)
+impl<S: Sync, T: DeserializeOwned, const HOLDS_FILES: bool> FromRequest<S> for Body<T, HOLDS_FILES> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let (timeout, bytes_max, too_slow, too_large) = if HOLDS_FILES {
+            let too_large = format!("the files were cut off, or are over {} MiB. Send less", FILES_BYTES_MAX >> 20);
+            (FILES_TIMEOUT, FILES_BYTES_MAX, "the files took too long to arrive. Send them again", too_large)
+        } else {
+            let too_large = format!("the body is over {BODY_BYTES_MAX} bytes. Send less");
+            (BODY_TIMEOUT, BODY_BYTES_MAX, "the body took too long to arrive. Send it again", too_large)
         };
-        let reading = tokio::time::timeout(FILES_TIMEOUT, axum::body::to_bytes(body, FILES_BYTES_MAX));
-        parse(&reading.await.map_err(too_slow)?.map_err(unfinished)?).map(Self)
+        let reading = tokio::time::timeout(timeout, axum::body::to_bytes(request.into_body(), bytes_max));
+        let body = reading.await.map_err(|_| Error::new(StatusCode::REQUEST_TIMEOUT, too_slow))?;
+        let body = body.map_err(|_| Error::new(StatusCode::PAYLOAD_TOO_LARGE, too_large))?;
+        serde_json::from_slice(&body).map(Self).map_err(|cause| {
+            let cause = cause.to_string();
+            Error::bad_request(format!("the body cannot be read: {cause:.300}. Send what /openapi.json describes"))
+        })
     }
+}
 
-    fn describe(operation: &mut Value, schemas: &mut SchemaGenerator) {
-        Body::<T>::describe(operation, schemas);
+impl<T: JsonSchema, const HOLDS_FILES: bool> OperationInput for Body<T, HOLDS_FILES> {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        axum::Json::<T>::operation_input(context, operation);
     }
 }
 
@@ -99,11 +89,4 @@ pub(crate) fn check_prose(what: &str, text: &str, chars_max: usize) -> Result<()
         return Err(Error::bad_request(format!("{what} cannot be used. Write 1 to {chars_max} characters of text")));
     }
     Ok(())
-}
-
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    serde_json::from_slice(body).map_err(|cause| {
-        let cause = cause.to_string();
-        Error::bad_request(format!("the body cannot be read: {cause:.300}. Send what /openapi.json describes"))
-    })
 }

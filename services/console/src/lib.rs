@@ -4,13 +4,16 @@
 //! Every route is a line in [`routes::table`], which gives both the router and the OpenAPI document.
 
 mod access;
+mod admission;
 mod api;
+mod console;
 mod error;
 mod inbox;
 mod intake;
 mod openapi;
 mod recordings;
 mod route;
+mod router;
 mod routes;
 mod staff;
 #[cfg(test)]
@@ -18,29 +21,21 @@ mod tests;
 
 use std::sync::Arc;
 
-use axum::Router;
+use axum::{Extension, Router};
 use prusik_bus::Bus;
 use prusik_workspace::Workspace;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::sync::watch;
 
-pub use crate::openapi::openapi;
+use crate::console::Console;
 
 pub struct Options {
     pub admin_token: SecretString,
-    pub workspace: watch::Receiver<Arc<Workspace>>,
+    /// The live version. With none, times are in UTC and a phone number needs its country code.
+    pub workspace: Option<watch::Receiver<Arc<Workspace>>>,
     /// OpenAPI paths that other services answer, for `/openapi.json` to describe too.
     pub other_paths: Value,
-}
-
-pub(crate) struct Console {
-    bus: Bus,
-    workspace: watch::Receiver<Arc<Workspace>>,
-    admin_token_hash: String,
-    openapi: Value,
-    versions: recordings::Versions,
-    gate: staff::Gate,
 }
 
 /// Serve the router with `ConnectInfo<SocketAddr>`.
@@ -49,13 +44,19 @@ pub async fn start(options: Options, bus: Bus) -> Result<Router, String> {
     if admin_token.is_empty() {
         return Err("PRUSIK_ADMIN_TOKEN is empty. Set it to a long random text, or unset it to have one made".into());
     }
+    let (router, openapi) = router::assemble(routes::table, options.other_paths);
     let console = Arc::new(Console {
         bus,
-        workspace: options.workspace,
+        live: options.workspace,
         admin_token_hash: access::hash(admin_token),
-        openapi: openapi(options.other_paths),
-        versions: recordings::Versions::default(),
-        gate: staff::Gate::default(),
+        openapi,
+        versions: Default::default(),
+        gate: Default::default(),
     });
-    route::router(routes::table(), &console)
+    Ok(router.layer(Extension(console)))
+}
+
+/// The whole API: the console's routes, and `other_paths` as they are.
+pub fn openapi(other_paths: Value) -> Value {
+    router::assemble(routes::table, other_paths).1
 }

@@ -1,86 +1,84 @@
-//! The table of routes as an OpenAPI 3.1 document.
+//! What the OpenAPI 3.1 document says beyond the handlers' types.
 
-use axum::Json;
+use aide::axum::ApiRouter;
+use aide::generate::in_context;
+use aide::openapi::{OpenApi, ReferenceOr};
+use aide::operation::{ParamLocation, parameters_from_schema};
+use aide::transform::TransformOperation;
+use axum::{Json, Router};
+use prusik_http::ErrorBody;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
+use schemars::json_schema;
 use serde_json::{Value, json};
 
-use crate::access::SESSION_COOKIE;
-use crate::error::{Error, Result};
-use crate::route::{Call, Route};
-use crate::routes;
+use crate::access::{Role, SESSION_COOKIE};
+use crate::route::Call;
 
-/// The whole API: the console's routes, and `other_paths` as they are.
-pub fn openapi(other_paths: Value) -> Value {
-    let mut settings = SchemaSettings::draft2020_12();
-    settings.definitions_path = "/components/schemas".into();
-    let mut schemas = settings.into_generator();
-    let mut paths = if other_paths.is_object() { other_paths } else { json!({}) };
-    for route in routes::table().iter().filter(|route| route.path.starts_with("/api/")) {
-        paths[route.path][route.method.as_str().to_lowercase()] = operation(route, &mut schemas);
-    }
-    let description = "Times are Unix milliseconds. `x-role` is the least role that an operation needs.";
-    json!({
-        "openapi": "3.1.0",
-        "info": { "title": "Prusik", "version": env!("CARGO_PKG_VERSION"), "description": description },
-        "paths": paths,
-        "components": {
-            "schemas": schemas.take_definitions(true),
-            "securitySchemes": {
-                "adminToken": {
-                    "type": "http",
-                    "scheme": "bearer",
-                    "description": "Has the developer role. `Prusik-Actor` and `Prusik-Via` say who acts.",
-                },
-                "session": {
-                    "type": "apiKey",
-                    "in": "cookie",
-                    "name": SESSION_COOKIE,
-                    "description": "Any method but GET also needs the session's `csrf` in `Prusik-Csrf`.",
-                },
-                "visitorKey": { "type": "http", "scheme": "bearer", "description": "A web visitor's key." },
-            },
-        },
-    })
-}
-
-pub(crate) async fn serve(call: Call, (): ()) -> Result<Json<Value>> {
-    Ok(Json(call.console.openapi.clone()))
-}
-
-fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
-    let segments: Vec<&str> = route.path.split('/').skip(3).collect();
-    let names = segments.iter().filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-    let parameters: Vec<Value> = names
-        .map(|name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } }))
-        .collect();
-    let id = format!("{}_{}", route.method.as_str().to_lowercase(), segments.join("_").replace(['{', '}'], ""));
-    let mut operation = json!({
-        "operationId": id,
-        "tags": segments.first().as_slice(),
-        "summary": route.summary,
-        "security": route.role.map_or(json!([]), |_| json!([{ "adminToken": [] }, { "session": [] }])),
-        "parameters": parameters,
-        "responses": {
-            "200": { "description": "Done.", "content": (route.gives)(schemas) },
-            "default": { "description": "A refusal.", "content": json_content::<Error>(schemas) },
-        },
+/// aide collects schemas on this thread while `routes` runs. `other_paths` join the document as they are.
+pub(crate) fn document(other_paths: Value, routes: impl FnOnce() -> ApiRouter) -> (Router, Value) {
+    let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "#/components/schemas/".into());
+    in_context(|context| context.schema = settings.into_generator());
+    let (mut api, description) =
+        (OpenApi::default(), "Times are Unix milliseconds. `x-role` is the least role that an operation needs.");
+    let router = routes().finish_api_with(&mut api, |api| {
+        api.title("Prusik").version(env!("CARGO_PKG_VERSION")).description(description)
     });
-    if let Some(role) = route.role {
-        operation["x-role"] = json!(role);
+    let mut document = json!(api);
+    if let Some(paths) = document["paths"].as_object_mut() {
+        paths.retain(|path, _| path.starts_with("/api/"));
+        paths.extend(other_paths.as_object().cloned().unwrap_or_default());
     }
-    (route.takes)(&mut operation, schemas);
-    operation
+    document["components"]["securitySchemes"] = json!({
+        "adminToken": {
+            "type": "http",
+            "scheme": "bearer",
+            "description": "Has the developer role. `Prusik-Actor` and `Prusik-Via` say who acts.",
+        },
+        "session": {
+            "type": "apiKey",
+            "in": "cookie",
+            "name": SESSION_COOKIE,
+            "description": "Any method but GET also needs the session's `csrf` in `Prusik-Csrf`.",
+        },
+        "visitorKey": { "type": "http", "scheme": "bearer", "description": "A web visitor's key." },
+    });
+    (router, document)
 }
 
-pub(crate) fn json_content<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Value {
-    json!({ "application/json": { "schema": schemas.subschema_for::<T>() } })
+pub(crate) async fn serve(call: Call) -> Json<Value> {
+    Json(call.console.openapi.clone())
 }
 
-/// Adds each property of an object's schema as an optional query parameter.
-pub(crate) fn add_query(operation: &mut Value, object: &Value) {
-    let properties = object["properties"].as_object().into_iter().flatten();
-    if let Some(parameters) = operation["parameters"].as_array_mut() {
-        parameters.extend(properties.map(|(name, schema)| json!({ "name": name, "in": "query", "schema": schema })));
+pub(crate) fn operation(
+    method: &str,
+    path: &str,
+    role: Option<Role>,
+    summary: &str,
+) -> impl FnOnce(TransformOperation) -> TransformOperation {
+    move |operation| {
+        let segments: Vec<&str> = path.split('/').skip(3).collect();
+        let id = format!("{}_{}", method.to_lowercase(), segments.join("_").replace(['{', '}'], ""));
+        let mut operation = operation.id(&id).summary(summary).tag(segments.first().unwrap_or(&""));
+        let inner = operation.inner_mut();
+        let names = segments.iter().filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
+        let parameters = names.flat_map(|name| {
+            let schema = json_schema!({ "properties": { name: { "type": "string" } }, "required": [name] });
+            in_context(|context| parameters_from_schema(context, schema, ParamLocation::Path))
+        });
+        inner.parameters.splice(..0, parameters.map(ReferenceOr::Item));
+        // As an extension, since aide leaves out an empty `security`.
+        inner.extensions.extend([role.map_or(("security".into(), json!([])), |role| ("x-role".into(), json!(role)))]);
+        // aide says nothing of a file or a stream, whose type the summary names.
+        let file = json!({ "200": { "description": "", "content": { "*/*": { "schema": { "type": "string" } } } } });
+        let answers = inner.responses.get_or_insert_with(|| serde_json::from_value(file).unwrap_or_default());
+        answers
+            .responses
+            .values_mut()
+            .filter_map(ReferenceOr::as_item_mut)
+            .for_each(|it| it.description = "Done.".into());
+        let schemes = ["adminToken", "session"].into_iter().filter(|_| role.is_some());
+        schemes
+            .fold(operation, TransformOperation::security_requirement)
+            .default_response_with::<Json<ErrorBody>, _>(|response| response.description("A refusal."))
     }
 }

@@ -5,19 +5,10 @@ use std::sync::Arc;
 
 use prusik_conversation::{ConversationId, Record, Recording};
 use prusik_messages::{ReadBrief, ReadRecords, ReadVersion};
-use prusik_replay::{Replay, Workspaces};
-use prusik_workspace::{Source, VersionCache};
-use tokio::sync::Mutex;
+use prusik_replay::Replay;
 
 use crate::Console;
 use crate::error::{Error, Result};
-
-#[derive(Default)]
-pub(crate) struct Versions {
-    /// Locked while one is fetched, so that many readers fetch it once.
-    files: Mutex<VersionCache<Source>>,
-    loaded: Workspaces,
-}
 
 impl Console {
     pub async fn records(&self, id: &ConversationId) -> Result<Vec<Record>> {

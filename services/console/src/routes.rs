@@ -3,7 +3,7 @@
 use crate::access::Role;
 use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
 use crate::api::{data, evals, preview, versions};
-use crate::route::Route;
+use crate::router::Route;
 use crate::staff::{accounts, sessions};
 use crate::{inbox, openapi};
 

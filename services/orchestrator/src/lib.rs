@@ -84,6 +84,19 @@ pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
     Ok(Handle(engine))
 }
 
+pub async fn open_stopped(
+    store: Arc<prusik_store::Store>,
+    folder: Option<(std::path::PathBuf, prusik_workspace::Workspace)>,
+    environment_secrets: std::collections::BTreeMap<String, secrecy::SecretString>,
+    bus: Bus,
+) -> Result<Handle, String> {
+    let (folder_path, workspace) = folder.unzip();
+    let workspace = workspace.or_else(|| prusik_workspace::Workspace::load(prusik_workspace::starter("unnamed")).ok());
+    let folder = tokio::sync::watch::channel(Arc::new(workspace.ok_or("the starter is invalid")?)).1;
+    let options = Options::from_settings(&|_| None, store, folder)?;
+    start(Options { passive: true, folder_path, environment_secrets, ..options }, bus).await
+}
+
 impl Handle {
     /// Why it cannot serve, if that is so.
     pub fn failure(&self) -> Option<String> {

@@ -33,7 +33,7 @@ pub(crate) fn cors() -> CorsLayer {
             HeaderName::from_static("last-event-id"),
             TOKEN_HEADER,
         ])
-        .expose_headers([header::RETRY_AFTER])
+        .expose_headers([header::RETRY_AFTER, prusik_http::REQUEST_ID])
         .max_age(PREFLIGHT_LIFE)
 }
 

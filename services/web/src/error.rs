@@ -2,45 +2,23 @@
 
 use std::time::Duration;
 
-use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use prusik_http::{ApiError, Code};
 use prusik_messages::Denied;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 const UNAVAILABLE_WAIT: Duration = Duration::from_secs(2);
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Error {
-    #[serde(skip)]
-    status: StatusCode,
-    #[serde(skip)]
-    retry_after: Option<Duration>,
-    /// The cause and the remedy.
-    error: String,
-    /// On the refusals that a client must tell apart.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    code: Option<Code>,
-}
-
-#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Code {
-    TokenRequired,
-    TokenRefused,
-    OtherSubject,
-    UploadQuota,
-    NoRoom,
-}
+#[derive(Debug)]
+pub(crate) struct Error(ApiError);
 
 impl Error {
     pub fn new(status: StatusCode, error: impl Into<String>) -> Self {
-        Self { status, retry_after: None, error: error.into(), code: None }
+        Self(ApiError::new(status, error))
     }
 
     pub fn coded(self, code: Code) -> Self {
-        Self { code: Some(code), ..self }
+        Self(self.0.coded(code))
     }
 
     pub fn bad_request(error: impl Into<String>) -> Self {
@@ -56,20 +34,19 @@ impl Error {
     }
 
     pub fn too_many(error: impl Into<String>, wait: Duration) -> Self {
-        Self { retry_after: Some(wait), ..Self::new(StatusCode::TOO_MANY_REQUESTS, error) }
+        Self(ApiError::new(StatusCode::TOO_MANY_REQUESTS, error).retry_after(wait))
     }
 
     pub fn unavailable(cause: &str) -> Self {
         let error = format!("{cause} Send the same request again in a moment.");
-        Self { retry_after: Some(UNAVAILABLE_WAIT), ..Self::new(StatusCode::SERVICE_UNAVAILABLE, error) }
+        Self(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, error).retry_after(UNAVAILABLE_WAIT))
     }
 }
 
 /// The cause describes the deployment, so it goes to the operator's log and not to the public.
 impl From<prusik_bus::Error> for Error {
     fn from(error: prusik_bus::Error) -> Self {
-        tracing::warn!(%error, "a web request was answered with 503");
-        Self::unavailable("The engine cannot take this right now.")
+        Self(Self::unavailable("The engine cannot take this right now.").0.because(error))
     }
 }
 
@@ -103,14 +80,6 @@ impl From<Denied> for Error {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let mut response = (self.status, Json(&self)).into_response();
-        if let Some(wait) = self.retry_after {
-            let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
-            response.headers_mut().insert(header::RETRY_AFTER, seconds.max(1).into());
-        }
-        if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        response
+        self.0.into_response()
     }
 }

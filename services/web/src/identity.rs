@@ -89,5 +89,5 @@ async fn identify(web: &Web, caller: Caller, token: Option<String>) -> Result<St
 
 /// Not 401, which would tell a client that its visitor key is at fault.
 fn refused(reason: String) -> Error {
-    Error::new(StatusCode::UNPROCESSABLE_ENTITY, reason)
+    Error::new(StatusCode::UNPROCESSABLE_ENTITY, reason).coded(prusik_http::Code::SignInRefused)
 }

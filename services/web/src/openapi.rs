@@ -4,10 +4,9 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use crate::error::Error;
 use crate::{chat, files, identity, view};
 
-/// The `paths` of the web channel, with every schema inline.
+/// The `paths` of the web channel, with every schema inline but `Error`, which the whole document declares.
 pub fn openapi_paths() -> Value {
     let accepted = || ("202", json_of::<chat::Accepted>("The message is durable."));
     let done = || ("204", json!({ "description": "Done." }));
@@ -43,8 +42,11 @@ pub fn openapi_paths() -> Value {
 }
 
 fn operation(id: &str, summary: &str, (status, success): (&str, Value)) -> Value {
-    let responses =
-        json!({ status: success, "default": json_of::<Error>("A refusal. 429 and 503 carry `Retry-After`.") });
+    let refusal = json!({
+        "description": "A refusal. 429 and 503 carry `Retry-After`.",
+        "content": { "application/json": { "schema": { "$ref": "#/components/schemas/Error" } } },
+    });
+    let responses = json!({ status: success, "default": refusal });
     json!({ "operationId": id, "tags": ["web"], "summary": summary, "security": [], "responses": responses })
 }
 

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use lru::LruCache;
-use prusik_http::{Share, Shares, Spent};
+use prusik_http::{Code, Share, Shares, Spent};
 
 use crate::Options;
 use crate::chat::UPLOAD_BODY_BYTES_MAX;
-use crate::error::{Code, Error};
+use crate::error::Error;
 use crate::limiter::KEYS_MAX;
 
 /// In files of the largest size. A smaller one takes less of the room.

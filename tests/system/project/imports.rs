@@ -23,7 +23,8 @@ struct Module {
     /// What each `use` calls a path here.
     bound: BTreeMap<String, Names>,
     globs: Vec<Names>,
-    used: BTreeSet<Names>,
+    /// Each path, and whether a module may be meant by it, as in a `use`.
+    used: BTreeSet<(Names, bool)>,
 }
 
 enum Found {
@@ -103,7 +104,7 @@ impl Crate {
                     let length = path.len() * 3 - 2;
                     let colons = rest[length..].iter().take_while(|token| is(token, ':')).count();
                     let is_member = path.len() == 1 && (colons == 1 || (at > 0 && is(&tokens[at - 1], '.')));
-                    module.used.extend((!is_member).then_some(path));
+                    module.used.extend((!is_member).then_some((path, false)));
                     length
                 }
                 [Group(group), ..] => {
@@ -118,7 +119,7 @@ impl Crate {
     fn imports(&self) -> BTreeMap<&str, BTreeSet<&str>> {
         let mut imports = BTreeMap::<&str, BTreeSet<&str>>::new();
         for (place, module) in &self.0 {
-            let files = module.used.iter().filter_map(|path| match self.resolve(place, path, 0)? {
+            let files = module.used.iter().filter_map(|(path, more)| match self.resolve(place, path, *more, 0)? {
                 Found::ItemOf(owner) => Some(self.0[&owner].file.as_str()),
                 Found::Module(_) => None,
             });
@@ -128,14 +129,14 @@ impl Crate {
     }
 
     /// Gives nothing for a local variable, or for what another crate defines.
-    fn resolve(&self, from: &Names, path: &[String], hops: usize) -> Option<Found> {
+    fn resolve(&self, from: &Names, path: &[String], more: bool, hops: usize) -> Option<Found> {
         let mut place = from.clone();
         for (index, name) in path.iter().enumerate() {
             match name.as_str() {
                 "crate" => place.clear(),
                 "super" => drop(place.pop()),
                 "self" => {}
-                _ => match self.look_up(&place, name, index + 1 < path.len(), hops) {
+                _ => match self.look_up(&place, name, more || index + 1 < path.len(), hops) {
                     Some(Found::Module(next)) => place = next,
                     // A macro has defined it.
                     None if index > 0 && !self.0[&place].bound.contains_key(name) => return Some(Found::ItemOf(place)),
@@ -147,8 +148,9 @@ impl Crate {
     }
 
     /// A function may have the name of a module, which is the one meant if `more` of the path follows.
-    fn look_up(&self, place: &Names, name: &String, more: bool, hops: usize) -> Option<Found> {
-        let (module, child) = (self.0.get(place).filter(|_| hops < HOPS_MAX)?, [&place[..], &[name.clone()]].concat());
+    fn look_up(&self, place: &Names, name: &str, more: bool, hops: usize) -> Option<Found> {
+        let (module, child) =
+            (self.0.get(place).filter(|_| hops < HOPS_MAX)?, [&place[..], &[name.to_owned()]].concat());
         let is_item = module.defined.contains(name) || module.bound.contains_key(name);
         if self.0.contains_key(&child) && (more || !is_item) {
             return Some(Found::Module(child));
@@ -157,9 +159,9 @@ impl Crate {
             return Some(Found::ItemOf(place.clone()));
         }
         if let Some(path) = module.bound.get(name) {
-            return self.resolve(place, path, hops + 1);
+            return self.resolve(place, path, more, hops + 1);
         }
-        module.globs.iter().find_map(|glob| match self.resolve(place, glob, hops + 1)? {
+        module.globs.iter().find_map(|glob| match self.resolve(place, glob, true, hops + 1)? {
             Found::Module(other) => self.look_up(&other, name, more, hops + 1),
             Found::ItemOf(_) => None,
         })
@@ -182,7 +184,7 @@ impl Module {
             [.., last] if is(last, '*') => self.globs.push(path),
             [.., last] => {
                 let name = Some(last.to_string()).filter(|name| name != "self").or(path.last().cloned());
-                self.used.extend((!is_public).then(|| path.clone()));
+                self.used.extend((!is_public).then(|| (path.clone(), true)));
                 self.bound.extend(name.map(|name| (name, path)));
             }
         }

@@ -72,7 +72,15 @@ fn the_fold_calls_no_renderer_link_finder_or_validator() {
 }
 
 /// The crates in which no file imports another that imports it, however many lie between.
-const WITHOUT_CIRCLES: &[&str] = &["crates/http", "crates/telemetry"];
+const WITHOUT_CIRCLES: &[&str] = &[
+    "crates/evals",
+    "crates/http",
+    "crates/meta-adapter",
+    "crates/model",
+    "crates/prusik",
+    "crates/telemetry",
+    "services/console",
+];
 
 #[test]
 fn no_module_imports_another_that_imports_it() {

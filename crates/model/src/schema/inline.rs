@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::children;
+use super::walk::children;
 
 /// Both are above what a workspace may have, so they only stop a schema that refers to itself.
 const LEVELS_MAX: usize = 64;

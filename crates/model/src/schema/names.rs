@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::{IN_PLACE, OF_PARTS, describe, visit};
+use super::walk::{IN_PLACE, OF_PARTS, describe, visit};
 
 const NAME_BYTES_MAX: usize = 64;
 /// Leaves room for a number that makes it unique.

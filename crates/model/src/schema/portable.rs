@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{describe, visit};
+use super::walk::{describe, visit};
 
 /// The keywords that may not stand at the top, and the words that replace each.
 const NOT_AT_TOP: [(&str, &str); 9] = [

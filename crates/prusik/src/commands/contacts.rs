@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use prusik_http::Code;
 use prusik_messages::{ContactData, Erased, HeldConversation};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -12,6 +13,7 @@ use super::{reading, staff};
 use crate::client::{Client, segment};
 use crate::output::{self, Usage};
 use crate::place::Place;
+use crate::refusal::code_of;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -86,7 +88,7 @@ async fn export(client: &Client, path: &str) -> Result<Value> {
     for held in &contact_data.conversations {
         conversations.push(match conversation(client, held).await {
             Ok(whole) => whole,
-            Err(error) if error.to_string().contains("is damaged") => {
+            Err(error) if code_of(&error) == Some(Code::Damaged) => {
                 eprintln!("warning: {error}");
                 json!({"id": held.id, "error": error.to_string()})
             }

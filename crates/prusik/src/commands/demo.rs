@@ -39,7 +39,7 @@ pub async fn run(Args { dir, mut settings }: Args, place: Place) -> Result<()> {
     }
     let workspace = place.workspace()?;
     let name = workspace.business.name.clone();
-    let engine = Engine::start(&place, Plan { roles: Vec::new(), workspace, listener, passive: false }).await?;
+    let engine = Engine::start(&place, Plan { roles: Vec::new(), workspace, listener }).await?;
     tokio::spawn(axum::serve(backend, prusik_example::backend(&engine.url)).into_future());
 
     let (url, body) = (&engine.url, json!({"name": "demo", "role": "developer"}));
@@ -49,9 +49,9 @@ pub async fn run(Args { dir, mut settings }: Args, place: Place) -> Result<()> {
     let (chat, inbox) = (format!("{url}/chat"), format!("{url}{}", link["path"].as_str().unwrap_or("/inbox")));
     let suggestions: String = prusik_example::SUGGESTIONS.iter().map(|text| format!("\n  {text}")).collect();
     let text = format!(
-        "{name} is running ({}).\n\n  Chat      {chat}\n  Inbox     {inbox}\n  Terminal  prusik chat --workspace {}\n\n\
+        "{name} is running (model: {}).\n\n  Chat      {chat}\n  Inbox     {inbox}\n  Terminal  prusik chat --workspace {}\n\n\
          Things to type:{suggestions}\n\nCtrl-C stops it.",
-        engine.notes.iter().find(|note| note.starts_with("model")).map_or("", String::as_str),
+        engine.model.as_deref().unwrap_or_default(),
         folder.display(),
     );
     output::report(place.json, &json!({"url": url, "chat": chat, "inbox": inbox, "workspace": folder}), text);

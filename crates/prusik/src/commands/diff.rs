@@ -8,7 +8,7 @@ use prusik_workspace::case_name;
 use serde_json::json;
 use similar::TextDiff;
 
-use super::versions::comparable_status;
+use super::status::comparable_status;
 use super::with_client;
 use crate::client::{Client, Need, segment};
 use crate::output;

@@ -11,7 +11,7 @@ use prusik_replay::printable;
 use reqwest::Method;
 use serde_json::json;
 
-use super::versions::{status_of, warn_if_unpushed};
+use super::status::{status_of, warn_if_unpushed};
 use super::with_client;
 use crate::client::{Client, Need};
 use crate::output::{self, count, quoted};

@@ -151,7 +151,7 @@ async fn show(args: &Args, place: &Place, replay: &Replay, client: Option<&Clien
         for image in prompt.images_mut().filter(|image| !image.media.is_empty()) {
             let request =
                 client.request(Method::GET, &format!("/conversations/{}/media/{}", replay.id(), segment(&image.media)));
-            image.bytes = request.send().await?.error_for_status()?.bytes().await?.into();
+            image.bytes = client.open(request).await?.bytes().await?.into();
         }
     }
     let body = match posted {

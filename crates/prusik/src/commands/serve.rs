@@ -35,7 +35,7 @@ pub async fn run(Args { roles, settings }: Args, place: Place) -> Result<()> {
     let (slug, listener) = (workspace.slug.clone(), engine::listen(&place.settings).await?);
     let pages = [(Role::Web, "/chat"), (Role::Console, "/inbox")];
     let pages: Vec<_> = pages.into_iter().filter(|(role, _)| roles.is_empty() || roles.contains(role)).collect();
-    let engine = Engine::start(&place, Plan { roles, workspace, listener, passive: false }).await?;
+    let engine = Engine::start(&place, Plan { roles, workspace, listener }).await?;
     engine.notes.iter().for_each(|note| tracing::info!("{note}"));
     pages.iter().for_each(|(role, path)| tracing::info!("{role}: {}{path}", engine.url));
     tracing::info!("{slug} is listening on {}", engine.url);

@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use jiff::tz::TimeZone;
-use prusik_messages::{FileChange, Files, Release, ReleaseAction, VersionStatus};
+use prusik_messages::{FileChange, Files, Release, ReleaseAction};
 use reqwest::Method;
 use serde_json::json;
 
 use super::eval::Running;
+use super::status::{comparable_status, status_of, warn_if_unpushed};
 use super::with_client;
-use crate::client::{Client, Need};
+use crate::client::Need;
 use crate::output::{self, count};
 use crate::place::Place;
 
@@ -143,25 +144,6 @@ pub async fn status(place: &Place) -> Result<()> {
         (json!(version), json!(unpushed), json!(problem));
     output::report(place.json, &report, text);
     Ok(())
-}
-
-pub(super) async fn status_of(client: &Client) -> Result<VersionStatus> {
-    client.get("/versions", &[]).await
-}
-
-/// With no engine up, a live version that follows a broken folder is not known.
-pub(super) async fn comparable_status(client: &Client, place: &Place) -> Result<VersionStatus> {
-    let status = status_of(client).await?;
-    if let (true, Err(problem)) = (client.is_own() && status.live_follows_folder, place.workspace()) {
-        bail!(problem);
-    }
-    Ok(status)
-}
-
-pub(super) fn warn_if_unpushed(place: &Place, preview: &str) {
-    if place.folder.is_some() && !place.workspace().is_ok_and(|workspace| workspace.version == preview) {
-        eprintln!("note: the folder differs from the preview, {preview}. `prusik push` makes it the preview.");
-    }
 }
 
 fn differing(changes: &[FileChange], from: &str) -> String {

@@ -3,8 +3,10 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Error, Result, bail};
+use backon::{BlockingRetryable, ConstantBuilder};
 use prusik_identity::SealingKey;
 use prusik_store::{Check, Store, write_private};
 use secrecy::SecretString;
@@ -16,9 +18,22 @@ const ADMIN_TOKEN: &str = "admin.token";
 const CONSOLE_URL: &str = "console.url";
 /// Signs the visitor tokens of `chat --as-subject`.
 pub const IDENTITY_KEY: &str = "identity.key";
+const ADVERTISE_RETRY: ConstantBuilder = ConstantBuilder::new().with_delay(Duration::from_millis(5)).with_max_times(10);
 
 pub fn open_log(place: &Place, over_nats: bool) -> Result<Store> {
-    Ok(Store::open(&place.data()?, master_key(place, over_nats)?)?)
+    let data = place.data()?;
+    let is_new = !Store::exists(&data);
+    let log = Store::open(&data, master_key(place, over_nats)?)?;
+    if is_new {
+        fs::write(data.join(".gitignore"), "*\n")
+            .with_context(|| format!("{} cannot be written. Choose another with --data", data.display()))?;
+    }
+    Ok(log)
+}
+
+/// Whether [`open_log`] failed because another process has the folder.
+pub fn is_locked(error: &Error) -> bool {
+    matches!(error.downcast_ref(), Some(prusik_store::Error::Locked(_)))
 }
 
 /// Reads all of a data folder that nothing serves. An engine that runs does this by itself.
@@ -28,7 +43,7 @@ pub fn check_if_stopped(place: &Place) -> Result<()> {
         return Ok(());
     }
     let log = match open_log(place, false) {
-        Err(error) if matches!(error.downcast_ref(), Some(prusik_store::Error::Locked(_))) => return Ok(()),
+        Err(error) if is_locked(&error) => return Ok(()),
         opened => opened?,
     };
     let mut check = Check::default();
@@ -96,8 +111,7 @@ pub fn advertise(data: &Path, url: &str) -> Result<Option<Advertised>> {
     let mut file =
         opening.with_context(|| format!("{} cannot be written. Choose another with --data", data.display()))?;
     // A command that is looking holds the lock for an instant.
-    let pause = || std::thread::sleep(std::time::Duration::from_millis(5));
-    if !(0..10).any(|_| file.try_lock().inspect_err(|_| pause()).is_ok()) {
+    if (|| file.try_lock()).retry(ADVERTISE_RETRY).call().is_err() {
         return Ok(None);
     }
     file.set_len(0)?;

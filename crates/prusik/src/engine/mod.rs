@@ -27,14 +27,14 @@ pub struct Plan {
     pub roles: Vec<Role>,
     pub workspace: Workspace,
     pub listener: TcpListener,
-    /// Only answers reads.
-    pub passive: bool,
 }
 
 pub struct Engine {
     pub url: String,
     /// One line for each thing that an operator would want to know at start-up.
     pub notes: Vec<String>,
+    /// Which model answers, if this process runs the orchestrator.
+    pub model: Option<String>,
     orchestrator: Option<prusik_orchestrator::Handle>,
     bus: Bus,
     _advertised: Option<data::Advertised>,
@@ -71,19 +71,21 @@ struct Wiring<'a> {
     live: watch::Receiver<Arc<Workspace>>,
     over_nats: bool,
     notes: Vec<String>,
+    model: Option<String>,
 }
 
 impl Engine {
-    pub async fn start(place: &Place, Plan { roles, workspace, listener, passive }: Plan) -> Result<Self> {
+    pub async fn start(place: &Place, Plan { roles, workspace, listener }: Plan) -> Result<Self> {
         let server = server::Server::from_settings(&place.settings)?;
-        let nats = nats_options(&place.settings, &workspace.slug)?.filter(|_| !passive);
+        let nats = nats_options(&place.settings, &workspace.slug)?;
         let bus = match &nats {
             Some(options) => Bus::over_nats(Role::Console, options).await?,
             None => Bus::in_process(Role::Console),
         };
-        let workspace = folder::follow(place.folder.clone().filter(|_| !passive), workspace);
+        let workspace = folder::follow(place.folder.clone(), workspace);
         let (live_sender, live) = watch::channel(workspace.borrow().clone());
-        let mut wiring = Wiring { place, bus, workspace, live, over_nats: nats.is_some(), notes: Vec::new() };
+        let mut wiring =
+            Wiring { place, bus, workspace, live, over_nats: nats.is_some(), notes: Vec::new(), model: None };
         let runs = |role: Role| roles.is_empty() || roles.contains(&role);
 
         // The data folder's lock comes first, so that a second engine starts nothing.
@@ -93,14 +95,14 @@ impl Engine {
             router = router.merge(wiring.start(role, !roles.is_empty()).await?);
         }
         let orchestrator = match log {
-            Some(log) => Some(wiring.start_orchestrator(log, passive).await?),
+            Some(log) => Some(wiring.start_orchestrator(log).await?),
             None => None,
         };
         if let Some(role) = [Role::Console, Role::Web].into_iter().find(|role| runs(*role)) {
             live::follow(wiring.bus.as_role(role), live_sender).await;
         }
         let role = roles.first().copied().unwrap_or(Role::Console);
-        let app = router.merge(health::router(wiring.bus.as_role(role), orchestrator.clone()));
+        let app = health::around(router, wiring.bus.as_role(role), orchestrator.clone());
 
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
@@ -108,9 +110,9 @@ impl Engine {
         }
         let url = format!("http://{address}");
         tokio::spawn(server.run(listener, app));
-        let advertised =
-            (runs(Role::Console) && !passive).then(|| data::advertise(&place.data()?, &url)).transpose()?;
-        Ok(Self { url, notes: wiring.notes, orchestrator, bus: wiring.bus, _advertised: advertised.flatten() })
+        let advertised = runs(Role::Console).then(|| data::advertise(&place.data()?, &url)).transpose()?;
+        let Wiring { notes, model, bus, .. } = wiring;
+        Ok(Self { url, notes, model, orchestrator, bus, _advertised: advertised.flatten() })
     }
 
     pub async fn stop(self) {
@@ -142,7 +144,8 @@ impl Wiring<'_> {
             }
             Role::Console => {
                 let (admin_token, other_paths) = (data::admin_token(place, true)?, prusik_web::openapi_paths());
-                prusik_console::start(prusik_console::Options { admin_token, workspace, other_paths }, bus).await
+                let options = prusik_console::Options { admin_token, workspace: Some(workspace), other_paths };
+                prusik_console::start(options, bus).await
             }
             Role::Delivery => {
                 prusik_delivery::start(bus).await.map(|()| Router::new()).map_err(|error| error.to_string())
@@ -165,18 +168,17 @@ impl Wiring<'_> {
         Ok(health::switched_off(&format!("/webhooks/{role}"), remedy))
     }
 
-    async fn start_orchestrator(&mut self, log: Store, passive: bool) -> Result<prusik_orchestrator::Handle> {
-        // Reading a log must not depend on settings that only a turn needs.
-        let get = |name: &str| self.place.settings.get(name).filter(|_| !passive);
+    async fn start_orchestrator(&mut self, log: Store) -> Result<prusik_orchestrator::Handle> {
+        let get = |name: &str| self.place.settings.get(name);
         let options = prusik_orchestrator::Options::from_settings(&get, Arc::new(log), self.workspace.clone());
         let mut options = options.map_err(Error::msg)?;
-        (options.passive, options.environment_secrets) = (passive, self.place.settings.tool_secrets());
+        options.environment_secrets = self.place.settings.tool_secrets();
         options.folder_path = self.place.folder.clone();
-        self.notes.push(format!("model: {}", options.model.describe()));
+        self.notes.push(format!("model: {}", self.model.insert(options.model.describe())));
         self.notes.push(format!("guardrail: {}", options.guardrail.as_ref().map_or("off".into(), |g| g.describe())));
         let handle =
             prusik_orchestrator::start(options, self.bus.as_role(Role::Orchestrator)).await.map_err(Error::msg)?;
-        for name in handle.missing_secrets().into_iter().filter(|_| !passive) {
+        for name in handle.missing_secrets() {
             tracing::warn!("the secret {name} is not set, so its tools will fail. Run `prusik secrets set {name}`");
         }
         Ok(handle)

@@ -39,19 +39,19 @@ pub struct Finding {
     ran: bool,
 }
 
-pub async fn takeover(call: Call, (): ()) -> Result<Json<Snapshot>> {
+pub async fn takeover(call: Call) -> Result<Json<Snapshot>> {
     act(&call, call.conversation()?, StaffAction::Takeover).await
 }
 
-pub async fn release(call: Call, (): ()) -> Result<Json<Snapshot>> {
+pub async fn release(call: Call) -> Result<Json<Snapshot>> {
     act(&call, call.conversation()?, StaffAction::Release).await
 }
 
-pub async fn close(call: Call, (): ()) -> Result<Json<Snapshot>> {
+pub async fn close(call: Call) -> Result<Json<Snapshot>> {
     act(&call, call.conversation()?, StaffAction::Close).await
 }
 
-pub async fn dismiss(call: Call, (): ()) -> Result<Json<Snapshot>> {
+pub async fn dismiss(call: Call) -> Result<Json<Snapshot>> {
     act(&call, call.conversation()?, StaffAction::Dismiss).await
 }
 
@@ -63,11 +63,11 @@ pub async fn note(call: Call, Body(Words { text, idempotency_key }): Body<Words>
     act_once(&call, call.conversation()?, StaffAction::Note { text }, idempotency_key).await
 }
 
-pub async fn approve(call: Call, (): ()) -> Result<Json<Snapshot>> {
+pub async fn approve(call: Call) -> Result<Json<Snapshot>> {
     settle(&call, |approval| StaffAction::Approve { approval }).await
 }
 
-pub async fn deny(call: Call, (): ()) -> Result<Json<Snapshot>> {
+pub async fn deny(call: Call) -> Result<Json<Snapshot>> {
     settle(&call, |approval| StaffAction::Deny { approval }).await
 }
 

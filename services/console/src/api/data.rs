@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::route::Call;
 
 /// A failure on the way breaks the connection, so a cut backup never looks whole.
-pub async fn backup(call: Call, (): ()) -> Result<Response> {
+pub async fn backup(call: Call) -> Result<Response> {
     let name = call.ask(BeginBackup).await?;
     tracing::info!(by = %call.actor()?, "a backup was begun");
     let pieces = futures::stream::try_unfold((call.console, ReadBackup(name)), async |(console, next)| {
@@ -26,7 +26,7 @@ pub async fn backup(call: Call, (): ()) -> Result<Response> {
     Ok((headers, Body::from_stream(pieces)).into_response())
 }
 
-pub async fn contact_data(call: Call, (): ()) -> Result<Json<ContactData>> {
+pub async fn contact_data(call: Call) -> Result<Json<ContactData>> {
     let mut contact_data = match contact(&call).await? {
         Some(contact) => call.ask(ReadContact(contact)).await?,
         None => ContactData::default(),
@@ -37,7 +37,7 @@ pub async fn contact_data(call: Call, (): ()) -> Result<Json<ContactData>> {
     if contact_data == ContactData::default() { Err(no_contact()) } else { Ok(Json(contact_data)) }
 }
 
-pub async fn erase(call: Call, (): ()) -> Result<Json<Erased>> {
+pub async fn erase(call: Call) -> Result<Json<Erased>> {
     contact(&call).await?;
     let unsent = call.ask(ReadUnsent(names(&call)?)).await?;
     for message in &unsent {
@@ -60,11 +60,11 @@ pub async fn erase(call: Call, (): ()) -> Result<Json<Erased>> {
     Ok(Json(erased))
 }
 
-pub async fn opt_out(call: Call, (): ()) -> Result<Json<Snapshot>> {
+pub async fn opt_out(call: Call) -> Result<Json<Snapshot>> {
     set_consent(&call, ConsentChange::Stop).await
 }
 
-pub async fn opt_in(call: Call, (): ()) -> Result<Json<Snapshot>> {
+pub async fn opt_in(call: Call) -> Result<Json<Snapshot>> {
     set_consent(&call, ConsentChange::Start).await
 }
 

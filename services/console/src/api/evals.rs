@@ -39,7 +39,7 @@ pub struct CaseRun {
     live_tools: bool,
 }
 
-pub async fn flags(call: Call, (): ()) -> Result<Json<Vec<Flag>>> {
+pub async fn flags(call: Call) -> Result<Json<Vec<Flag>>> {
     call.ask(ListFlags).await.map(Json)
 }
 
@@ -49,21 +49,21 @@ pub async fn add_flag(call: Call, Body(NewFlag { note, seq }): Body<NewFlag>) ->
     Ok(Json(call.ask(flag).await??))
 }
 
-pub async fn remove_flag(call: Call, (): ()) -> Result<Json<Done>> {
+pub async fn remove_flag(call: Call) -> Result<Json<Done>> {
     call.ask(RemoveFlag(call.parameter("id").into())).await??;
     tracing::info!(flag = call.parameter("id"), by = %call.actor()?, "a flag was removed");
     Ok(Json(Done {}))
 }
 
-pub async fn export_flag(call: Call, (): ()) -> Result<Json<CaseFile>> {
+pub async fn export_flag(call: Call) -> Result<Json<CaseFile>> {
     Ok(Json(call.ask(ExportFlag(call.parameter("id").into())).await??))
 }
 
-pub async fn cases(call: Call, (): ()) -> Result<Json<Vec<CaseSummary>>> {
+pub async fn cases(call: Call) -> Result<Json<Vec<CaseSummary>>> {
     Ok(Json(call.ask(ListCases).await??))
 }
 
-pub async fn run(call: Call, Large(run): Large<CaseRun>) -> Result<Json<CaseResult>> {
+pub async fn run(call: Call, Body(run): Large<CaseRun>) -> Result<Json<CaseResult>> {
     let CaseRun { name, version, text, live_tools } = run;
     check_line("`name`", &name, NAME_CHARS_MAX)?;
     if (text.is_some() || live_tools) && call.caller()?.role < Role::Developer {

@@ -15,7 +15,7 @@ use crate::staff::sessions;
 /// Shorter than the idle time-out of common proxies.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
-pub async fn follow(call: Call, (): ()) -> Result<Response> {
+pub async fn follow(call: Call) -> Result<Response> {
     let session = call.caller()?.session.clone();
     let updates = call.console.bus.updates().await?;
     let heartbeat = tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);

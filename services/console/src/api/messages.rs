@@ -78,11 +78,11 @@ pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Ou
     }
 }
 
-pub async fn scheduled(call: Call, (): ()) -> Result<Json<Vec<OutboundMessage>>> {
+pub async fn scheduled(call: Call) -> Result<Json<Vec<OutboundMessage>>> {
     call.ask(ListScheduled).await.map(Json)
 }
 
-pub async fn cancel(call: Call, (): ()) -> Result<Json<OutboundMessage>> {
+pub async fn cancel(call: Call) -> Result<Json<OutboundMessage>> {
     let id = call.parameter("id");
     let unknown = || Error::unknown(format!("there is no scheduled message {id:.40}. Take the id from their list"));
     let outbound = call.ask(CancelScheduled(id.into())).await?.ok_or_else(unknown)?;

@@ -36,11 +36,11 @@ pub struct Stored {
     replaced: bool,
 }
 
-pub async fn skipped(call: Call, (): ()) -> Result<Json<Vec<Skipped>>> {
+pub async fn skipped(call: Call) -> Result<Json<Vec<Skipped>>> {
     call.ask(ListSkipped).await.map(Json)
 }
 
-pub async fn secrets(call: Call, (): ()) -> Result<Json<Vec<SecretName>>> {
+pub async fn secrets(call: Call) -> Result<Json<Vec<SecretName>>> {
     call.ask(ListSecrets).await.map(Json)
 }
 

@@ -18,7 +18,7 @@ pub struct OutputPath {
     path: String,
 }
 
-pub async fn list(call: Call, (): ()) -> Result<Json<Output>> {
+pub async fn list(call: Call) -> Result<Json<Output>> {
     call.ask(ListOutput(call.conversation()?)).await.map(Json)
 }
 

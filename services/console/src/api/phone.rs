@@ -62,7 +62,7 @@ pub(super) fn searched_names(call: &Call, typed: Option<&str>) -> Result<Vec<Str
 }
 
 fn country(call: &Call) -> Option<Country> {
-    call.console.workspace.borrow().business.country
+    call.console.workspace()?.business.country
 }
 
 fn refusal(unread: Unread, country: Option<Country>) -> Error {

@@ -20,11 +20,11 @@ pub async fn send(call: Call, Body(message): Body<TerminalMessage>) -> Result<Js
     terminal::send_as(&call, visitor(&call)?, message).await
 }
 
-pub async fn transcript(call: Call, (): ()) -> Result<Json<Transcript>> {
+pub async fn transcript(call: Call) -> Result<Json<Transcript>> {
     call.ask(ReadTranscript { visitor: visitor(&call)?, after: None }).await.map(Json)
 }
 
-pub async fn start_over(call: Call, (): ()) -> Result<Json<Done>> {
+pub async fn start_over(call: Call) -> Result<Json<Done>> {
     call.ask(StartOver(visitor(&call)?)).await.map(|()| Json(Done {}))
 }
 

@@ -14,7 +14,7 @@ use super::conversations::searched;
 use super::searched_names;
 use crate::error::{Error, Result};
 use crate::intake::Query;
-use crate::route::{Call, conversation_id};
+use crate::route::{Call, WithHeaders, conversation_id};
 
 const COUNTED_MAX: usize = 20_000;
 const EXPLAINED_MAX: usize = 2_000;
@@ -85,7 +85,7 @@ impl Reader {
 }
 
 pub async fn overview(call: Call, Query(period): Query<Period>) -> Result<Json<Counted<Overview>>> {
-    let zone = call.console.workspace.borrow().business.timezone.clone();
+    let zone = call.console.zone();
     count(&call, period, |figures| figures.overview(&zone)).await
 }
 
@@ -107,7 +107,7 @@ async fn count<T>(call: &Call, period: Period, report: impl FnOnce(&Figures) -> 
 }
 
 /// Oldest first. When older conversations were left unread, a header says how far back the search went.
-pub async fn explain(call: Call, Query(complaint): Query<Complaint>) -> Result<(HeaderMap, Json<Vec<Finding>>)> {
+pub async fn explain(call: Call, Query(complaint): Query<Complaint>) -> Result<WithHeaders<Vec<Finding>>> {
     let text = searched(complaint.text)?.map(|text| text.trim().to_owned());
     let named = complaint.conversation.as_deref().map(conversation_id).transpose()?;
     let named = named.or_else(|| ConversationId::owning(text.as_deref()?));
@@ -115,7 +115,7 @@ pub async fn explain(call: Call, Query(complaint): Query<Complaint>) -> Result<(
     let query = prusik_replay::Query { around: complaint.around, text };
     if let Some(id) = named {
         let findings = call.console.replayed(&id, move |replay| Ok(replay.explain(&query))).await?;
-        return Ok((HeaderMap::new(), Json(findings)));
+        return Ok((HeaderMap::new(), Json(findings)).into());
     }
     let contact = searched_names(&call, complaint.contact.as_deref())?;
     // A contact's conversation that has been stuck since long before also explains a silence at that time.
@@ -131,7 +131,7 @@ pub async fn explain(call: Call, Query(complaint): Query<Complaint>) -> Result<(
     findings
         .retain(|found| seen.insert((found.conversation.clone(), found.seq, found.rule.clone(), found.text.clone())));
     findings.sort_by_key(|finding| finding.at);
-    Ok((stopped_at.into_iter().map(|at| (SEARCHED_SINCE, at.into())).collect(), Json(findings)))
+    Ok((stopped_at.into_iter().map(|at| (SEARCHED_SINCE, at.into())).collect(), Json(findings)).into())
 }
 
 struct Search<'a> {

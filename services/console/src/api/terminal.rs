@@ -76,7 +76,7 @@ pub async fn identify(call: Call, Body(VisitorToken { token }): Body<VisitorToke
     call.ask(Identify { visitor: visitor(&call)?, token }).await.map(Json)
 }
 
-pub async fn start_over(call: Call, (): ()) -> Result<Json<Done>> {
+pub async fn start_over(call: Call) -> Result<Json<Done>> {
     call.ask(StartOver(visitor(&call)?)).await.map(|()| Json(Done {}))
 }
 

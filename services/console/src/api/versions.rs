@@ -53,20 +53,20 @@ pub struct NewDescription {
     replaces: Option<String>,
 }
 
-pub async fn status(call: Call, (): ()) -> Result<Json<VersionStatus>> {
+pub async fn status(call: Call) -> Result<Json<VersionStatus>> {
     call.ask(ReadVersions).await.map(Json)
 }
 
-pub async fn files(call: Call, (): ()) -> Result<Json<Files>> {
+pub async fn files(call: Call) -> Result<Json<Files>> {
     Ok(Json(call.ask(ReadFiles(call.parameter("version").into())).await??))
 }
 
-pub async fn push(call: Call, Large(new): Large<NewPreview>) -> Result<Json<Release>> {
+pub async fn push(call: Call, Body(new): Large<NewPreview>) -> Result<Json<Release>> {
     let NewPreview { files, cases, overwrite_description } = new;
     Ok(Json(call.ask(Push { files, cases, overwrite_description, by: call.actor()? }).await??))
 }
 
-pub async fn publish(call: Call, Large(publishing): Large<Publishing>) -> Result<Json<Release>> {
+pub async fn publish(call: Call, Body(publishing): Large<Publishing>) -> Result<Json<Release>> {
     let Publishing { version, cases, force, live_tools, jobs } = publishing;
     Ok(Json(call.ask(Publish { version, cases, force, live_tools, jobs, by: call.actor()? }).await??))
 }

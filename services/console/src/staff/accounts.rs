@@ -2,26 +2,18 @@
 
 use axum::Json;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use super::directory::{ACCOUNTS, Account, find, place};
 use super::values::{self, Stored};
 use super::{Member, NAME_CHARS_MAX, folded, sessions};
-use crate::Console;
-use crate::access::{Role, hash};
+use crate::access::Role;
 use crate::error::{Error, Result};
 use crate::intake::{Body, check_line};
 use crate::route::{Call, Done};
 
-const ACCOUNTS: &str = "account/";
 const PASSWORD_CHARS_MIN: usize = 10;
 const PASSWORD_CHARS_MAX: usize = 256;
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Account {
-    pub member: Member,
-    /// Argon2id, as a PHC string.
-    pub password_hash: String,
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,7 +25,7 @@ pub struct NewAccount {
     password: String,
 }
 
-pub async fn list(call: Call, (): ()) -> Result<Json<Vec<Member>>> {
+pub async fn list(call: Call) -> Result<Json<Vec<Member>>> {
     let accounts = Stored::<Account>::all(&call.console, ACCOUNTS).await?;
     let mut members: Vec<Member> = accounts.into_iter().map(|account| account.value.member).collect();
     members.sort_by_key(|member| folded(&member.name));
@@ -64,7 +56,7 @@ pub async fn put(call: Call, Body(NewAccount { name, role, password }): Body<New
 }
 
 /// Also ends what a link gave to someone with no account.
-pub async fn remove(call: Call, (): ()) -> Result<Json<Done>> {
+pub async fn remove(call: Call) -> Result<Json<Done>> {
     let (console, name) = (&call.console, call.parameter("name"));
     let account = find(console, name).await?;
     if let Some(account) = &account
@@ -77,13 +69,4 @@ pub async fn remove(call: Call, (): ()) -> Result<Json<Done>> {
     }
     tracing::info!(account = name, by = %call.actor()?, "a staff account was removed");
     Ok(Json(Done {}))
-}
-
-pub(super) async fn find(console: &Console, name: &str) -> Result<Option<Stored<Account>>> {
-    Stored::get(console, &place(name)).await
-}
-
-/// The names of stored values are not sealed.
-fn place(name: &str) -> String {
-    format!("{ACCOUNTS}{}", hash(&folded(name)))
 }

@@ -1,6 +1,7 @@
 //! Staff accounts and their sessions, which the orchestrator keeps sealed.
 
 pub mod accounts;
+mod directory;
 mod gate;
 pub mod sessions;
 mod values;

@@ -8,12 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::{self, Stored};
-use super::{Member, NAME_CHARS_MAX, accounts, folded, random_bytes};
+use super::{Member, NAME_CHARS_MAX, directory, folded, random_bytes};
 use crate::Console;
 use crate::access::{Role, SESSION_COOKIE, csrf, hash, header};
 use crate::error::{Error, Result};
 use crate::intake::{Body, check_line};
-use crate::route::{Call, Done};
+use crate::route::{Call, Done, WithHeaders};
 
 const GRANTS: &str = "grant/";
 const SESSIONS: &str = "grant/session/";
@@ -59,7 +59,7 @@ pub struct Link {
     expires_at: Millis,
 }
 
-pub async fn sign_in(call: Call, Body(credentials): Body<Credentials>) -> Result<(HeaderMap, Json<Session>)> {
+pub async fn sign_in(call: Call, Body(credentials): Body<Credentials>) -> Result<WithHeaders<Session>> {
     check_origin(&call.headers)?;
     let (member, stamp) = match credentials {
         Credentials { name: Some(name), password: Some(password), link: None } => {
@@ -71,10 +71,10 @@ pub async fn sign_in(call: Call, Body(credentials): Body<Credentials>) -> Result
     let grant = Grant { member: member.clone(), expires_at: now() + SESSION_MS, stamp };
     let token = issue(&call.console, SESSIONS, &grant).await?;
     tracing::info!(account = member.name, "signed in to the inbox");
-    Ok((cookie(&call.headers, &token, SESSION_MS)?, describe(&call.console, member, Some(&token))))
+    Ok((cookie(&call.headers, &token, SESSION_MS)?, describe(&call.console, member, Some(&token))).into())
 }
 
-pub async fn current(call: Call, (): ()) -> Result<Json<Session>> {
+pub async fn current(call: Call) -> Result<Json<Session>> {
     let caller = call.caller()?;
     Ok(describe(
         &call.console,
@@ -83,13 +83,13 @@ pub async fn current(call: Call, (): ()) -> Result<Json<Session>> {
     ))
 }
 
-pub async fn sign_out(call: Call, (): ()) -> Result<(HeaderMap, Json<Done>)> {
+pub async fn sign_out(call: Call) -> Result<WithHeaders<Done>> {
     if let Some(token) = &call.caller()?.session
         && let Some(session) = find(&call.console, SESSIONS, token).await?
     {
         session.remove(&call.console).await?;
     }
-    Ok((cookie(&call.headers, "", 0)?, Json(Done {})))
+    Ok((cookie(&call.headers, "", 0)?, Json(Done {})).into())
 }
 
 /// The token follows a `#`, so that it reaches no proxy's log and no link preview spends it.
@@ -107,7 +107,7 @@ pub(crate) async fn holder(console: &Console, token: &str) -> Result<Option<Memb
         return Ok(None);
     };
     let holds = stamp.is_none()
-        || stamp == accounts::find(console, &member.name).await?.map(|account| hash(&account.value.password_hash));
+        || stamp == directory::find(console, &member.name).await?.map(|account| hash(&account.value.password_hash));
     Ok(holds.then_some(member))
 }
 
@@ -119,7 +119,7 @@ pub(super) async fn end_all(console: &Console, name: &str) -> Result<bool> {
 async fn by_password(call: &Call, name: &str, password: String) -> Result<(Member, Option<String>)> {
     let gate = &call.console.gate;
     gate.count_try(name, call.peer, now())?;
-    let account = accounts::find(&call.console, name).await?.map(|account| account.value);
+    let account = directory::find(&call.console, name).await?.map(|account| account.value);
     let right = gate.verify(password, account.as_ref().map(|account| account.password_hash.clone())).await?;
     let wrong = || Error::new(StatusCode::UNAUTHORIZED, "the name or the password is wrong. Try again");
     let account = account.filter(|_| right).ok_or_else(wrong)?;
@@ -155,9 +155,9 @@ async fn remove_where(console: &Console, ends: impl Fn(&Grant) -> bool) -> Resul
 }
 
 fn describe(console: &Console, Member { name, role }: Member, token: Option<&str>) -> Json<Session> {
-    let workspace = console.workspace.borrow();
-    let (business, agent) = (workspace.business.name.clone(), workspace.agent.name.clone());
-    let timezone = workspace.business.timezone.iana_name().unwrap_or("UTC").into();
+    let names = console.workspace().map(|workspace| (workspace.business.name.clone(), workspace.agent.name.clone()));
+    let (business, agent) = names.unwrap_or_default();
+    let timezone = console.zone().iana_name().unwrap_or("UTC").into();
     Json(Session { name, role, csrf: token.map(csrf), business, agent, timezone })
 }
 

@@ -52,7 +52,7 @@ impl Fixture {
         });
         swapping.await.unwrap();
         let files = [("prusik.yml".into(), "workspace: kiln\nagent: {instructions: Help.}".into())].into();
-        let workspace = tokio::sync::watch::channel(Arc::new(Workspace::load(Source { files }).unwrap())).1;
+        let workspace = tokio::sync::watch::channel(Arc::new(Workspace::load(Source { files }).unwrap())).1.into();
         let options = Options { admin_token: TOKEN.into(), workspace, other_paths: json!({}) };
         let router = crate::start(options, bus.as_role(Role::Console)).await.unwrap();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::access::Role::{Developer, Supervisor};
-use crate::route::Route;
+use crate::router::Route;
 use crate::routes::table;
 
 fn line(route: &Route) -> String {
@@ -36,7 +36,7 @@ async fn every_route_refuses_a_missing_or_weak_role_and_admits_its_own() {
         assert_eq!(status(console.request(&line).header("cookie", "prusik_session=")).await, 401, "{line}");
         for (name, role) in [("supervisor", Supervisor), ("developer", Developer)] {
             let session = console.sign_in(&console.link(name).await).await.unwrap();
-            if !route.method.is_safe() {
+            if route.method != "GET" {
                 let forged = console.request(&line).header("cookie", &session.cookie);
                 assert_eq!(status(forged.try_clone().unwrap()).await, 403, "{line}");
                 assert_eq!(status(forged.header("prusik-csrf", "guess")).await, 403, "{line}");
@@ -65,9 +65,13 @@ fn openapi_describes_every_route_and_resolves_every_reference() {
     assert!(document["paths"]["/api/v1/chat/visitors"]["post"].is_object());
     let mut ids = BTreeSet::new();
     for route in table().iter().filter(|route| route.path.starts_with("/api/")) {
-        let operation = &document["paths"][route.path][route.method.as_str().to_lowercase()];
+        let operation = &document["paths"][route.path][route.method.to_lowercase()];
         assert!(ids.insert(operation["operationId"].as_str().unwrap()), "{}", route.path);
         assert_eq!(operation["x-role"], json!(route.role));
+        assert_eq!(operation["security"].as_array().unwrap().is_empty(), route.role.is_none());
+        let is_file = ["/events", "/{media}", "/export", "/download", "/backup"].map(|end| route.path.ends_with(end));
+        let kind = if is_file.contains(&true) { "*/*" } else { "application/json" };
+        assert!(operation["responses"]["200"]["content"][kind].is_object(), "{} lacks its schema", route.path);
     }
     let filters = document["paths"]["/api/v1/conversations"]["get"]["parameters"].as_array().unwrap();
     assert!(filters.iter().any(|parameter| parameter["name"] == "blocked"));

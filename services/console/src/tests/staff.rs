@@ -12,6 +12,8 @@ async fn a_password_signs_in_and_neither_it_nor_a_token_is_kept() {
     console.add("Ana", "supervisor").await;
     let wrong = answer(console.request("POST session").json(&ana("not the password"))).await;
     let unknown = answer(console.request("POST session").json(&json!({"name": "Ben", "password": PASSWORD}))).await;
+    let [wrong, unknown] =
+        [wrong, unknown].map(|(status, mut body)| (status, body["request_id"].take().is_string(), body));
     assert_eq!((wrong.0, &wrong), (401, &unknown));
 
     let (session, link) = (console.sign_in(&ana(PASSWORD)).await.unwrap(), console.link("developer").await);

@@ -34,6 +34,10 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
 }
 
 async fn files(engine: Arc<Engine>, ReadFiles(name): ReadFiles) -> Result<Files, Stop> {
+    let follows_folder = engine.versions.chosen.borrow().live.is_none();
+    if name == "live" && follows_folder && engine.options.passive && engine.options.folder_path.is_none() {
+        return Err(Stop::Failed("there is no workspace. Pass --workspace DIR".into()));
+    }
     let mut files = evals::version(&engine, &name).await?.workspace.source.to_strings();
     if name == "preview" {
         files.extend(evals::cases::pushed(&engine).await?);

@@ -82,7 +82,9 @@ async fn a_refused_token_gives_its_reason_and_a_handed_back_one_gives_a_code() {
 
     let sign_in = |token| site.request(Method::PUT, IDENTITY).bearer_auth(ANA).json(&json!({ "token": token }));
     assert_eq!(status(sign_in("new")).await, 204);
-    assert_eq!(answer(sign_in("old")).await, (422, json!({ "error": "Expired." })));
+    let (refused, body) = answer(sign_in("old")).await;
+    let id = body["request_id"].as_str().unwrap();
+    assert_eq!((refused, &body), (422, &json!({ "error": "Expired.", "code": "sign_in_refused", "request_id": id })));
     assert_eq!(status(site.request(Method::DELETE, IDENTITY).bearer_auth(ANA)).await, 204);
     let hand_back = |token| site.request(Method::POST, SIGN_IN).json(&json!({ "link": "l", "token": token }));
     assert_eq!(answer(hand_back("new").header("origin", "https://id.example")).await, (200, json!({ "code": "4821" })));
@@ -94,7 +96,7 @@ async fn a_refused_token_gives_its_reason_and_a_handed_back_one_gives_a_code() {
 async fn every_described_operation_is_served_and_needs_a_key_if_it_says_so() {
     let site = Site::start(|_| {}).await;
     let paths = crate::openapi_paths();
-    assert!(!paths.to_string().contains("$ref"));
+    assert!(!paths.to_string().replace(r##""$ref":"#/components/schemas/Error""##, "").contains("$ref"));
     for (path, operations) in paths.as_object().unwrap() {
         for (method, operation) in operations.as_object().unwrap() {
             let status = status(site.request(method.to_uppercase().parse().unwrap(), path)).await;

@@ -104,7 +104,7 @@ pub async fn run(args: Args, place: Place) -> Result<()> {
 async fn warn_if_folder_differs(client: &Client, place: &Place, env: &str) -> Result<()> {
     let status: VersionStatus = client.get("/versions", &[]).await?;
     if env == "preview" {
-        super::versions::warn_if_unpushed(place, &status.preview);
+        super::status::warn_if_unpushed(place, &status.preview);
     } else if env == "live"
         && !status.live_follows_folder
         && place.workspace().is_ok_and(|folder| folder.version != status.live)

@@ -5,15 +5,13 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::Json;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use futures::StreamExt;
 use hyper::body::Incoming;
-use prusik_http::{Share, Shares};
-use serde_json::json;
+use prusik_http::{ApiError, REQUEST_ID, Share, Shares};
 use tokio::time::Instant;
 
 /// The longest pause, and how far a body may fall behind the slowest pace.
@@ -27,6 +25,7 @@ const COUNTED_BYTES_MAX: usize = prusik_meta_adapter::BODY_BYTES_MAX;
 const PIECE_BYTES: usize = 64;
 const ADDRESS_BYTES_MAX: usize = 32 * 1024 * 1024;
 const TOTAL_BYTES_MAX: usize = 96 * 1024 * 1024;
+const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 /// Webhooks have room of their own, so that a flood on one side leaves the other alone.
 pub(super) struct Bodies {
@@ -127,9 +126,9 @@ impl Fault {
             Self::Crowded => StatusCode::SERVICE_UNAVAILABLE,
         };
         let mut headers = response.headers().clone();
-        headers.remove(header::CONTENT_LENGTH);
-        headers.remove(header::CONTENT_TYPE);
-        headers.insert(header::RETRY_AFTER, HeaderValue::from_static("2"));
-        (status, headers, Json(json!({"error": self.to_string()}))).into_response()
+        for name in [header::CONTENT_LENGTH, header::CONTENT_TYPE, header::RETRY_AFTER, REQUEST_ID] {
+            headers.remove(name);
+        }
+        (headers, ApiError::new(status, self.to_string()).retry_after(RETRY_AFTER)).into_response()
     }
 }

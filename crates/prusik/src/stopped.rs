@@ -1,0 +1,59 @@
+//! A data folder that no engine serves, opened for one command. The console's routes are called in this process, so
+//! there is no port, and no model, tool or channel is called.
+
+use std::sync::Arc;
+
+use anyhow::{Error, Result};
+use axum::Router;
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
+use prusik_bus::Bus;
+use prusik_messages::{ReadFiles, Role};
+use prusik_workspace::{Source, Workspace};
+use secrecy::SecretString;
+use serde_json::Value;
+use tokio::sync::watch;
+
+use crate::engine::data;
+use crate::place::Place;
+
+pub struct Stopped {
+    /// Made for this command, and written nowhere.
+    pub token: SecretString,
+    console: TowerToHyperService<Router>,
+    orchestrator: prusik_orchestrator::Handle,
+}
+
+impl Stopped {
+    pub async fn open(place: &Place) -> Result<Self> {
+        let (store, bus) = (Arc::new(data::open_log(place, false)?), Bus::in_process(Role::Console));
+        // Each conversation is read under its own stored version, so a broken or missing folder is no obstacle.
+        let folder = place.folder.clone().zip(place.workspace().ok());
+        let (secrets, serving) = (place.settings.tool_secrets(), bus.as_role(Role::Orchestrator));
+        let opening = prusik_orchestrator::open_stopped(store, folder.clone(), secrets, serving);
+        let orchestrator = opening.await.map_err(Error::msg)?;
+        let workspace = live(&bus, folder.map(|(_, workspace)| workspace)).await;
+        let workspace = workspace.map(|workspace| watch::channel(Arc::new(workspace)).1);
+        let token = SecretString::from(uuid::Uuid::new_v4().to_string());
+        let options = prusik_console::Options { admin_token: token.clone(), workspace, other_paths: Value::Null };
+        let console = prusik_console::start(options, bus).await.map_err(Error::msg)?;
+        Ok(Self { token, console: TowerToHyperService::new(console), orchestrator })
+    }
+
+    /// The answer's body is streamed, so a backup is never held whole.
+    pub async fn answer(&self, request: reqwest::Request) -> Result<reqwest::Response> {
+        let Ok(response) = self.console.call(hyper::Request::try_from(request)?).await;
+        Ok(response.map(|body| reqwest::Body::wrap_stream(body.into_data_stream())).into())
+    }
+
+    pub async fn close(self) {
+        self.orchestrator.drain().await;
+    }
+}
+
+/// The stored live version, or else the folder's.
+async fn live(bus: &Bus, folder: Option<Workspace>) -> Option<Workspace> {
+    let Ok(Ok(files)) = bus.request(&ReadFiles("live".into())).await else { return folder };
+    let source = Source::from_iter(files);
+    folder.filter(|folder| folder.source == source).or_else(|| Workspace::stored(source).ok())
+}

@@ -1,0 +1,38 @@
+//! What all of the console's requests share.
+
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+use prusik_bus::Bus;
+use prusik_replay::Workspaces;
+use prusik_workspace::{Source, VersionCache, Workspace};
+use serde_json::Value;
+use tokio::sync::{Mutex, watch};
+
+use crate::staff::Gate;
+
+pub(crate) struct Console {
+    pub bus: Bus,
+    pub live: Option<watch::Receiver<Arc<Workspace>>>,
+    pub admin_token_hash: String,
+    pub openapi: Value,
+    pub versions: Versions,
+    pub gate: Gate,
+}
+
+#[derive(Default)]
+pub(crate) struct Versions {
+    /// Locked while one is fetched, so that many readers fetch it once.
+    pub files: Mutex<VersionCache<Source>>,
+    pub loaded: Workspaces,
+}
+
+impl Console {
+    pub fn workspace(&self) -> Option<Arc<Workspace>> {
+        Some(self.live.as_ref()?.borrow().clone())
+    }
+
+    pub fn zone(&self) -> TimeZone {
+        self.workspace().map_or(TimeZone::UTC, |workspace| workspace.business.timezone.clone())
+    }
+}
