@@ -1,5 +1,6 @@
 //! Putting the parts together, for an engine that serves and for a command on a stopped store.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use prusik_sandbox::{Limits, Sandbox};
 use prusik_store::Store;
 use prusik_tools::Caller;
 use prusik_workspace::Workspace;
+use secrecy::SecretString;
 use tokio::sync::watch;
 
 use crate::downloads::Downloads;
@@ -70,11 +72,12 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
 pub async fn open_stopped(
     store: Arc<Store>,
     folder: Option<(PathBuf, Workspace)>,
+    secrets: BTreeMap<String, SecretString>,
     endpoints: Endpoints,
     bus: Bus,
 ) -> Result<Handle, Fault> {
     let (folder, workspace) = folder.map(|(path, workspace)| (path, watch::channel(Arc::new(workspace)).1)).unzip();
-    let deployment = Arc::new(Deployment::load(&store, workspace, Default::default())?);
+    let deployment = Arc::new(Deployment::load(&store, workspace, secrets)?);
     let (sandbox, (committer, unstarted)) = (sandbox(&store), Committer::new(store, deployment.clone(), None));
     let settings = Settings::default();
     let config = Config { settings, endpoints: endpoints.clone(), busy_max: 0, alerts: false, counts_tokens: false };

@@ -52,7 +52,7 @@ impl Fixture {
         });
         swapping.await.unwrap();
         let files = [("prusik.yml".into(), "workspace: kiln\nagent: {instructions: Help.}".into())].into();
-        let workspace = tokio::sync::watch::channel(Arc::new(Workspace::load(Source { files }).unwrap())).1;
+        let workspace = tokio::sync::watch::channel(Arc::new(Workspace::load(Source { files }).unwrap())).1.into();
         let endpoints = ["whatsapp", "instagram", "web", "terminal"].map(prusik_conversation::Channel::new);
         let endpoints = endpoints.map(prusik_upgrade::first_release_endpoint).into_iter().collect();
         let options = Options { admin_token: TOKEN.into(), workspace, endpoints, other_paths: json!({}) };
