@@ -31,11 +31,13 @@ impl Stopped {
         let folder = place.folder.clone().zip(place.workspace().ok());
         let (secrets, serving) = (place.settings.tool_secrets(), bus.as_role(Role::Orchestrator));
         let endpoints = channels::endpoints(&|name| place.settings.get(name));
- let orchestrator = prusik_orchestrator::open_stopped(store, folder.clone(), secrets, endpoints.clone(), serving).await?;
+        let orchestrator =
+            prusik_orchestrator::open_stopped(store, folder.clone(), secrets, endpoints.clone(), serving).await?;
         let workspace = live(&bus, folder.map(|(_, workspace)| workspace)).await;
         let workspace = workspace.map(|workspace| watch::channel(Arc::new(workspace)).1);
         let token = SecretString::from(uuid::Uuid::new_v4().to_string());
-        let options = prusik_console::Options { admin_token: token.clone(), workspace, endpoints, other_paths: Value::Null };
+        let options =
+            prusik_console::Options { admin_token: token.clone(), workspace, endpoints, other_paths: Value::Null };
         let console = prusik_console::start(options, bus).await.map_err(Error::msg)?;
         Ok(Self { token, console: TowerToHyperService::new(console), orchestrator })
     }

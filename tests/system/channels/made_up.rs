@@ -101,8 +101,12 @@ impl Wired {
         let mut options = prusik_orchestrator::Options::from_settings(&|_| None, store, workspace.clone()).unwrap();
         options.endpoints = endpoints.clone();
         let orchestrator = prusik_orchestrator::start(options, bus.as_role(Role::Orchestrator)).await.unwrap();
-        let options =
-            prusik_console::Options { admin_token: ADMIN_TOKEN.into(), workspace, endpoints, other_paths: json!({}) };
+        let options = prusik_console::Options {
+            admin_token: ADMIN_TOKEN.into(),
+            workspace: Some(workspace),
+            endpoints,
+            other_paths: json!({}),
+        };
         let console = prusik_console::start(options, bus).await.unwrap();
 
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

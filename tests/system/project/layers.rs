@@ -9,8 +9,16 @@ use super::imports::circles;
 use super::{entries, root};
 use crate::support::{items, text};
 
-const PURE: [&str; 5] =
-    ["prusik-conversation", "prusik-checks", "prusik-command-guard", "prusik-replay", "prusik-upgrade"];
+const PURE: [&str; 8] = [
+    "prusik-conversation",
+    "prusik-checks",
+    "prusik-command-guard",
+    "prusik-replay",
+    "prusik-upgrade",
+    "prusik-messages",
+    "prusik-partition",
+    "prusik-dispatch",
+];
 const IMPURE: [&str; 8] = ["tokio", "sled", "async-nats", "reqwest", "axum", "uuid", "fastrand", "tracing"];
 const CLOCKS_AND_CHANCE: [&str; 5] = ["SystemTime", "Instant::", "::now()", "SystemRandom", "std::fs"];
 

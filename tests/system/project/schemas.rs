@@ -79,7 +79,7 @@ fn bus() -> Value {
         WatchLive
     ];
     let declared = |path| std::fs::read_to_string(path).unwrap().matches("\nrequest!(").count();
-    let declared: usize = entries("crates/bus/src/messages").into_iter().map(declared).sum();
+    let declared: usize = entries("crates/messages/src").into_iter().map(declared).sum();
     assert_eq!(requests.len(), declared, "add the new request to the list above");
     let (input, update) = (generator.subschema_for::<Envelope>(), generator.subschema_for::<Update>());
     json!({"title": "Bus messages", "input": input, "update": update, "requests": requests, "$defs": generator.definitions()})

@@ -93,8 +93,16 @@ impl Engine {
         for endpoint in endpoints.iter().filter(|endpoint| !endpoint.capabilities.for_testing) {
             prusik_telemetry::metrics::METRICS.messages.add(endpoint.channel.name(), 0);
         }
-        let mut wiring =
-            Wiring { place, bus, workspace, live, endpoints, over_nats: nats.is_some(), notes: Vec::new(), model: None };
+        let mut wiring = Wiring {
+            place,
+            bus,
+            workspace,
+            live,
+            endpoints,
+            over_nats: nats.is_some(),
+            notes: Vec::new(),
+            model: None,
+        };
         let runs = |role: Role| roles.is_empty() || roles.contains(&role);
 
         // The data folder's lock comes first, so that a second engine starts nothing.
@@ -154,8 +162,9 @@ impl Wiring<'_> {
             }
             Role::Console => {
                 let (admin_token, other_paths) = (data::admin_token(place, true)?, prusik_web::openapi_paths());
-let endpoints = self.endpoints.clone();
-                let options = prusik_console::Options { admin_token, workspace: Some(workspace), endpoints, other_paths };
+                let endpoints = self.endpoints.clone();
+                let options =
+                    prusik_console::Options { admin_token, workspace: Some(workspace), endpoints, other_paths };
                 prusik_console::start(options, bus).await
             }
             Role::Delivery => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::now;
-use prusik_conversation::{Call, Conversation, ConversationId, Env, Input, ToolAnswer, ToolResult};
+use prusik_conversation::{Call, Conversation, ConversationId, Env, ErrorKey, Input, ToolAnswer, ToolResult};
 use prusik_telemetry::{Kind, Span};
 use prusik_tools::Invocation;
 use prusik_workspace::{Run, Tool};
