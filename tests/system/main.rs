@@ -38,4 +38,5 @@ mod telemetry;
 mod terminal;
 mod turns;
 mod versions;
+mod views;
 mod writes;

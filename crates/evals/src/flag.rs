@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use prusik_conversation::{
     Author, Call, Channel, Content, Conversation, Event, KNOWLEDGE_LOOKUP, Millis, Record, Settlement, ToolResult,
 };
-use prusik_replay::{Entry, Item, Replay};
+use prusik_projections::{Entry, Item};
+use prusik_replay::Replay;
 use prusik_workspace::Line;
 
 use crate::case::{self, Case, File, Recorded, STEPS_MAX, Step};
@@ -24,7 +25,7 @@ pub struct Flagged {
 impl Flagged {
     /// The reply that began with event `seq`, or the last one. An `Err` says why it cannot be flagged.
     pub fn of(replay: &Replay, seq: Option<u64>, note: &str) -> Result<Self, String> {
-        let entries = replay.thread().entries;
+        let entries = prusik_projections::entries(replay.id(), replay.records());
         let (entry, reply) = chosen(&entries, seq)?;
         let records = &replay.records()[..replay.records().partition_point(|record| record.seq <= entry.seq)];
         let state = Conversation::fold(records).ok_or("the conversation is damaged. See `prusik replay`")?;
@@ -180,7 +181,7 @@ impl<'a> Script<'a> {
     }
 }
 
-fn file(file: &prusik_replay::File) -> File {
+fn file(file: &prusik_projections::File) -> File {
     let text = if let Some(Content::Text { text }) = &file.content { Some(text.clone()) } else { None };
     File { kind: file.kind, name: file.name.clone(), text }
 }

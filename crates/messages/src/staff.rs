@@ -7,6 +7,7 @@ use prusik_conversation::{
     Actor, Address, Channel, ConsentChange, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Record,
     Snapshot, StaffAction,
 };
+use prusik_projections::{Figures, Paging, ThreadPage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +67,7 @@ pub struct List {
     pub since: Option<Millis>,
     /// Opened at this time or earlier.
     pub until: Option<Millis>,
-    /// Written by the visitor, the agent or staff. A page then ends after a bounded search, with or without matches.
+    /// Words that were written, the visitor's name or the end of their phone number, in any order.
     pub text: Option<String>,
     /// The `next` of the page before.
     pub after: Option<String>,
@@ -102,18 +103,65 @@ pub struct Page {
     /// Conversations that cannot be read, each with the cause.
     pub damaged: Vec<String>,
     pub next: Option<String>,
+    /// Set while the views are being rebuilt. A page may then end early, even empty, and `next` leads to the rest.
+    #[serde(default)]
+    pub rebuilding: Option<Rebuilding>,
 }
 
-/// The records of one page of conversations, for reports over many. Of the list, `text`, `owner` and `limit` do not apply.
+/// How far a rebuild of the views has got, in conversations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Rebuilding {
+    pub done: usize,
+    pub total: usize,
+}
+
+/// One page of the conversations in which `explain` may find something. The list's `text` is also looked for in what
+/// the safeguards judged.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Scan(pub List);
-request!(Scan => Scanned, "scan", [Console] -> |_| Role::Orchestrator, 60 s);
+pub struct ListCandidates {
+    pub list: List,
+    /// Only those in which something was stopped, failed or went unanswered.
+    pub troubled: bool,
+}
+request!(ListCandidates => Candidates, "candidates", [Console] -> |_| Role::Orchestrator, 60 s);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Scanned {
-    /// Damaged ones are left out: `List` names them.
-    pub conversations: Vec<Vec<Record>>,
+pub struct Candidates {
+    pub conversations: Vec<ConversationId>,
     pub next: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Count {
+    pub env: Env,
+    pub since: Millis,
+}
+request!(Count => Counts, "count", [Console] -> |_| Role::Orchestrator, 60 s);
+
+/// Conversations that cannot be read are left out: `List` names them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Counts {
+    pub figures: Figures,
+    pub rebuilding: Option<Rebuilding>,
+    /// During a rebuild, every conversation that was active at this time or later is counted.
+    pub whole_since: Option<Millis>,
+}
+
+/// A conversation's state and, if asked for, some or all of its thread.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadConversation {
+    pub conversation: ConversationId,
+    pub thread: Option<Paging>,
+}
+request!(ReadConversation => Option<ConversationView>, "conversation", [Console] -> |_| Role::Orchestrator, 60 s);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ConversationView {
+    /// Its `allowed_urls` lack those that the workspace declares. With a `limit` it has none, since they can be many.
+    pub state: Snapshot,
+    /// The workspace version in force.
+    pub version: String,
+    pub thread: Option<ThreadPage>,
 }
 
 /// The business writes first, now or at a time. A key that was used before gives the earlier one back.

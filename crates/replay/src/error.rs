@@ -1,7 +1,6 @@
 //! Why a recording cannot be replayed.
 
-use crate::EXPORT_BYTES_MAX;
-
+pub const EXPORT_BYTES_MAX: usize = 512 * 1024 * 1024;
 const EXPORT_AGAIN: &str = "Make the file again with `prusik export ID`";
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

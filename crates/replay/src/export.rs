@@ -7,15 +7,14 @@ use std::collections::BTreeMap;
 
 use prusik_conversation::prompt::Brief;
 use prusik_conversation::{Record, Recording};
+use prusik_describe::terminal::clipped;
 use ring::digest;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::terminal::clipped;
-use crate::{Error, Replay, Workspaces};
+use crate::{EXPORT_BYTES_MAX, Error, Replay, Workspaces};
 
-pub const EXPORT_BYTES_MAX: usize = 512 * 1024 * 1024;
 const FORMAT: u64 = 2;
 const LINE_DIGEST_BYTES: usize = 4;
 

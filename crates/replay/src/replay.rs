@@ -6,10 +6,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use prusik_conversation::prompt::Brief;
 use prusik_conversation::{Conversation, ConversationId, Millis, RULES_VERSION, Record, Recording};
+use prusik_describe::moments::moments;
 use prusik_upgrade::{Left, upgrade};
 use prusik_workspace::Workspace;
 
-use crate::moments::moments;
 use crate::{Error, Workspaces, printable};
 
 #[derive(Debug, Clone)]
@@ -77,7 +77,7 @@ impl Replay {
         pinned.map_or_else(|| self.workspace_of(record), Arc::as_ref)
     }
 
-    pub(crate) fn timezone(&self) -> String {
+    pub fn timezone(&self) -> String {
         self.latest.business.timezone.iana_name().unwrap_or("UTC").into()
     }
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use prusik_conversation::prompt::{Asked, LeftOut, Prompt, checksum};
 use prusik_conversation::{Event, Record};
+use prusik_describe::moments::moments;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::moments::moments;
 use crate::{Error, Replay};
 
 const OLDER: &str = "the release that made it recorded too little. It is built with today's wording, and holds any \

@@ -4,8 +4,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use prusik_conversation::Millis;
-
-use crate::terminal::clipped;
+use prusik_describe::terminal::clipped;
 
 /// Reads `14:02` or `2pm` (the latest such), `yesterday 14:02`, `2026-12-24 14:02`, `2026-12-24`, RFC 3339, or how long ago, as in `2h`.
 pub fn parse_time(text: &str, now: Millis, zone: &TimeZone) -> Result<Millis, String> {

@@ -4,13 +4,13 @@ use std::fmt;
 
 use prusik_conversation::prompt::Usage;
 use prusik_conversation::{ConversationId, Event, Millis, Snapshot};
+use prusik_describe::events::{Description, add_usage, describe};
+use prusik_describe::moments::{Moment, UNSENT, moments, without_unsent};
+use prusik_describe::ruling::label;
+use prusik_describe::terminal::{Clock, block, clipped, duration, name_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::describe::{Description, describe};
-use crate::moments::{Moment, UNSENT, moments, without_unsent};
-use crate::ruling::label;
-use crate::terminal::{Clock, block, clipped, duration, name_of};
 use crate::{Error, Label, Replay, printable};
 
 /// Where a step's line starts, after its number and time.
@@ -143,14 +143,6 @@ impl Report {
         }));
         facts.extend(state.allowed_urls.iter().map(|link| ("allowed URL", format!("{}  ({})", link.url, link.origin))));
         facts
-    }
-}
-
-pub(crate) fn add_usage(sum: Usage, more: Usage) -> Usage {
-    Usage {
-        input: sum.input.saturating_add(more.input),
-        output: sum.output.saturating_add(more.output),
-        cached: sum.cached.saturating_add(more.cached),
     }
 }
 

@@ -4,12 +4,12 @@ use std::fmt;
 
 use prusik_checks::Rules;
 use prusik_conversation::{Conversation, ConversationId, Event, Input, Millis, RULES_VERSION, Record, Review, Task};
+use prusik_describe::events::describe;
+use prusik_describe::terminal::{block, count, name_of};
 use prusik_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::describe::describe;
-use crate::terminal::{block, count, name_of};
 use crate::{Replay, printable};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -58,6 +58,7 @@ pub(crate) struct Writer {
     /// Absent while a store is being made, upgraded or repaired.
     pub mark: Option<Mark>,
     pub taps: Taps,
+    pub feeds: crate::feed::Feeds,
     pub scans: Vec<Weak<Mutex<Scan>>>,
     /// The places of destructions that are done, for the next batch to delete.
     pub destroyed: BTreeSet<Vec<u8>>,
@@ -160,6 +161,7 @@ impl Store {
         }
 
         let hidden = self.durable.write().unwrap_or_else(PoisonError::into_inner);
+        writer.feeds.note(&steps);
         let written = self.db.write(|db| match steps[..] {
             // A batch costs sled a second wait for the disk. Whoever reads in order meets the tally before this place.
             [(place, None, Some(value))] if &place[..] > tally::PLACE => {

@@ -10,10 +10,12 @@ mod backup_tests;
 mod change;
 #[cfg(test)]
 mod damage_tests;
+mod derived;
 mod dictionary;
 mod dump;
 mod erase;
 mod error;
+mod feed;
 mod files;
 mod index;
 mod keys;
@@ -40,12 +42,14 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 
 pub use backup::Backup;
 pub use change::Change;
+pub use derived::Bookmark;
 pub use dump::Check;
 pub use error::Error;
+pub use feed::{Feed, Touch};
 pub use files::write_private;
 pub use index::{Alert, Contact, Unfinished};
 pub use keys::ConversationKey;
-pub use listing::{Facet, Listed};
+pub use listing::Listed;
 pub use media::SealedMedia;
 use prusik_identity::SealingKey;
 pub use repair::Repaired;

@@ -1,5 +1,7 @@
-//! The lists of conversations, by time of last activity. Each conversation is on its channel's list, and on one for
-//! each rare mark that it has, so that a filter reads little that it does not want.
+//! The lists of conversations, by time of last activity. Each conversation is on its channel's list, with its marks.
+//! Retention, erasure and the rebuilding of views start from here.
+//!
+//! Format 1 also had a list for each mark. Nothing is added to those, and an entry goes when its conversation changes.
 
 use itertools::Itertools;
 use prusik_conversation::{Channel, Consent, Conversation, ConversationId, Env, Handoff, Marks, Millis, partition_of};
@@ -27,7 +29,7 @@ const FORMAT_1_MARKS: usize = 9;
 /// One list. The letters are part of the format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
-pub enum Facet {
+enum Facet {
     Whatsapp = b'w',
     Instagram = b'i',
     Web = b'b',
@@ -108,7 +110,7 @@ impl Transaction<'_> {
         }
         // Without field names, since it is written again with every message.
         let value = rmp_serde::to_vec(&(&listed.contact, listed.marks)).map_err(std::io::Error::other)?;
-        Facet::of(listed.marks).for_each(|facet| self.put(listed.place(facet), value.clone()));
+        self.put(listed.place(listed.marks.channel.into()), value);
         Ok(())
     }
 
@@ -139,7 +141,7 @@ impl Store {
     }
 
     /// As [`Self::listing`], for one list.
-    pub fn listing_of(
+    fn listing_of(
         &self,
         facet: Facet,
         since: Millis,

@@ -60,7 +60,7 @@ impl Store {
         self.open_record(&key, (&place, &packed), || format!("event {seq} of conversation {conversation}")).map(Some)
     }
 
-    fn open_record(
+    pub(crate) fn open_record(
         &self,
         key: &SealingKey,
         (place, packed): (&[u8], &[u8]),

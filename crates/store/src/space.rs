@@ -26,13 +26,13 @@ pub(crate) struct Reserve {
     released: Mutex<Option<String>>,
 }
 
-fn free_bytes(folder: &Path) -> io::Result<u64> {
+pub(crate) fn free_bytes(folder: &Path) -> io::Result<u64> {
     // A file system that gives no size has no known limit.
     Ok(statvfs(folder)
         .map(|disk| if disk.f_blocks == 0 { u64::MAX } else { disk.f_bavail.saturating_mul(disk.f_frsize) })?)
 }
 
-fn wanted_bytes(folder: &Path) -> u64 {
+pub(crate) fn wanted_bytes(folder: &Path) -> u64 {
     RESERVE_BYTES_MIN + folder.join("log/db").metadata().map_or(0, |store| store.len() / LOG_BYTES_PER_RESERVED_BYTE)
 }
 

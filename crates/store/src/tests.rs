@@ -4,7 +4,7 @@ use prusik_conversation::{Channel, ConversationId, Event, Input, Marks, Record};
 use prusik_identity::SealingKey;
 
 use crate::open::FORMAT_KEY;
-use crate::{Error, FORMAT, Facet, Listed, Store, Table};
+use crate::{Error, FORMAT, Listed, Store, Table};
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 
@@ -135,7 +135,7 @@ fn a_duplicate_is_known_for_eight_days_and_forgotten_later() {
 }
 
 #[test]
-fn a_conversation_is_on_the_lists_that_its_marks_call_for_until_it_is_erased() {
+fn a_conversation_is_listed_once_with_its_marks_until_it_is_erased() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::open(folder.path(), master()).unwrap();
     let listed = |active_at: i64, channel, blocked| {
@@ -145,19 +145,18 @@ fn a_conversation_is_on_the_lists_that_its_marks_call_for_until_it_is_erased() {
         Listed { conversation: ConversationId::new("p1", (active_at as u64) << 8), contact: "p1".into(), marks }
     };
     let all = [listed(3, Channel::Web, true), listed(2, Channel::Whatsapp, false), listed(1, Channel::Web, true)];
-    let on = |facet| store.listing_of(facet, 0, None).map(Result::unwrap).collect::<Vec<_>>();
     let mut transaction = store.begin();
     all.iter().for_each(|listed| transaction.relist(listed, None).unwrap());
     transaction.commit().unwrap();
 
     assert_eq!(store.listing(0, None).map(Result::unwrap).collect::<Vec<_>>(), all);
     assert_eq!(store.listing(2, Some(all[0].rank())).map(Result::unwrap).collect::<Vec<_>>(), all[1..2]);
-    assert_eq!(on(Facet::Blocked), [all[0].clone(), all[2].clone()]);
 
     let later = Listed { marks: Marks { active_at: 9, blocked: false, ..all[2].marks }, ..all[2].clone() };
     transaction.relist(&later, Some(all[2].marks)).unwrap();
     // As it was listed before its block.
     transaction.erase_conversation(&listed(3, Channel::Web, false)).unwrap();
     transaction.commit().unwrap();
-    assert_eq!((on(Facet::Blocked), on(Facet::Web)), (vec![], vec![later]));
+    assert_eq!(store.listing(0, None).map(Result::unwrap).collect::<Vec<_>>(), [later, all[1].clone()]);
+    assert_eq!(store.db.scan_prefix(b"l").count(), 2);
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use prusik_conversation::{ConversationId, Record, Recording};
 use prusik_messages::{ReadBrief, ReadRecords, ReadVersion};
 use prusik_replay::{Replay, Workspaces};
-use prusik_workspace::{Source, VersionCache};
+use prusik_workspace::{Source, VersionCache, Workspace};
 use tokio::sync::Mutex;
 
 use crate::Console;
@@ -26,18 +26,28 @@ impl Console {
 
     pub async fn recording(&self, records: Vec<Record>) -> Result<Recording> {
         let mut versions = BTreeMap::new();
-        let known = self.versions.files.lock().await;
         for Record { workspace, .. } in &records {
-            if versions.contains_key(workspace) {
-                continue;
+            if !versions.contains_key(workspace) {
+                versions.insert(workspace.clone(), self.source(workspace).await?.files);
             }
-            let source = match known.get(workspace) {
-                Some(source) => source,
-                None => self.bus.request(&ReadVersion(workspace.clone())).await?.into_iter().collect(),
-            };
-            versions.insert(workspace.clone(), known.get_or_insert(workspace, &source, || source.clone()).files);
         }
         Ok(Recording { records, versions, briefs: BTreeMap::new() })
+    }
+
+    /// A stored version, loaded off the threads that answer requests.
+    pub async fn stored_workspace(self: &Arc<Self>, version: String) -> Result<Arc<Workspace>> {
+        let (console, source) = (self.clone(), self.source(&version).await?);
+        let loading = tokio::task::spawn_blocking(move || console.versions.loaded.load(&version, source.files));
+        Ok(loading.await.map_err(Error::internal)??)
+    }
+
+    async fn source(&self, version: &str) -> Result<Source> {
+        let known = self.versions.files.lock().await;
+        let source = match known.get(version) {
+            Some(source) => source,
+            None => self.bus.request(&ReadVersion(version.into())).await?.into_iter().collect(),
+        };
+        Ok(known.get_or_insert(version, &source, || source.clone()))
     }
 
     /// With what is needed to show its requests to the model.

@@ -165,14 +165,19 @@ impl Engine {
         prusik_bus::vital::fail(self.failure.get_or_init(|| reason).clone());
     }
 
+    /// Waits until what other orchestrators have committed is in this one's store.
+    pub async fn catch_up(&self) {
+        if let Some(cluster) = self.cluster.as_ref().filter(|_| *self.owned.borrow() != Partitions::ALL) {
+            cluster.catch_up().await;
+        }
+    }
+
     /// Reads the log off the threads that serve requests.
     pub async fn read<T: Send + 'static>(
         self: &Arc<Self>,
         read: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, String> {
-        if let Some(cluster) = self.cluster.as_ref().filter(|_| *self.owned.borrow() != Partitions::ALL) {
-            cluster.catch_up().await;
-        }
+        self.catch_up().await;
         let engine = self.clone();
         let result = tokio::task::spawn_blocking(move || read(&engine)).await.map_err(|error| error.to_string())?;
         result.map_err(|error| error.to_string())

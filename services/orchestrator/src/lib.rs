@@ -32,6 +32,7 @@ mod standings;
 mod terminal;
 mod upgrade;
 mod versions;
+mod views;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -70,6 +71,12 @@ pub async fn start(options: Options, bus: Bus) -> Result<Handle, String> {
         }
     }
     upgrade::relist(&engine).await;
+    let reader = engine.clone();
+    views::serve(engine.log.clone(), &engine.bus, move || {
+        let engine = reader.clone();
+        async move { engine.catch_up().await }
+    })
+    .await?;
     requests::serve(&engine).await.map_err(|error| error.to_string())?;
     vital::spawn("following the journal", cluster::follow(engine.clone()));
     vital::spawn("watching the journal", cluster::watch_lag(engine.clone()));

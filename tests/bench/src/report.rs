@@ -21,7 +21,7 @@ pub struct Row {
     pub figure: String,
     pub peers: String,
     pub target: &'static str,
-    /// How many times better than its target the figure is. Absent when the target needs the peers.
+    /// How many times better than its target the figure is. Absent when there is none, or it needs the peers.
     pub margin: Option<f64>,
 }
 
@@ -33,7 +33,8 @@ pub struct Report {
 
 impl Row {
     fn verdict(&self) -> &'static str {
-        self.margin.map_or("needs the peers", |margin| if margin >= 1.0 { "met" } else { "missed" })
+        let unjudged = if self.target.is_empty() { "no target" } else { "needs the peers" };
+        self.margin.map_or(unjudged, |margin| if margin >= 1.0 { "met" } else { "missed" })
     }
 }
 

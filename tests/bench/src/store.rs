@@ -16,7 +16,7 @@ use crate::engine::{self, Engine};
 use crate::visitors::converse;
 
 pub const TAKEN_OVER_ONE_IN: usize = 100;
-const DAY_MS: Millis = 24 * 60 * 60 * 1000;
+pub const DAY_MS: Millis = 24 * 60 * 60 * 1000;
 const HISTORY_MS: Millis = 100 * DAY_MS;
 /// The engine has forgotten the duplicate keys of older messages.
 const DUPLICATES_KEPT_MS: Millis = 16 * DAY_MS;
@@ -44,6 +44,11 @@ pub fn open(folder: &Path) -> Result<Store> {
 
 pub fn phone(number: usize) -> String {
     format!("1666{number:07}")
+}
+
+/// A word that only this conversation holds.
+pub fn own_word(number: usize) -> String {
+    format!("parcel{number:07}")
 }
 
 /// The store ends up with `count` conversations, and the recorded one besides.
@@ -102,6 +107,7 @@ impl Pattern {
                 }
                 (message.external_id, message.sent_at) = (Some(external_id), Some(at));
                 message.address.phone = Some(phone.clone());
+                message.text += &format!(" {}", own_word(number));
             }
             let events = state.decide(&self.workspace, &input, at, &seed).events;
             ensure!(!events.is_empty(), "a recorded input has no effect. Build the binary from this checkout");

@@ -8,8 +8,15 @@ use serde_json::Value;
 use super::{entries, root};
 use crate::support::{items, text};
 
-const PURE: [&str; 5] =
-    ["prusik-conversation", "prusik-checks", "prusik-command-guard", "prusik-replay", "prusik-upgrade"];
+const PURE: [&str; 7] = [
+    "prusik-conversation",
+    "prusik-checks",
+    "prusik-command-guard",
+    "prusik-describe",
+    "prusik-projections",
+    "prusik-replay",
+    "prusik-upgrade",
+];
 const IMPURE: [&str; 8] = ["tokio", "sled", "async-nats", "reqwest", "axum", "uuid", "fastrand", "tracing"];
 const CLOCKS_AND_CHANCE: [&str; 5] = ["SystemTime", "Instant::", "::now()", "SystemRandom", "std::fs"];
 

@@ -73,12 +73,18 @@ pub struct AllowedUrl {
 
 impl Conversation {
     pub fn allowed_urls(&self, workspace: &Workspace) -> Vec<AllowedUrl> {
-        let declared = workspace.allowed_urls.iter().map(|url| (&url.url, url.origin.clone()));
+        let declared =
+            workspace.allowed_urls.iter().map(|url| AllowedUrl { url: url.url.clone(), origin: url.origin.clone() });
+        declared.chain(self.learned_urls()).collect()
+    }
+
+    /// Those that tools returned or the business wrote here.
+    pub fn learned_urls(&self) -> impl Iterator<Item = AllowedUrl> {
         let returned =
             self.links.from_tools.iter().map(|(url, (tool, seq))| (url, format!("tool {tool}, event {seq}")));
         let written =
             self.links.from_business.iter().map(|(url, (source, seq))| (url, format!("{source}, event {seq}")));
-        declared.chain(returned).chain(written).map(|(url, origin)| AllowedUrl { url: url.clone(), origin }).collect()
+        returned.chain(written).map(|(url, origin)| AllowedUrl { url: url.clone(), origin })
     }
 
     /// What delivery checks a draft against.

@@ -156,6 +156,10 @@ impl Conversation {
     }
 
     pub fn snapshot(&self, workspace: &Workspace) -> Snapshot {
+        Snapshot { allowed_urls: self.allowed_urls(workspace), ..self.snapshot_without_urls() }
+    }
+
+    pub fn snapshot_without_urls(&self) -> Snapshot {
         let approvals = self.approvals.pending.iter().map(|approval| PendingApproval {
             id: approval.id.clone(),
             conversation: self.id.clone(),
@@ -200,7 +204,7 @@ impl Conversation {
             doing: self.doing(),
             approvals: approvals.collect(),
             unknown_writes: unknown_writes.collect(),
-            allowed_urls: self.allowed_urls(workspace),
+            allowed_urls: Vec::new(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use prusik_conversation::{Handoff, Need, Snapshot};
-use prusik_messages::{Page, Skipped};
+use prusik_messages::{Page, Rebuilding, Skipped};
 
 use super::{read_time, reading};
 use crate::client::Client;
@@ -36,7 +36,7 @@ pub struct Args {
     /// A tool, the model or a send failed
     #[arg(long)]
     error: bool,
-    /// Someone wrote this. Matches print as they are found; Ctrl-C stops the search
+    /// Words that were written, a visitor's name or the end of a phone number, in any order
     #[arg(long, visible_alias = "search")]
     text: Option<String>,
     #[arg(long, default_value = "live", value_parser = ["live", "preview"])]
@@ -53,11 +53,11 @@ pub(super) async fn each_page(
     mut limit: usize,
     mut take: impl FnMut(Page),
 ) -> Result<bool> {
-    let mut after = None;
+    let (mut after, mut told) = (None, false);
     while limit > 0 {
         let paging = [("after", after), ("limit", Some(limit.min(PAGE).to_string()))];
         let page: Page = client.get("/conversations", &[filter, &paging].concat()).await?;
-
+        tell_of_rebuild(page.rebuilding, &mut told);
         limit = limit.saturating_sub(page.conversations.len());
         after = page.next.clone();
         take(page);
@@ -66,6 +66,14 @@ pub(super) async fn each_page(
         }
     }
     Ok(true)
+}
+
+/// Says once that the answer may be slow.
+pub(super) fn tell_of_rebuild(rebuilding: Option<Rebuilding>, told: &mut bool) {
+    if let Some(Rebuilding { done, total }) = rebuilding.filter(|_| !*told) {
+        eprintln!("Search and reports are being rebuilt ({done} of {total} conversations), so this may take longer.");
+        *told = true;
+    }
 }
 
 pub async fn run(args: Args, place: &Place) -> Result<()> {

@@ -2,9 +2,14 @@
 
 use anyhow::{Result, bail};
 use prusik_conversation::ConversationId;
-use prusik_replay::{Finding, ToolsReport};
+use prusik_messages::Rebuilding;
+use prusik_projections::ToolsReport;
+use prusik_replay::Finding;
+use serde::Deserialize;
 
+use super::conversations::tell_of_rebuild;
 use super::{read_time, reading};
+use crate::client::Client;
 use crate::output::{self, Usage};
 use crate::place::Place;
 
@@ -81,7 +86,24 @@ fn is_contact(text: &str) -> bool {
 
 pub async fn tools(args: ToolsArgs, place: &Place) -> Result<()> {
     let query = [("since", read_time(Some(&args.since), place)?.map(|at| at.to_string()))];
-    let report: ToolsReport = reading(place, async |client| client.get("/tools", &query).await).await?;
+    let report = reading(place, async |client| whole_report(client, &query).await).await?;
     output::report(place.json, &report, &report);
     Ok(())
+}
+
+/// During a rebuild each request does a part of the work, so asking again needs no pause.
+async fn whole_report(client: &Client, query: &[(&str, Option<String>)]) -> Result<ToolsReport> {
+    #[derive(Deserialize)]
+    struct Counted {
+        #[serde(flatten)]
+        report: ToolsReport,
+        rebuilding: Option<Rebuilding>,
+    }
+    let mut told = false;
+    loop {
+        match client.get("/tools", query).await? {
+            Counted { report, rebuilding: None } => return Ok(report),
+            Counted { rebuilding, .. } => tell_of_rebuild(rebuilding, &mut told),
+        }
+    }
 }

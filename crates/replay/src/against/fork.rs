@@ -2,10 +2,10 @@
 
 use prusik_checks::{Rule, Violation};
 use prusik_conversation::Event;
+use prusik_describe::events::{cause, describe, outcome, verdict};
+use prusik_describe::terminal::name_of;
 
-use super::{ChangeKind, Found};
-use crate::describe::{cause, describe, outcome, verdict};
-use crate::terminal::name_of;
+use super::found::{ChangeKind, Found};
 
 pub(super) fn classify(was: Option<&Event>, now: Option<&Event>) -> Found {
     use ChangeKind as Kind;

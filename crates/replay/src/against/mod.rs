@@ -4,18 +4,21 @@
 //! goes on. The first other change ends it, since the model and the visitor then answered something that did not happen.
 
 mod fork;
+mod found;
 mod wording;
 
 use std::collections::BTreeSet;
 use std::fmt;
 
-use prusik_conversation::{Conversation, ConversationId, Event, Millis, Record};
+use prusik_conversation::{ConversationId, Event, Record};
+use prusik_describe::moments::without_unsent;
+use prusik_describe::terminal::{block, count};
 use prusik_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::moments::without_unsent;
-use crate::terminal::{block, count};
+pub use self::found::{Change, ChangeKind};
+use self::found::{Found, Side};
 use crate::verify::Rerun;
 use crate::{Replay, printable};
 
@@ -30,75 +33,6 @@ pub struct Comparison {
     /// The event at which the recording stops being valid, which is that of the last change. Absent when it holds to
     /// the end.
     pub stops_at: Option<u64>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Change {
-    pub seq: u64,
-    pub at: Millis,
-    pub kind: ChangeKind,
-    pub summary: String,
-    pub recorded: Option<String>,
-    /// Under the other workspace.
-    pub now: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ChangeKind {
-    LinkRefused,
-    LinkAllowed,
-    /// A draft fails or passes on another rule than the one for links.
-    DraftRefused,
-    DraftAllowed,
-    WriteWaits,
-    WriteRuns,
-    /// Who approves, or when a request expires.
-    Approval,
-    CallRefused,
-    CallAllowed,
-    HandoffEarlier,
-    HandoffLater,
-    MessageBlocked,
-    MessageAllowed,
-    Reworded,
-    /// The model is asked something else, and might have answered otherwise.
-    Prompt,
-    /// A tool, the knowledge, the guardrail's policy or `auth` changed, so a recorded answer might differ.
-    Assumed,
-    /// This release decides the recording otherwise even under its own workspace.
-    Unverified,
-    Other,
-}
-
-/// A change, before it has its place.
-struct Found {
-    kind: ChangeKind,
-    summary: String,
-    recorded: Option<String>,
-    now: Option<String>,
-}
-
-impl Found {
-    fn new(kind: ChangeKind, summary: impl Into<String>) -> Self {
-        Self { kind, summary: summary.into(), recorded: None, now: None }
-    }
-
-    fn between(self, recorded: impl Into<String>, now: impl Into<String>) -> Self {
-        Self { recorded: Some(recorded.into()), now: Some(now.into()), ..self }
-    }
-
-    fn at(self, seq: u64, record: &Record) -> Change {
-        let Self { kind, summary, recorded, now } = self;
-        Change { seq, at: record.at, kind, summary, recorded, now }
-    }
-}
-
-/// The conversation and its workspace, as recorded or under the other one.
-#[derive(Clone, Copy)]
-struct Side<'a> {
-    state: &'a Conversation,
-    workspace: &'a Workspace,
 }
 
 impl Replay {

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use prusik_checks::{Rule, Violation};
 use prusik_conversation::prompt::Prompt;
 use prusik_conversation::{Body, Call, Card, Event, KNOWLEDGE_LOOKUP};
+use prusik_describe::events::text_of;
+use prusik_describe::terminal::duration;
 use prusik_workspace::{Line, Workspace};
 
-use super::{ChangeKind, Found, Side};
-use crate::describe::text_of;
-use crate::terminal::duration;
+use super::found::{ChangeKind, Found, Side};
 
 /// Bookkeeping shows in later prompts and in what drafts may hold, so it need not line up.
 pub(super) fn matters(event: &Event) -> bool {

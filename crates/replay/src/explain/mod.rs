@@ -8,14 +8,14 @@ mod walk;
 use std::fmt;
 
 use prusik_conversation::{ConversationId, Event, Millis};
+use prusik_describe::moments::{moments, without_unsent};
+use prusik_describe::ruling::Ruling;
+use prusik_describe::terminal::{Clock, block};
+use prusik_describe::text::Needle;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::walk::{Candidate, SendMessage};
-use crate::moments::{moments, without_unsent};
-use crate::ruling::Ruling;
-use crate::search::Needle;
-use crate::terminal::{Clock, block};
+use self::walk::{Candidate, Reach};
 use crate::{Replay, Safeguard, printable};
 
 /// How far on each side of a reported time `explain` looks.
@@ -55,12 +55,9 @@ impl Replay {
 
         let by_text = |candidate: &Candidate<'_>| match &needle {
             Some(needle) => {
-                candidate.holds(needle)
-                    || (candidate.reach != SendMessage::Named && mentioned.contains(&candidate.exchange))
+                candidate.holds(needle) || (candidate.reach != Reach::Named && mentioned.contains(&candidate.exchange))
             }
-            None => {
-                candidate.reach == SendMessage::Any || (candidate.reach == SendMessage::Asked && query.around.is_some())
-            }
+            None => candidate.reach == Reach::Any || (candidate.reach == Reach::Asked && query.around.is_some()),
         };
         let by_time = |candidate: &Candidate<'_>| query.around.is_none_or(|around| candidate.is_near(around));
         candidates

@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use prusik_checks::find_urls;
 use prusik_conversation::{Conversation, Event, Handoff, Input, Record, ResultKind};
+use prusik_describe::events::text_of;
+use prusik_describe::moments::{Moment, moments};
+use prusik_describe::ruling::{Ruling, rulings};
+use prusik_describe::terminal::name_of;
+use prusik_describe::text::{Needle, words};
 
-use crate::describe::text_of;
-use crate::moments::{Moment, moments};
-use crate::ruling::{Ruling, rulings};
-use crate::search::{Needle, words};
-use crate::terminal::name_of;
 use crate::{Replay, Safeguard};
 
 /// Which queries bring a finding up.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum SendMessage {
+pub(super) enum Reach {
     Any,
     /// Something that went as it should: a query must give its time or its exchange.
     Asked,
@@ -25,7 +25,7 @@ pub(super) enum SendMessage {
 pub(super) struct Candidate<'a> {
     pub moment: Moment<'a>,
     pub ruling: Ruling,
-    pub reach: SendMessage,
+    pub reach: Reach,
     pub exchange: u32,
     pub ids: Vec<String>,
     /// It has not ended, so it also explains any later time.
@@ -78,8 +78,8 @@ impl<'a> Walk<'a> {
                 continue;
             }
             ruling.text = ruling.text.or_else(|| self.texts.get(&number?).cloned());
-            let routine = matches!(&*ruling.rule, "approved" | "skipped");
-            self.add(moment, ruling, if routine { SendMessage::Asked } else { SendMessage::Any });
+            let routine = ruling.is_routine();
+            self.add(moment, ruling, if routine { Reach::Asked } else { Reach::Any });
         }
         self.of_routine(moment);
         self.of_silence(moment);
@@ -106,7 +106,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn add(&mut self, moment: Moment<'a>, ruling: Ruling, reach: SendMessage) {
+    fn add(&mut self, moment: Moment<'a>, ruling: Ruling, reach: Reach) {
         let mut ids = Vec::new();
         if let Event::ApprovalSettled { approval, .. } = moment.event {
             ids.push(approval.clone());
@@ -138,7 +138,7 @@ impl<'a> Walk<'a> {
                     self.add(
                         moment,
                         Ruling::new(Safeguard::ReplyChecks, "passed", reason, remedy).on(&text),
-                        SendMessage::Asked,
+                        Reach::Asked,
                     );
                 }
                 let (used, workspace) = (find_urls(&text), self.replay.workspace_of(moment.record));
@@ -150,7 +150,7 @@ impl<'a> Walk<'a> {
                     self.add(
                         moment,
                         Ruling::new(Safeguard::AllowedUrls, "allowed", reason, remedy).on(&allowed.url),
-                        SendMessage::Asked,
+                        Reach::Asked,
                     );
                 }
             }
@@ -161,7 +161,7 @@ impl<'a> Walk<'a> {
                     self.add(
                         moment,
                         Ruling::new(Safeguard::AllowedUrls, "from_tool", reason, remedy).on(url),
-                        SendMessage::Named,
+                        Reach::Named,
                     );
                 }
             }
@@ -170,7 +170,7 @@ impl<'a> Walk<'a> {
                 self.add(
                     moment,
                     Ruling::new(Safeguard::Tools, "ran", format!("{tool} ran."), remedy).on(&text),
-                    SendMessage::Asked,
+                    Reach::Asked,
                 );
             }
             _ => {}
@@ -199,7 +199,7 @@ impl<'a> Walk<'a> {
             }
             _ => return,
         };
-        self.add(moment, ruling, SendMessage::Any);
+        self.add(moment, ruling, Reach::Any);
     }
 
     fn still_waiting(&mut self, last: Moment<'a>) {
@@ -214,7 +214,7 @@ impl<'a> Walk<'a> {
         self.found.push(Candidate {
             moment: last,
             ruling,
-            reach: SendMessage::Any,
+            reach: Reach::Any,
             exchange: self.exchange,
             ids: Vec::new(),
             lasts: true,

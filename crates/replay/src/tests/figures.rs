@@ -1,11 +1,12 @@
 use jiff::tz::TimeZone;
+use prusik_projections::{Figures, Latency, Overview, PeriodLength, Projection};
 
 use super::*;
-use crate::{Figures, Latency, PeriodLength};
 
 fn figures(chat: &Chat, since: Millis) -> Figures {
     let mut figures = Figures::default();
-    figures.add(&chat.recording.records, since);
+    let summary = Projection::of(&chat.recording.records, false).unwrap().summary();
+    figures.add(&summary.facts, summary.marks.active_at, since);
     figures
 }
 
@@ -35,7 +36,7 @@ fn an_overview_adds_up_a_shift() {
     assert_eq!((totals.tokens.input, totals.reply_latency), (3_000, Some(Latency { p50_ms: 400, p95_ms: 700 })));
     assert_eq!(overview.blocks_by_rule.iter().map(|rule| &*rule.rule).collect::<Vec<_>>(), ["flagged", "link"]);
     assert_eq!(overview.periods[0].tally, *totals);
-    assert_eq!(serde_json::from_value::<crate::Overview>(json!(overview)).unwrap(), overview);
+    assert_eq!(serde_json::from_value::<Overview>(json!(overview)).unwrap(), overview);
     assert_eq!(Figures::default().overview(&TimeZone::UTC).periods, []);
 }
 

@@ -1,11 +1,24 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use prusik_projections::{Delivery, DeliveryStatus, Item, Paging, Projection, Scope, Search, Thread, entries};
 
 use super::*;
-use crate::{Delivery, DeliveryStatus, Error, Item, Query, Safeguard, mentions, parse_time, printable};
+use crate::{Error, Query, Safeguard, parse_time, printable};
+
+fn thread(replay: &Replay) -> Thread {
+    let (conversation, entries) = (replay.id().clone(), entries(replay.id(), replay.records()));
+    Thread { conversation, channel: replay.start.channel, timezone: replay.timezone(), entries }
+}
+
+/// The passage that a search shows.
+fn mentions(records: &[Record], text: &str) -> Option<String> {
+    let (search, terms) = (Search::new(text, Scope::Inbox)?, Projection::of(records, false)?.summary().terms);
+    let seq = search.source(&terms).filter(|_| search.matches(&terms))?;
+    search.excerpt(records.iter().flat_map(|record| &record.events).nth(seq as usize - 1)?)
+}
 
 fn deliveries(chat: &Chat) -> Vec<Delivery> {
-    let items = chat.replay().thread().entries.into_iter().map(|entry| entry.item);
+    let items = thread(&chat.replay()).entries.into_iter().map(|entry| entry.item);
     items.filter_map(|item| if let Item::Reply { delivery, .. } = item { Some(delivery) } else { None }).collect()
 }
 
@@ -21,7 +34,7 @@ fn status(id: &str, progress: Progress, error: Option<&str>) -> Input {
 
 /// Everything that is shown to a person, as text and as JSON.
 fn shown(replay: &Replay, at: Option<u64>) -> [String; 2] {
-    let (report, thread) = (replay.report(at).unwrap(), replay.thread());
+    let (report, thread) = (replay.report(at).unwrap(), thread(replay));
     let findings = replay.explain(&Query { around: Some(START), text: None });
     let comparison = replay.against(&shop(&[("on_failure: allow", "categories: [violence]")]));
     let explained: String = findings.iter().map(ToString::to_string).collect();
@@ -81,7 +94,7 @@ fn a_prompt_is_the_one_that_was_sent_under_the_version_of_its_turn() {
 
 #[test]
 fn a_thread_gathers_each_call_draft_and_card_in_one_entry() {
-    let thread = shift().replay().thread();
+    let thread = thread(&shift().replay());
     let entries = json!(thread.entries);
     let kinds: Vec<&str> = entries.as_array().unwrap().iter().map(|entry| entry["type"].as_str().unwrap()).collect();
     assert_eq!(
@@ -94,7 +107,7 @@ fn a_thread_gathers_each_call_draft_and_card_in_one_entry() {
     assert_eq!(entries[7]["decided_by"], json!({"name": "visitor", "via": "code"}));
     assert_eq!(entries[7]["delivery"]["status"], "sent");
     assert!(thread.entries.is_sorted_by(|a, b| a.seq < b.seq));
-    assert_eq!(serde_json::from_value::<crate::Thread>(json!(thread)).unwrap(), thread);
+    assert_eq!(serde_json::from_value::<Thread>(json!(thread)).unwrap(), thread);
     assert!(thread.to_string().contains("card for cancel_order  [sent, approved by visitor (code)]"));
 }
 
@@ -122,7 +135,7 @@ fn the_highest_status_holds_and_a_failure_keeps_its_reason() {
 fn a_reply_that_was_overtaken_shows_as_a_draft() {
     let mut chat = Chat::whatsapp();
     chat.says("a").writes("queued").says("b").drafts("unchecked").says("c");
-    let items = chat.replay().thread().entries.into_iter().map(|entry| entry.item);
+    let items = thread(&chat.replay()).entries.into_iter().map(|entry| entry.item);
     let drafts: Vec<_> = items.filter(|item| matches!(item, Item::Draft { .. })).collect();
     let draft = |text: &str| Item::Draft { text: text.into(), reason: DiscardReason::Overtaken, violations: vec![] };
     assert_eq!(drafts, [draft("queued"), draft("unchecked")]);
@@ -139,7 +152,7 @@ fn edits_reactions_and_media_land_on_their_message() {
         .give(Input::Read { message: 1, readings: vec![Reading { media, content: Content::Image }] });
     chat.writes("Nice").sends(sent("o1")).acts(Activity::Edited { target: "in-1".into(), text: "this".into() });
     chat.acts(Activity::Reacted { target: "o1".into(), emoji: Some("👍".into()) });
-    let entries = json!(chat.replay().thread().entries);
+    let entries = json!(thread(&chat.replay()).entries);
     assert_eq!([&entries[0]["text"], &entries[0]["earlier"][0]], ["this", "ths"]);
     assert_eq!(entries[0]["attachments"][0]["media"]["id"], "stored");
     assert_eq!(entries[1]["reaction"], "👍");
@@ -156,7 +169,7 @@ fn unsent_text_is_shown_nowhere_even_before_the_unsend() {
         assert!(!text.contains("quince"), "{text}");
     }
     assert_eq!(mentions(replay.records(), "quince"), None);
-    assert!(matches!(replay.thread().entries[0].item, Item::Visitor { unsent: true, .. }));
+    assert!(matches!(thread(&replay).entries[0].item, Item::Visitor { unsent: true, .. }));
 }
 
 #[test]
@@ -232,4 +245,35 @@ fn a_request_keeps_the_wording_that_it_had_and_says_when_it_cannot() {
     assert_eq!((request.inexact, &request.prompt.system), (None, &brief.system));
     assert!(answered(Asked { messages: !messages, ..asked.clone() }).inexact.unwrap().contains("otherwise"));
     assert!(answered(Asked { brief: "lost".into(), ..asked }).inexact.unwrap().contains("missing"));
+}
+
+#[test]
+fn a_projection_that_takes_one_record_at_a_time_ends_as_one_that_takes_all() {
+    let records = shift().recording.records;
+    let stepwise = records[1..].chunks(1).try_fold(Projection::of(&records[..1], true).unwrap(), Projection::extended);
+    let (stepwise, at_once) = (stepwise.unwrap(), Projection::of(&records, true).unwrap());
+    assert_eq!(stepwise.summary(), at_once.summary());
+    for limit in 1..20 {
+        let (mut paged, mut before) = (Vec::new(), Some(u64::MAX));
+        while before.is_some() {
+            let page = stepwise.page(Paging { before, limit: Some(limit) }).unwrap();
+            (paged, before) = ([page.entries, paged].concat(), page.earlier);
+        }
+        assert_eq!(paged, thread(&shift().replay()).entries);
+    }
+}
+
+#[test]
+fn the_index_rules_out_no_conversation_that_has_an_explanation() {
+    let replay = shift().replay();
+    let summary = Projection::of(replay.records(), false).unwrap().summary();
+    let findings = replay.explain(&Query { around: Some(START), text: None });
+    let texts: Vec<_> = findings.iter().flat_map(|found| found.text.iter().chain(&found.category)).collect();
+    assert!(summary.troubled && texts.len() > 8);
+    for text in texts {
+        assert!(Search::new(text, Scope::Explain).unwrap().matches(&summary.terms), "{text}");
+    }
+    assert!(
+        !Projection::of(&Chat::web().says("Hi").writes("Hello").recording.records, false).unwrap().summary().troubled
+    );
 }

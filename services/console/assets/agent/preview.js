@@ -1,7 +1,7 @@
 // Talking to the preview version as a visitor, with the thread as staff see it.
-/** @import { Thread, View } from "../core/types" */
+/** @import { View } from "../core/types" */
 /** @import { OwnCard, Status, Transcript } from "./types" */
-import { conversationPath, get, paced, post, session } from "../core/api.js";
+import { get, paced, post, session } from "../core/api.js";
 import { fill, h, sync } from "../core/dom.js";
 import { button, complain, empty, field, once } from "../core/parts.js";
 import { ThreadPane } from "../inbox/thread.js";
@@ -34,8 +34,7 @@ export function openPreview() {
       open = { id, pane: new ThreadPane(id, `#/all/${id}`, (path) => post(path).finally(refresh)) };
       fill(stage, open.pane.element);
     }
-    /** @type {Thread} */
-    const thread = await get(`${conversationPath(id)}/thread`);
+    const thread = await open.pane.read();
     open.pane.show(thread);
     const own = thread.state.approvals.filter(({ by }) => by === "visitor");
     const rows = own.map(({ id, card }) => {

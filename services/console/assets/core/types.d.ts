@@ -48,7 +48,13 @@ export type Snapshot = {
   approvals: Pending[];
   allowed_urls: { url: string; origin: string }[];
 };
-export type Listing = { conversations: Snapshot[]; damaged: string[]; next: string | null };
+export type Rebuilding = { done: number; total: number };
+export type Listing = {
+  conversations: Snapshot[];
+  damaged: string[];
+  next: string | null;
+  rebuilding: Rebuilding | null;
+};
 
 export type Delivery = { status: string; reason: string | null };
 export type ToolResult = { result: string; message?: string; data?: unknown; error_key?: string };
@@ -93,7 +99,13 @@ type Items = {
 };
 export type EntryOf<T extends keyof Items> = { type: T; seq: number; at: number; safeguard: Label | null } & Items[T];
 export type Entry = { [T in keyof Items]: EntryOf<T> }[keyof Items];
-export type Thread = { entries: Entry[]; state: Snapshot; html: Record<number, string> };
+export type Thread = {
+  entries: Entry[];
+  state: Snapshot;
+  html: Record<number, string>;
+  earlier: number | null;
+  quoted: Record<number, string>;
+};
 
 export type Step = {
   seq: number;
@@ -151,6 +163,7 @@ export type Overview = {
   periods: Period[];
   totals: Tally;
   blocks_by_rule: { safeguard: string; rule: string; count: number }[];
+  rebuilding: Rebuilding | null;
   whole_since: number | null;
 };
 export type ToolFigures = {

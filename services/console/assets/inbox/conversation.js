@@ -1,6 +1,6 @@
 // One conversation: its heading and actions, above its thread or its replay.
-/** @import { Snapshot, Thread, View } from "../core/types" */
-import { conversationPath, get, newKey, paced, post, Refusal, session } from "../core/api.js";
+/** @import { Snapshot, View } from "../core/types" */
+import { conversationPath, newKey, paced, post, Refusal, session } from "../core/api.js";
 import { fill, h, markCurrent, sync } from "../core/dom.js";
 import { CHANNELS, visitorName } from "../core/format.js";
 import { icon } from "../core/icons.js";
@@ -44,8 +44,7 @@ export function openConversation(id, listHref) {
 
   const refresh = paced(GAP_MS, async () => {
     try {
-      /** @type {Thread | undefined} */
-      const shown = gone ? undefined : await get(`${path}/thread`);
+      const shown = gone ? undefined : await thread.read();
       if (!shown || shown.state.seq === state?.seq) return;
       state = shown.state;
       if (body.querySelector(":scope > .empty")) fill(body, ...content());

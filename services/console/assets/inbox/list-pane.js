@@ -1,10 +1,11 @@
-/** @import { Listing, Snapshot } from "../core/types" */
+/** @import { Listing, Rebuilding, Snapshot } from "../core/types" */
 /** @import { List } from "./lists.js" */
 import { get, latestOnly, paced, Refusal } from "../core/api.js";
 import { fill, h, markCurrent, sync } from "../core/dom.js";
 import { ago, CHANNELS, count } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { button, cause, empty, select } from "../core/parts.js";
+import { REBUILDING_GAP_MS, rebuildingNotice } from "../core/rebuilding.js";
 import { row } from "./summary.js";
 
 const PAGE_ROWS = 50;
@@ -14,8 +15,10 @@ const TYPING_MS = 200;
 /** A live list. A search is not live: it shows its matches as they are found, and can be stopped. */
 export class ListPane {
   #list;
-  #search = h("input", { type: "search", placeholder: "Search text, phone or id", "aria-label": "Search" });
+  #search = h("input", { type: "search", placeholder: "Search words, name, phone or id", "aria-label": "Search" });
   #channel = select({ "": "All channels", ...CHANNELS, preview: "Preview" }, "Channel");
+  #notice = h("div", { role: "status" });
+  #askAgain = 0;
   #rows = h("ul", "rows");
   #foot = h("div", { class: "list-foot", role: "status" });
   #signal = latestOnly();
@@ -48,7 +51,7 @@ export class ListPane {
     this.element = h(
       "section",
       { class: "list", "aria-label": list.title },
-      head,
+      h("div", {}, head, this.#notice),
       h("div", "scroll", this.#rows, this.#foot),
     );
     this.refresh();
@@ -63,6 +66,7 @@ export class ListPane {
   stop() {
     this.#stopped = true;
     clearTimeout(this.#typing);
+    clearTimeout(this.#askAgain);
     this.#signal();
   }
 
@@ -123,14 +127,27 @@ export class ListPane {
       if (!(error instanceof Refusal) || error.status !== 400) throw error;
     }
     /** @type {Listing} */
-    let page = { conversations: [], damaged: [], next: null };
+    let page = { conversations: [], damaged: [], next: null, rebuilding: null };
     const damaged = [];
     do {
       page = await get("/conversations", { ...filter, text, after: page.next, limit: PAGE_ROWS }, signal);
       take(page.conversations);
+      this.#tell(page.rebuilding);
       damaged.push(...page.damaged);
     } while (page.next && size() < this.#wanted);
     return { more: page.next !== null, damaged };
+  }
+
+  /** Shows how far a rebuild has got, until it ends. @param {Rebuilding | null} rebuilding */
+  #tell(rebuilding) {
+    fill(this.#notice, rebuilding && rebuildingNotice(rebuilding, "Nothing is left out here, but a search is slower."));
+    clearTimeout(this.#askAgain);
+    const ask = () =>
+      get("/conversations", { limit: 1 }).then(
+        (page) => this.#tell(page.rebuilding),
+        () => this.#tell(rebuilding),
+      );
+    if (rebuilding && !this.#stopped) this.#askAgain = setTimeout(ask, REBUILDING_GAP_MS);
   }
 
   /** @param {Map<string, Snapshot>} found */

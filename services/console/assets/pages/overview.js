@@ -15,6 +15,7 @@ import {
   words,
 } from "../core/format.js";
 import { cause, empty, table } from "../core/parts.js";
+import { REBUILDING_GAP_MS, rebuildingNotice } from "../core/rebuilding.js";
 import { drawChart, drawRanking } from "./chart.js";
 
 const RANGES = { 1: "24 hours", 7: "7 days", 30: "30 days" };
@@ -36,24 +37,36 @@ export function openOverview() {
   );
   const head = h("div", "page-head", title, h("nav", { class: "tabs", "aria-label": "Period" }, ...tabs));
   const latest = latestOnly();
+  /** During a rebuild it asks again until the figures are whole. @param {number} since @param {AbortSignal} signal */
+  const count = async (since, signal) => {
+    try {
+      const asked = [
+        get("/overview", { since }, signal),
+        get("/tools", { since }, signal),
+        get("/skipped", {}, signal),
+      ];
+      const [overview, tools, skipped] = await Promise.all(asked);
+      const { rebuilding, whole_since } = overview.rebuilding ? overview : tools;
+      const meaning = () =>
+        whole_since > since ? `Figures before ${moment(whole_since)} are too low.` : "Figures may still rise.";
+      fill(
+        body,
+        rebuilding && rebuildingNotice(rebuilding, meaning()),
+        ...report(overview, tools.tools),
+        skippedItems(skipped),
+      );
+      if (rebuilding) setTimeout(() => signal.aborted || count(since, signal), REBUILDING_GAP_MS);
+    } catch (error) {
+      if (cause(error)) fill(body, h("p", "problem", cause(error)));
+    }
+  };
   return {
     element: h("div", "page", head, body),
-    async show({ query }) {
+    show({ query }) {
       const days = Object.keys(RANGES).find((days) => days === query.get("days")) ?? DAYS_DEFAULT;
       for (const tab of tabs) markCurrent(tab, tab.dataset.days === days);
-      const [since, signal] = [Date.now() - Number(days) * DAY_MS, latest()];
       fill(body, h("p", "quiet", "Counting…"));
-      try {
-        const asked = [
-          get("/overview", { since }, signal),
-          get("/tools", { since }, signal),
-          get("/skipped", {}, signal),
-        ];
-        const [overview, { tools }, skipped] = await Promise.all(asked);
-        fill(body, ...report(overview, tools), skippedItems(skipped));
-      } catch (error) {
-        if (cause(error)) fill(body, h("p", "problem", cause(error)));
-      }
+      count(Date.now() - Number(days) * DAY_MS, latest());
     },
     leave: latest,
   };
@@ -67,10 +80,7 @@ function report(overview, tools) {
     value: count,
   }));
   const ranking = rules.length ? drawRanking(rules) : h("p", "quiet", "Nothing was blocked.");
-  const partial =
-    overview.whole_since && `There were too many to count: figures before ${moment(overview.whole_since)} are too low.`;
   return [
-    !!partial && h("p", "problem", partial),
     totals(overview.totals),
     h("div", "charts", ...charts(overview), h("section", "panel", h("h3", {}, "Blocks by rule"), ranking)),
     toolTable(tools),

@@ -1,13 +1,16 @@
 //! Reading conversations.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use prusik_conversation::{Channel, ConversationId, Env, Handoff, Millis, Recording, Snapshot};
-use prusik_messages::{List, Page, ReadMedia};
-use prusik_replay::{Item, Report, Request, Thread};
+use prusik_conversation::{AllowedUrl, Channel, ConversationId, Env, Handoff, Millis, Recording, Snapshot};
+use prusik_messages::{ConversationView, List, Page, ReadConversation, ReadMedia};
+use prusik_projections::{Item, Paging, Thread, ThreadPage};
+use prusik_replay::{Report, Request};
+use prusik_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -49,7 +52,7 @@ pub struct Filter {
     since: Option<Millis>,
     /// Opened at this time or earlier.
     until: Option<Millis>,
-    /// Words that were written. A page then ends after a bounded search, with or without matches.
+    /// Words that were written, the visitor's name or the end of their phone number, in any order.
     text: Option<String>,
     /// The `next` of the page before.
     after: Option<String>,
@@ -64,6 +67,16 @@ pub struct At {
     at: Option<u64>,
 }
 
+/// With neither, the whole thread.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Earlier {
+    /// The `earlier` of the page after.
+    before: Option<u64>,
+    /// Gives only the latest entries, at most 500, and leaves the state's `allowed_urls` empty.
+    limit: Option<usize>,
+}
+
 #[derive(Serialize, JsonSchema)]
 pub struct ShownThread {
     #[serde(flatten)]
@@ -71,15 +84,16 @@ pub struct ShownThread {
     state: Snapshot,
     /// Each reply as it was sent, in HTML that is safe to put in a page, by its entry's `seq`.
     html: BTreeMap<u64, String>,
+    /// The `before` that gives the page before this one, if there is one.
+    earlier: Option<u64>,
+    /// The text of each entry on an earlier page that one of these quotes, by its `seq`.
+    quoted: BTreeMap<u64, String>,
 }
 
 pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>> {
     let Filter { env, channel, handoff, unanswered, approvals, blocked, error, owner, since, until, after, .. } =
         filter;
-    let limit = filter.limit.unwrap_or(LIMIT_DEFAULT).min(LIMIT_MAX);
-    if limit == 0 {
-        return Err(Error::bad_request(format!("`limit` is 0. Give 1 to {LIMIT_MAX}")));
-    }
+    let limit = page_size(filter.limit.unwrap_or(LIMIT_DEFAULT))?;
     let is_cursor = |after: &str| {
         after
             .split_once('-')
@@ -121,22 +135,48 @@ pub async fn snapshot(call: Call, (): ()) -> Result<Json<Snapshot>> {
 }
 
 pub(super) async fn state(call: &Call, id: &ConversationId) -> Result<Json<Snapshot>> {
-    call.console.replayed(id, |replay| Ok(Json(replay.report(None)?.state))).await
+    Ok(Json(read(call, id, None).await?.0.state))
 }
 
-pub async fn thread(call: Call, (): ()) -> Result<Json<ShownThread>> {
-    let show = |replay: prusik_replay::Replay| {
-        let thread = replay.thread();
-        let html = thread.entries.iter().filter_map(|entry| match &entry.item {
-            Item::Reply { parts, .. } if thread.channel.is_messenger() && !parts.is_empty() => {
-                Some((entry.seq, prusik_checks::sent_to_html(parts)))
-            }
-            Item::Reply { text, .. } => Some((entry.seq, prusik_checks::to_html(text))),
-            _ => None,
-        });
-        Ok(Json(ShownThread { html: html.collect(), state: replay.report(None)?.state, thread }))
-    };
-    call.console.replayed(&call.conversation()?, show).await
+pub async fn thread(call: Call, Query(Earlier { before, limit }): Query<Earlier>) -> Result<Json<ShownThread>> {
+    let paging = Paging { before, limit: limit.map(page_size).transpose()? };
+    let (view, workspace) = read(&call, &call.conversation()?, Some(paging)).await?;
+    let showing = tokio::task::spawn_blocking(move || shown_thread(view, &workspace));
+    Ok(Json(showing.await.map_err(Error::internal)?))
+}
+
+/// With the workspace in force, whose URLs it adds to the state.
+async fn read(call: &Call, id: &ConversationId, thread: Option<Paging>) -> Result<(ConversationView, Arc<Workspace>)> {
+    let view = call.ask(ReadConversation { conversation: id.clone(), thread }).await?;
+    let mut view = view.ok_or_else(|| Error::no_conversation(id.as_str()))?;
+    let workspace = call.console.stored_workspace(view.version.clone()).await?;
+    if thread.is_none_or(|paging| paging.limit.is_none()) {
+        let declared = workspace.allowed_urls.iter();
+        let declared = declared.map(|allowed| AllowedUrl { url: allowed.url.clone(), origin: allowed.origin.clone() });
+        view.state.allowed_urls.splice(..0, declared);
+    }
+    Ok((view, workspace))
+}
+
+fn shown_thread(ConversationView { state, thread, .. }: ConversationView, workspace: &Workspace) -> ShownThread {
+    let ThreadPage { entries, earlier, quoted } = thread.unwrap_or_default();
+    let html = entries.iter().filter_map(|entry| match &entry.item {
+        Item::Reply { parts, .. } if state.channel.is_messenger() && !parts.is_empty() => {
+            Some((entry.seq, prusik_checks::sent_to_html(parts)))
+        }
+        Item::Reply { text, .. } => Some((entry.seq, prusik_checks::to_html(text))),
+        _ => None,
+    });
+    let (html, timezone) = (html.collect(), workspace.business.timezone.iana_name().unwrap_or("UTC").into());
+    let thread = Thread { conversation: state.id.clone(), channel: state.channel, timezone, entries };
+    ShownThread { thread, state, html, earlier, quoted }
+}
+
+fn page_size(limit: usize) -> Result<usize> {
+    if limit == 0 {
+        return Err(Error::bad_request(format!("`limit` is 0. Give 1 to {LIMIT_MAX}")));
+    }
+    Ok(limit.min(LIMIT_MAX))
 }
 
 pub async fn recording(call: Call, (): ()) -> Result<Json<Recording>> {

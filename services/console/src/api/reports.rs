@@ -1,12 +1,13 @@
-//! Reports over many conversations. Each reads a bounded number of them, the most recently active first.
+//! Reports over many conversations.
 
 use std::collections::BTreeSet;
 
 use axum::Json;
 use axum::http::{HeaderMap, HeaderName};
 use prusik_conversation::{ConversationId, Env, Millis, Record};
-use prusik_messages::{List, Scan};
-use prusik_replay::{AROUND_MS, Figures, Finding, Overview, ToolsReport};
+use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, ReadRecords, Rebuilding};
+use prusik_projections::{Figures, Overview, ToolsReport};
+use prusik_replay::{AROUND_MS, Finding};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,13 +17,8 @@ use crate::error::{Error, Result};
 use crate::intake::Query;
 use crate::route::{Call, conversation_id};
 
-const COUNTED_MAX: usize = 20_000;
-const EXPLAINED_MAX: usize = 2_000;
 /// No further conversation is read once there are this many.
 const FINDINGS_MAX: usize = 200;
-const PAGES_MAX: usize = 500;
-/// Past the conversations that are explained in full, this many pages of 1,000 are searched for what was written.
-const SEARCHED_PAGES_MAX: usize = 20;
 const SEARCHED_SINCE: HeaderName = HeaderName::from_static("prusik-searched-since");
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,62 +47,32 @@ pub struct Period {
 pub struct Counted<T> {
     #[serde(flatten)]
     report: T,
-    /// Set when there were too many conversations to read: the figures from before this time are too low.
+    /// Set while the views are being rebuilt. Ask again until it is null.
+    rebuilding: Option<Rebuilding>,
+    /// Set with `rebuilding`: the figures from before this time are too low.
     whole_since: Option<Millis>,
-}
-
-/// Pages through the conversations of a list.
-struct Reader {
-    list: List,
-    ended: bool,
-    pages: usize,
-    read: usize,
-}
-
-impl Reader {
-    fn new(list: List) -> Self {
-        Self { list, ended: false, pages: 0, read: 0 }
-    }
-
-    async fn next(&mut self, call: &Call, read_max: usize) -> Result<Option<Vec<Vec<Record>>>> {
-        if self.ended || self.read >= read_max || self.pages >= PAGES_MAX {
-            return Ok(None);
-        }
-        let page = call.ask(Scan(self.list.clone())).await?;
-        (self.ended, self.list.after) = (page.next.is_none(), page.next);
-        (self.pages, self.read) = (self.pages + 1, self.read + page.conversations.len());
-        Ok(Some(page.conversations))
-    }
-
-    /// If any are left unread, the time at which the last one read was active.
-    fn stopped_at(&self) -> Option<Millis> {
-        self.list.after.as_deref()?.split_once('-')?.0.parse().ok()
-    }
 }
 
 pub async fn overview(call: Call, Query(period): Query<Period>) -> Result<Json<Counted<Overview>>> {
     let zone = call.console.workspace.borrow().business.timezone.clone();
-    count(&call, period, |figures| figures.overview(&zone)).await
+    count(&call, period, move |figures| figures.overview(&zone)).await
 }
 
 pub async fn tools(call: Call, Query(period): Query<Period>) -> Result<Json<Counted<ToolsReport>>> {
     count(&call, period, Figures::tools).await
 }
 
-async fn count<T>(call: &Call, period: Period, report: impl FnOnce(&Figures) -> T) -> Result<Json<Counted<T>>> {
-    let (mut figures, Period { env, since }) = (Figures::default(), period);
-    let mut reader = Reader::new(List { env, since, ..List::default() });
-    while let Some(conversations) = reader.next(call, COUNTED_MAX).await? {
-        let adding = tokio::task::spawn_blocking(move || {
-            conversations.iter().for_each(|records| figures.add(records, since.unwrap_or(0)));
-            figures
-        });
-        figures = adding.await.map_err(Error::internal)?;
-    }
-    Ok(Json(Counted { report: report(&figures), whole_since: reader.stopped_at() }))
+async fn count<T: Send + 'static>(
+    call: &Call,
+    Period { env, since }: Period,
+    report: impl FnOnce(&Figures) -> T + Send + 'static,
+) -> Result<Json<Counted<T>>> {
+    let Counts { figures, rebuilding, whole_since } = call.ask(Count { env, since: since.unwrap_or(0) }).await?;
+    let report = tokio::task::spawn_blocking(move || report(&figures)).await.map_err(Error::internal)?;
+    Ok(Json(Counted { report, rebuilding, whole_since }))
 }
 
-/// Oldest first. When older conversations were left unread, a header says how far back the search went.
+/// Oldest first. When there are too many findings for one answer, a header says how far back the search went.
 pub async fn explain(call: Call, Query(complaint): Query<Complaint>) -> Result<(HeaderMap, Json<Vec<Finding>>)> {
     let text = searched(complaint.text)?.map(|text| text.trim().to_owned());
     let named = complaint.conversation.as_deref().map(conversation_id).transpose()?;
@@ -143,26 +109,20 @@ struct Search<'a> {
 
 impl Search<'_> {
     async fn through(&mut self, list: List) -> Result<()> {
-        let mut reader = Reader::new(list);
-        while let Some(conversations) = reader.next(self.call, EXPLAINED_MAX).await? {
-            for records in conversations {
+        let (text, troubled) = (self.query.text.clone(), self.query == prusik_replay::Query::default());
+        let mut request = ListCandidates { list: List { text, limit: FINDINGS_MAX, ..list }, troubled };
+        loop {
+            let Candidates { conversations, next } = self.call.ask(request.clone()).await?;
+            for id in conversations {
+                // It may have been erased meanwhile.
+                let Some(records) = self.call.ask(ReadRecords(id)).await? else { continue };
                 if !self.explain(records).await? {
                     return Ok(());
                 }
             }
+            let Some(next) = next else { return Ok(()) };
+            request.list.after = Some(next);
         }
-        let mut older = Reader::new(List { text: self.query.text.clone(), limit: FINDINGS_MAX, ..reader.list });
-        while older.list.text.is_some() && older.list.after.is_some() && older.pages < SEARCHED_PAGES_MAX {
-            let page = self.call.ask(older.list.clone()).await?;
-            for conversation in page.conversations {
-                if !self.explain(self.call.console.records(&conversation.id).await?).await? {
-                    return Ok(());
-                }
-            }
-            (older.pages, older.list.after) = (older.pages + 1, page.next);
-        }
-        self.stopped_at = self.stopped_at.max(older.stopped_at());
-        Ok(())
     }
 
     /// Says whether there was room for it.

@@ -1,6 +1,5 @@
 //! Everything that other services may ask of the orchestrator.
 
-mod listing;
 mod staff;
 mod visitor;
 mod web;
@@ -63,10 +62,6 @@ pub(crate) async fn serve(engine: &Arc<Engine>) -> Result<(), Error> {
 
 async fn serve_reads(engine: &Arc<Engine>) -> Result<(), Error> {
     answer(engine, |engine, PublicKeys| async move { Ok(engine.signer.jwks()) }).await?;
-    answer(engine, |engine, list: List| async move { engine.read(move |engine| listing::page(engine, &list)).await })
-        .await?;
-    answer(engine, |engine, Scan(list)| async move { engine.read(move |engine| listing::scan(engine, &list)).await })
-        .await?;
     answer(engine, |engine, ReadRecords(id)| async move {
         engine.read(move |engine| Ok(engine.log.read(&id)?.map(|(_, records)| records))).await
     })

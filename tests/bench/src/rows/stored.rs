@@ -1,7 +1,7 @@
-//! Reading what is stored: replay, a restart, lists and threads.
+//! Reading what is stored: replay, a restart, and the views.
 
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use prusik_conversation::Conversation;
@@ -13,12 +13,14 @@ use crate::Bench;
 use crate::engine::{self, ADMIN_TOKEN, Engine};
 use crate::report::Row;
 use crate::stand_ins::REPLY;
-use crate::store::{self, Filled, TAKEN_OVER_ONE_IN};
+use crate::store::{self, DAY_MS, Filled, TAKEN_OVER_ONE_IN};
 use crate::visitors::{CONVERSATION_TURNS, converse, milliseconds};
 
 const PAGE: usize = 50;
-const LIST_RUNS: usize = 5;
+const RUNS: usize = 5;
 const THREADS: usize = 50;
+const REPORT_DAYS: i64 = 30;
+const REBUILD_POLL: std::time::Duration = std::time::Duration::from_millis(50);
 
 pub async fn replay(bench: &Bench, folder: &Path) -> Result<Vec<Row>> {
     let count = bench.scaled(500);
@@ -64,7 +66,63 @@ pub async fn large_store(bench: &Bench, folder: &Path) -> Result<Vec<Row>> {
         margin: Some(3.0 / first.max(second)),
         ..Row::default()
     };
-    Ok(vec![restart, lists(&engine, &store).await?, threads(&engine, &store).await?])
+    drop(engine);
+    let (engine, views) = rebuild(bench, folder, &store).await?;
+    let (lists, searches) = (lists(&engine, &store).await?, searches(&engine, &store).await?);
+    Ok(vec![restart, views, lists, searches, report(&engine, &store).await?, threads(&engine, &store).await?])
+}
+
+/// Builds the views from the log alone, and then starts again with the ones that were saved.
+async fn rebuild(bench: &Bench, folder: &Path, store: &Filled) -> Result<(Engine, Row)> {
+    let saved = engine::data(folder).join("views");
+    if saved.exists() {
+        std::fs::remove_dir_all(&saved)?;
+    }
+    let (engine, from_log) = until_whole(bench, folder).await?;
+    let mib = engine.peak_mib()?;
+    drop(engine);
+    let (engine, from_files) = until_whole(bench, folder).await?;
+    let size =
+        format!("{} conversations, {} MB saved", store.conversations.len(), allocated_bytes(&saved)? / 1_000_000);
+    let figure = format!("{from_log:.1} s and {mib:.0} MiB from the log, {from_files:.1} s from saved views");
+    Ok((engine, Row { measure: "Rebuilding the views, while serving", size, figure, ..Row::default() }))
+}
+
+/// Starts an engine, and gives the seconds from when it is ready until its views are whole.
+async fn until_whole(bench: &Bench, folder: &Path) -> Result<(Engine, f64)> {
+    let (engine, began) = (Engine::alone(bench, folder).await?, Instant::now());
+    while !get(&engine, "/conversations?limit=1").await?.0["rebuilding"].is_null() {
+        tokio::time::sleep(REBUILD_POLL).await;
+    }
+    Ok((engine, began.elapsed().as_secs_f64()))
+}
+
+/// The rare word is in the oldest conversation, so every other one is ruled out first.
+async fn searches(engine: &Engine, store: &Filled) -> Result<Row> {
+    let (rare, page) = (store::own_word(1), PAGE.min(store.conversations.len()));
+    let two = format!("{rare}+courier");
+    let (mut slowest, mut figures) = (0.0_f64, Vec::new());
+    for (name, text, wanted) in [("a rare word", &*rare, 1), ("a word in all", "courier", page), ("two words", &two, 1)]
+    {
+        let (body, ms) = median_get(engine, &format!("/conversations?text={text}&limit={page}")).await?;
+        let found = body["conversations"].as_array().map(Vec::len);
+        ensure!(found == Some(wanted), "the search for {name} found {found:?} conversations, not {wanted}");
+        slowest = slowest.max(ms);
+        figures.push(format!("{name} {ms:.1} ms"));
+    }
+    Ok(inbox_row("A text search", store, figures.join(", "), slowest))
+}
+
+async fn report(engine: &Engine, store: &Filled) -> Result<Row> {
+    let since = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis() as i64 - REPORT_DAYS * DAY_MS;
+    let (overview, overview_ms) = median_get(engine, &format!("/overview?since={since}")).await?;
+    let (tools, tools_ms) = median_get(engine, &format!("/tools?since={since}")).await?;
+    let (replies, calls) = (&overview["totals"]["replies"], &tools["tools"][0]["calls"]);
+    // The store spans 100 days evenly, so 30 of them hold over a quarter of its turns.
+    let enough = |count: &Value| count.as_u64() > Some((store.conversations.len() * CONVERSATION_TURNS / 4) as u64);
+    ensure!(enough(replies) && enough(calls), "the report counts {replies} replies and {calls} calls");
+    let figure = format!("overview {overview_ms:.1} ms, tools {tools_ms:.1} ms");
+    Ok(inbox_row("A 30-day report", store, figure, overview_ms.max(tools_ms)))
 }
 
 /// The seconds until it is ready. A conversation then shows that it was.
@@ -86,16 +144,13 @@ async fn lists(engine: &Engine, store: &Filled) -> Result<Row> {
     ];
     let (mut slowest, mut figures) = (0.0_f64, Vec::new());
     for (name, value, matching) in filters {
-        let (wanted, mut times) = (matching.min(PAGE), Vec::new());
+        let wanted = matching.min(PAGE);
         let limit = if matching == count { wanted } else { PAGE };
-        for _ in 0..LIST_RUNS {
-            let (body, ms) = get(engine, &format!("?{name}={value}&limit={limit}")).await?;
-            let listed = serde_json::from_str::<Value>(&body)?["conversations"].as_array().map(Vec::len);
-            ensure!(listed == Some(wanted), "the list by {name} holds {listed:?} conversations, not {wanted}");
-            times.push(ms);
-        }
-        slowest = slowest.max(median(&times));
-        figures.push(format!("{name} {:.1} ms", median(&times)));
+        let (body, ms) = median_get(engine, &format!("/conversations?{name}={value}&limit={limit}")).await?;
+        let listed = body["conversations"].as_array().map(Vec::len);
+        ensure!(listed == Some(wanted), "the list by {name} holds {listed:?} conversations, not {wanted}");
+        slowest = slowest.max(ms);
+        figures.push(format!("{name} {ms:.1} ms"));
     }
     Ok(inbox_row("A filtered list", store, figures.join(", "), slowest))
 }
@@ -103,8 +158,7 @@ async fn lists(engine: &Engine, store: &Filled) -> Result<Row> {
 async fn threads(engine: &Engine, store: &Filled) -> Result<Row> {
     let mut times = Vec::new();
     for id in store.conversations.iter().skip(1).step_by(store.conversations.len().div_ceil(THREADS)) {
-        let (body, ms) = get(engine, &format!("/{id}/thread")).await?;
-        let thread: Value = serde_json::from_str(&body)?;
+        let (thread, ms) = get(engine, &format!("/conversations/{id}/thread")).await?;
         let entries = thread["entries"].as_array().into_iter().flatten();
         let replies = entries.filter(|entry| entry.to_string().contains(REPLY)).count();
         ensure!(replies == CONVERSATION_TURNS, "the thread of {id} holds {replies} replies");
@@ -119,9 +173,19 @@ fn inbox_row(measure: &'static str, store: &Filled, figure: String, ms: f64) -> 
     Row { measure, size, figure, target: "Within 100 ms", margin: Some(100.0 / ms), ..Row::default() }
 }
 
-async fn get(engine: &Engine, rest: &str) -> Result<(String, f64)> {
-    let request = engine.http.get(format!("{}/api/v1/conversations{rest}", engine.url)).bearer_auth(ADMIN_TOKEN);
+/// The last answer, and the median time.
+async fn median_get(engine: &Engine, path: &str) -> Result<(Value, f64)> {
+    let (mut body, mut times) = (Value::Null, [0.0; RUNS]);
+    for time in &mut times {
+        (body, *time) = get(engine, path).await?;
+    }
+    Ok((body, median(&times)))
+}
+
+async fn get(engine: &Engine, path: &str) -> Result<(Value, f64)> {
+    let request = engine.http.get(format!("{}/api/v1{path}", engine.url)).bearer_auth(ADMIN_TOKEN);
     let began = Instant::now();
     let body = request.send().await?.error_for_status()?.text().await?;
-    Ok((body, milliseconds(began.elapsed())))
+    let ms = milliseconds(began.elapsed());
+    Ok((serde_json::from_str(&body)?, ms))
 }

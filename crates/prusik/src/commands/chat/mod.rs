@@ -9,13 +9,13 @@ use anyhow::{Context, Result, bail};
 use prusik_conversation::transcript::{Item, Shown, Speaker};
 use prusik_conversation::{Card, Handoff, Outcome, PREVIEW_ALIAS};
 use prusik_messages::VersionStatus;
-use prusik_replay::Workspaces;
+use prusik_projections::Thread;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use self::visitor::Visitor;
-use super::{auth, reading, replay, with_client};
-use crate::client::{Client, Need};
+use super::{auth, reading, with_client};
+use crate::client::{Client, Need, segment};
 use crate::output::{self, Usage};
 use crate::place::Place;
 use crate::settings::Settings;
@@ -127,7 +127,7 @@ async fn show(id: Option<String>, alias: &str, place: &Place) -> Result<()> {
         let id = id.or(visitor.conversation.map(|id| id.to_string()));
         let id =
             id.context("you have no conversation yet. Run `prusik chat`, or name one from `prusik conversations`")?;
-        let thread = replay::fetch(client, &id, &Workspaces::default()).await?.thread();
+        let thread: Thread = client.get(&format!("/conversations/{}/thread", segment(&id)), &[]).await?;
         output::report(place.json, &thread, &thread);
         Ok(())
     })

@@ -14,9 +14,8 @@ use prusik_workspace::Line;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::describe::{cause, discarded, needed, outcome};
-use crate::printable;
-use crate::terminal::name_of;
+use crate::events::{cause, discarded, needed, outcome};
+use crate::terminal::{name_of, printable};
 
 const SETTLE: &str =
     "Look for the request in the backend, settle it with `prusik writes settle`, and tell the visitor.";
@@ -61,7 +60,7 @@ impl fmt::Display for Label {
     }
 }
 
-pub(crate) struct Ruling {
+pub struct Ruling {
     pub safeguard: Safeguard,
     pub rule: String,
     pub reason: String,
@@ -83,19 +82,24 @@ impl Ruling {
         Self { text: Some(text.into()), ..self }
     }
 
+    /// It tells of something that went as it should.
+    pub fn is_routine(&self) -> bool {
+        matches!(&*self.rule, "approved" | "skipped")
+    }
+
     fn acting(self) -> Self {
         Self { acted: true, ..self }
     }
 }
 
-pub(crate) fn label(event: &Event) -> Option<Label> {
+pub fn label(event: &Event) -> Option<Label> {
     let mut acts = rulings(event).into_iter().filter(|ruling| ruling.acted);
     let Ruling { safeguard, reason, .. } = acts.next()?;
     let more = Some(acts.count()).filter(|more| *more > 0).map(|more| format!(" (and {more} more)"));
     Some(Label { safeguard, reason: printable(&(reason + &more.unwrap_or_default())) })
 }
 
-pub(crate) fn rulings(event: &Event) -> Vec<Ruling> {
+pub fn rulings(event: &Event) -> Vec<Ruling> {
     match event {
         Event::DraftRejected { violations, .. } => violations.iter().map(violated).collect(),
         Event::UrlsWithheld { tool, urls, .. } => urls.iter().map(|url| withheld(tool, url)).collect(),

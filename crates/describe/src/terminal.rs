@@ -25,19 +25,19 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Every line stands behind a bar, so that none can pass for one of the report's own.
-pub(crate) fn block(f: &mut fmt::Formatter<'_>, indent: usize, text: &str) -> fmt::Result {
+pub fn block(f: &mut fmt::Formatter<'_>, indent: usize, text: &str) -> fmt::Result {
     text.lines().try_for_each(|line| writeln!(f, "{:indent$}│ {}", "", printable(line)))
 }
 
 /// The start of `text`, to stand in a line.
-pub(crate) fn clipped(text: &str) -> String {
+pub fn clipped(text: &str) -> String {
     match text.char_indices().nth(LINE_CHARS_MAX) {
         Some((end, _)) => format!("{}…", printable(&text[..end])),
         None => printable(text),
     }
 }
 
-pub(crate) fn duration(ms: Millis) -> String {
+pub fn duration(ms: Millis) -> String {
     match ms {
         ..1_000 => format!("{ms} ms"),
         1_000..60_000 => format!("{:.1} s", ms as f64 / 1000.0),
@@ -46,18 +46,18 @@ pub(crate) fn duration(ms: Millis) -> String {
     }
 }
 
-pub(crate) fn count(number: u64, noun: &str) -> String {
+pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// An enum's name in JSON, which is the one that people filter and search by.
-pub(crate) fn name_of(value: &impl Serialize) -> String {
+pub fn name_of(value: &impl Serialize) -> String {
     let json = serde_json::to_value(value).unwrap_or_default();
     json.as_str().or(json["type"].as_str()).unwrap_or_default().into()
 }
 
 /// Shows times in a business's zone.
-pub(crate) struct Clock {
+pub struct Clock {
     zone: TimeZone,
     day: String,
 }

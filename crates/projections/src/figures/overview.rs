@@ -5,14 +5,13 @@ use std::fmt;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use prusik_conversation::Millis;
-use prusik_conversation::prompt::Usage;
+use prusik_describe::events::add_usage;
+use prusik_describe::ruling::Safeguard;
+use prusik_describe::terminal::{Clock, printable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Latency, SLOT_MS, Slot};
-use crate::terminal::Clock;
-use crate::timeline::add_usage;
-use crate::{Safeguard, printable};
+use super::sums::{Figures, Latency, SLOT_MS, Slot, Tally};
 
 const HOUR_MS: Millis = 60 * 60 * 1000;
 /// Activity that spans more than this is shown by the day.
@@ -45,21 +44,6 @@ pub struct Period {
     pub tally: Tally,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Tally {
-    /// Each counts once, in the first period in which it is active.
-    pub conversations: u64,
-    pub visitor_messages: u64,
-    /// The agent's replies that left.
-    pub replies: u64,
-    pub handoffs: u64,
-    pub blocks: u64,
-    pub tool_errors: u64,
-    pub tokens: Usage,
-    /// From a visitor's first unanswered message until the agent's reply left.
-    pub reply_latency: Option<Latency>,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RuleCount {
     pub safeguard: Safeguard,
@@ -74,10 +58,8 @@ impl Figures {
         let hourly = span.is_none_or(|(first, last)| last.saturating_sub(first) <= HOURLY_MS_MAX);
         let period = if hourly { PeriodLength::Hour } else { PeriodLength::Day };
         let periods = span.and_then(|(first, last)| self.periods(first, last, period, zone)).unwrap_or_default();
-        let rules = self.blocks.iter().map(|((safeguard, rule), count)| RuleCount {
-            safeguard: *safeguard,
-            rule: rule.clone(),
-            count: *count,
+        let rules = self.blocks.iter().flat_map(|(&safeguard, rules)| {
+            rules.iter().map(move |(rule, &count)| RuleCount { safeguard, rule: rule.clone(), count })
         });
         let mut blocks_by_rule: Vec<RuleCount> = rules.collect();
         blocks_by_rule.sort_by_key(|rule| std::cmp::Reverse(rule.count));

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use prusik_conversation::{DiscardReason, Progress, SendOutcome};
+use prusik_describe::events::discarded;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::describe::discarded;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Delivery {

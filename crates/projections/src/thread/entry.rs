@@ -1,23 +1,20 @@
-//! The conversation as people read it: what later events say of a message is gathered on that message.
+//! What a thread consists of.
 
-mod build;
-mod delivery;
-mod display;
+use std::collections::BTreeMap;
 
-pub use delivery::{Delivery, DeliveryStatus};
 use prusik_checks::Violation;
 use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{
     Actor, AttachmentKind, Author, Card, Channel, Content, ConversationId, DiscardReason, Handoff, Media, Millis,
     Settlement, ToolAnswer, ToolResult,
 };
+use prusik_describe::ruling::Label;
 use prusik_workspace::{Approver, Line};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::moments::{unsent, without_unsent};
-use crate::{Label, Replay};
+use super::delivery::Delivery;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Thread {
@@ -26,6 +23,16 @@ pub struct Thread {
     /// The business's, by its IANA name.
     pub timezone: String,
     pub entries: Vec<Entry>,
+}
+
+/// Some entries in a row, the oldest first.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ThreadPage {
+    pub entries: Vec<Entry>,
+    /// The `before` that gives the page before this one, if there is one.
+    pub earlier: Option<u64>,
+    /// The text of each entry on an earlier page that one of these quotes, by its `seq`.
+    pub quoted: BTreeMap<u64, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -110,11 +117,4 @@ pub struct File {
     pub media: Option<Media>,
     /// Absent until it has been read.
     pub content: Option<Content>,
-}
-
-impl Replay {
-    pub fn thread(&self) -> Thread {
-        let entries = build::entries(self.id(), &without_unsent(self.records()), unsent(self.records()));
-        Thread { conversation: self.id().clone(), channel: self.start.channel, timezone: self.timezone(), entries }
-    }
 }

@@ -1,24 +1,17 @@
 //! Finding words in what was said, whatever their case and accents.
 
-use prusik_conversation::{Activity, Body, Content, Event, Record};
+use prusik_conversation::{Activity, Body, Content, Event};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::moments::{UNSENT, moments, without_unsent};
-use crate::printable;
+use crate::moments::UNSENT;
+use crate::terminal::printable;
 
 const EXCERPT_CHARS_BEFORE: usize = 40;
 const EXCERPT_CHARS_MAX: usize = 120;
 
-/// An excerpt around the first place where the visitor, the agent or staff wrote `needle`. Unsent text is not searched.
-pub fn mentions(records: &[Record], needle: &str) -> Option<String> {
-    let needle = Needle::new(needle)?;
-    let records = without_unsent(records);
-    moments(&records).flat_map(|moment| words(moment.event)).find_map(|text| needle.excerpt(text))
-}
-
 /// What a person or the model wrote in an event.
-pub(crate) fn words(event: &Event) -> Vec<&str> {
+pub fn words(event: &Event) -> Vec<&str> {
     let mut texts: Vec<&str> = match event {
         Event::VisitorSaid { inbound, .. } => {
             let names = inbound.attachments.iter().filter_map(|file| file.name.as_deref());
@@ -39,7 +32,7 @@ pub(crate) fn words(event: &Event) -> Vec<&str> {
     texts
 }
 
-pub(crate) struct Needle(String);
+pub struct Needle(String);
 
 impl Needle {
     /// `None` when there is nothing to look for.
@@ -55,7 +48,8 @@ impl Needle {
         fold(text).contains(&self.0)
     }
 
-    fn excerpt(&self, text: &str) -> Option<String> {
+    /// The passage around the first place where `text` holds it.
+    pub fn excerpt(&self, text: &str) -> Option<String> {
         let found = fold(text).find(&self.0)?;
         // Folding changes lengths, so the place is found again by folding up to it.
         let mut folded_bytes = 0;
@@ -71,7 +65,11 @@ impl Needle {
     }
 }
 
-fn fold(text: &str) -> String {
+/// Lower case with no accents, and a plain space for any white space.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.chars().map(|one| if one.is_whitespace() { ' ' } else { one.to_ascii_lowercase() }).collect();
+    }
     text.chars().flat_map(fold_one).collect()
 }
 

@@ -3,17 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use prusik_conversation::{Event, Millis, ResultKind};
+use prusik_describe::terminal::printable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Figures, Latency};
-use crate::describe::outcome;
-use crate::printable;
-use crate::terminal::duration;
-
-/// Stands for names that the workspace did not confirm, which are the model's own words and can be anything.
-const UNCONFIRMED: &str = "(other)";
+use super::sums::{Figures, Latency, Samples};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolsReport {
@@ -34,14 +28,6 @@ pub struct ToolFigures {
     pub latency: Option<Latency>,
 }
 
-#[derive(Debug, Clone, Default)]
-pub(super) struct Samples {
-    errors: BTreeMap<String, u64>,
-    refusals: BTreeMap<String, u64>,
-    approvals: u64,
-    elapsed_ms: Vec<Millis>,
-}
-
 impl Figures {
     pub fn tools(&self) -> ToolsReport {
         let tools = self.tools.iter().map(|(tool, samples)| {
@@ -50,28 +36,6 @@ impl Figures {
             ToolFigures { tool: tool.clone(), calls, errors, refusals, approvals, latency: Latency::of(elapsed_ms) }
         });
         ToolsReport { tools: tools.collect() }
-    }
-
-    pub(super) fn add_call(&mut self, event: &Event) {
-        match event {
-            Event::CallFinished { tool, answer, .. } => {
-                let samples = self.tools.entry(tool.clone()).or_default();
-                samples.elapsed_ms.push(answer.elapsed_ms);
-                if answer.result.result == ResultKind::Error {
-                    *samples.errors.entry(outcome(&answer.result)).or_default() += 1;
-                }
-            }
-            Event::CallRefused { tool, result, .. } if result.result == ResultKind::Error => {
-                let key = outcome(result);
-                let tool =
-                    if matches!(&*key, "unknown_tool" | "cut_off" | "too_many_calls") { UNCONFIRMED } else { tool };
-                *self.tools.entry(tool.into()).or_default().refusals.entry(key).or_default() += 1;
-            }
-            Event::ApprovalRequested(approval) => {
-                self.tools.entry(approval.call.tool.clone()).or_default().approvals += 1
-            }
-            _ => {}
-        }
     }
 }
 
@@ -94,11 +58,5 @@ impl fmt::Display for ToolsReport {
             }
         }
         Ok(())
-    }
-}
-
-impl Latency {
-    pub(super) fn cells(latency: Option<Self>) -> [String; 2] {
-        latency.map_or_else(|| ["-".into(), "-".into()], |latency| [latency.p50_ms, latency.p95_ms].map(duration))
     }
 }

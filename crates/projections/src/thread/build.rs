@@ -1,76 +1,56 @@
 //! From events to entries.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use prusik_conversation::prompt::RequestedCall;
 use prusik_conversation::{
-    Activity, Author, Body, Call, ConversationId, DiscardReason, Event, Handoff, Inbound, Need, Record, ResultKind,
+    Activity, Author, Body, Call, ConversationId, DiscardReason, Event, Handoff, Inbound, Need, ResultKind,
     SendOutcome, Settlement,
 };
+use prusik_describe::events::{describe, text_of};
+use prusik_describe::moments::{Moment, Unsent};
+use prusik_describe::ruling::label;
 use prusik_upgrade::is_of_first_release;
 use prusik_workspace::Line;
 use serde_json::Value;
 
-use super::delivery::Parts;
-use super::{Delivery, DeliveryStatus, Entry, File, Item};
-use crate::describe::{describe, text_of};
-use crate::moments::{Moment, moments};
-use crate::ruling::label;
+use super::delivery::{Delivery, DeliveryStatus, Parts};
+use super::entry::{Entry, File, Item};
 
-struct Builder<'a> {
-    id: &'a ConversationId,
-    unsent: BTreeSet<&'a str>,
-    entries: Vec<Entry>,
+pub(crate) struct Builder {
+    id: ConversationId,
+    unsent: Unsent,
+    pub(super) entries: Vec<Entry>,
     /// Places in `entries`: by the number of a message or call, by the channel's id, and by approval id.
     numbered: BTreeMap<u32, usize>,
-    external: BTreeMap<&'a str, usize>,
-    cards: BTreeMap<&'a str, (usize, &'a Call)>,
+    external: BTreeMap<String, usize>,
+    cards: BTreeMap<String, (usize, Call)>,
     parts: BTreeMap<u32, Parts>,
-    requested: BTreeMap<u32, &'a RequestedCall>,
+    /// The arguments of the model's latest calls, as it wrote them.
+    requested: BTreeMap<u32, String>,
     /// The model's latest words, which have no entry until their fate is known.
-    draft: Option<(u32, &'a str)>,
+    draft: String,
 }
 
-pub(super) fn entries<'a>(id: &'a ConversationId, records: &'a [Record], unsent: BTreeSet<&'a str>) -> Vec<Entry> {
-    let (entries, numbered, external, cards, parts, requested, draft) = Default::default();
-    let mut builder = Builder { id, unsent, entries, numbered, external, cards, parts, requested, draft };
-    for moment in moments(records) {
-        builder.of_visitor(moment);
-        builder.of_replies(moment);
-        builder.of_sending(moment);
-        builder.of_calls(moment);
-        builder.of_the_rest(moment);
+impl Builder {
+    pub fn new(id: ConversationId, unsent: Unsent) -> Self {
+        let (entries, numbered, external, cards, parts, requested, draft) = Default::default();
+        Self { id, unsent, entries, numbered, external, cards, parts, requested, draft }
     }
-    for (number, parts) in std::mem::take(&mut builder.parts) {
-        match builder.item(number) {
-            Some(Item::Reply { delivery, .. }) => *delivery = parts.delivery(),
-            Some(Item::Card { delivery, .. }) => *delivery = Some(parts.delivery()),
-            _ => {}
-        }
-    }
-    label_answers_to_blocks(&mut builder.entries);
-    builder.entries
-}
 
-/// The first answer after a blocked command carries the block's label, whatever the model says of it.
-fn label_answers_to_blocks(entries: &mut [Entry]) {
-    let mut unanswered = None;
-    for entry in entries {
-        match &entry.item {
-            Item::Tool { refusal: Some(refusal), .. } if refusal.command_block().is_some() => {
-                unanswered.clone_from(&entry.safeguard);
-            }
-            Item::Reply { author, line, .. }
-                if !matches!(author, Author::Staff { .. }) && *line != Some(Line::CommandBlocked) =>
-            {
-                entry.safeguard = unanswered.take().or(entry.safeguard.take());
-            }
-            _ => {}
-        }
+    /// Takes the next event, in which unsent text is hidden already.
+    pub fn take(&mut self, moment: Moment<'_>) {
+        self.of_visitor(moment);
+        self.of_replies(moment);
+        self.of_sending(moment);
+        self.of_calls(moment);
+        self.of_the_rest(moment);
     }
-}
 
-impl<'a> Builder<'a> {
+    /// How far each message got, with its place in `entries`.
+    pub(super) fn deliveries(&self) -> impl Iterator<Item = (usize, &Parts)> {
+        self.parts.iter().filter_map(|(number, parts)| Some((*self.numbered.get(number)?, parts)))
+    }
+
     fn push(&mut self, Moment { seq, record, event }: Moment<'_>, item: Item) -> usize {
         self.entries.push(Entry { seq, at: record.at, safeguard: label(event), item });
         self.entries.len() - 1
@@ -97,11 +77,11 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn of_visitor(&mut self, moment: Moment<'a>) {
+    fn of_visitor(&mut self, moment: Moment<'_>) {
         match moment.event {
             Event::VisitorSaid { message, inbound, .. } => {
                 let place = self.push_numbered(moment, *message, self.said(inbound));
-                self.external.extend(inbound.external_id.as_deref().map(|id| (id, place)));
+                self.external.extend(inbound.external_id.clone().map(|id| (id, place)));
             }
             Event::AttachmentsRead { message, readings } => {
                 let Some(Item::Visitor { attachments, .. }) = self.item(*message) else { return };
@@ -119,7 +99,7 @@ impl<'a> Builder<'a> {
     }
 
     fn said(&self, inbound: &Inbound) -> Item {
-        let unsent = inbound.external_id.as_deref().is_some_and(|id| self.unsent.contains(id));
+        let unsent = self.unsent.holds(inbound);
         let quoted = inbound.quoted.as_deref().and_then(|id| self.entries.get(*self.external.get(id)?));
         let files = inbound.attachments.iter();
         Item::Visitor {
@@ -153,18 +133,15 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn of_replies(&mut self, moment: Moment<'a>) {
-        let draft = self.draft.map_or("", |(_, text)| text);
+    fn of_replies(&mut self, moment: Moment<'_>) {
         match moment.event {
-            Event::ModelAnswered { number, answer } if answer.calls.is_empty() => {
-                self.draft = Some((*number, &answer.text))
-            }
+            Event::ModelAnswered { answer, .. } if answer.calls.is_empty() => self.draft.clone_from(&answer.text),
             Event::DraftRejected { message, text, violations } => {
                 let (text, violations) = (text.clone(), violations.clone());
                 self.push_numbered(moment, *message, Item::Draft { text, reason: DiscardReason::Rejected, violations });
             }
             Event::DraftPassed { message, parts, .. } => {
-                let sent = sent(draft, parts);
+                let sent = sent(&self.draft, parts);
                 self.push_numbered(moment, *message, reply(Author::Agent, sent.join("\n\n"), sent, None));
                 self.parts.insert(*message, Parts::expecting(parts.len()));
             }
@@ -173,7 +150,7 @@ impl<'a> Builder<'a> {
                 self.withdraw(*message, *reason);
             }
             Event::Discarded { reason, .. } => {
-                self.push(moment, Item::Draft { text: draft.into(), reason: *reason, violations: Vec::new() });
+                self.push(moment, Item::Draft { text: self.draft.clone(), reason: *reason, violations: Vec::new() });
             }
             Event::Queued { message, body: Body::Card(card), .. } => {
                 self.numbered.extend(self.cards.get(card.approval.as_str()).map(|(place, _)| (*message, *place)));
@@ -202,7 +179,7 @@ impl<'a> Builder<'a> {
                     *message,
                     Item::Reply { author, parts: sent(&text, &[]), text, line: None, delivery, reaction: None },
                 );
-                self.external.insert(&echo.external_id, place);
+                self.external.insert(echo.external_id.clone(), place);
             }
             _ => {}
         }
@@ -220,7 +197,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn of_sending(&mut self, moment: Moment<'a>) {
+    fn of_sending(&mut self, moment: Moment<'_>) {
         let (message, external_id) = match moment.event {
             Event::Claimed { id, .. } => return self.parts.entry(id.message).or_default().claimed(id.part),
             Event::SendEnded { id, outcome } => {
@@ -244,21 +221,22 @@ impl<'a> Builder<'a> {
             _ => return,
         };
         let place = self.numbered.get(&message).copied();
-        self.external.extend(external_id.zip(place));
+        self.external.extend(external_id.map(String::from).zip(place));
         self.relabel(place, moment.event);
     }
 
-    fn of_calls(&mut self, moment: Moment<'a>) {
+    fn of_calls(&mut self, moment: Moment<'_>) {
         match moment.event {
             Event::ModelAnswered { number, answer } => {
-                self.requested = (*number..=u32::MAX).zip(&answer.calls).collect()
+                self.requested =
+                    (*number..=u32::MAX).zip(answer.calls.iter().map(|call| call.arguments.clone())).collect()
             }
             Event::CallAccepted(call) => self.call(moment, call.number, &call.tool, call.arguments.clone()),
             // Its card stands for it.
             Event::CallRefused { result, .. } if result.result == ResultKind::Pending => {}
             Event::CallRefused { call, tool, result, .. } => {
                 if !self.numbered.contains_key(call) {
-                    let written = self.requested.get(call).map_or("", |requested| &requested.arguments);
+                    let written = self.requested.get(call).map_or("", String::as_str);
                     self.call(moment, *call, tool, serde_json::from_str(written).unwrap_or_else(|_| written.into()));
                 }
                 self.relabel(self.numbered.get(call).copied(), moment.event);
@@ -286,10 +264,10 @@ impl<'a> Builder<'a> {
                     decided_at: None,
                 };
                 let place = self.push(moment, item);
-                self.cards.insert(&approval.id, (place, &approval.call));
+                self.cards.insert(approval.id.clone(), (place, approval.call.clone()));
             }
             Event::ApprovalSettled { approval, settlement: fate, by } => {
-                let Some((place, call)) = self.cards.get(approval.as_str()).copied() else { return };
+                let Some((place, call)) = self.cards.get(approval.as_str()).cloned() else { return };
                 self.relabel(Some(place), moment.event);
                 if let Item::Card { settlement, decided_by, decided_at, .. } = &mut self.entries[place].item {
                     (*settlement, *decided_by, *decided_at) = (Some(*fate), Some(by.clone()), Some(moment.record.at));

@@ -1,15 +1,14 @@
 //! Each event in words. Every event is matched by name, so that a new one cannot be forgotten here.
 
-use prusik_conversation::prompt::{Answer, Judgement};
+use prusik_conversation::prompt::{Answer, Judgement, Usage};
 use prusik_conversation::{
     Activity, Author, Body, ConsentChange, Content, DiscardReason, Ending, Event, Inbound, Need, Reading, ResultKind,
     SendId, SendOutcome, Standing, ToolResult, Trigger,
 };
 
-use crate::printable;
-use crate::terminal::{clipped, count, duration, name_of};
+use crate::terminal::{clipped, count, duration, name_of, printable};
 
-pub(crate) struct Description {
+pub struct Description {
     pub line: String,
     /// What the line has no room for, as it was written.
     pub detail: Option<String>,
@@ -30,7 +29,7 @@ fn saying(head: impl AsRef<str>, text: &str) -> Description {
     detailed(if text.is_empty() { head.into() } else { format!("{head}: {short}") }, if whole { "" } else { text })
 }
 
-pub(crate) fn describe(event: &Event) -> Description {
+pub fn describe(event: &Event) -> Description {
     match event {
         Event::Opened(opening) => line(format!("opened on {} ({})", opening.channel, name_of(&opening.env))),
         Event::Configured(settings) => line(format!(
@@ -147,7 +146,7 @@ fn informed(Standing { consent, writes, .. }: &Standing) -> Description {
     line(format!("the contact has {consent}, and has {} held", count(writes.len() as u64, "write")))
 }
 
-pub(crate) fn needed(need: Need) -> &'static str {
+pub fn needed(need: Need) -> &'static str {
     match need {
         Need::UnknownWrite => "a write may or may not have run",
         Need::Requested => "a person was asked for",
@@ -185,7 +184,7 @@ fn attachments_read(readings: &[Reading]) -> Description {
     saying("attachments read", &contents.join("\n"))
 }
 
-pub(crate) fn content(content: &Content) -> String {
+pub fn content(content: &Content) -> String {
     match content {
         Content::Image => "shown to the model as an image".into(),
         Content::Text { text } => text.clone(),
@@ -193,7 +192,7 @@ pub(crate) fn content(content: &Content) -> String {
     }
 }
 
-pub(crate) fn verdict(judgement: &Judgement, blocked: bool) -> String {
+pub fn verdict(judgement: &Judgement, blocked: bool) -> String {
     let why = match judgement {
         Judgement::Safe => "safe".into(),
         Judgement::Flagged { categories } => format!("flagged {}", categories.join(", ")).trim_end().into(),
@@ -237,18 +236,18 @@ fn again(attempt: u32) -> String {
 }
 
 /// `ok`, `pending`, or an error's key.
-pub(crate) fn outcome(result: &ToolResult) -> String {
+pub fn outcome(result: &ToolResult) -> String {
     result.error_key.clone().unwrap_or_else(|| name_of(&result.result))
 }
 
-pub(crate) fn writer(author: &Author) -> String {
+pub fn writer(author: &Author) -> String {
     match author {
         Author::Staff { name } => format!("staff ({name})"),
         Author::Agent | Author::Engine | Author::Business => name_of(author),
     }
 }
 
-pub(crate) fn text_of(body: &Body) -> String {
+pub fn text_of(body: &Body) -> String {
     match body {
         Body::Markdown { text } => text.clone(),
         Body::Card(card) => card.text(),
@@ -257,7 +256,7 @@ pub(crate) fn text_of(body: &Body) -> String {
     }
 }
 
-pub(crate) fn cause(trigger: &Trigger) -> String {
+pub fn cause(trigger: &Trigger) -> String {
     match trigger {
         Trigger::VisitorAsked => "the visitor asked for a person".into(),
         Trigger::AfterTurns { turns } => format!("the visitor had sent {}", count(u64::from(*turns), "message")),
@@ -265,7 +264,7 @@ pub(crate) fn cause(trigger: &Trigger) -> String {
     }
 }
 
-pub(crate) fn discarded(reason: DiscardReason) -> &'static str {
+pub fn discarded(reason: DiscardReason) -> &'static str {
     match reason {
         DiscardReason::Overtaken => "the visitor wrote again first",
         DiscardReason::Takeover => "the conversation went to a person",
@@ -277,5 +276,13 @@ pub(crate) fn discarded(reason: DiscardReason) -> &'static str {
         DiscardReason::Silence => "the model chose to send nothing",
         DiscardReason::Undelivered => "an earlier part could not be delivered",
         DiscardReason::Needless => "nothing waits for the window any more",
+    }
+}
+
+pub fn add_usage(sum: Usage, more: Usage) -> Usage {
+    Usage {
+        input: sum.input.saturating_add(more.input),
+        output: sum.output.saturating_add(more.output),
+        cached: sum.cached.saturating_add(more.cached),
     }
 }

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use prusik_conversation::{ToolAnswer, ToolResult};
+use prusik_describe::events::{content, discarded, outcome, verdict, writer};
+use prusik_describe::terminal::{Clock, block, duration, name_of, printable};
 use prusik_workspace::Approver;
 
-use super::{Delivery, File, Item, Thread};
-use crate::describe::{content, discarded, outcome, verdict, writer};
-use crate::printable;
-use crate::terminal::{Clock, block, duration, name_of};
+use super::delivery::Delivery;
+use super::entry::{File, Item, Thread};
 
 const INDENT: usize = 16;
 

@@ -1,0 +1,15 @@
+//! Counts and latencies over many conversations. They hold no visitor's text.
+//!
+//! A conversation's events are boiled down to [`Facts`] once. A report adds up the facts of its period as [`Figures`].
+
+mod facts;
+mod overview;
+mod recorder;
+mod sums;
+mod tools;
+
+pub use facts::Facts;
+pub use overview::{Overview, Period, PeriodLength, RuleCount};
+pub(crate) use recorder::Recorder;
+pub use sums::{Figures, Latency, Tally};
+pub use tools::{ToolFigures, ToolsReport};

@@ -1,0 +1,127 @@
+//! The facts of many conversations, added up. Latencies stay as samples, so that the figures of two sets of
+//! conversations could be joined with no loss.
+
+use std::collections::BTreeMap;
+
+use prusik_conversation::Millis;
+use prusik_conversation::prompt::Usage;
+use prusik_describe::events::add_usage;
+use prusik_describe::ruling::Safeguard;
+use prusik_describe::terminal::duration;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::facts::{Fact, Facts};
+
+/// Every zone's hours and days start on a quarter of an hour, so these slots add up to either in any zone.
+pub(super) const SLOT_MS: Millis = 15 * 60 * 1000;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Figures {
+    pub(super) slots: BTreeMap<Millis, Slot>,
+    pub(super) tools: BTreeMap<String, Samples>,
+    pub(super) blocks: BTreeMap<Safeguard, BTreeMap<String, u64>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(super) struct Slot {
+    pub tally: Tally,
+    pub waits_ms: Vec<Millis>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub(super) struct Samples {
+    pub errors: BTreeMap<String, u64>,
+    pub refusals: BTreeMap<String, u64>,
+    pub approvals: u64,
+    pub elapsed_ms: Vec<Millis>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tally {
+    /// Each counts once, in the first period in which it is active.
+    pub conversations: u64,
+    pub visitor_messages: u64,
+    /// The agent's replies that left.
+    pub replies: u64,
+    pub handoffs: u64,
+    pub blocks: u64,
+    pub tool_errors: u64,
+    pub tokens: Usage,
+    /// From a visitor's first unanswered message until the agent's reply left.
+    pub reply_latency: Option<Latency>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Latency {
+    pub p50_ms: Millis,
+    pub p95_ms: Millis,
+}
+
+impl Latency {
+    /// By nearest rank, so each figure is a time that was measured.
+    pub(super) fn of(mut samples: Vec<Millis>) -> Option<Self> {
+        let count = samples.len();
+        let mut rank = |percent: usize| *samples.select_nth_unstable((count * percent).div_ceil(100) - 1).1;
+        (count > 0).then(|| Self { p50_ms: rank(50), p95_ms: rank(95) })
+    }
+
+    pub(super) fn cells(latency: Option<Self>) -> [String; 2] {
+        latency.map_or_else(|| ["-".into(), "-".into()], |latency| [latency.p50_ms, latency.p95_ms].map(duration))
+    }
+}
+
+impl Figures {
+    /// Adds one conversation's facts from `since` on. It counts as a conversation if someone has written since then.
+    pub fn add(&mut self, facts: &Facts, active_at: Millis, since: Millis) {
+        if facts.latest_at() < since {
+            return;
+        }
+        let (active, Self { slots, tools, blocks }) = (active_at >= since, self);
+        let mut uncounted = active;
+        let wanted = |(at, fact): &(Millis, Fact)| *at >= since && (active || *fact != Fact::Other);
+        let mut rest = facts.iter().filter(wanted).peekable();
+        while let Some(number) = rest.peek().map(|(at, _)| at.div_euclid(SLOT_MS)) {
+            let Slot { tally, waits_ms } = slots.entry(number).or_default();
+            tally.conversations += u64::from(std::mem::take(&mut uncounted));
+            while let Some((_, fact)) = rest.next_if(|(at, _)| at.div_euclid(SLOT_MS) == number) {
+                let name = |place| facts.name(place);
+                match fact {
+                    Fact::Other => {}
+                    Fact::Message => tally.visitor_messages += 1,
+                    Fact::Reply { wait_ms } => {
+                        tally.replies += 1;
+                        waits_ms.extend(wait_ms);
+                    }
+                    Fact::Handoff => tally.handoffs += 1,
+                    Fact::Block => tally.blocks += 1,
+                    Fact::Rule(place) => {
+                        if let Some((safeguard, rule)) = facts.rule(place) {
+                            update(blocks.entry(*safeguard).or_default(), rule, |count| *count += 1);
+                        }
+                    }
+                    Fact::Tokens(usage) => tally.tokens = add_usage(tally.tokens, usage),
+                    Fact::Call { tool, elapsed_ms } => {
+                        update(tools, name(tool), |tool| tool.elapsed_ms.push(elapsed_ms))
+                    }
+                    Fact::Error { tool, key } => {
+                        tally.tool_errors += 1;
+                        update(tools, name(tool), |tool| update(&mut tool.errors, name(key), |count| *count += 1));
+                    }
+                    Fact::Refusal { tool, key } => {
+                        update(tools, name(tool), |tool| update(&mut tool.refusals, name(key), |count| *count += 1));
+                    }
+                    Fact::Approval { tool } => update(tools, name(tool), |tool| tool.approvals += 1),
+                }
+            }
+        }
+    }
+}
+
+/// As `entry`, which would copy the name for each fact.
+fn update<T: Default>(map: &mut BTreeMap<String, T>, name: &str, change: impl FnOnce(&mut T)) {
+    match map.get_mut(name) {
+        Some(value) => change(value),
+        None => change(map.entry(name.into()).or_default()),
+    }
+}

@@ -1,0 +1,14 @@
+//! What the inbox shows of a conversation, folded from its records: its row in a list, the words that find it, the
+//! facts that reports count, and its thread. Everything here is pure. `prusik-views` keeps it up to date.
+
+mod figures;
+mod projection;
+mod search;
+mod thread;
+
+pub use figures::{
+    Facts, Figures, Latency, Overview, Period, PeriodLength, RuleCount, Tally, ToolFigures, ToolsReport,
+};
+pub use projection::{Projection, Summary};
+pub use search::{Scope, Search, Terms};
+pub use thread::{Delivery, DeliveryStatus, Entry, File, Item, Paging, Thread, ThreadPage, entries};
