@@ -86,7 +86,7 @@ async fn views_that_are_deleted_stale_or_corrupt_are_rebuilt(layout: Layout) {
 
 #[tokio::test]
 async fn a_command_on_a_stopped_store_says_that_it_rebuilds_and_gives_a_whole_answer() {
-    let system = Setup::shop(Layout::OneProcess).start().await;
+    let mut system = Setup::shop(Layout::OneProcess).start().await;
     let first = system.visitor(Via::Whatsapp).await;
     first.say(shop::CANCEL).await;
     first.card().await;
@@ -96,7 +96,6 @@ async fn a_command_on_a_stopped_store_says_that_it_rebuilds_and_gives_a_whole_an
     system.kill_all();
 
     // No turn starts within the quiet period, which keeps this many conversations cheap.
-    let mut system = system;
     system.folder.env.insert("PRUSIK_BURST_MS".into(), "60000".into());
     system.start().await;
     for _ in 0..14 {

@@ -99,22 +99,16 @@ impl Projection {
     }
 
     fn take(&mut self, records: &[Record]) {
-        let shown = self.unsent.hide(records);
-        for (moment, shown) in moments(records).zip(moments(&shown)) {
-            self.show(shown);
-            self.state.apply(moment.record.at, moment.event);
-            if matches!(
-                moment.event,
-                Event::Opened(_)
-                    | Event::VisitorSaid { .. }
-                    | Event::VisitorActed { .. }
-                    | Event::StaffSaidElsewhere { .. }
-            ) {
-                self.indexer.take_visitor(&self.state);
+        for (record, shown) in records.iter().zip(self.unsent.hide(records).iter()) {
+            let active_at = self.state.active_at;
+            for (event, shown) in record.events.iter().zip(moments(std::slice::from_ref(shown))) {
+                self.show(shown);
+                self.state.apply(record.at, event);
             }
+            self.indexer.take_visitor(&self.state);
+            self.recorder.take(record, self.state.active_at != active_at);
+            self.version.clone_from(&record.workspace);
         }
-        records.iter().for_each(|record| self.recorder.take(record));
-        records.last().into_iter().for_each(|last| self.version.clone_from(&last.workspace));
     }
 
     /// To be called before the state takes the event.

@@ -39,6 +39,8 @@ pub(crate) struct Indexer {
     written: BTreeSet<Box<str>>,
     judged: BTreeSet<Box<str>>,
     names: BTreeSet<Box<str>>,
+    /// The latest, as the visitor gave it.
+    name: Option<String>,
 }
 
 impl Indexer {
@@ -62,7 +64,10 @@ impl Indexer {
 
     /// A name or a number that the visitor has given up still finds them.
     pub fn take_visitor(&mut self, state: &Conversation) {
-        state.name.iter().for_each(|name| add(&mut self.terms.names, &mut self.names, name));
+        if state.name != self.name {
+            self.name.clone_from(&state.name);
+            state.name.iter().for_each(|name| add(&mut self.terms.names, &mut self.names, name));
+        }
         let new = state.address.phone.as_ref().filter(|phone| !self.terms.phones.contains(phone));
         self.terms.phones.extend(new.cloned());
     }

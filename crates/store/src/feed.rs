@@ -20,6 +20,8 @@ pub enum Touch {
     Rewritten,
 }
 
+/// A place, with its old value and its new one.
+type Step<'a> = (&'a Vec<u8>, Option<IVec>, Option<&'a [u8]>);
 type Touched = Mutex<HashMap<ConversationId, Touch>>;
 
 /// It holds one entry for a conversation however often that changes, so a slow reader holds up no commit.
@@ -36,9 +38,9 @@ impl Feed {
 pub(crate) struct Feeds(Vec<Weak<Touched>>);
 
 impl Feeds {
-    /// Takes each place with its old and new value. Readers must be kept out until the commit has ended, or one
+    /// Readers must be kept out until the commit has ended, or one
     /// could take the note and still read the old records.
-    pub fn note(&mut self, steps: &[(&Vec<u8>, Option<IVec>, Option<&[u8]>)]) {
+    pub fn note(&mut self, steps: &[Step<'_>]) {
         self.0.retain(|feed| {
             let Some(feed) = feed.upgrade() else { return false };
             let mut touched = feed.lock().unwrap_or_else(PoisonError::into_inner);

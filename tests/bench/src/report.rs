@@ -57,7 +57,9 @@ impl Report {
             if !row.peers.is_empty() {
                 println!("    peers: {}", row.peers);
             }
-            println!("    target: {}: {}", row.target, row.verdict());
+            if !row.target.is_empty() {
+                println!("    target: {}: {}", row.target, row.verdict());
+            }
         }
         self.rows.extend(rows);
     }

@@ -1,6 +1,6 @@
 //! What reports count of one conversation. Each fact keeps its time, so a report is exact from any millisecond on.
 //!
-//! Every conversation's facts stay in memory, so they are packed as variable-length integers: about 35 bytes a turn.
+//! Every conversation's facts stay in memory, so they are packed as variable-length integers: a few bytes each.
 
 use prusik_conversation::Millis;
 use prusik_conversation::prompt::Usage;
@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 /// A tool, an error key or a rule is given by its place in [`Facts`].
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Fact {
-    /// A record with nothing to count, which still shows that the conversation was active.
-    Other,
+    /// Activity with nothing else to count, such as a staff reply.
+    Active,
     Message,
     Reply {
         wait_ms: Option<Millis>,
@@ -52,7 +52,7 @@ pub struct Facts {
 impl Facts {
     pub(super) fn push(&mut self, at: Millis, fact: Fact) {
         let numbers: &[i64] = match fact {
-            Fact::Other => &[0],
+            Fact::Active => &[0],
             Fact::Message => &[1],
             Fact::Reply { wait_ms: None } => &[2],
             Fact::Reply { wait_ms: Some(wait_ms) } => &[3, wait_ms],
@@ -76,7 +76,7 @@ impl Facts {
             let mut next = || read(&mut bytes);
             at = at.wrapping_add(next()?);
             let fact = match next()? {
-                0 => Fact::Other,
+                0 => Fact::Active,
                 1 => Fact::Message,
                 2 => Fact::Reply { wait_ms: None },
                 3 => Fact::Reply { wait_ms: Some(next()?) },

@@ -19,11 +19,12 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub fn take(&mut self, record: &Record) {
+    /// `active` says that the record opened the conversation, or that someone wrote in it.
+    pub fn take(&mut self, record: &Record, active: bool) {
         let before = self.facts.bytes();
         record.events.iter().for_each(|event| self.take_event(record.at, event));
-        if self.facts.bytes() == before {
-            self.facts.push(record.at, Fact::Other);
+        if active && self.facts.bytes() == before {
+            self.facts.push(record.at, Fact::Active);
         }
     }
 

@@ -77,17 +77,15 @@ impl Figures {
         if facts.latest_at() < since {
             return;
         }
-        let (active, Self { slots, tools, blocks }) = (active_at >= since, self);
-        let mut uncounted = active;
-        let wanted = |(at, fact): &(Millis, Fact)| *at >= since && (active || *fact != Fact::Other);
-        let mut rest = facts.iter().filter(wanted).peekable();
+        let (mut uncounted, Self { slots, tools, blocks }) = (active_at >= since, self);
+        let mut rest = facts.iter().filter(|(at, _)| *at >= since).peekable();
         while let Some(number) = rest.peek().map(|(at, _)| at.div_euclid(SLOT_MS)) {
             let Slot { tally, waits_ms } = slots.entry(number).or_default();
             tally.conversations += u64::from(std::mem::take(&mut uncounted));
             while let Some((_, fact)) = rest.next_if(|(at, _)| at.div_euclid(SLOT_MS) == number) {
                 let name = |place| facts.name(place);
                 match fact {
-                    Fact::Other => {}
+                    Fact::Active => {}
                     Fact::Message => tally.visitor_messages += 1,
                     Fact::Reply { wait_ms } => {
                         tally.replies += 1;

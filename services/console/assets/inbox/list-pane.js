@@ -15,7 +15,7 @@ const TYPING_MS = 200;
 /** A live list. A search is not live: it shows its matches as they are found, and can be stopped. */
 export class ListPane {
   #list;
-  #search = h("input", { type: "search", placeholder: "Search words, name, phone or id", "aria-label": "Search" });
+  #search = h("input", { type: "search", placeholder: "Words, name, phone or id", "aria-label": "Search" });
   #channel = select({ "": "All channels", ...CHANNELS, preview: "Preview" }, "Channel");
   #notice = h("div", { role: "status" });
   #askAgain = 0;

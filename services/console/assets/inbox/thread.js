@@ -122,7 +122,7 @@ export class ThreadPane {
 
   /** What the reader sees stays where it is while entries are added above it. @param {() => void} change */
   #keepingPlace(change) {
-    const anchor = this.#entries.querySelector(":scope > .is-visitor, :scope > .is-reply, :scope > .is-tool");
+    const anchor = this.#entries.querySelector(":scope > [class*=is-]");
     const top = anchor?.getBoundingClientRect().top ?? 0;
     change();
     if (anchor?.isConnected) this.element.scrollTop += anchor.getBoundingClientRect().top - top;
