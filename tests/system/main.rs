@@ -41,4 +41,5 @@ mod telemetry;
 mod terminal;
 mod turns;
 mod versions;
+mod views;
 mod writes;

@@ -90,7 +90,7 @@ impl Store {
         Ok(Some(record))
     }
 
-    fn open_record(
+    pub(crate) fn open_record(
         &self,
         key: &SealingKey,
         (place, packed): (&[u8], &[u8]),

@@ -22,7 +22,7 @@ use crate::downloads::Downloads;
 use crate::options::Options;
 use crate::runner::{Idle, Runner};
 use crate::shell::Shell;
-use crate::{requests, visitors};
+use crate::{requests, views, visitors};
 
 #[derive(Clone)]
 pub struct Handle(Arc<Admin>);
@@ -88,6 +88,7 @@ pub async fn open_stopped(
 
 async fn serve_data(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Fault> {
     prusik_admin::upgrade(&admin.committer).await;
+    views::serve(&admin.committer, bus).await?;
     prusik_admin::serve(admin, bus).await?;
     Downloads::new(&admin.committer, &admin.sandbox).serve(bus).await?;
     Ok(requests::serve_upkeep(&admin.committer, bus).await?)

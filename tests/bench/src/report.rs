@@ -21,7 +21,7 @@ pub struct Row {
     pub figure: String,
     pub peers: String,
     pub target: &'static str,
-    /// How many times better than its target the figure is. Absent when the target needs the peers.
+    /// How many times better than its target the figure is. Absent when there is none, or it needs the peers.
     pub margin: Option<f64>,
 }
 
@@ -33,7 +33,8 @@ pub struct Report {
 
 impl Row {
     fn verdict(&self) -> &'static str {
-        self.margin.map_or("needs the peers", |margin| if margin >= 1.0 { "met" } else { "missed" })
+        let unjudged = if self.target.is_empty() { "no target" } else { "needs the peers" };
+        self.margin.map_or(unjudged, |margin| if margin >= 1.0 { "met" } else { "missed" })
     }
 }
 
@@ -56,7 +57,9 @@ impl Report {
             if !row.peers.is_empty() {
                 println!("    peers: {}", row.peers);
             }
-            println!("    target: {}: {}", row.target, row.verdict());
+            if !row.target.is_empty() {
+                println!("    target: {}: {}", row.target, row.verdict());
+            }
         }
         self.rows.extend(rows);
     }

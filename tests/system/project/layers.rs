@@ -9,7 +9,7 @@ use super::imports::circles;
 use super::{entries, root};
 use crate::support::{items, text};
 
-const PURE: [&str; 8] = [
+const PURE: [&str; 10] = [
     "prusik-conversation",
     "prusik-checks",
     "prusik-command-guard",
@@ -18,6 +18,8 @@ const PURE: [&str; 8] = [
     "prusik-messages",
     "prusik-partition",
     "prusik-dispatch",
+    "prusik-describe",
+    "prusik-projections",
 ];
 const IMPURE: [&str; 8] = ["tokio", "sled", "async-nats", "reqwest", "axum", "uuid", "fastrand", "tracing"];
 const CLOCKS_AND_CHANCE: [&str; 5] = ["SystemTime", "Instant::", "::now()", "SystemRandom", "std::fs"];
@@ -105,9 +107,11 @@ const WITHOUT_CIRCLES: &[&str] = &[
     "crates/meta-adapter",
     "crates/model",
     "crates/partition",
+    "crates/projections",
     "crates/prusik",
     "crates/replication",
     "crates/telemetry",
+    "crates/views",
     "crates/webhooks",
     "crates/workspace",
     "services/console",
