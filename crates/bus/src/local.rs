@@ -13,9 +13,12 @@ use prusik_messages::{Request, Update};
 
 const UPDATES_QUEUED_MAX: usize = 4096;
 
+/// A [`Handler`] of the request that it is filed under.
+type AnyHandler = Box<dyn Any + Send + Sync>;
+
 pub(crate) struct Local {
     consumer: RwLock<Option<Consumer>>,
-    handlers: RwLock<HashMap<(Role, &'static str), Box<dyn Any + Send + Sync>>>,
+    handlers: RwLock<HashMap<(Role, &'static str), AnyHandler>>,
     updates: broadcast::Sender<Arc<Update>>,
 }
 

@@ -16,7 +16,7 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
-    Opened(Opening),
+    Opened(Box<Opening>),
     Configured(Settings),
     Informed(Standing),
     /// The log came from a backup. Nothing that came before calls for an answer any more.

@@ -13,7 +13,7 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Input {
-    Open(Opening),
+    Open(Box<Opening>),
     /// The operator's settings differ from those that the conversation last saw.
     Configure(Settings),
     /// The contact's standing differs from the one that the conversation last saw.

@@ -57,7 +57,7 @@ impl<'a, W: World> Rehearsal<'a, W> {
         let (state, spent) = (Conversation::new(&opening), vec![false; case.recorded.len()]);
         let mut rehearsal =
             Self { trial, world, state, now, testing: false, unread: Vec::new(), spent, events: Vec::new() };
-        rehearsal.give(Input::Open(opening));
+        rehearsal.give(Input::Open(opening.into()));
         if let Some(subject) = case.subject.clone() {
             rehearsal.give(Input::SignedIn(Identity { subject, expires_at: Millis::MAX }));
         }

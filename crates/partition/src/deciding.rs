@@ -22,7 +22,7 @@ pub(crate) fn open(step: &mut Step<'_>, opening: Opening) -> Result<(), Fault> {
     step.memory
         .cache
         .put(id.clone(), Live { state, listed: None, unfinished: Some(Unfinished::default()), timer: None });
-    decide(step, &id, Input::Open(opening)).map(drop)
+    decide(step, &id, Input::Open(opening.into())).map(drop)
 }
 
 /// Gives nothing if there is no such conversation.

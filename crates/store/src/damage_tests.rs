@@ -47,7 +47,7 @@ fn converse(store: &Store, rng: &mut Rng, number: u64, more: u64) {
         settings,
         carried,
     };
-    let first = record(1, Input::Open(opening.clone()), Event::Opened(opening));
+    let first = record(1, Input::Open(opening.clone().into()), Event::Opened(opening.into()));
     let mut transaction = store.begin();
     let key = transaction.new_key(&id);
     transaction.append(&key, &first).unwrap();

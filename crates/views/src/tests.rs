@@ -1,6 +1,7 @@
 //! Views over a real store, with no thread of their own, so that each test decides how far a rebuild has got.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -66,13 +67,13 @@ impl Desk {
         let mut transaction = store.begin();
         for (number, input) in inputs {
             self.now += 1000;
-            if !self.chats.contains_key(&number) {
+            if let Entry::Vacant(chat) = self.chats.entry(number) {
                 let settings = Settings { guardrail: false, burst_ms: 0, resend_after_ms: 0, replies_per_hour: 0 };
                 let (id, contact, carried) = (id(number), format!("p{number}"), Carried::default());
                 let endpoint = prusik_upgrade::first_release_endpoint(Channel::new("whatsapp"));
                 let opening = Opening { id, contact, endpoint, env: Env::Live, settings, carried };
-                self.chats.insert(number, (Conversation::new(&opening), transaction.new_key(&opening.id)));
-                self.decide(&mut transaction, number, Input::Open(opening));
+                chat.insert((Conversation::new(&opening), transaction.new_key(&opening.id)));
+                self.decide(&mut transaction, number, Input::Open(opening.into()));
             }
             self.decide(&mut transaction, number, input);
         }

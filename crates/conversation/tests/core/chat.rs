@@ -44,7 +44,7 @@ impl Chat {
         };
         let (state, workspace) = (Conversation::new(&opening), workspace.clone());
         let mut chat = Self { state, now: MONDAY_MORNING, workspace, records: Vec::new(), shown: Vec::new() };
-        chat.take(Input::Open(opening));
+        chat.take(Input::Open(opening.into()));
         chat
     }
 
@@ -73,7 +73,7 @@ impl Chat {
             (ConversationId::new("contact", self.state.seq << 48), self.state.clone());
         let opening = Opening { id, contact, endpoint: self.state.endpoint(), env, settings, carried };
         (next.state, next.records, next.now) = (Conversation::new(&opening), Vec::new(), self.now);
-        next.take(Input::Open(opening));
+        next.take(Input::Open(opening.into()));
         let events: Vec<Event> = self.events().cloned().collect();
         next.take(Input::Inform(self.state.standing_after(&Standing::default(), &events)));
         next

@@ -79,7 +79,7 @@ impl Chat {
         };
         let recording = Recording { records: Vec::new(), versions: Default::default(), briefs: Default::default() };
         let mut chat = Self { workspace, state: Conversation::new(&opening), recording, now: START };
-        chat.give(Input::Open(opening));
+        chat.give(Input::Open(opening.into()));
         chat
     }
 

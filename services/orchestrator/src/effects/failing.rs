@@ -86,7 +86,7 @@ mod tests {
         ];
 
         let (mut state, mut events, mut kinds) = (Conversation::new(&opening), Vec::new(), BTreeSet::new());
-        let mut next = vec![Input::Open(opening), serde_json::from_value(message).unwrap()];
+        let mut next = vec![Input::Open(opening.into()), serde_json::from_value(message).unwrap()];
         for now in 1..40 {
             for input in std::mem::take(&mut next) {
                 events.extend(state.decide(&workspace, &input, now, &Seed::from(1)).events);
