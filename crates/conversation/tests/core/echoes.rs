@@ -52,8 +52,10 @@ fn a_held_echo_does_not_undo_a_release_that_came_after_it() {
     chat.says("And another thing");
     chat.take(Input::SendEnded { id: parcel.id, outcome: sent("out-1") });
     assert_eq!(chat.state.handoff(), Handoff::Agent);
+    // The first draft was begun before Ana's words were known.
     chat.model_says("Go on.");
-    assert_eq!(chat.received(), ["Go on."]);
+    chat.model_says("As Ana said.");
+    assert_eq!(chat.received(), ["As Ana said."]);
 }
 
 #[test]

@@ -190,6 +190,9 @@ impl World {
     pub fn staff_act(&mut self, visitor: usize) {
         let theirs = self.witness.conversations_of(visitor);
         let Some(&conversation) = theirs.first() else { return };
+        if self.closes_often {
+            return self.act(conversation, StaffAction::Close);
+        }
         let words = format!("Staff{} here", self.number());
         let snapshot = |index: usize| self.witness.state(index).snapshot(&self.engine.workspace);
         let pending = snapshot(conversation).approvals;

@@ -68,6 +68,8 @@ pub struct World {
     pub askers: Vec<(Job, Answer)>,
     pub running: HashSet<(usize, TaskKey)>,
     pub verbose: bool,
+    /// Staff close conversations so often that a late echo finds several newer ones.
+    pub closes_often: bool,
     /// In a thousand, for each chance of a fault. Zero once the world has healed.
     fault_rate: u32,
     serial: u32,
@@ -95,13 +97,14 @@ impl World {
             askers: Vec::new(),
             running: HashSet::new(),
             verbose,
+            closes_often: seed % 8 == 7,
         };
         let mut delay = 0;
         for _ in 0..world.random.usize(10..40) {
             let gap = world.pick(&[50, 500, SECOND, 3 * SECOND, 3 * SECOND, 10 * SECOND, MINUTE, 5 * MINUTE]);
             delay += if world.one_in(30) { world.random.i64(0..30 * HOUR) } else { gap };
             let visitor = world.random.usize(..world.visitors.len());
-            let job = if world.one_in(5) { Job::StaffAct(visitor) } else { Job::VisitorActs(visitor) };
+            let job = if world.one_in(if world.closes_often { 3 } else { 5 }) { Job::StaffAct(visitor) } else { Job::VisitorActs(visitor) };
             world.after(delay, job);
             if world.one_in(7) {
                 let lead = world.pick(&[0, 100, SECOND, MINUTE]);
