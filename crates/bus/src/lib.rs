@@ -162,8 +162,11 @@ impl Bus {
                 Transport::Local(local) => local.request(self.role, traceparent, request.clone()).await,
                 Transport::Nats(nats) => {
                     let body = encode(&(traceparent, request))?;
+                    let partition = request.partition();
+                    let ask = || nats.request(self.role, to, partition, R::NAME, body.clone());
                     // Boxed, or every task that may ever ask would carry room for it.
-                    decode(&Box::pin(nats.request(self.role, to, request.partition(), R::NAME, body)).await?)
+                    let reply = if R::REPEATABLE { nats::hedged(ask).boxed() } else { ask().boxed() };
+                    decode(&reply.await?)
                 }
             }
         };

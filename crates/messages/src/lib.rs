@@ -32,6 +32,8 @@ pub trait Request: Clone + Serialize + DeserializeOwned + Send + Sync + 'static 
     /// The roles that may ask it. Any other is refused before the handler runs.
     const FROM: &'static [Role];
     const TIMEOUT: Duration = Duration::from_secs(10);
+    /// It changes nothing, so it may be asked again while its answer is awaited.
+    const REPEATABLE: bool = false;
 
     fn to(&self) -> Role;
 
@@ -48,13 +50,13 @@ pub trait Request: Clone + Serialize + DeserializeOwned + Send + Sync + 'static 
 
 /// Declares who may ask a request, who answers it, and with what.
 macro_rules! request {
-    ($type:ty => $reply:ty, $name:literal, [$($from:ident),+] -> |$this:pat_param| $to:expr $(, $seconds:literal s)? $(; in $partition:expr)?) => {
+    ($type:ty => $reply:ty, $name:literal, [$($from:ident),+] -> |$this:pat_param| $to:expr $(, $seconds:literal s)? $(; in $partition:expr)? $(; repeatable: $repeatable:literal)?) => {
         impl crate::Request for $type {
             type Reply = $reply;
             const NAME: &'static str = $name;
             const FROM: &'static [crate::Role] = &[$(crate::Role::$from),+];
             $(const TIMEOUT: std::time::Duration = std::time::Duration::from_secs($seconds);)?
-
+            $(const REPEATABLE: bool = $repeatable;)?
 
             fn to(&self) -> crate::Role {
                 let $this = self;

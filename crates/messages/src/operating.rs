@@ -20,7 +20,7 @@ request!(SetSecret => bool, "set-secret", [Console] -> |_| Role::Orchestrator);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListSecrets;
-request!(ListSecrets => Vec<SecretName>, "secrets", [Console] -> |_| Role::Orchestrator);
+request!(ListSecrets => Vec<SecretName>, "secrets", [Console] -> |_| Role::Orchestrator; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SecretName {
@@ -43,7 +43,7 @@ pub enum SecretSource {
 /// The latest webhook items that belong to no conversation, newest first.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListSkipped;
-request!(ListSkipped => Vec<Skipped>, "skipped", [Console] -> |_| Role::Orchestrator);
+request!(ListSkipped => Vec<Skipped>, "skipped", [Console] -> |_| Role::Orchestrator; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
@@ -57,7 +57,7 @@ pub struct Skipped {
 pub struct ReadValues {
     pub prefix: String,
 }
-request!(ReadValues => Vec<(String, Value)>, "read-kept", [Console] -> |_| Role::Orchestrator);
+request!(ReadValues => Vec<(String, Value)>, "read-kept", [Console] -> |_| Role::Orchestrator; repeatable: true);
 
 /// Replaces or removes one of those values if it still equals `expected`, and says whether it did.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

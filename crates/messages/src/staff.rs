@@ -28,17 +28,17 @@ request!(Act => Option<Outcome>, "act", [Console] -> |_| Role::Orchestrator; in 
 /// A recording without its workspace versions, which are large and shared by many conversations.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadRecords(pub ConversationId);
-request!(ReadRecords => Option<Vec<Record>>, "records", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(ReadRecords => Option<Vec<Record>>, "records", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
 
 /// The files of a workspace version that a record names, by path.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadVersion(pub String);
-request!(ReadVersion => BTreeMap<String, String>, "version", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(ReadVersion => BTreeMap<String, String>, "version", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
 
 /// The brief that a recorded request to the model names.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadBrief(pub String);
-request!(ReadBrief => Option<Brief>, "brief", [Console] -> |_| Role::Orchestrator);
+request!(ReadBrief => Option<Brief>, "brief", [Console] -> |_| Role::Orchestrator; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadMedia {
@@ -73,7 +73,7 @@ pub struct List {
     pub after: Option<String>,
     pub limit: usize,
 }
-request!(List => Page, "list", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(List => Page, "list", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
 
 impl List {
     /// The conditions that an index can answer.
@@ -123,7 +123,7 @@ pub struct ListCandidates {
     /// Only those in which something was stopped, failed or went unanswered.
     pub troubled: bool,
 }
-request!(ListCandidates => Candidates, "candidates", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(ListCandidates => Candidates, "candidates", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Candidates {
@@ -136,7 +136,7 @@ pub struct Count {
     pub env: Env,
     pub since: Millis,
 }
-request!(Count => Counts, "count", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(Count => Counts, "count", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
 
 /// Conversations that cannot be read are left out: `List` names them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -153,7 +153,7 @@ pub struct ReadConversation {
     pub conversation: ConversationId,
     pub thread: Option<Paging>,
 }
-request!(ReadConversation => Option<ConversationView>, "conversation", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(ReadConversation => Option<ConversationView>, "conversation", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ConversationView {
@@ -231,7 +231,7 @@ pub enum OutboundStatus {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListScheduled;
-request!(ListScheduled => Vec<OutboundMessage>, "scheduled", [Console] -> |_| Role::Orchestrator);
+request!(ListScheduled => Vec<OutboundMessage>, "scheduled", [Console] -> |_| Role::Orchestrator; repeatable: true);
 
 /// Gives it as it now stands: one that has gone out stays so.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -22,7 +22,7 @@ pub struct OutputFile {
 /// For staff. Empty when nobody has signed in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListOutput(pub ConversationId);
-request!(ListOutput => Output, "list-output", [Console] -> |_| Role::Orchestrator; in |this| this.0.partition());
+request!(ListOutput => Output, "list-output", [Console] -> |_| Role::Orchestrator; in |this| this.0.partition(); repeatable: true);
 
 /// Gives only a file that `ListOutput` lists.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

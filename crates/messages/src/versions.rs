@@ -33,11 +33,11 @@ request!(WatchLive => String, "watch-live", [Web, Console] -> |_| Role::Orchestr
 /// The files of `live`, of `preview` with its cases, or of a version.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadFiles(pub String);
-request!(ReadFiles => OrRefusal<Files>, "files", [Web, Console] -> |_| Role::Orchestrator, 30 s);
+request!(ReadFiles => OrRefusal<Files>, "files", [Web, Console] -> |_| Role::Orchestrator, 30 s; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadVersions;
-request!(ReadVersions => VersionStatus, "versions", [Console] -> |_| Role::Orchestrator);
+request!(ReadVersions => VersionStatus, "versions", [Console] -> |_| Role::Orchestrator; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct VersionStatus {
@@ -193,7 +193,7 @@ pub struct Flag {
 /// Newest first.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListFlags;
-request!(ListFlags => Vec<Flag>, "flags", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(ListFlags => Vec<Flag>, "flags", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RemoveFlag(pub String);
@@ -212,7 +212,7 @@ pub struct CaseFile {
 /// The cases in the pushed files, and the flags that none of those stands for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListCases;
-request!(ListCases => OrRefusal<Vec<CaseSummary>>, "cases", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(ListCases => OrRefusal<Vec<CaseSummary>>, "cases", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CaseSummary {

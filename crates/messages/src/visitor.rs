@@ -78,7 +78,7 @@ request!(Authenticated<Say> => Result<(), Denied>, "web-say", [Web] -> |_| Role:
 pub struct ReadChat {
     pub after: Option<(ConversationId, u32)>,
 }
-request!(Authenticated<ReadChat> => Result<Transcript, Denied>, "web-read-chat", [Web] -> |_| Role::Orchestrator; in |this| partition_of(&this.alias));
+request!(Authenticated<ReadChat> => Result<Transcript, Denied>, "web-read-chat", [Web] -> |_| Role::Orchestrator; in |this| partition_of(&this.alias); repeatable: true);
 
 /// As [`StartOver`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -88,7 +88,7 @@ request!(Authenticated<EndChat> => Result<(), Denied>, "web-end-chat", [Web] -> 
 /// The terminal's output folder. Empty when nobody is signed in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListDownloads;
-request!(Authenticated<ListDownloads> => Result<Output, Denied>, "web-list-downloads", [Web] -> |_| Role::Orchestrator; in |this| partition_of(&this.alias));
+request!(Authenticated<ListDownloads> => Result<Output, Denied>, "web-list-downloads", [Web] -> |_| Role::Orchestrator; in |this| partition_of(&this.alias); repeatable: true);
 
 /// Gives only a file that [`ListDownloads`] lists.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -134,7 +134,7 @@ pub struct ReadTranscript {
     pub visitor: Visitor,
     pub after: Option<(ConversationId, u32)>,
 }
-request!(ReadTranscript => Transcript, "transcript", [Console] -> |_| Role::Orchestrator; in |this| partition_of(&this.visitor.alias));
+request!(ReadTranscript => Transcript, "transcript", [Console] -> |_| Role::Orchestrator; in |this| partition_of(&this.visitor.alias); repeatable: true);
 
 /// Broadcast after a commit that changed a conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

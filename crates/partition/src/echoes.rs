@@ -1,5 +1,7 @@
 //! Which conversation an echo belongs to. It can arrive days late, when the contact has had several since.
 
+use std::collections::BTreeSet;
+
 use prusik_conversation::{Conversation, ConversationId, Echo, Millis};
 use prusik_messages::Fault;
 
@@ -27,6 +29,18 @@ pub(crate) fn earlier_sender(
     }
 }
 
+/// When two conversations send the same text at once, an echo that beats its send's answer can be matched with the
+/// wrong one. Both then hold its id, and the other echo fits neither, though it is ours too.
+pub(crate) fn is_displaced(step: &mut Step<'_>, contact: &Contact, echo: &Echo) -> Result<bool, Fault> {
+    let mut ids = Vec::new();
+    let all = [&contact.latest].into_iter().chain(&contact.previous).chain(&contact.earlier);
+    let matching = those(step, all, |state| {
+        ids.extend(state.ids_of_text(&echo.text).map(String::from));
+        state.has_sent(echo)
+    })?;
+    Ok(matching.is_empty() && BTreeSet::from_iter(&ids).len() < ids.len())
+}
+
 /// The contact's entry, once `latest` has opened.
 pub(crate) fn contact_after(step: &mut Step<'_>, before: Contact, latest: ConversationId) -> Result<Contact, Fault> {
     let (since, candidates) = (step.now - ECHO_WITHIN_MS, before.previous.iter().chain(&before.earlier));
@@ -38,12 +52,12 @@ pub(crate) fn contact_after(step: &mut Step<'_>, before: Contact, latest: Conver
 fn those<'i>(
     step: &mut Step<'_>,
     ids: impl IntoIterator<Item = &'i ConversationId>,
-    wanted: impl Fn(&Conversation) -> bool,
+    mut wanted: impl FnMut(&Conversation) -> bool,
 ) -> Result<Vec<ConversationId>, Fault> {
     let mut found = Vec::new();
     for id in ids {
         match step.load(id) {
-            Ok(state) => found.extend(state.is_some_and(&wanted).then(|| id.clone())),
+            Ok(state) => found.extend(state.is_some_and(&mut wanted).then(|| id.clone())),
             Err(Fault::Damaged(_) | Fault::NewerRecord(_)) => {}
             Err(fault) => return Err(fault),
         }

@@ -57,10 +57,13 @@ pub(crate) struct Whereabouts {
 pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Input) -> Result<Option<Routed>, Fault> {
     let Whereabouts { contact, channel, env, address } = to;
     let (known, now) = (step.storage.contact(&contact)?, step.now);
-    if let (Some(known), Input::Echo(echo)) = (&known, &input)
-        && let Some(sender) = echoes::earlier_sender(step, known, echo)?
-    {
-        return give(step, sender, input);
+    if let (Some(known), Input::Echo(echo)) = (&known, &input) {
+        if let Some(sender) = echoes::earlier_sender(step, known, echo)? {
+            return give(step, sender, input);
+        }
+        if echoes::is_displaced(step, known, echo)? {
+            return Ok(None);
+        }
     }
     let mut carried = Carried { address, ..Carried::default() };
     if let Some(latest) = known.as_ref().map(|known| &known.latest) {

@@ -89,6 +89,7 @@ pub async fn open_stopped(
 async fn serve_data(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Fault> {
     prusik_admin::upgrade(&admin.committer).await;
     views::serve(&admin.committer, bus).await?;
+    visitors::serve_transcripts(&admin.committer, bus).await?;
     prusik_admin::serve(admin, bus).await?;
     Downloads::new(&admin.committer, &admin.sandbox).serve(bus).await?;
     Ok(requests::serve_upkeep(&admin.committer, bus).await?)

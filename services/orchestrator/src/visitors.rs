@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use prusik_bus::{Error, now};
+use prusik_bus::{Bus, Error, now};
+use prusik_committer::Committer;
 use prusik_conversation::transcript::{Item, Transcript};
 use prusik_conversation::{Conversation, ConversationId, Env, Identity, Outcome};
 use prusik_messages::{
@@ -16,35 +17,42 @@ use crate::effects::note_network;
 use crate::shell::Shell;
 
 pub(crate) async fn serve(shell: &Arc<Shell>) -> Result<(), Error> {
-    serve_own(shell, |request: &ReadTranscript| &request.visitor, transcript).await?;
-    serve_own(shell, |request: &Identify| &request.visitor, identify).await?;
-    serve_own(shell, |request: &StartOver| &request.0, |shell, request| shell.committer.execute(request)).await?;
+    serve_own(&shell.bus, shell, |request: &Identify| &request.visitor, identify).await?;
+    serve_own(&shell.bus, shell, |request: &StartOver| &request.0, |shell, request| shell.committer.execute(request))
+        .await?;
     shell.bus.serve_with(shell, offer_sign_in).await?;
 
     serve_caller(shell, say).await?;
     serve_caller(shell, |shell, caller, EndChat| shell.committer.execute(commands::EndChat(caller))).await?;
-    serve_look(shell, |shell, visible, ReadChat { after }| read_visible(shell, visible, after)).await?;
+    serve_look(shell, |shell, visible, ReadChat { after }| read_visible(shell.committer.clone(), visible, after))
+        .await?;
     serve_look(shell, list_downloads).await?;
     serve_look(shell, download).await
 }
 
+/// A stopped store answers this too, so that `chat show` finds the current conversation.
+pub(crate) async fn serve_transcripts(committer: &Committer, bus: &Bus) -> Result<(), Error> {
+    serve_own(bus, committer, |request: &ReadTranscript| &request.visitor, transcript).await
+}
+
 /// Serves a request only to the role that speaks for its visitor's channel.
-async fn serve_own<R: Request, F>(
-    shell: &Arc<Shell>,
+async fn serve_own<S: Clone + Send + Sync + 'static, R: Request, F>(
+    bus: &Bus,
+    state: &S,
     visitor: fn(&R) -> &Visitor,
-    answer: fn(Arc<Shell>, R) -> F,
+    answer: fn(S, R) -> F,
 ) -> Result<(), Error>
 where
     F: Future<Output = Result<R::Reply, Fault>> + Send + 'static,
 {
-    let shared = shell.clone();
+    let shared = state.clone();
     let guarded = move |from: Role, request: R| {
         let answering = (from == Role::of(visitor(&request).channel)).then(|| answer(shared.clone(), request));
         let forbidden =
             move || Fault::Forbidden { role: from.to_string(), request: format!("{} for that channel", R::NAME) };
         async move { answering.ok_or_else(forbidden)?.await }
     };
-    shell.bus.serve(guarded).await
+    bus.serve(guarded).await
 }
 
 /// Serves a request that comes with a visitor's key and token.
@@ -136,13 +144,16 @@ async fn say(
     shell.committer.execute(commands::Say { caller, message, file: file.map(|file| file.bytes) }).await
 }
 
-async fn transcript(shell: Arc<Shell>, ReadTranscript { visitor, after }: ReadTranscript) -> Result<Transcript, Fault> {
-    let visible = shell.committer.execute(Look(Caller { visitor, proof: None })).await?;
-    read_visible(shell, visible.ok().flatten(), after).await
+async fn transcript(
+    committer: Committer,
+    ReadTranscript { visitor, after }: ReadTranscript,
+) -> Result<Transcript, Fault> {
+    let visible = committer.execute(Look(Caller { visitor, proof: None })).await?;
+    read_visible(committer, visible.ok().flatten(), after).await
 }
 
 async fn read_visible(
-    shell: Arc<Shell>,
+    committer: Committer,
     visible: Option<Visible>,
     after: Option<(ConversationId, u32)>,
 ) -> Result<Transcript, Fault> {
@@ -153,7 +164,7 @@ async fn read_visible(
     if seen >= shown {
         return Ok(transcript);
     }
-    let reading = shell.committer.read_owned(move |store| {
+    let reading = committer.read_owned(move |store| {
         let records = store.read(&id)?.map(|(_, records)| records).unwrap_or_default();
         // Later items are left out, since somebody may have signed in meanwhile.
         let wanted = |item: &Item| (seen + 1..=shown).contains(&item.index);

@@ -196,7 +196,8 @@ async fn sends_keep_to_the_accounts_rate() {
         assert_eq!(answers, ["Noted."; 8]);
         let (mut first, mut last) = (i64::MAX, 0);
         for visitor in &visitors {
-            first = first.min(times(&system, visitor, "draft_passed").await[0]);
+            // The first send is booked as its draft is checked, which is before the verdict is recorded.
+            first = first.min(times(&system, visitor, "model_answered").await[0]);
             last = last.max(times(&system, visitor, "claimed").await[0]);
         }
         assert!(last - first >= 7 * 200, "eight sends within {} ms", last - first);

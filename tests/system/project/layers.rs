@@ -110,6 +110,7 @@ const WITHOUT_CIRCLES: &[&str] = &[
     "crates/projections",
     "crates/prusik",
     "crates/replication",
+    "crates/store",
     "crates/telemetry",
     "crates/views",
     "crates/webhooks",

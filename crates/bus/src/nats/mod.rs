@@ -17,7 +17,7 @@ use futures::{Stream, StreamExt};
 use tokio::sync::{OnceCell, watch};
 
 pub use self::journal::{Appended, Journal, JournalEntry};
-pub use self::requests::Held;
+pub use self::requests::{Held, hedged};
 use crate::{Consumer, EncodedHandler, Error, Role, decode, encode};
 use prusik_messages::Update;
 

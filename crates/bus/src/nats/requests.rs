@@ -6,6 +6,7 @@ use std::time::Duration;
 use async_nats::{HeaderMap, Message, RequestErrorKind, Subscriber};
 use bytes::Bytes;
 use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use prusik_conversation::SHARED_PARTITION;
 use prusik_messages::Fault;
 use tokio::task::JoinSet;
@@ -19,6 +20,7 @@ const FAILED: &str = "Prusik-Failed";
 /// A partition has no owner for a moment while it changes hands.
 const OWNER_TRIES: u32 = 30;
 const OWNER_PAUSE: Duration = Duration::from_millis(100);
+const HEDGE_AFTER: Duration = Duration::from_secs(2);
 /// A send's time-out, and a little more.
 const DRAIN_MAX: Duration = Duration::from_secs(25);
 const DRAIN_PAUSE: Duration = Duration::from_millis(20);
@@ -57,6 +59,19 @@ impl Bus {
         if tokio::time::timeout(DRAIN_MAX, ended).await.is_err() {
             tracing::warn!("stopping with a request under way; a send's outcome will count as unknown");
         }
+    }
+}
+
+/// Asks again after each silence, four times as long as the last, and takes the first answer. NATS loses a request
+/// that is on its way to an orchestrator which dies or gives the partition up.
+pub async fn hedged<F: Future>(ask: impl Fn() -> F) -> F::Output {
+    let (mut asked, mut silence) = (FuturesUnordered::new(), HEDGE_AFTER);
+    loop {
+        asked.push(ask());
+        if let Ok(Some(answer)) = tokio::time::timeout(silence, asked.next()).await {
+            return answer;
+        }
+        silence *= 4;
     }
 }
 

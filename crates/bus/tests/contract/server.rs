@@ -91,6 +91,7 @@ impl Request for WhoOwns {
     type Reply = u8;
     const NAME: &'static str = "who-owns";
     const FROM: &'static [Role] = &[Role::Web];
+    const REPEATABLE: bool = true;
 
     fn to(&self) -> Role {
         Role::Orchestrator
@@ -113,6 +114,29 @@ async fn an_orchestrator_passes_a_request_on_to_the_partitions_owner() {
     };
     let (web, _owners) = (connect(&server, "tea", Role::Web).await, [own(1).await, own(2).await]);
     assert_eq!([web.request(&WhoOwns(1)).await, web.request(&WhoOwns(2)).await], [Ok(1), Ok(2)]);
+}
+
+#[tokio::test]
+async fn a_read_that_is_lost_with_its_orchestrator_is_answered_by_the_next() {
+    let store = tempfile::tempdir().unwrap();
+    let server = Nats::start(store.path()).await;
+    let (web, first) = (connect(&server, "tea", Role::Web).await, connect(&server, "tea", Role::Orchestrator).await);
+    let (reached, mut asked) = tokio::sync::mpsc::unbounded_channel();
+    let hang = move |_, WhoOwns(_)| {
+        reached.send(()).unwrap();
+        std::future::pending()
+    };
+    first.serve(hang).await.unwrap();
+    let held = first.hold(1).await.unwrap();
+    let take_over = async {
+        asked.recv().await;
+        drop(held);
+        let next = connect(&server, "tea", Role::Orchestrator).await;
+        next.serve(|_, WhoOwns(wanted)| std::future::ready(Ok(wanted))).await.unwrap();
+        next.hold(1).await.unwrap()
+    };
+    let (answer, _held) = tokio::join!(web.request(&WhoOwns(1)), take_over);
+    assert_eq!(answer, Ok(1));
 }
 
 #[tokio::test]

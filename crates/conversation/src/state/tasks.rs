@@ -115,6 +115,12 @@ impl Conversation {
         self.capabilities.echoes_sends && self.outbox.by_external_id(external_id).is_some()
     }
 
+    /// The channel's ids for this conversation's sends of this text.
+    pub fn ids_of_text<'s>(&'s self, text: &'s str) -> impl Iterator<Item = &'s str> {
+        let echoed = self.outbox.recent.iter().filter(|_| self.capabilities.echoes_sends);
+        echoed.filter(|tried| tried.of.text().trim() == text.trim()).filter_map(|tried| tried.external_id.as_deref())
+    }
+
     /// Whether it has sent something since this time that the channel echoes, or still may.
     pub fn may_be_echoed(&self, since: Millis) -> bool {
         let has_sent = self.outbox.recent.back().is_some_and(|tried| tried.at >= since);

@@ -68,6 +68,7 @@ pub(super) fn take(step: &mut Step<'_>, envelope: Envelope) -> Result<Option<Rou
         Input::Status(status) => {
             (Some(format!("a status for {}, which no conversation here sent", status.external_id)), Address::default())
         }
+        Input::Echo(_) => (Some("the echo of a message that was sent from here".into()), Address::default()),
         Input::Consent { address, .. } => (None, address.clone()),
         _ => (None, Address::default()),
     };

@@ -23,8 +23,8 @@ use prusik_workspace::Workspace;
 
 const QUICK_SEEDS: u64 = 100;
 /// Seeds past the quick set that have found a bug.
-const KEPT_SEEDS: [u64; 7] = [189, 550, 1031, 2373, 4948, 7680, 8572];
-const FAILURES_MAX: usize = 10;
+const KEPT_SEEDS: [u64; 3] = [147, 461, 617];
+const FAILURES_MAX: usize = 20;
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))

@@ -17,6 +17,8 @@ pub struct Standings {
     /// By visitor: whether they have stopped all messages, and marketing.
     stops: BTreeMap<usize, (bool, bool)>,
     pub ever_stopped: BTreeSet<usize>,
+    /// Those, and the visitors who have only ever stopped marketing.
+    ever_restricted: BTreeSet<usize>,
     /// The drafts that only a prompt can have caused, and whether each is a service message.
     unasked: BTreeMap<u32, bool>,
     chats: BTreeMap<usize, Owed>,
@@ -55,6 +57,12 @@ impl Standings {
         if !prompts.is_empty() && news.iter().all(|text| prompts.contains(&text) || text.contains("NO_REPLY")) {
             self.unasked.insert(draft, prompts.iter().all(|text| text.contains("Service")));
         }
+    }
+
+    /// Whether a prompt of the business's can have caused this text, so that an opt-out stops it between two tries.
+    pub fn may_be_barred(&self, visitor: usize, text: &str, draft: Option<u32>) -> bool {
+        let unasked = draft.map_or(text.starts_with("Please sign in"), |draft| self.unasked.contains_key(&draft));
+        unasked && self.ever_restricted.contains(&visitor)
     }
 
     pub fn granted(&mut self, conversation: usize, visitor: usize, message: u32, text: &str, draft: Option<u32>) {
@@ -108,12 +116,15 @@ impl Standings {
                 self.settled.extend(self.doubts.remove(write))
             }
             Input::Staff { action: StaffAction::Takeover, .. } => owed.send_failed = false,
+            // On a closed conversation, a release dismisses it.
+            Input::Staff { action: StaffAction::Release, .. } if state.closed.is_some() => owed.send_failed = false,
             Input::Staff { action: StaffAction::Reply { .. } | StaffAction::Dismiss | StaffAction::Close, .. } => {
                 (owed.questions, owed.send_failed) = Default::default();
             }
             _ => {}
         }
         self.ever_stopped.extend(stops.0.then_some(visitor));
+        self.ever_restricted.extend((stops.0 || stops.1).then_some(visitor));
         if state.closed.is_some() {
             owed.questions.clear();
         }

@@ -338,7 +338,10 @@ impl Witness {
                 // No template reopens the window of someone who opted out.
                 let out_of_reach =
                     part.met_closed_window && self.standings.ever_stopped.contains(&self.visitor_in(index));
-                assert!(accounted_for || out_of_reach || chat.closed, "P6: #{index} lost {:?}", part.text);
+                let draft = draft_mark(&part.text).map(|(draft, _)| draft);
+                let barred = !chat.prompts_expire_at.is_empty()
+                    && self.standings.may_be_barred(self.visitor_in(index), &part.text, draft);
+                assert!(accounted_for || out_of_reach || barred || chat.closed, "P6: #{index} lost {:?}", part.text);
             }
             let stored = serde_json::to_vec(&engine.disk.records_of(&state.id)).expect("records can be written");
             let records: Vec<Record> = serde_json::from_slice(&stored).expect("records can be read");
@@ -370,10 +373,17 @@ impl Watched {
     }
 
     fn accepted(&mut self, input: &Input, at: Millis) {
+        // In a loop, the handoff gets no line by which it could be seen.
+        if matches!(input, Input::Message(inbound) if inbound.text.ends_with("talk to a human")) {
+            self.may_drop_drafts();
+        }
         match input {
             Input::Message(Inbound { external_id: Some(id), text, attachments, .. }) if !self.handed_off => {
                 let words = attachments.first().and_then(|file| file.source.as_ref()).unwrap_or(text);
-                self.owed.extend(marked(words, "Question").next().map(|_| (id.clone(), words.clone())));
+                // An opt-out can keep the handoff's line from going out. What is blocked after that gets no line either.
+                let is_owed = !words.contains("vile") || self.replica.handoff() == Handoff::Agent;
+                self.owed
+                    .extend(marked(words, "Question").next().filter(|_| is_owed).map(|_| (id.clone(), words.clone())));
             }
             Input::Activity { activity: Activity::Unsent { target } | Activity::Edited { target, .. } } => {
                 self.owed.remove(target);
@@ -418,6 +428,10 @@ impl Watched {
     fn hand_off(&mut self) {
         self.handed_off = true;
         self.owed.clear();
+        self.may_drop_drafts();
+    }
+
+    fn may_drop_drafts(&mut self) {
         self.parts.values_mut().for_each(|part| part.may_be_dropped |= draft_mark(&part.text).is_some());
     }
 

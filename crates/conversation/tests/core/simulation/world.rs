@@ -104,7 +104,11 @@ impl World {
             let gap = world.pick(&[50, 500, SECOND, 3 * SECOND, 3 * SECOND, 10 * SECOND, MINUTE, 5 * MINUTE]);
             delay += if world.one_in(30) { world.random.i64(0..30 * HOUR) } else { gap };
             let visitor = world.random.usize(..world.visitors.len());
-            let job = if world.one_in(if world.closes_often { 3 } else { 5 }) { Job::StaffAct(visitor) } else { Job::VisitorActs(visitor) };
+            let job = if world.one_in(if world.closes_often { 3 } else { 5 }) {
+                Job::StaffAct(visitor)
+            } else {
+                Job::VisitorActs(visitor)
+            };
             world.after(delay, job);
             if world.one_in(7) {
                 let lead = world.pick(&[0, 100, SECOND, MINUTE]);
