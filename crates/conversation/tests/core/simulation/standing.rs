@@ -18,7 +18,7 @@ pub struct Standings {
     stops: BTreeMap<usize, (bool, bool)>,
     pub ever_stopped: BTreeSet<usize>,
     /// Those, and the visitors who have only ever stopped marketing.
-    ever_restricted: BTreeSet<usize>,
+    pub ever_restricted: BTreeSet<usize>,
     /// The drafts that only a prompt can have caused, and whether each is a service message.
     unasked: BTreeMap<u32, bool>,
     chats: BTreeMap<usize, Owed>,
@@ -57,12 +57,6 @@ impl Standings {
         if !prompts.is_empty() && news.iter().all(|text| prompts.contains(&text) || text.contains("NO_REPLY")) {
             self.unasked.insert(draft, prompts.iter().all(|text| text.contains("Service")));
         }
-    }
-
-    /// Whether a prompt of the business's can have caused this text, so that an opt-out stops it between two tries.
-    pub fn may_be_barred(&self, visitor: usize, text: &str, draft: Option<u32>) -> bool {
-        let unasked = draft.map_or(text.starts_with("Please sign in"), |draft| self.unasked.contains_key(&draft));
-        unasked && self.ever_restricted.contains(&visitor)
     }
 
     pub fn granted(&mut self, conversation: usize, visitor: usize, message: u32, text: &str, draft: Option<u32>) {

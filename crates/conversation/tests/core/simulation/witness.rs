@@ -1,6 +1,6 @@
 //! The checkers. They judge from what the channel, the backend and the model saw, and from the inputs and answers
-//! that were committed. They read no event, state or check of the core, except to compare a replay with it
-//! and to see whom an echo was taken for.
+//! that were committed. They read no state or check of the core, except to compare a replay with it. From its events
+//! they take only whom an echo was taken for, and which messages were given up.
 //!
 //! Texts carry marks such as `Question12`, `Draft40p1` and `Staff7`, by which they are followed.
 
@@ -70,6 +70,8 @@ struct Watched {
     /// A person has it or was asked for, so the agent owes nothing.
     handed_off: bool,
     closed: bool,
+    visitor_wrote_at: Millis,
+    discarded: BTreeSet<u32>,
     /// Questions without an answer yet, by the channel's id.
     owed: BTreeMap<String, String>,
     /// The questions that the model has seen, with the first draft that could answer each.
@@ -94,6 +96,8 @@ struct Part {
     confirmed: bool,
     bounced: bool,
     met_closed_window: bool,
+    /// Staff wrote it, or it answers a question.
+    is_an_answer: bool,
     may_be_dropped: bool,
 }
 
@@ -179,6 +183,13 @@ impl Witness {
                     let expired = chat.prompts_expire_at.iter().any(|at| *at <= record.at);
                     chat.parts.get_mut(&(*message, *part)).into_iter().for_each(|part| part.may_be_dropped |= expired);
                 }
+                // With the window shut, all that waits fails. Staff are shown it.
+                Event::SendFailed { message, part, .. } => {
+                    let is_shut = record.at - chat.visitor_wrote_at >= DAY - HOUR
+                        || chat.parts.values().any(|p| p.met_closed_window);
+                    chat.parts.get_mut(&(*message, *part)).into_iter().for_each(|part| part.may_be_dropped |= is_shut);
+                }
+                Event::Discarded { message, .. } => drop(chat.discarded.insert(*message)),
                 _ => {}
             }
         }
@@ -187,6 +198,9 @@ impl Witness {
                 let text = self.parcels[&(conversation, *id)].clone();
                 self.granted(conversation, *id, &text, record.at);
             }
+            // Nobody misses a message that was withdrawn while it was on its way.
+            (Input::SendEnded { id, outcome: SendOutcome::Failed { .. } }, ..)
+                if chat.discarded.contains(&id.message) => {}
             (input, Outcome::Accepted, Some(visitor)) => {
                 chat.accepted(input, record.at);
                 self.standings.accepted(conversation, visitor, &chat.replica, input);
@@ -268,7 +282,9 @@ impl Witness {
         for message in &prompt.messages {
             let (Message::Visitor { text, .. } | Message::Note { text, .. }) = message else { continue };
             assert!(!text.contains("prusik_link") && !text.contains("to approve"), "P8: the model saw {text:?}");
-            let cleared = !text.contains("vile") && marked(text, "Question").all(|mark| self.judged.contains(mark));
+            // A long quote is cut short, perhaps within a mark.
+            let is_judged = |mark| self.judged.contains(mark) || text.contains(&format!("{mark}…"));
+            let cleared = !text.contains("vile") && marked(text, "Question").all(is_judged);
             assert!(cleared || !self.settings.guardrail, "guardrail: the model saw {text:?}");
             // The lines before the last may quote an earlier question.
             for mark in marked(text.lines().last().unwrap_or_default(), "Question") {
@@ -333,15 +349,19 @@ impl Witness {
                 "P1: #{index} never answered {:?}",
                 chat.owed
             );
-            for part in chat.parts.values() {
+            for (id, part) in &chat.parts {
                 let accounted_for = !part.copies.is_empty() || part.may_be_dropped || part.doubtful.len() > 1;
                 // No template reopens the window of someone who opted out.
                 let out_of_reach =
                     part.met_closed_window && self.standings.ever_stopped.contains(&self.visitor_in(index));
-                let draft = draft_mark(&part.text).map(|(draft, _)| draft);
-                let barred = !chat.prompts_expire_at.is_empty()
-                    && self.standings.may_be_barred(self.visitor_in(index), &part.text, draft);
-                assert!(accounted_for || out_of_reach || barred || chat.closed, "P6: #{index} lost {:?}", part.text);
+                // An opt-out stops what a prompt of the business's caused, even between two tries.
+                let unasked = !chat.prompts_expire_at.is_empty() && !part.is_an_answer;
+                let barred = unasked && self.standings.ever_restricted.contains(&self.visitor_in(index));
+                assert!(
+                    accounted_for || out_of_reach || barred || chat.closed,
+                    "P6: #{index} lost {id:?}, {:?}",
+                    part.text
+                );
             }
             let stored = serde_json::to_vec(&engine.disk.records_of(&state.id)).expect("records can be written");
             let records: Vec<Record> = serde_json::from_slice(&stored).expect("records can be read");
@@ -358,6 +378,8 @@ impl Watched {
             human_until: 0,
             handed_off: false,
             closed: false,
+            visitor_wrote_at: 0,
+            discarded: BTreeSet::new(),
             owed: BTreeMap::new(),
             seen: BTreeMap::new(),
             has_tracking_link: false,
@@ -373,9 +395,12 @@ impl Watched {
     }
 
     fn accepted(&mut self, input: &Input, at: Millis) {
-        // In a loop, the handoff gets no line by which it could be seen.
-        if matches!(input, Input::Message(inbound) if inbound.text.ends_with("talk to a human")) {
-            self.may_drop_drafts();
+        if let Input::Message(inbound) = input {
+            self.visitor_wrote_at = inbound.sent_at.unwrap_or(at).max(self.visitor_wrote_at);
+            // In a loop, the handoff gets no line by which it could be seen.
+            if inbound.text.ends_with("talk to a human") {
+                self.may_drop_drafts();
+            }
         }
         match input {
             Input::Message(Inbound { external_id: Some(id), text, attachments, .. }) if !self.handed_off => {
@@ -451,10 +476,13 @@ impl Watched {
 
         let answers_up_to = draft.or(STAND_INS.iter().any(|line| text.starts_with(line)).then_some(u32::MAX));
         let first_seen = |words: &str| marked(words, "Question").find_map(|mark| self.seen.get(mark).copied());
+        let owed_before = self.owed.len();
         self.owed.retain(|_, words| {
             let blocked = text.starts_with("Sorry, I can't help") && words.contains("vile");
             !blocked && first_seen(words).is_none_or(|first| Some(first) > answers_up_to)
         });
+        let is_an_answer = text.starts_with("Staff") || self.owed.len() < owed_before;
+        self.part(id).is_an_answer |= is_an_answer;
         if text.starts_with("I've passed") {
             self.hand_off();
         }
