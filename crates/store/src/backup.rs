@@ -3,7 +3,6 @@
 //! Each step of the dump is followed by whatever was committed since the step before. A value that the dump read too
 //! early is thus overwritten by its later change, and the file adds up to the store as it is after the last step.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use prusik_conversation::Millis;
@@ -20,8 +19,6 @@ pub(crate) const MAGIC: &[u8] = b"prusik backup\n";
 pub(crate) const HEADER_BYTES: usize = MAGIC.len() + 1 + 32;
 /// A frame ends with the change that takes it past this.
 const FRAME_BYTES: usize = 1024 * 1024;
-/// A reader that lets this many committed bytes pile up loses its backup.
-const WAITING_BYTES_MAX: usize = 256 * 1024 * 1024;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,20 +37,6 @@ pub(crate) enum Frame {
 /// What a frame is sealed for, so that it opens at no other position and in no other file.
 pub(crate) fn frame_place(header: &[u8], index: u64) -> Vec<u8> {
     [header, &index.to_be_bytes()].concat()
-}
-
-/// By each running backup's header, what has been committed since its last step, and its size.
-#[derive(Default)]
-pub(crate) struct Taps(BTreeMap<Vec<u8>, (Vec<Change>, usize)>);
-
-impl Taps {
-    pub fn note(&mut self, changes: &[Change]) {
-        self.0.retain(|_, (waiting, bytes)| {
-            waiting.extend(changes.iter().filter(|change| !change.is_local()).cloned());
-            *bytes += changes.iter().map(Change::bytes).sum::<usize>();
-            *bytes <= WAITING_BYTES_MAX
-        });
-    }
 }
 
 pub struct Backup {

@@ -8,8 +8,9 @@ use prusik_upgrade::{Left, upgrade};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::change::large_extent;
+use crate::format::large_extent;
 use crate::records::prefix;
+use crate::reserve::{free_bytes, wanted_bytes};
 use crate::transaction::pack;
 use crate::tree::Entry;
 use crate::{Error, Store};
@@ -98,7 +99,6 @@ impl Store {
     }
 
     pub fn has_space_to_spare(&self) -> bool {
-        crate::space::free_bytes(&self.folder)
-            .is_ok_and(|free| free >= FREE_BYTES_MIN + crate::space::wanted_bytes(&self.folder))
+        free_bytes(&self.folder).is_ok_and(|free| free >= FREE_BYTES_MIN + wanted_bytes(&self.folder))
     }
 }

@@ -4,23 +4,16 @@ use std::io::ErrorKind;
 use std::ops::Bound;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::change::{INLINE, large_extent};
-use crate::index::conversation_in;
+use crate::format::{INLINE, SEALED, large_extent};
+use crate::places::conversation_in;
 use crate::tally::Sums;
 use crate::tree::Entry;
-use crate::{Change, Error, SEALED, Store, decode, media};
+use crate::writer::Scan;
+use crate::{Change, Error, Store, decode, media};
 
 const STEP_BYTES: u64 = 256 * 1024;
 /// Commits wait while a step's entries are read.
 const STEP_ENTRIES_MAX: usize = 512;
-
-/// How far a cursor has got. Each commit keeps it up to date.
-#[derive(Default)]
-pub(crate) struct Scan {
-    pub after: Vec<u8>,
-    /// What the entries that are still to come must add up to.
-    pub ahead: Sums,
-}
 
 /// Holds no iterator between steps, so each step reads what is stored at that moment.
 pub(crate) struct Cursor {

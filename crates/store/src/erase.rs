@@ -3,12 +3,12 @@
 use prusik_conversation::ConversationId;
 use serde::{Deserialize, Serialize};
 
-use crate::change::{Staged, Writer};
+use crate::change::Staged;
+use crate::format::SET_ASIDE;
+use crate::places::DELETIONS;
 use crate::records::prefix;
-use crate::repair::SET_ASIDE;
+use crate::writer::Writer;
 use crate::{Error, Listed, Store, Transaction, Unfinished, decode, encode, files};
-
-pub(crate) const DELETIONS: &[u8] = b"mx";
 
 /// What a commit has erased outside sled. It is destroyed only after the commit, since a crash in between must not
 /// leave entries that lead nowhere; and it is noted in the commit, so that the next start finishes the work.

@@ -7,8 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use prusik_conversation::ConversationId;
 use sled::IVec;
 
-use crate::Store;
-use crate::index::conversation_in;
+use crate::places::conversation_in;
 
 /// A record's place ends with the number of its first event.
 const SEQ_BYTES: usize = size_of::<u64>();
@@ -38,6 +37,12 @@ impl Feed {
 pub(crate) struct Feeds(Vec<Weak<Touched>>);
 
 impl Feeds {
+    pub fn add(&mut self) -> Feed {
+        let touched = Arc::default();
+        self.0.push(Arc::downgrade(&touched));
+        Feed(touched)
+    }
+
     /// Readers must be kept out until the commit has ended, or one
     /// could take the note and still read the old records.
     pub fn note(&mut self, steps: &[Step<'_>]) {
@@ -59,14 +64,5 @@ fn owner(place: &[u8]) -> Option<ConversationId> {
         [b'r', rest @ ..] => conversation_in(&rest[..rest.len().saturating_sub(SEQ_BYTES)]).ok(),
         [b'k', name @ ..] => conversation_in(name).ok(),
         _ => None,
-    }
-}
-
-impl Store {
-    /// Follows the commits from now on.
-    pub fn follow(&self) -> Feed {
-        let touched = Arc::default();
-        self.writer().feeds.0.push(Arc::downgrade(&touched));
-        Feed(touched)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use prusik_conversation::{Channel, Consent, ConversationId, Endpoints, Millis};
 
+use crate::places::conversation_in;
 use crate::transaction::{decode, encode};
 use crate::{Alert, Contact, Error, Store, Transaction, Unfinished};
 
@@ -16,10 +17,6 @@ fn alert_place(alert: &Alert) -> Vec<u8> {
 
 fn duplicates_prefix(period: Millis) -> Vec<u8> {
     [b"d", &(period as u32).to_be_bytes()[..]].concat()
-}
-
-pub(crate) fn conversation_in(bytes: &[u8]) -> Result<ConversationId, Error> {
-    str::from_utf8(bytes).ok().and_then(ConversationId::parse).ok_or_else(|| Error::Damaged("an index".into()))
 }
 
 impl Transaction<'_> {

@@ -6,16 +6,10 @@ use prusik_identity::SealingKey;
 use crate::change::Staged;
 use crate::erase::Deletion;
 use crate::transaction::{decode, encode};
-use crate::{Change, Error, Store, Transaction};
+use crate::{Change, ConversationKey, Error, Store, Transaction};
 
 /// A nonce, a key and a tag.
 pub(crate) const SEALED_KEY_BYTES: usize = 12 + 32 + 16;
-
-#[derive(Clone)]
-pub struct ConversationKey {
-    pub(crate) conversation: ConversationId,
-    pub(crate) key: SealingKey,
-}
 
 /// Where this folder's key file has the key.
 pub(crate) fn place(name: &str) -> Vec<u8> {

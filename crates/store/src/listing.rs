@@ -7,7 +7,7 @@ use itertools::Itertools;
 use prusik_conversation::{Channel, Consent, Conversation, ConversationId, Env, Handoff, Marks, Millis, partition_of};
 use serde::de::IgnoredAny;
 
-use crate::index::conversation_in;
+use crate::places::conversation_in;
 use crate::transaction::decode;
 use crate::{Error, Listed, Store, Transaction};
 

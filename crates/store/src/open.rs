@@ -9,9 +9,11 @@ use prusik_identity::SealingKey;
 use crate::change::Staged;
 use crate::dump::Cursor;
 use crate::files::{self, AppendFile};
+use crate::format::DAMAGE_FILE;
 use crate::pages::Pages;
+use crate::places::MEMBERSHIP;
+use crate::reserve::Reserve;
 use crate::segments::Segments;
-use crate::space::Reserve;
 use crate::survey::Survey;
 use crate::tally::{self, MARK_FILE, Mark, Tally};
 use crate::tree::{Tree, wait_for_unlock};
@@ -20,8 +22,6 @@ use crate::{Error, FORMAT, Store, restore, write_private};
 pub(crate) const FORMAT_FILE: &str = "format";
 pub(crate) const FORMAT_KEY: &[u8] = b"mformat";
 pub(crate) const MASTER_CHECK_KEY: &[u8] = b"mmaster";
-/// Says what was found while serving, which the quick look of a start could miss.
-pub(crate) const DAMAGE_FILE: &str = "damage";
 /// A log that is being rebuilt, and one that is whole and waits to replace `log`.
 pub(crate) const PARTIAL_LOG: &str = "log.partial";
 const NEW_LOG: &str = "log.new";
@@ -243,7 +243,7 @@ impl Store {
 
     /// Takes what sled holds for the truth, and counts it.
     pub(crate) fn count_all(&self) -> Result<(), Error> {
-        let mut tally = Tally { replica: self.db.get(crate::replica::MEMBERSHIP)?.is_some(), ..Tally::default() };
+        let mut tally = Tally { replica: self.db.get(MEMBERSHIP)?.is_some(), ..Tally::default() };
         for entry in self.db.scan_prefix([]) {
             let (place, value) = entry?;
             tally.sums.add(&place, &value);

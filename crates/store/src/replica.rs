@@ -2,11 +2,10 @@
 
 use prusik_conversation::ConversationId;
 
+use crate::places::MEMBERSHIP;
 use crate::transaction::{decode, encode};
 use crate::{Change, Error, Store, Table};
 
-/// Places that start with `m` or `k` describe this folder, and are in no journal or backup.
-pub(crate) const MEMBERSHIP: &[u8] = b"mjournal";
 const CLEARED_AT_ONCE_MAX: usize = 4096;
 
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -1,89 +1,12 @@
-//! Living through a full disk. Some space is held back in a file, and given up when the disk fills, so that the log
-//! can still be opened and people erased. Until it is held again, nothing else is written.
+//! Living through a full disk. While the reserve is given up, only erasures are written.
 
-use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rustix::fs::{FallocateFlags, fallocate, statvfs};
-
+use crate::reserve::{FREE_BYTES_MIN, Reserve, free_bytes, full};
 use crate::segments::Segments;
 use crate::survey::Survey;
 use crate::tally::Tally;
 use crate::{Change, Error, Store};
-
-const FILE: &str = "reserve";
-/// To open, sled fills one segment and writes a snapshot, which grows with the log.
-const RESERVE_BYTES_MIN: u64 = 4 * 1024 * 1024;
-const LOG_BYTES_PER_RESERVED_BYTE: u64 = 64;
-/// A commit leaves this much free, since a write that fails inside sled costs a reopening.
-const FREE_BYTES_MIN: u64 = 1024 * 1024;
-
-pub(crate) struct Reserve {
-    folder: PathBuf,
-    /// The fault for which it was given up.
-    released: Mutex<Option<String>>,
-}
-
-pub(crate) fn free_bytes(folder: &Path) -> io::Result<u64> {
-    // A file system that gives no size has no known limit.
-    Ok(statvfs(folder)
-        .map(|disk| if disk.f_blocks == 0 { u64::MAX } else { disk.f_bavail.saturating_mul(disk.f_frsize) })?)
-}
-
-pub(crate) fn wanted_bytes(folder: &Path) -> u64 {
-    RESERVE_BYTES_MIN + folder.join("log/db").metadata().map_or(0, |store| store.len() / LOG_BYTES_PER_RESERVED_BYTE)
-}
-
-fn full() -> io::Error {
-    io::Error::new(ErrorKind::StorageFull, "the disk is full")
-}
-
-impl Reserve {
-    pub fn new(folder: &Path) -> Self {
-        Self { folder: folder.into(), released: Mutex::default() }
-    }
-
-    /// Before sled is opened.
-    pub fn make_room(folder: &Path) -> io::Result<()> {
-        if free_bytes(folder)? < wanted_bytes(folder) {
-            Self::new(folder).release(&full());
-        }
-        Ok(())
-    }
-
-    fn released(&self) -> MutexGuard<'_, Option<String>> {
-        self.released.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn release(&self, fault: &io::Error) {
-        self.released().get_or_insert_with(|| fault.to_string());
-        // It may be gone already, and a disk that refuses this fails the next write too.
-        let _ = fs::remove_file(self.folder.join(FILE));
-    }
-
-    fn take(&self) -> io::Result<()> {
-        let (path, wanted) = (self.folder.join(FILE), wanted_bytes(&self.folder));
-        let missing = wanted.saturating_sub(path.metadata().map_or(0, |file| file.len()));
-        if free_bytes(&self.folder)? < missing + 2 * FREE_BYTES_MIN {
-            return Err(full());
-        }
-        let file = File::options().write(true).create(true).truncate(false).open(path)?;
-        match fallocate(file, FallocateFlags::empty(), 0, wanted).map_err(io::Error::from) {
-            Err(error) if error.kind() != ErrorKind::Unsupported => return Err(error),
-            _ => *self.released() = None,
-        }
-        Ok(())
-    }
-
-    /// A limit on the size of one file says nothing of the disk.
-    pub fn take_at_start(&self) {
-        if let Some(error) = self.take().err().filter(|error| error.kind() != ErrorKind::FileTooLarge) {
-            self.release(&error);
-        }
-    }
-}
 
 impl Store {
     /// Whether there is room for these changes. There always is for an erasure.
@@ -103,7 +26,7 @@ impl Store {
     /// Why only erasures are taken, if that is so.
     pub fn shortage(&self) -> Option<Error> {
         // Not every fault that passes has a kind of its own.
-        self.reserve.released().as_ref().map(|text| io::Error::new(ErrorKind::ResourceBusy, text.clone()).into())
+        self.reserve.fault().map(|text| io::Error::new(ErrorKind::ResourceBusy, text).into())
     }
 
     /// After an error that [passes](Error::passes). The commit that failed may turn out to be there, or not.

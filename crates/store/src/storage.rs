@@ -6,9 +6,9 @@ use prusik_conversation::{Channel, Consent, ConversationId, Millis, Record, Stan
 use prusik_messages::{Fault, OutboundMessage};
 use prusik_partition::{Contact, Listed, Savepoint, Storage, Unfinished, Write};
 
-use crate::index::conversation_in;
 use crate::listing::contact_prefix;
 use crate::outbound::held_prefix;
+use crate::places::conversation_in;
 use crate::{ConversationKey, Error, Table, Transaction};
 
 const KEYS_CACHED_MAX: usize = 50_000;

@@ -10,9 +10,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sled::IVec;
 
-use crate::change::INLINE;
 use crate::dictionary::DICTIONARY;
-use crate::{Change, ConversationKey, Error, SEALED, Store};
+use crate::format::{INLINE, SEALED};
+use crate::{Change, Error, Store};
 
 const ENCODED_BYTES_USUAL: usize = 1024;
 
@@ -26,6 +26,12 @@ pub trait Edit: Send + 'static {
     }
 
     fn apply(self, transaction: &mut Transaction<'_>) -> Result<Self::Reply, Error>;
+}
+
+#[derive(Clone)]
+pub struct ConversationKey {
+    pub(crate) conversation: ConversationId,
+    pub(crate) key: SealingKey,
 }
 
 /// The partition, and the new value unless it is deleted.
@@ -52,7 +58,7 @@ enum Undo {
 }
 
 impl<'a> Transaction<'a> {
-    pub(crate) fn new(store: &'a Store) -> Self {
+    fn new(store: &'a Store) -> Self {
         let (writes, others, undo, keys, versions) = Default::default();
         Self { store, partition: SHARED_PARTITION, writes, others, undo, keys, versions }
     }
@@ -148,6 +154,11 @@ pub(crate) fn pack(key: &SealingKey, place: &[u8], value: &impl Serialize) -> Re
 }
 
 impl Store {
+    /// One thread writes. Any may read.
+    pub fn begin(&self) -> Transaction<'_> {
+        Transaction::new(self)
+    }
+
     /// `None` if it is damaged.
     pub(crate) fn unpack<T: DeserializeOwned>(
         &self,

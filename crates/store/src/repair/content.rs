@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Repaired;
-use crate::index::conversation_in;
 use crate::keys::SEALED_KEY_BYTES;
+use crate::places::conversation_in;
 use crate::{Contact, Error, Listed, Store, Table, Transaction, Unfinished, decode, encode, keys, media, records};
 
 /// Conversations or entries in one commit.

@@ -13,18 +13,15 @@ use prusik_identity::SealingKey;
 use serde::Serialize;
 
 use crate::change::Staged;
-use crate::open::{
-    Closed, DAMAGE_FILE, FORMAT_FILE, FORMAT_KEY, MASTER_CHECK_KEY, PARTIAL_LOG, read_format, replace_log,
-};
+use crate::format::{DAMAGE_FILE, SET_ASIDE};
+use crate::open::{Closed, FORMAT_FILE, FORMAT_KEY, MASTER_CHECK_KEY, PARTIAL_LOG, read_format, replace_log};
 use crate::pages::Pages;
-use crate::replica::MEMBERSHIP;
+use crate::places::MEMBERSHIP;
 use crate::segments::Segments;
 use crate::survey::Survey;
 use crate::tally::{self, Mark, Tally};
 use crate::{Error, FORMAT, Membership, Store, Table, encode, files, restore, write_private};
 
-/// Where the damaged files go.
-pub(crate) const SET_ASIDE: &str = "damaged";
 const FORGOTTEN_UNTIL: &str = "forgotten-until";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
