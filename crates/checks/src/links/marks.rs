@@ -44,10 +44,10 @@ pub fn link_marks(untrusted_text: &str) -> Vec<String> {
     let mut marks = BTreeSet::new();
     for link in links.written.iter().map(|written| Link::new(written)) {
         let page = Hash::of(&link.host).and(&link.path);
-        marks.insert(Hash::of(&link.host).mark(SendMessage::Host));
+        marks.insert(Hash::of(&link.host).mark(Reach::Host));
         if !link.path.is_empty() {
-            marks.insert(page.mark(if link.parameters.is_empty() { SendMessage::Below } else { SendMessage::Page }));
-            marks.extend(link.parameters.iter().map(|parameter| page.and("?").and(parameter).mark(SendMessage::Page)));
+            marks.insert(page.mark(if link.parameters.is_empty() { Reach::Below } else { Reach::Page }));
+            marks.extend(link.parameters.iter().map(|parameter| page.and("?").and(parameter).mark(Reach::Page)));
         }
     }
     marks.into_iter().collect()
@@ -119,7 +119,7 @@ impl<'a> Provenance<'a> {
         let shortest = psl::domain_str(host).unwrap_or(host).len();
         let above = host.match_indices('.').map(|(dot, _)| &host[dot + 1..]).filter(|above| above.len() >= shortest);
         let mut strange = std::iter::once(host).chain(above).take_while(|host| !self.known_hosts.contains(*host));
-        strange.any(|host| self.carried.contains(&Hash::of(host).mark(SendMessage::Host)))
+        strange.any(|host| self.carried.contains(&Hash::of(host).mark(Reach::Host)))
     }
 }
 
@@ -218,28 +218,25 @@ impl Link {
     fn is_marked(&self, marks: &BTreeSet<String>) -> bool {
         let mut page = Hash::of(&self.host);
         if self.path.is_empty() {
-            return marks.contains(&page.mark(SendMessage::Host));
+            return marks.contains(&page.mark(Reach::Host));
         }
         // `/a` covers `/a/b` and `/a.html`, but `/orders/1` does not cover `/orders/12`.
         for piece in self.path.split_inclusive(|c: char| !c.is_alphanumeric()) {
             let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());
-            if marks.contains(&page.and(word).mark(SendMessage::Below)) {
+            if marks.contains(&page.and(word).mark(Reach::Below)) {
                 return true;
             }
             page = page.and(piece);
         }
-        marks.contains(&page.mark(SendMessage::Below))
-            || (self.parameters.is_empty() && marks.contains(&page.mark(SendMessage::Page)))
-            || self
-                .parameters
-                .iter()
-                .any(|parameter| marks.contains(&page.and("?").and(parameter).mark(SendMessage::Page)))
+        marks.contains(&page.mark(Reach::Below))
+            || (self.parameters.is_empty() && marks.contains(&page.mark(Reach::Page)))
+            || self.parameters.iter().any(|parameter| marks.contains(&page.and("?").and(parameter).mark(Reach::Page)))
     }
 }
 
 /// What a mark covers.
 #[derive(Clone, Copy)]
-enum SendMessage {
+enum Reach {
     /// The host with no path.
     Host,
     /// A path and whatever extends it.
@@ -262,11 +259,11 @@ impl Hash {
         Self(text.bytes().fold(self.0, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)))
     }
 
-    fn mark(self, reach: SendMessage) -> String {
+    fn mark(self, reach: Reach) -> String {
         let letter = match reach {
-            SendMessage::Host => 'h',
-            SendMessage::Below => 'b',
-            SendMessage::Page => 'p',
+            Reach::Host => 'h',
+            Reach::Below => 'b',
+            Reach::Page => 'p',
         };
         format!("{letter}{:016x}", self.0)
     }
