@@ -41,6 +41,9 @@ async fn a_store_is_read_with_a_missing_or_broken_folder_and_a_taken_port() {
         assert_has(&folder.run(&["contacts", "export", &format!("+{WHATSAPP_ID}")]).await.ok(), "Olá");
         assert!(folder.json(&["backup", "shop.backup"]).await["bytes"].as_u64() > Some(0));
         // No country is made up.
+        assert_has(&folder.run(&["conversations", "--contact", "07700900456"]).await.refused(), "country");
+        assert_eq!(folder.run(&["conversations"]).await.err.contains("does not load"), manifest.is_some());
+        assert_has(&folder.run(&["explain", "+447700900456"]).await.ok(), "has no conversation");
         assert_has(&folder.run(&["contacts", "export", NATIONAL]).await.refused(), "country");
     }
     assert!(!system.folder.path(".prusik/admin.token").exists());

@@ -44,8 +44,10 @@ impl Needle {
         fold(text) == self.0
     }
 
+    /// Whether `text` holds all of its words, in any order.
     pub fn is_in(&self, text: &str) -> bool {
-        fold(text).contains(&self.0)
+        let text = fold(text);
+        self.0.split_whitespace().all(|word| text.contains(word))
     }
 
     /// The passage around the first place where `text` holds it.
@@ -75,11 +77,49 @@ pub fn fold(text: &str) -> String {
 
 fn fold_one(character: char) -> impl Iterator<Item = char> {
     let plain = character.nfkd().filter(|part| !is_combining_mark(*part)).flat_map(char::to_lowercase);
-    // Phones type curly apostrophes, and a quoted complaint seldom keeps its line breaks.
-    plain.map(|part| match part {
-        '’' => '\'',
-        'ς' => 'σ',
-        _ if part.is_whitespace() => ' ',
-        _ => part,
+    plain.flat_map(|part| {
+        let typed = typed_as(part);
+        typed.unwrap_or_default().chars().chain(typed.is_none().then_some(part))
     })
+}
+
+/// For what Unicode does not take apart, how people type it on a keyboard that lacks it.
+fn typed_as(character: char) -> Option<&'static str> {
+    Some(match character {
+        'ø' => "o",
+        'ł' => "l",
+        'đ' | 'ð' => "d",
+        'ħ' => "h",
+        'ŧ' => "t",
+        'ı' => "i",
+        'ß' => "ss",
+        'æ' => "ae",
+        'œ' => "oe",
+        'þ' => "th",
+        'ς' => "σ",
+        // Phones type curly apostrophes, and a quoted complaint seldom keeps its line breaks.
+        '’' => "'",
+        _ if character.is_whitespace() => " ",
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn letters_with_a_stroke_and_ligatures_are_found_as_they_are_typed() {
+        assert_eq!(
+            fold("Søren Łukasz Weiß İpek Işık Đorđe Æsa cœur ẞ"),
+            "soren lukasz weiss ipek isik dorde aesa coeur ss"
+        );
+        assert_eq!(Needle::new("strasse").unwrap().excerpt("Große Straße").as_deref(), Some("Große Straße"));
+    }
+
+    #[test]
+    fn words_are_found_in_any_order_and_only_all_together() {
+        let found = |words| Needle::new(words).unwrap().is_in("My molar is\nbroken");
+        assert_eq!(["broken molar", "molar is broken", "broken crown"].map(found), [true, true, false]);
+    }
 }

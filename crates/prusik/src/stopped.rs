@@ -34,6 +34,9 @@ impl Stopped {
         let orchestrator =
             prusik_orchestrator::open_stopped(store, folder.clone(), secrets, endpoints.clone(), serving).await?;
         let workspace = live(&bus, folder.map(|(_, workspace)| workspace)).await;
+        if place.folder.is_some() && place.workspace().is_err() && !place.json {
+            eprintln!("warning: the workspace does not load, so times are in this machine's zone. Run `prusik check`");
+        }
         let workspace = workspace.map(|workspace| watch::channel(Arc::new(workspace)).1);
         let token = SecretString::from(uuid::Uuid::new_v4().to_string());
         let options =

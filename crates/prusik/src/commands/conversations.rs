@@ -43,7 +43,7 @@ pub struct Args {
     env: String,
     /// At most this many [default: 50, or all with --json]
     #[arg(long)]
-    limit: Option<usize>,
+    limit: Option<std::num::NonZeroUsize>,
 }
 
 /// Hands each page to `take`, up to `limit` in all, and says whether more are left.
@@ -91,7 +91,7 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
         ("text", args.text),
     ];
     let (limit, zone, mut all) =
-        (args.limit.unwrap_or(if place.json { usize::MAX } else { 50 }), place.zone(), Vec::new());
+        (args.limit.map_or(if place.json { usize::MAX } else { 50 }, usize::from), place.zone(), Vec::new());
     let take = |page: Page| {
         page.damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
         for snapshot in page.conversations {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use prusik_conversation::ConversationId;
-use prusik_messages::Rebuilding;
+use prusik_messages::{Page, Rebuilding};
 use prusik_projections::ToolsReport;
 use prusik_replay::Finding;
 use serde::Deserialize;
@@ -63,11 +63,23 @@ pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) ->
         bail!(Usage("say what to explain: a time, a phone number, an id, a URL or some text".into()));
     }
     let whole = query[2..].iter().all(|(_, value)| value.is_none());
-    let findings: Vec<Finding> = reading(place, async |client| client.get("/explain", &query).await).await?;
+    let asking = async |client: &Client| {
+        let (findings, mut is_known): (Vec<Finding>, _) = (client.get("/explain", &query).await?, query[1].1.is_none());
+        for env in ["live", "preview"].into_iter().filter(|_| findings.is_empty()) {
+            let theirs = [query[1].clone(), ("env", Some(env.into())), ("limit", Some("1".into()))];
+            is_known = is_known || !client.get::<Page>("/conversations", &theirs).await?.conversations.is_empty();
+        }
+        Ok((findings, is_known))
+    };
+    let (findings, is_known) = reading(place, asking).await?;
     let mut text = findings.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
-    if findings.is_empty() && whole {
+    if findings.is_empty() && !is_known {
+        text = "That contact has no conversation: nothing of theirs arrived, or it was erased. Check the number, and look in \
+            `prusik skipped`."
+            .into();
+    } else if findings.is_empty() && whole {
         text = "No safeguard acted there, and no message went unanswered. `prusik conversations --contact` lists a contact's \
-            conversations, if they have any, and `prusik chat show ID` shows what was said."
+            conversations, and `prusik chat show ID` shows what was said."
             .into();
     } else if findings.is_empty() {
         text =

@@ -170,8 +170,9 @@ fn is_north_american(digits: &str) -> bool {
     matches!(digits.as_bytes(), [b'1', b'2'..=b'9', b'0'..=b'8', ..])
 }
 
+/// Whether it could be a channel's id. One with a leading zero is a number as it is dialled within a country.
 fn is_bare(typed: &str) -> bool {
-    typed.bytes().all(|byte| byte.is_ascii_digit())
+    !typed.starts_with('0') && typed.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn groups(text: &str) -> Vec<String> {
@@ -264,6 +265,7 @@ mod tests {
         let found = |typed| names(typed, Some(Country::BR));
         assert_eq!(found("(31) 8888-0000"), Ok(vec!["5531988880000".into()]));
         assert_eq!(found("19987654321"), Ok(vec!["5519987654321".into()]));
+        assert_eq!(names("07700900456", None), Err(Unread::NoCountry));
         assert!(found("51985550106").is_err());
         for id in ["9100000000123", "17841400000000001", "p519d2b785dd1577f", "BR.1234567890", "12345", "+", "1+234567"]
         {
