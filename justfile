@@ -1,4 +1,4 @@
-export PATH := env("PATH") + ":/usr/sbin:" + justfile_directory() + "/.tools/bin"
+export PATH := justfile_directory() + "/.tools/bin:" + env("PATH") + ":/usr/sbin"
 
 # List the recipes
 default:

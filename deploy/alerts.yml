@@ -20,6 +20,18 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Messages wait in NATS. Check the orchestrators' load and commit times."
+      - alert: PrusikNatsFilling
+        # 50 is NATS_STORE_MAX. Change both together.
+        expr: max(prusik_nats_stored_bytes) > 0.8 * 50 * 2^30
+        for: 5m
+        labels: {severity: warn}
+        annotations:
+          summary: "JetStream is 80% full. Raise NATS_STORE_MAX, and restart the NATS nodes one at a time."
+      - alert: PrusikNatsFull
+        expr: sum(increase(prusik_nats_full_total[5m])) > 0
+        labels: {severity: page}
+        annotations:
+          summary: "NATS refuses messages, so webhooks get 503. Raise NATS_STORE_MAX, or see why inputs are queued."
       - alert: PrusikBacklog
         expr: prusik_backlog > 10000
         for: 2m

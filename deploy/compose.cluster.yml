@@ -3,7 +3,7 @@
 name: prusik-cluster
 
 x-nats: &nats
-  image: nats:2.12-alpine
+  image: nats:2.15-alpine
   command: [-c, /etc/nats/server.conf]
   restart: unless-stopped
   healthcheck:
@@ -16,10 +16,12 @@ x-nats-settings: &nats-settings
   NATS_CLUSTER_LISTEN: 0.0.0.0:6222
   NATS_MONITOR: 127.0.0.1:8222
   NATS_STORE: /data
+  NATS_STORE_MAX: ${NATS_STORE_MAX:-50GB}
   NATS_ROUTE_1: nats://route:${NATS_ROUTE_PASSWORD}@nats-1:6222
   NATS_ROUTE_2: nats://route:${NATS_ROUTE_PASSWORD}@nats-2:6222
   NATS_ROUTE_3: nats://route:${NATS_ROUTE_PASSWORD}@nats-3:6222
   NATS_ROUTE_PASSWORD: ${NATS_ROUTE_PASSWORD:?make the passwords as docs/deploy.md shows}
+  NATS_ADMIN_PASSWORD: ${NATS_ADMIN_PASSWORD:?make the passwords as docs/deploy.md shows}
   NATS_WHATSAPP_PASSWORD: ${NATS_WHATSAPP_PASSWORD:?make the passwords as docs/deploy.md shows}
   NATS_INSTAGRAM_PASSWORD: ${NATS_INSTAGRAM_PASSWORD:?make the passwords as docs/deploy.md shows}
   NATS_WEB_PASSWORD: ${NATS_WEB_PASSWORD:?make the passwords as docs/deploy.md shows}
@@ -67,7 +69,6 @@ services:
     env_file: [{path: orchestrator.env, required: false}]
     environment:
       PRUSIK_NATS: nats://orchestrator:${NATS_ORCHESTRATOR_PASSWORD}@nats-1,nats://nats-2,nats://nats-3
-      PRUSIK_NATS_REPLICAS: 3
       PRUSIK_MASTER_KEY: ${PRUSIK_MASTER_KEY:?make one with openssl rand -base64 32}
     volumes: [*workspace, "orchestrator-1:/data"]
   orchestrator-2:

@@ -29,6 +29,7 @@ mod needs;
 mod overload;
 mod phones;
 mod project;
+mod queue;
 mod races;
 mod records;
 mod recovery;

@@ -71,6 +71,30 @@ async fn the_guides_snippet_verifies_a_tool_call() {
 }
 
 #[tokio::test]
+async fn calls_from_before_and_after_a_rotation_both_verify() {
+    let snippet = BACKEND_GUIDE.split_once("```python\n").and_then(|(_, rest)| rest.split_once("```")).unwrap().0;
+    let system = Setup::shop(Layout::SixProcesses).start().await;
+    let visitor = system.visitor(Via::Whatsapp).await;
+    visitor.ask(shop::FIND).await;
+    let running = system.json(&["keys", "rotate", "signing"]).await;
+    visitor.ask(shop::FIND).await;
+    system.restart("orchestrator").await;
+    visitor.ask(shop::FIND).await;
+
+    let (calls, mut ids) = (system.backend.calls(), Vec::new());
+    for call in &calls {
+        let signature = call.header("prusik-signature").unwrap();
+        let given = json!({
+            "method": call.method, "url": call.url, "body": body(call), "signature": signature,
+            "jwks_url": format!("{}/.well-known/jwks.json", system.url("web")), "audience": "tern-tea",
+        });
+        python(&format!("{snippet}{VERIFY_CALL}"), &given).await.ok();
+        ids.push(json!(jsonwebtoken::decode_header(signature).unwrap().kid));
+    }
+    assert_eq!(ids.iter().map(|id| *id == running["kid"]).collect::<Vec<_>>(), [false, true, true]);
+}
+
+#[tokio::test]
 async fn standardwebhooks_verifies_an_event() {
     let receiver = BackendStandIn::start(|_| Respond::raw(204, "")).await;
     let system = events::with_receiver(Setup::shop(Layout::OneProcess), &receiver).start().await;

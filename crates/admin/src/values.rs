@@ -1,11 +1,11 @@
-//! The tools' secrets, and the console's own values, such as staff accounts.
+//! The tools' secrets and signing key, and the console's own values, such as staff accounts.
 
 use std::sync::Arc;
 
 use prusik_committer::Committer;
 use prusik_conversation::Env;
-use prusik_deployment::StoreSecret;
-use prusik_messages::{CompareAndSwap, Fault, ListSecrets, ReadValues, SecretName, SetSecret};
+use prusik_deployment::{ReplaceSigningKey, StoreSecret};
+use prusik_messages::{CompareAndSwap, Fault, ListSecrets, ReadValues, RotateSigningKey, Rotated, SecretName, SetSecret};
 use prusik_store::{Edit, Error, Table, Transaction};
 use serde_json::Value;
 
@@ -20,6 +20,11 @@ pub(crate) async fn secrets(admin: Arc<Admin>, _: ListSecrets) -> Result<Vec<Sec
 pub(crate) async fn set_secret(admin: Arc<Admin>, change: SetSecret) -> Result<bool, Fault> {
     let existed = admin.committer.edit(StoreSecret(change)).await?;
     admin.read(move |admin| Ok(admin.secrets().reload().map(|()| existed)?)).await
+}
+
+pub(crate) async fn rotate_signing_key(admin: Arc<Admin>, _: RotateSigningKey) -> Result<Rotated, Fault> {
+    let rotated = admin.committer.edit(ReplaceSigningKey::new(prusik_bus::now())?).await?;
+    admin.read(move |admin| admin.deployment.signing_keys.reload().map(|()| rotated)).await
 }
 
 pub(crate) async fn read(

@@ -22,7 +22,7 @@ use prusik_telemetry::{Kind, Span};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use crate::nats::{Appended, Held, Journal, JournalEntry, NatsOptions};
+pub use crate::nats::{Appended, Held, Journal, JournalEntry, NatsOptions, patiently};
 
 /// How long a webhook waits for its inputs to be durable. Meta gives up after five seconds.
 const PUBLISH_TIMEOUT: Duration = Duration::from_secs(4);
@@ -37,6 +37,8 @@ pub enum Error {
     /// The handler's own fault.
     #[error(transparent)]
     Failed(#[from] Fault),
+    #[error("NATS has no room: {0}. Raise its max_file_store, or see why the orchestrators take no inputs")]
+    Full(String),
     #[error("{0}")]
     Transport(String),
 }
@@ -48,6 +50,7 @@ impl Error {
             Self::NoService(_) => "no_service",
             Self::TimedOut(_) => "timed_out",
             Self::Failed(fault) => fault.code(),
+            Self::Full(_) => Fault::Overloaded.code(),
             Self::Transport(_) => "transport",
         }
     }
@@ -100,13 +103,12 @@ impl Bus {
     }
 
     /// Returns once every input is durable. After an error some may be, so the sender should send them all again.
+    /// Receipts are taken even where the rest is refused for lack of room.
     pub async fn publish(&self, envelopes: Vec<Envelope>) -> Result<(), Error> {
         let publishing = async {
             match &self.transport {
                 Transport::Local(local) => local.publish(self.role, envelopes).await,
-                Transport::Nats(nats) => {
-                    Box::pin(nats.publish(envelopes.iter().map(|e| (self.role, e.partition(), e)))).await
-                }
+                Transport::Nats(nats) => Box::pin(nats.queue(self.role, &envelopes)).await,
             }
         };
         tokio::time::timeout(PUBLISH_TIMEOUT, publishing).await.unwrap_or(Err(Error::TimedOut(Role::Orchestrator)))
@@ -138,7 +140,17 @@ impl Bus {
         }
     }
 
-    /// Hands every published input to `commit`, in its partition's order and at least once.
+    /// Over NATS, has inputs sealed so that only the holders of this secret can read them. Call it before
+    /// [`Self::consume`]. Nothing can be published until some orchestrator has.
+    pub async fn open_inputs_with(&self, secret: [u8; 32]) -> Result<(), Error> {
+        match &self.transport {
+            Transport::Local(_) => Ok(()),
+            Transport::Nats(nats) => nats.open_inputs_with(secret).await,
+        }
+    }
+
+    /// Hands every published input to `commit`, at least once. Each partition's are in order, except that
+    /// receipts pass a backlog.
     pub async fn consume<F>(
         &self,
         commit: impl Fn(Vec<(Role, Envelope)>) -> F + Send + Sync + 'static,

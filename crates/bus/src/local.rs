@@ -9,7 +9,7 @@ use prusik_conversation::Envelope;
 use tokio::sync::broadcast;
 
 use crate::{Consumer, Error, Handler, Role};
-use prusik_messages::{Request, Update};
+use prusik_messages::{Fault, Request, Update};
 
 const UPDATES_QUEUED_MAX: usize = 4096;
 
@@ -33,7 +33,14 @@ impl Local {
     pub async fn publish(&self, from: Role, envelopes: Vec<Envelope>) -> Result<(), Error> {
         let consumer = self.consumer.read().unwrap_or_else(PoisonError::into_inner).clone();
         let consumer = consumer.ok_or(Error::NoService(Role::Orchestrator))?;
-        consumer(envelopes.into_iter().map(|envelope| (from, envelope)).collect()).await.map_err(Error::Failed)
+        let is_mixed = !envelopes.iter().all(Envelope::is_receipt);
+        let receipts = envelopes.iter().filter(|envelope| is_mixed && envelope.is_receipt());
+        let receipts = Vec::from_iter(receipts.map(|receipt| (from, receipt.clone())));
+        let taken = consumer(envelopes.into_iter().map(|envelope| (from, envelope)).collect()).await;
+        if taken == Err(Fault::Overloaded) && !receipts.is_empty() {
+            consumer(receipts).await?;
+        }
+        Ok(taken?)
     }
 
     pub fn consume(&self, consumer: Consumer) {

@@ -18,6 +18,7 @@ pub async fn join_cluster(committer: &Committer, bus: &Bus) -> Result<(), Fault>
     vital::spawn("following the journal", async move {
         followed.follow(|entries| follower.alone(|writer| writer.apply_entries(entries))).await;
     });
+    vital::spawn("measuring the streams", replica.journal().clone().measure());
     vital::spawn("watching the journal", watch_lag(replica.clone()));
     let presence = move || {
         let (status, owned) = (shared.status.borrow(), *shared.owned.borrow());

@@ -30,6 +30,11 @@ impl Envelope {
     pub fn partition(&self) -> u8 {
         self.aliases.first().map_or(0, |alias| crate::partition_of(alias))
     }
+
+    /// A status or an echo, which may settle a send whose outcome is open. It starts no work.
+    pub fn is_receipt(&self) -> bool {
+        matches!(self.input, Input::Status(_) | Input::Echo(_))
+    }
 }
 
 impl Endpoint {

@@ -17,13 +17,14 @@ use prusik_messages::Fault;
 use prusik_store::Store;
 use secrecy::SecretString;
 pub use secrets::{Secrets, StoreSecret};
-pub use signing::signer;
+pub use signing::{ReplaceSigningKey, SigningKeys, make_first_signing_key};
 pub use version::Version;
 pub use versions::{Folder, Versions};
 
 pub struct Deployment {
     pub versions: Versions,
     pub secrets: Secrets,
+    pub signing_keys: SigningKeys,
 }
 
 impl Deployment {
@@ -36,12 +37,14 @@ impl Deployment {
         Ok(Self {
             versions: Versions::load(store.clone(), folder)?,
             secrets: Secrets::load(store.clone(), environment)?,
+            signing_keys: SigningKeys::load(store.clone())?,
         })
     }
 
     /// After another orchestrator may have changed them.
     pub fn reload(&self) -> Result<(), Fault> {
         self.versions.reload()?;
+        self.signing_keys.reload()?;
         Ok(self.secrets.reload()?)
     }
 }

@@ -41,7 +41,7 @@ struct Demo {
 impl Demo {
     async fn start() -> Self {
         let signer = new_signer();
-        let engine = serve(Router::new().route("/.well-known/jwks.json", get(Json(signer.jwks())))).await;
+        let engine = serve(Router::new().route("/.well-known/jwks.json", get(Json(serde_json::json!({"keys": [signer.jwk()]}))))).await;
         Self { caller: Caller::new(signer.clone()).unwrap(), signer, url: serve(backend(&engine)).await }
     }
 

@@ -21,6 +21,12 @@ impl SealingKey {
         Self(bytes)
     }
 
+    /// A key for one purpose, which gives away neither `secret` nor its keys for other purposes.
+    pub fn derive(secret: &[u8], purpose: &str) -> Self {
+        let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), format!("prusik {purpose}").as_bytes());
+        Self(std::array::from_fn(|index| tag.as_ref()[index]))
+    }
+
     pub fn from_base64(text: &str) -> Result<Self, String> {
         let bytes = BASE64_STANDARD.decode(text.trim()).ok().and_then(|bytes| bytes.try_into().ok());
         bytes.map(Self).ok_or("the key is not 32 bytes in base64; make one with `openssl rand -base64 32`".into())
@@ -64,8 +70,7 @@ impl SealingKey {
 
     /// A keyed hash for indexes: without the key, a phone number cannot be found by trying them all.
     pub fn fingerprint(&self, data: &[u8]) -> [u8; 16] {
-        let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.0), b"prusik fingerprint");
-        let hash = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()), data);
+        let hash = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &Self::derive(&self.0, "fingerprint").0), data);
         std::array::from_fn(|index| hash.as_ref()[index])
     }
 

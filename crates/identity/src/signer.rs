@@ -54,9 +54,13 @@ impl Signer {
         Ok(Self { key, jwk, encoded_header, random })
     }
 
-    /// The body of `/.well-known/jwks.json`.
-    pub fn jwks(&self) -> Value {
-        json!({"keys": [self.jwk]})
+    /// The public key.
+    pub fn jwk(&self) -> &Value {
+        &self.jwk
+    }
+
+    pub fn id(&self) -> &str {
+        self.jwk["kid"].as_str().unwrap_or_default()
     }
 
     pub fn sign(&self, call: &SignedCall<'_>, now_s: i64) -> Result<String, String> {

@@ -179,10 +179,10 @@ fn an_unusable_key_is_refused_at_the_start() {
 #[tokio::test]
 async fn a_new_key_is_fetched_at_a_bounded_rate() {
     let (old, new) = (new_signer(), new_signer());
-    let server = KeyServer::start(old.jwks()).await;
+    let server = KeyServer::start(json!({"keys": [old.jwk()]})).await;
     let verifier = server.verifier(None);
     assert!(verifier.verify(&es256_token(&old, NOW_S), NOW_S).await.is_ok());
-    *server.body.lock().unwrap() = new.jwks().to_string();
+    *server.body.lock().unwrap() = json!({"keys": [new.jwk()]}).to_string();
     for second in 0..10 {
         assert!(verifier.verify(&es256_token(&new, NOW_S), NOW_S + second).await.unwrap_err().contains("`kid`"));
     }
@@ -194,7 +194,7 @@ async fn a_new_key_is_fetched_at_a_bounded_rate() {
 #[tokio::test]
 async fn cached_keys_outlast_a_broken_key_server_for_an_hour() {
     let signer = new_signer();
-    let server = KeyServer::start(signer.jwks()).await;
+    let server = KeyServer::start(json!({"keys": [signer.jwk()]})).await;
     let verifier = server.verifier(None);
     let verify_at = async |now_s| verifier.verify(&es256_token(&signer, now_s), now_s).await;
     assert!(verify_at(NOW_S).await.is_ok());
@@ -208,7 +208,7 @@ async fn a_set_serves_the_keys_that_fit_the_manifest() {
     let key = rsa::RsaPublicKey::from_public_key_pem(&PAIR.public_pem).unwrap();
     let rsa = json!({"kty": "RSA", "n": BASE64_URL.encode(key.n().to_bytes_be()), "e": "AQAB"});
     let signer = new_signer();
-    let server = KeyServer::start(json!({"keys": [{"kty": "oct", "k": "AA"}, 7, rsa, signer.jwks()["keys"][0]]})).await;
+    let server = KeyServer::start(json!({"keys": [{"kty": "oct", "k": "AA"}, 7, rsa, signer.jwk()]})).await;
     let rs256 = token(&json!({"sub": "ana", "aud": "shop", "exp": NOW_S}));
     let es256 = es256_token(&signer, NOW_S);
     assert!(server.verifier(None).verify(&rs256, NOW_S).await.is_ok());

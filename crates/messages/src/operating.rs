@@ -19,6 +19,18 @@ pub struct SetSecret {
 request!(SetSecret => bool, "set-secret", [Console] -> |_| Role::Orchestrator);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RotateSigningKey;
+request!(RotateSigningKey => Rotated, "rotate-signing-key", [Console] -> |_| Role::Orchestrator);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Rotated {
+    /// The new key's id, as in each signature's header.
+    pub kid: String,
+    /// When the key that it replaced leaves `/.well-known/jwks.json`.
+    pub old_published_until: Option<Millis>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListSecrets;
 request!(ListSecrets => Vec<SecretName>, "secrets", [Console] -> |_| Role::Orchestrator; repeatable: true);
 

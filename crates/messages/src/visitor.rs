@@ -156,6 +156,7 @@ pub struct PublicKeys;
 impl crate::Request for PublicKeys {
     type Reply = serde_json::Value;
     const NAME: &'static str = "public-keys";
+    const REPEATABLE: bool = true;
     const FROM: &'static [Role] = &Role::FIXED;
 
     fn to(&self) -> Role {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, replay,
+    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys, replay,
     secrets, send, serve, staff, versions, writes,
 };
 
@@ -142,6 +142,9 @@ pub enum Command {
     /// Set, list or remove the secrets that tools read as $env.NAME
     #[command(subcommand, after_help = "Example:\n  prusik secrets set SHOP_KEY")]
     Secrets(secrets::Command),
+    /// Rotate the key that signs tool calls
+    #[command(subcommand, after_help = "Example:\n  prusik keys rotate signing")]
+    Keys(keys::Command),
     /// Make a key pair for visitor tokens
     #[command(after_help = "Example:\n  prusik auth --new-key")]
     Auth(auth::Args),

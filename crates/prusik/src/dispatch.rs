@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::Command;
 use crate::commands::{
-    accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init,
+    accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys,
     read_image, read_pdf, repair, replay, secrets, send, serve, staff, versions, writes,
 };
 use crate::place::Place;
@@ -59,6 +59,7 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Rollback => versions::rollback(&place).await,
         Command::Flags(args) => flags::run(args, &place).await,
         Command::Secrets(command) => secrets::run(command, &place).await,
+        Command::Keys(command) => keys::run(command, &place).await,
         Command::Contacts(command) => contacts::run(command, &place).await,
         Command::Backup(args) => backup::backup(args, &place).await,
         Command::Restore(args) => backup::restore(args, &place),

@@ -11,7 +11,7 @@ const FLAGS: &[(&str, &str)] = &[
     ("NATS", "Use NATS JetStream at this URL as the bus"),
     ("NATS_CREDENTIALS", "A NATS credentials file"),
     ("NATS_CA", "The certificate authority of NATS, which turns TLS on"),
-    ("NATS_REPLICAS", "Copies of each stream that is created [default: 1]"),
+    ("NATS_REPLICAS", "Copies of each stream [default: 3 in a NATS cluster, otherwise 1]"),
     ("MODEL_API", "openai or anthropic"),
     ("MODEL_URL", "The model server, ending in /v1"),
     ("MODEL", "The model's name"),

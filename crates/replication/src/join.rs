@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::StreamExt;
-use prusik_bus::Journal;
+use prusik_bus::{Journal, patiently};
 use prusik_conversation::SHARED_PARTITION;
 use prusik_messages::Fault;
 use prusik_store::{Change, Error, FORMAT, Membership, Store};
@@ -13,6 +13,7 @@ use crate::entries::{BATCH_MAX, Entry, append, append_changes, apply, open_entry
 use crate::replica::Replica;
 
 const SEED_ENTRY_BYTES_MAX: usize = 512 * 1024;
+const FOLLOW_FAILURES_MAX: u32 = 5;
 const SHARED: usize = SHARED_PARTITION as usize;
 
 pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Replica, Fault> {
@@ -55,7 +56,8 @@ pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Replica, Fault
             }
         };
     };
-    let last = journal.last_seq().await?;
+    journal.apply_replicas().await?;
+    let last = patiently(|| journal.last_seq()).await?;
     if membership.applied.iter().any(|applied| *applied > last) {
         return Err(Fault::failed(
             "this data folder is ahead of the journal, so NATS has lost messages. Stop every orchestrator, delete \
@@ -74,11 +76,25 @@ async fn catch_up(journal: &Journal, store: &Store, membership: &mut Membership,
     if last > membership.read + BATCH_MAX as u64 {
         tracing::info!(entries = last - membership.read, "catching up with the journal");
     }
-    let mut batches = journal.follow(membership.read).await?.ready_chunks(BATCH_MAX);
+    let mut failures = 0;
     while behind(membership) {
-        let batch =
-            batches.next().await.ok_or_else(|| Fault::failed("the journal ended. Check NATS, and start again"))?;
-        apply(journal, store, membership, batch.into_iter().collect::<Result<_, _>>()?)?;
+        let read = membership.read;
+        let mut batches = patiently(|| journal.follow(read)).await?.ready_chunks(BATCH_MAX);
+        while behind(membership) {
+            let ended = || Fault::failed("the journal ended. Check NATS, and start again");
+            match batches.next().await.ok_or_else(ended)?.into_iter().collect() {
+                Ok(entries) => {
+                    apply(journal, store, membership, entries)?;
+                    failures = 0;
+                }
+                Err(error) if failures == FOLLOW_FAILURES_MAX => return Err(error.into()),
+                // A stream that is new, or whose replicas have changed, may get another leader meanwhile.
+                Err(_) => {
+                    failures += 1;
+                    break;
+                }
+            }
+        }
     }
     Ok(())
 }

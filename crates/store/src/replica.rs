@@ -61,6 +61,11 @@ impl Store {
         Ok(())
     }
 
+    /// The secret that opens queued inputs. Every orchestrator derives the same one.
+    pub fn inputs_secret(&self) -> [u8; 32] {
+        *prusik_identity::SealingKey::derive(self.master.expose(), "inputs").expose()
+    }
+
     /// Something that only this store's master key opens.
     pub fn seal(&self, purpose: &str, plain: &[u8]) -> Vec<u8> {
         self.master.seal(purpose.as_bytes(), plain)

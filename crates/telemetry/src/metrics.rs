@@ -36,6 +36,7 @@ pub struct Metrics {
     pub tool_errors: Counts,
     pub sends: Counts,
     pub alerts: Counts,
+    pub nats_full: Counts,
     pub turn_seconds: Histogram,
     pub model_seconds: Histogram,
     pub tool_seconds: Histogram,
@@ -43,6 +44,7 @@ pub struct Metrics {
     pub backlog: Gauge,
     pub busy: Gauge,
     pub partitions: Gauge,
+    pub nats_bytes: Gauge,
     queued: Family<[(&'static str, u8); 1], Gauge>,
     registry: Registry,
 }
@@ -87,6 +89,8 @@ impl Metrics {
             "person.needed",
         ];
         let alerts = counts("alerts", "Events of the kinds that webhooks report", "type", &alerts);
+        let nats_full =
+ counts("nats_full", "Messages that NATS refused for lack of room", "stream", &["inputs", "journal"]);
         let mut seconds = |name: &str, help: &str, least: f64| {
             let histogram = Histogram::new(exponential_buckets(least, 2.0, 14));
             registry.register(name, help, histogram.clone());
@@ -114,6 +118,7 @@ impl Metrics {
             tool_errors,
             sends,
             alerts,
+            nats_full,
             turn_seconds,
             model_seconds,
             tool_seconds,
@@ -121,6 +126,7 @@ impl Metrics {
             backlog: gauge("backlog", "Inputs that wait to be committed"),
             busy: gauge("busy_conversations", "Conversations that wait for the model, a tool or a send"),
             partitions: gauge("partitions_owned", "Partitions that this orchestrator decides for"),
+            nats_bytes: gauge("nats_stored_bytes", "What one copy of this workspace's streams holds"),
             queued,
             registry,
         }

@@ -22,14 +22,15 @@ const READ_RETRY_WAITS: [Duration; 2] = [Duration::from_millis(100), Duration::f
 
 #[derive(Clone)]
 pub struct Caller {
-    signer: Arc<Signer>,
+    signer: Arc<dyn Fn() -> Option<Arc<Signer>> + Send + Sync>,
     reads: Client,
     /// Keeps no connections: one that the backend closes while idle would make a write's outcome unknown.
     writes: Client,
 }
 
 impl Caller {
-    pub fn new(signer: Arc<Signer>) -> Result<Self, String> {
+    /// `signer` is asked for each call, since the key can be rotated.
+    pub fn new(signer: impl Fn() -> Option<Arc<Signer>> + Send + Sync + 'static) -> Result<Self, String> {
         let build = |client: ClientBuilder| {
             client
                 .connect_timeout(CONNECT_TIMEOUT)
@@ -37,7 +38,7 @@ impl Caller {
                 .map_err(|error| format!("no HTTP client ({}); install CA certificates", root_cause(error)))
         };
         Ok(Self {
-            signer,
+            signer: Arc::new(signer),
             reads: build(prusik_http::client())?,
             writes: build(prusik_http::client().pool_max_idle_per_host(0))?,
         })
@@ -78,7 +79,8 @@ impl Caller {
             call_id: call.call_id,
             subject: call.subject,
         };
-        let signature = self.signer.sign(&signed, call.now_s).map_err(Refusal::NotConfigured)?;
+        let no_key = || Refusal::NotConfigured("there is no signing key; run `prusik keys rotate signing`".into());
+        let signature = (self.signer)().ok_or_else(no_key)?.sign(&signed, call.now_s).map_err(Refusal::NotConfigured)?;
         set_header(&mut request.headers, "Prusik-Signature", &signature)?;
         set_header(&mut request.headers, "Idempotency-Key", call.call_id)?;
         Ok((request, signature))

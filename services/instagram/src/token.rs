@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use prusik_conversation::Millis;
+use prusik_identity::SealingKey;
 use prusik_meta_adapter::{Graph, Settings, fingerprint, json, now};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
@@ -23,24 +24,38 @@ pub(crate) struct TokenFile {
     folder: PathBuf,
     /// Of the configured token, so that a new setting wins over what descends from the old one.
     origin: String,
+    /// From the configured token too, since an adapter has no master key.
+    key: SealingKey,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Saved {
     origin: String,
-    token: String,
+    #[serde(flatten)]
+    token: Token,
     refreshed_at: Millis,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Token {
+    /// In hex.
+    #[serde(rename = "sealed")]
+    Sealed(String),
+    /// As format 1 has it.
+    #[serde(rename = "token")]
+    Plain(String),
 }
 
 impl TokenFile {
     pub fn new(folder: &Path, configured: &SecretString) -> Self {
-        Self { folder: folder.into(), origin: fingerprint(configured.expose_secret().as_bytes()) }
+        let configured = configured.expose_secret().as_bytes();
+        Self { folder: folder.into(), origin: fingerprint(configured), key: SealingKey::derive(configured, "saved token") }
     }
 
     pub fn read(&self) -> Option<(SecretString, Millis)> {
         let path = self.folder.join(FILE_NAME);
-        match std::fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<Saved>(&bytes)?)) {
-            Ok(saved) => (saved.origin == self.origin).then(|| (saved.token.into(), saved.refreshed_at)),
+        match std::fs::read(&path).and_then(|bytes| self.open(serde_json::from_slice(&bytes)?)) {
+            Ok(saved) => saved,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
             Err(error) => {
                 let (path, cause) = (path.display(), error.kind());
@@ -50,8 +65,21 @@ impl TokenFile {
         }
     }
 
+    fn open(&self, Saved { origin, token, refreshed_at }: Saved) -> std::io::Result<Option<(SecretString, Millis)>> {
+        let token = match token {
+            _ if origin != self.origin => return Ok(None),
+            Token::Sealed(sealed) => {
+                let opened = hex::decode(sealed).ok().and_then(|sealed| self.key.open(b"", &sealed));
+                opened.and_then(|bytes| String::from_utf8(bytes).ok()).ok_or(std::io::ErrorKind::InvalidData)?
+            }
+            Token::Plain(token) => token,
+        };
+        Ok(Some((token.into(), refreshed_at)))
+    }
+
     fn write(&self, token: &SecretString, refreshed_at: Millis) -> std::io::Result<()> {
-        let saved = Saved { origin: self.origin.clone(), token: token.expose_secret().into(), refreshed_at };
+        let token = Token::Sealed(hex::encode(self.key.seal(b"", token.expose_secret().as_bytes())));
+        let saved = Saved { origin: self.origin.clone(), token, refreshed_at };
         std::fs::create_dir_all(&self.folder)?;
         // A temporary file is created with mode 0600.
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
@@ -73,11 +101,13 @@ impl Keeper {
     /// Puts the saved token, if there is one, in place of the configured one.
     pub fn resume(graph: Graph, settings: &Settings, data: &Path) -> Self {
         let file = TokenFile::new(data, &settings.token);
-        let (token, refreshed_at) = file.read().unzip();
-        if let Some(token) = token {
-            graph.replace_token(token);
+        let saved = file.read();
+        if let Some((token, refreshed_at)) = &saved {
+            graph.replace_token(token.clone());
+            // Format 1 saved it in the clear. The next refresh warns of a folder that cannot be written.
+            let _ = file.write(token, *refreshed_at);
         }
-        Self { graph, file, refreshed_at }
+        Self { graph, file, refreshed_at: saved.map(|(_, at)| at) }
     }
 
     pub async fn run(mut self) {

@@ -34,7 +34,9 @@ async fn serve<R: Request + Command<Reply = <R as Request>::Reply>>(
 }
 
 async fn ingest(committer: Committer, bus: Bus, inputs: Vec<(Role, Envelope)>) -> Result<(), Fault> {
-    committer.refuse_if_overloaded()?;
+    if !inputs.iter().all(|(_, envelope)| envelope.is_receipt()) {
+        committer.refuse_if_overloaded()?;
+    }
     let (mut roles, mut commands) = (Vec::new(), Vec::new());
     for (role, envelope) in inputs {
         if role.may_publish(&envelope) {

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use prusik_admin::{Admin, Evaluator};
-use prusik_bus::{Bus, vital};
+use prusik_bus::{Bus, now, vital};
 use prusik_committer::{Committer, join_cluster};
 use prusik_conversation::{Endpoints, Env, Settings};
-use prusik_deployment::{Deployment, signer};
+use prusik_deployment::{Deployment, make_first_signing_key};
 use prusik_messages::{Fault, PublicKeys};
 use prusik_partition::Config;
 use prusik_sandbox::{Limits, Sandbox};
@@ -30,17 +30,19 @@ pub struct Handle(Arc<Admin>);
 pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
     let store = options.store.clone();
     // Before the store can begin a journal, so that every orchestrator gets the same key.
-    signer(&store)?;
+    make_first_signing_key(&store)?;
     let replica = match bus.journal().await? {
         Some(journal) => Some(Arc::new(prusik_replication::join(journal, &store).await?)),
         None if store.membership()?.is_some_and(|it| it.seeded) => return Err(prusik_store::Error::Joined.into()),
         None => None,
     };
+    // Only once the journal has shown that the master key is the cluster's.
+    bus.open_inputs_with(store.inputs_secret()).await?;
     let secrets = std::mem::take(&mut options.environment_secrets);
     let deployment = Arc::new(Deployment::load(&store, Some(options.folder.clone()), secrets)?);
     let (committer, unstarted) = Committer::new(store.clone(), deployment.clone(), replica);
-    let (signer, sandbox) = (Arc::new(signer(&store)?), sandbox(&store));
-    let caller = Arc::new(Caller::new(signer.clone()).map_err(Fault::Failed)?);
+    let (signing, sandbox) = (deployment.clone(), sandbox(&store));
+    let caller = Arc::new(Caller::new(move || signing.signing_keys.signer()).map_err(Fault::Failed)?);
     let evaluator =
         Evaluator { model: options.model.clone(), guardrail: options.guardrail.clone(), caller: caller.clone() };
     let admin = Arc::new(Admin {
@@ -57,7 +59,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
 
     unstarted.start(config, Runner::new(shell.clone()), true).await?;
     serve_data(&admin, bus).await?;
-    bus.serve_with(&signer, |signer, PublicKeys| std::future::ready(Ok(signer.jwks()))).await?;
+    bus.serve_with(&admin.deployment, async |deployment, PublicKeys| Ok(deployment.signing_keys.jwks(now()))).await?;
     visitors::serve(&shell).await?;
     requests::serve_decisions(&admin.committer, bus).await?;
     join_cluster(&admin.committer, bus).await?;
@@ -107,7 +109,7 @@ impl Handle {
 
     /// The secrets that the live workspace's tools need and do not have.
     pub fn missing_secrets(&self) -> Vec<String> {
-        let Deployment { versions, secrets } = &*self.0.deployment;
+        let Deployment { versions, secrets, .. } = &*self.0.deployment;
         let needed = versions.current(Env::Live).into_iter().flat_map(|live| live.workspace.secret_names());
         needed.filter(|name| !secrets.has(name)).collect()
     }

@@ -4,6 +4,7 @@ mod failover;
 mod permissions;
 pub mod rig;
 mod spread;
+mod streams;
 
 use std::collections::BTreeMap;
 

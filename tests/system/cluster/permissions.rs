@@ -26,7 +26,7 @@ async fn may(rig: &Rig, user: &str, line: &str) -> bool {
 
 #[tokio::test]
 async fn an_adapter_cannot_act_as_staff_listen_in_or_touch_the_journal() {
-    let rig = Rig::new().await;
+    let rig = Rig::without_tls().await;
     let (publish, subscribe) = (|subject| format!("PUB {subject} 0\r\n"), |subject| format!("SUB {subject} 1"));
     let only_for = [
         ("console", publish("prusik.tea.ask.console.orchestrator.3.act")),
@@ -36,6 +36,8 @@ async fn an_adapter_cannot_act_as_staff_listen_in_or_touch_the_journal() {
         ("orchestrator", publish("prusik.tea.lease.orchestrator")),
         ("orchestrator", publish("$JS.API.STREAM.MSG.GET.prusik-tea-inputs")),
         ("orchestrator", publish("$JS.API.CONSUMER.CREATE.prusik-tea-journal")),
+        ("orchestrator", publish("$JS.API.DIRECT.GET.OBJ_prusik-tea-kept")),
+        ("orchestrator", publish("prusik.tea.key.orchestrator")),
         ("orchestrator", subscribe("prusik.tea.ask.*.orchestrator.3.*")),
         ("orchestrator", subscribe("_INBOX.orchestrator.>")),
         ("console", subscribe("_INBOX.console.>")),
@@ -57,8 +59,15 @@ async fn an_adapter_cannot_act_as_staff_listen_in_or_touch_the_journal() {
 }
 
 #[tokio::test]
+async fn nobody_gets_in_without_a_password() {
+    let rig = Rig::without_tls().await;
+    let refusal = async_nats::connect(rig.nodes[0].to_string()).await.map(drop).map_err(|error| error.kind());
+    assert_eq!(refusal, Err(async_nats::ConnectErrorKind::AuthorizationViolation));
+}
+
+#[tokio::test]
 async fn a_draining_service_ends_what_it_has_begun_and_takes_no_more() {
-    let rig = Rig::new().await;
+    let rig = Rig::without_tls().await;
     let connect = async |role: Role| {
         let options = NatsOptions {
             url: nats_url(role.name(), &rig.nodes[..1]),

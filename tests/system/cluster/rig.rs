@@ -12,8 +12,11 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+#[path = "tls.rs"]
+mod tls;
+
 pub const NODES: [&str; 3] = ["nats-1", "nats-2", "nats-3"];
-const USERS: [&str; 7] = ["whatsapp", "instagram", "web", "delivery", "console", "orchestrator", "route"];
+const USERS: [&str; 8] = ["admin", "whatsapp", "instagram", "web", "delivery", "console", "orchestrator", "route"];
 const START_MAX: Duration = Duration::from_secs(120);
 const LOG_LINES_SHOWN: usize = 25;
 
@@ -49,7 +52,7 @@ pub fn role(name: &str) -> &str {
     name.split('-').next().unwrap_or(name)
 }
 
-fn password(user: &str) -> String {
+pub fn password(user: &str) -> String {
     format!("passwordof{user}")
 }
 
@@ -58,7 +61,17 @@ pub fn nats_url(user: &str, nodes: &[SocketAddr]) -> String {
 }
 
 impl Rig {
+    /// With TLS between the nodes and to them.
     pub async fn new() -> Self {
+        Self::build(true).await
+    }
+
+    /// For a test that speaks NATS's protocol itself.
+    pub async fn without_tls() -> Self {
+        Self::build(false).await
+    }
+
+    async fn build(with_tls: bool) -> Self {
         let [a, b, c, ..] = uuid::Uuid::new_v4().into_bytes();
         let mut rig = Self {
             members: Mutex::default(),
@@ -72,6 +85,7 @@ impl Rig {
             folder: tempfile::tempdir().expect("a temporary folder"),
         };
         rig.nodes = NODES.map(|_| rig.free_address()).into();
+        rig.configure(with_tls);
         rig.add_nodes();
         rig.start(&NODES).await;
         rig
@@ -92,20 +106,30 @@ impl Rig {
         }
     }
 
-    fn add_nodes(&self) {
+    fn configure(&self, with_tls: bool) {
         let deploy = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/nats");
-        for file in ["server.conf", "users.conf", "current.conf"] {
-            fs::copy(deploy.join(file), self.path(file)).expect("the NATS configuration");
+        for file in ["server.conf", "users.conf", "tls.conf"] {
+            let mut text = fs::read_to_string(deploy.join(file)).expect("the NATS configuration");
+            if with_tls {
+                text = text.replace("# include tls.conf", "include tls.conf");
+            }
+            let text = text.replace("/etc/nats/tls", &self.folder.path().to_string_lossy());
+            fs::write(self.path(file), text).expect("a writable folder");
         }
-        let version = Command::new("nats-server").arg("--version").output().expect("nats-server on PATH");
-        if String::from_utf8_lossy(&version.stdout).contains("v2.9.") {
-            fs::write(self.path("current.conf"), "").expect("a writable file");
+        if with_tls {
+            tls::make_certificates(self.folder.path(), self.host);
         }
+        let version = Command::new("nats-server").arg("--version").output().expect("nats-server on PATH").stdout;
+        let is_old = String::from_utf8_lossy(&version).contains("v2.9.");
+        assert!(!is_old, "this nats-server is too old. Run scripts/install-tools, and put .tools/bin first on PATH");
+    }
+
+    fn add_nodes(&self) {
         let routes = NODES.map(|_| self.free_address());
         for (index, name) in NODES.into_iter().enumerate() {
             let (mut command, monitor) = (Command::new("nats-server"), self.free_address());
             command.arg("-c").arg(self.path("server.conf")).env("NATS_NAME", name);
-            command.env("NATS_STORE", format!("{:?}", self.path(name)));
+            command.env("NATS_STORE", format!("{:?}", self.path(name))).env("NATS_STORE_MAX", "4GB");
             for (setting, at) in
                 [("LISTEN", self.nodes[index]), ("MONITOR", monitor), ("CLUSTER_LISTEN", routes[index])]
             {
@@ -122,9 +146,15 @@ impl Rig {
     pub fn add(&self, name: &str, mut command: Command, nodes: &[SocketAddr]) -> String {
         let address = self.free_address();
         command.args(["serve", role(name), "--listen", &address.to_string(), "--data"]).arg(self.path(name));
-        command.env("PRUSIK_NATS", nats_url(role(name), nodes)).env("PRUSIK_NATS_REPLICAS", "3");
+        command.env("PRUSIK_NATS", nats_url(role(name), nodes));
+        command.envs(Some(self.path("ca.pem")).filter(|ca| ca.exists()).map(|ca| ("PRUSIK_NATS_CA", ca)));
         self.members().insert(name.into(), Member { command, health: format!("http://{address}/readyz"), child: None });
         format!("http://{address}")
+    }
+
+    /// From its next start. An empty value unsets it.
+    pub fn set(&self, name: &str, setting: &str, value: &str) {
+        self.with(name, |member| _ = member.command.env(setting, value));
     }
 
     fn members(&self) -> MutexGuard<'_, BTreeMap<String, Member>> {
@@ -135,13 +165,14 @@ impl Rig {
         work(self.members().get_mut(name).unwrap_or_else(|| panic!("{name} is no member")))
     }
 
-    /// Starts them together and waits until all are healthy. Like a supervisor, it starts again one that ends.
+    /// Starts them together and waits until all are healthy. None may end meanwhile.
     pub async fn start(&self, names: &[&str]) {
         let started = Instant::now();
         let starting = names.iter().map(async |name| {
+            let health = self.with(name, |member| self.revive(name, member));
             loop {
-                let health = self.with(name, |member| self.revive(name, member));
-                if self.http.get(health).send().await.is_ok_and(|answer| answer.status() == 200) {
+                self.assert_running(name);
+                if self.http.get(&health).send().await.is_ok_and(|answer| answer.status() == 200) {
                     return;
                 }
                 assert!(started.elapsed() < START_MAX, "{name} did not become healthy");

@@ -54,6 +54,7 @@ fn bus() -> Value {
         PublicKeys,
         Publish,
         Push,
+        RotateSigningKey,
         SendMessage,
         ReadBackup,
         ReadBrief,

@@ -56,7 +56,11 @@ impl System {
 
     /// Starts every process that is not running.
     pub async fn start(&self) {
-        for role in ROLES {
+        self.start_roles(&ROLES).await;
+    }
+
+    pub async fn start_roles(&self, roles: &[&str]) {
+        for role in roles {
             let name = self.process_of(role);
             if self.processes().contains_key(name) {
                 continue;

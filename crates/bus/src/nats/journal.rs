@@ -5,26 +5,24 @@
 //! message can be erased and a commit cannot be edited.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::consumer::{DeliverPolicy, pull};
 use async_nats::jetstream::message::StreamMessage;
-use async_nats::jetstream::stream::{Config, DiscardPolicy, LastRawMessageErrorKind, RawMessageErrorKind, Stream};
+use async_nats::jetstream::stream::{LastRawMessageErrorKind, RawMessageErrorKind, Stream};
 use async_nats::{HeaderMap, header};
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::BoxStream;
 
 use super::large::Bucket;
+use super::streams::{Kept, patiently, refusal, timely};
 use super::{Nats, transport};
 use crate::Error;
 
 /// Tells an append whose answer was lost from another's.
 const APPEND_ID: &str = "Prusik-Append";
-const TRY_TIMEOUT: Duration = Duration::from_secs(2);
-/// Long enough for a JetStream cluster to elect a leader.
-const APPEND_PATIENCE: Duration = Duration::from_secs(20);
 
 #[derive(Clone)]
 pub struct Journal {
@@ -50,14 +48,17 @@ pub struct JournalEntry {
 
 impl Journal {
     pub(crate) async fn open(nats: Arc<Nats>) -> Result<Self, Error> {
-        let config = Config {
-            name: format!("prusik-{}-journal", nats.slug),
-            subjects: vec![nats.subject("journal.>")],
-            discard: DiscardPolicy::New,
-            num_replicas: nats.replicas,
-            ..Config::default()
-        };
-        Ok(Self { stream: nats.jetstream.get_or_create_stream(config).await.map_err(transport)?, nats })
+        Ok(Self { stream: nats.stream_at_start(Kept::Journal).await?, nats })
+    }
+
+    /// Changes the streams that have another number of replicas than the setting, or says why it cannot.
+    pub async fn apply_replicas(&self) -> Result<(), Error> {
+        self.nats.apply_replicas().await
+    }
+
+    /// Reports the size of the streams as a metric. It never returns.
+    pub async fn measure(self) {
+        self.nats.measure().await;
     }
 
     fn subject(&self, partition: u8) -> String {
@@ -96,7 +97,7 @@ impl Journal {
     async fn publish(&self, subject: String, headers: HeaderMap, body: Bytes) -> Result<u64, Error> {
         self.nats.require_connection()?;
         let publishing = async { self.nats.jetstream.publish_with_headers(subject, headers, body).await?.await };
-        Ok(timely(publishing).await?.map_err(transport)?.sequence)
+        Ok(timely(publishing).await?.map_err(|error| refusal("journal", error))?.sequence)
     }
 
     /// `after` is the partition's last entry, or 0. After an `Err` it is unknown whether the entry is there.
@@ -182,19 +183,5 @@ impl Journal {
     pub async fn announcements(&self) -> Result<BoxStream<'static, Bytes>, Error> {
         let messages = self.nats.client.subscribe(self.nats.subject("lease.orchestrator")).await.map_err(transport)?;
         Ok(messages.map(|message| message.payload).boxed())
-    }
-}
-
-pub(super) async fn timely<T>(work: impl Future<Output = T>) -> Result<T, Error> {
-    tokio::time::timeout(TRY_TIMEOUT, work).await.map_err(|_| transport("JetStream did not answer in time"))
-}
-
-async fn patiently<T, F: Future<Output = Result<T, Error>>>(attempt: impl Fn() -> F) -> Result<T, Error> {
-    let started = Instant::now();
-    loop {
-        match attempt().await {
-            Err(_) if started.elapsed() < APPEND_PATIENCE => tokio::time::sleep(Duration::from_millis(100)).await,
-            result => return result,
-        }
     }
 }

@@ -92,11 +92,13 @@ impl Nats {
     }
 
     async fn objects(&self) -> Result<&ObjectStore, Error> {
-        let config = || Config {
-            bucket: format!("prusik-{}-kept", self.slug),
-            num_replicas: self.replicas,
-            ..Config::default()
+        let config = Config { bucket: self.bucket_name(), num_replicas: self.replicas(), ..Config::default() };
+        let opening = || async {
+            match self.jetstream.get_object_store(&config.bucket).await {
+                Ok(objects) => Ok(objects),
+                Err(_) => self.jetstream.create_object_store(config.clone()).await,
+            }
         };
-        self.lasting.get_or_try_init(|| self.jetstream.create_object_store(config())).await.map_err(transport)
+        self.lasting.get_or_try_init(opening).await.map_err(transport)
     }
 }

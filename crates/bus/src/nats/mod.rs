@@ -3,7 +3,10 @@
 mod inputs;
 mod journal;
 mod large;
+mod queue;
 mod requests;
+mod sealing;
+mod streams;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -18,6 +21,8 @@ use tokio::sync::{OnceCell, watch};
 
 pub use self::journal::{Appended, Journal, JournalEntry};
 pub use self::requests::{Held, hedged};
+use self::streams::Kept;
+pub use self::streams::patiently;
 use crate::{Consumer, EncodedHandler, Error, Role, decode, encode};
 use prusik_messages::Update;
 
@@ -35,8 +40,8 @@ pub struct NatsOptions {
     pub slug: String,
     pub credentials_file: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
-    /// Copies of each stream, when this process is the one to create it. Zero means one.
-    pub replicas: usize,
+    /// Copies of each stream. The default is three in a cluster.
+    pub replicas: Option<usize>,
     /// Every role that there is, since a NATS user may be named after one.
     pub roles: Vec<Role>,
 }
@@ -45,7 +50,8 @@ pub(crate) struct Nats {
     client: Client,
     jetstream: jetstream::Context,
     slug: String,
-    replicas: usize,
+    replicas: Option<usize>,
+    keys: sealing::Keys,
     /// Names this connection's inboxes, so that the server's permissions can keep its replies from other users.
     user: String,
     /// Cloned by whatever a drain must wait for.
@@ -91,12 +97,12 @@ impl Nats {
         })?;
 
         let jetstream = jetstream::new(client.clone());
-        let (slug, replicas) = (options.slug.clone(), options.replicas.max(1));
-        let (busy, draining, lasting, handlers, consumer) = Default::default();
-        let nats = Self { client, jetstream, slug, replicas, user, busy, draining, lasting, handlers, consumer };
+        let (slug, replicas) = (options.slug.clone(), options.replicas);
+        let (keys, busy, draining, lasting, handlers, consumer) = Default::default();
+        let nats = Self { client, jetstream, slug, replicas, keys, user, busy, draining, lasting, handlers, consumer };
         // A user that is named after another role has no access to JetStream's API.
         if !options.roles.iter().any(|role| *role != Role::Orchestrator && role.name() == nats.user) {
-            nats.input_stream().await?;
+            nats.stream_at_start(Kept::Inputs).await?;
         }
         Ok(nats)
     }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use futures::future::try_join_all;
 use prusik_bus::{Bus, Held};
-use prusik_conversation::{Envelope, Inbound, Input, PARTITIONS};
+use prusik_conversation::{Echo, Envelope, Inbound, Input, PARTITIONS};
 use prusik_messages::{Fault, Role, WEB_CHANNEL};
 
 use crate::Network;
@@ -51,6 +51,7 @@ impl Committed {
             kept.lock().unwrap().extend(inputs);
             std::future::ready(Ok(()))
         };
+        bus.open_inputs_with(crate::SECRET).await.unwrap();
         bus.consume(commit).await.unwrap();
         let partitions = try_join_all((0..PARTITIONS).map(|partition| bus.hold(partition))).await.unwrap();
         Self { inputs, _partitions: partitions }
@@ -146,4 +147,42 @@ async fn an_input_of_a_later_release_stays_queued_and_one_that_is_no_input_is_dr
     let stream = jetstream.get_stream(jetstream.stream_by_subject(&subject).await.unwrap()).await.unwrap();
     until("only the last two to be left", async || stream.get_info().await.unwrap().state.messages == 2).await;
     assert_eq!(committed.up_to(1).await, [0, 1]);
+}
+
+fn receipt(number: usize) -> Envelope {
+    let echo = Echo { external_id: number.to_string(), address: Default::default(), text: "Hello".into() };
+    Envelope { input: Input::Echo(echo), ..input(number) }
+}
+
+#[tokio::test]
+async fn an_input_that_format_1_queued_in_the_clear_arrives() {
+    let network = Network::over_nats().await;
+    let (orchestrator, Network::OverNats { server, .. }) = (network.join(Role::Orchestrator).await, &network) else { unreachable!() };
+    let jetstream = async_nats::jetstream::new(async_nats::connect(server.url()).await.unwrap());
+    let subject = format!("prusik.tern-tea.input.web.{}", input(0).partition());
+    jetstream.publish(subject, rmp_serde::to_vec_named(&input(0)).unwrap().into()).await.unwrap().await.unwrap();
+    assert_eq!(Committed::by(&orchestrator).await.up_to(0).await, [0]);
+}
+
+#[tokio::test]
+async fn receipts_pass_a_backlog_and_a_queue_that_is_full() {
+    let network = Network::over_nats().await;
+    let (web, Network::OverNats { server, .. }) = (network.join(Role::Web).await, &network) else { unreachable!() };
+    let overloaded = Arc::new(AtomicBool::new(true));
+    let still = overloaded.clone();
+    let refuses = move |envelope: &Envelope| !envelope.is_receipt() && still.load(Ordering::SeqCst);
+    let committed = Committed::unless(&network.join(Role::Orchestrator).await, refuses).await;
+    web.publish((0..600).map(input).chain([receipt(600)]).collect()).await.unwrap();
+    assert_eq!(committed.up_to(600).await, [600]);
+
+    let jetstream = async_nats::jetstream::new(async_nats::connect(server.url()).await.unwrap());
+    let info = jetstream.get_stream("prusik-tern-tea-inputs").await.unwrap().get_info().await.unwrap();
+    let full = async_nats::jetstream::stream::Config { max_messages: info.state.messages as i64, ..info.config };
+    jetstream.update_stream(full).await.unwrap();
+    assert_eq!(web.publish(vec![receipt(601)]).await, Ok(()));
+    assert!(matches!(web.publish(vec![input(999), receipt(602)]).await, Err(prusik_bus::Error::Full(_))));
+    assert_eq!(committed.up_to(602).await, [600, 601, 602]);
+
+    overloaded.store(false, Ordering::SeqCst);
+    assert_eq!(committed.up_to(599).await[3..], Vec::from_iter(0..600));
 }

@@ -62,9 +62,14 @@ impl Network {
     }
 }
 
+/// To a server on which an orchestrator has run before.
 async fn connect(server: &Nats, slug: &str, role: Role) -> Bus {
-    Bus::over_nats(role, &NatsOptions { url: server.url(), slug: slug.into(), ..NatsOptions::default() }).await.unwrap()
+    let options = NatsOptions { url: server.url(), slug: slug.into(), ..NatsOptions::default() };
+    let orchestrator = Bus::over_nats(Role::Orchestrator, &options).await.unwrap();
+    orchestrator.open_inputs_with(SECRET).await.unwrap();
+    if role == Role::Orchestrator { orchestrator } else { Bus::over_nats(role, &options).await.unwrap() }
 }
 
+const SECRET: [u8; 32] = [7; 32];
 const WHATSAPP: Role = Role::Adapter(prusik_conversation::Channel::new("whatsapp"));
 const INSTAGRAM: Role = Role::Adapter(prusik_conversation::Channel::new("instagram"));

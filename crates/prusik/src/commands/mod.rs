@@ -14,6 +14,7 @@ pub mod eval;
 pub mod explain;
 pub mod flags;
 pub mod init;
+pub mod keys;
 pub mod read_image;
 pub mod read_pdf;
 pub mod repair;

@@ -56,13 +56,16 @@ pub async fn listen(settings: &Settings) -> Result<TcpListener> {
 
 pub fn nats_options(settings: &Settings, slug: &str) -> Result<Option<NatsOptions>> {
     let Some(url) = settings.get("PRUSIK_NATS") else { return Ok(None) };
-    let replicas = settings.get("PRUSIK_NATS_REPLICAS").map_or(Ok(1), |text| text.parse());
+    let replicas = settings.get("PRUSIK_NATS_REPLICAS").map(|text| {
+        let number = text.parse().ok().filter(|number| (1..=5).contains(number));
+        number.context("PRUSIK_NATS_REPLICAS must be a number from 1 to 5. Leave it out for three in a cluster")
+    });
     Ok(Some(NatsOptions {
         url,
         slug: slug.into(),
         credentials_file: settings.get("PRUSIK_NATS_CREDENTIALS").map(Into::into),
         ca_file: settings.get("PRUSIK_NATS_CA").map(Into::into),
-        replicas: replicas.context("PRUSIK_NATS_REPLICAS must be a number, such as 3")?,
+        replicas: replicas.transpose()?,
         roles: channels::roles(),
     }))
 }

@@ -1,7 +1,7 @@
-//! The tools' secrets, and webhook items that were skipped.
+//! The tools' secrets and signing key, and webhook items that were skipped.
 
 use axum::Json;
-use prusik_messages::{ListSecrets, ListSkipped, SecretName, SetSecret, Skipped};
+use prusik_messages::{ListSecrets, ListSkipped, RotateSigningKey, Rotated, SecretName, SetSecret, Skipped};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +62,12 @@ pub async fn remove_secret(call: Call, Query(Which { tests }): Query<Which>) -> 
     }
     tracing::info!(secret = name, tests, by = %call.actor()?, "a secret was removed");
     Ok(Json(Done {}))
+}
+
+pub async fn rotate_signing_key(call: Call) -> Result<Json<Rotated>> {
+    let rotated = call.ask(RotateSigningKey).await?;
+    tracing::info!(kid = rotated.kid, by = %call.actor()?, "the signing key was rotated");
+    Ok(Json(rotated))
 }
 
 /// What `$env.NAME` can name.

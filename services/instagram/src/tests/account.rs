@@ -42,6 +42,25 @@ async fn a_refreshed_token_outlasts_a_restart_until_the_setting_changes() {
 }
 
 #[tokio::test]
+async fn a_saved_token_is_sealed_and_so_is_one_of_format_1() {
+    let (meta, data) = (MetaStandIn::start().await, TempDir::new().unwrap());
+    let file = data.path().join("instagram-token.json");
+    meta.age_instagram_token();
+    keeper(&options(&meta, &[]), data.path()).refresh_if_due(now()).await.unwrap();
+    let (token, saved) = (meta.refreshed_tokens().remove(0), std::fs::read_to_string(&file).unwrap());
+    assert!(!saved.contains(&token) && !saved.contains(&hex::encode(&token)), "{saved}");
+
+    let origin = prusik_meta_adapter::fingerprint(Instagram.token().as_bytes());
+    std::fs::write(&file, serde_json::json!({"origin": origin, "token": token, "refreshed_at": now()}).to_string()).unwrap();
+    meta.revoke_token(Instagram, &Instagram.token());
+    for _ in 0..2 {
+        let (bus, _) = start(options(&meta, &[]), data.path()).await;
+        assert_eq!(kind(send(&bus, parcel("Hello")).await), "sent");
+        assert!(!std::fs::read_to_string(&file).unwrap().contains(&token));
+    }
+}
+
+#[tokio::test]
 async fn refreshes_are_weekly_and_each_uses_the_latest_token() {
     let (meta, data) = (MetaStandIn::start().await, TempDir::new().unwrap());
     let mut keeper = keeper(&options(&meta, &[]), data.path());
