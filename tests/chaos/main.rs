@@ -25,8 +25,19 @@ use tokio::sync::watch;
 use crate::rig::{NODES, Rig, role};
 use crate::world::{MESSAGES_PER_CONTACT, World};
 
-const SERVICES: [&str; 7] =
-    ["orchestrator-1", "orchestrator-2", "orchestrator-3", "whatsapp-1", "whatsapp-2", "delivery-1", "delivery-2"];
+const SERVICES: [&str; 8] = [
+    "orchestrator-1",
+    "orchestrator-2",
+    "orchestrator-3",
+    "orchestrator-4",
+    "whatsapp-1",
+    "whatsapp-2",
+    "delivery-1",
+    "delivery-2",
+];
+/// It meets no fault. Erasures through it have the journal trimmed while the faults go on.
+const CONSOLE: &str = "console";
+const ADMIN_TOKEN: &str = "admin-token-of-the-chaos-run";
 const MESSAGES_MAX: u64 = 1_000_000;
 const FAULTS_MAX: u64 = 10_000;
 /// A lasting fault is healed when its round's messages have all reached the model, or after this long.
@@ -41,10 +52,13 @@ enum Fault {
     Kill,
     Freeze,
     Cut,
+    /// An orchestrator is killed, and comes back with an empty disk.
+    Wipe,
 }
 
 struct Run {
     rig: Rig,
+    console: String,
     world: Arc<World>,
     cuts: BTreeMap<&'static str, watch::Sender<bool>>,
 }
@@ -71,7 +85,8 @@ impl Run {
         }
         let binary = std::env::var_os("PRUSIK_BIN").unwrap_or(env!("CARGO_BIN_EXE_prusik").into());
         let binary = std::fs::canonicalize(binary).expect("PRUSIK_BIN names a file");
-        for name in SERVICES {
+        let mut console = String::new();
+        for name in SERVICES.into_iter().chain([CONSOLE]) {
             let (cut, mut proxies) = (watch::Sender::new(false), Vec::new());
             for node in &rig.nodes {
                 let address = rig.free_address();
@@ -82,11 +97,20 @@ impl Run {
             command.current_dir(rig.path("workspace")).env_clear().envs(settings.clone());
             command.envs(std::env::var_os("RUST_LOG").map(|filter| ("RUST_LOG", filter)));
             let url = rig.add(name, command, &proxies);
+            console.clone_from(&url);
             world.adapters.lock().expect("the lock").extend((role(name) == "whatsapp").then_some(url));
             cuts.insert(name, cut);
         }
-        rig.start(&SERVICES).await;
-        Self { rig, world, cuts }
+        rig.start(&[&SERVICES[..], &[CONSOLE]].concat()).await;
+        Self { rig, console, world, cuts }
+    }
+
+    /// It may fail, since the last fault's partitions can still be changing hands.
+    async fn erase_someone(&self) {
+        let (url, http) = (format!("{}/api/v1/contacts/+447700900777", self.console), &self.rig.http);
+        for request in [http.post(format!("{url}/opt-in")).json(&serde_json::json!({})), http.delete(url)] {
+            let _ = request.bearer_auth(ADMIN_TOKEN).send().await;
+        }
     }
 
     /// One fault while these contacts write. Gives its kind, and the longest that a message took to reach the model.
@@ -95,22 +119,24 @@ impl Run {
         let pick = |what: &str, bound: usize| world.pick((what, round), bound as u64) as usize;
         let targets = [&SERVICES[..], &NODES].concat();
         let target = targets[pick("target", targets.len())];
-        let fault =
-            [Fault::Kill, Fault::Freeze, Fault::Cut][pick("fault", if NODES.contains(&target) { 2 } else { 3 })];
+        let kinds = if NODES.contains(&target) { 2 } else { 3 + usize::from(role(target) == "orchestrator") };
+        let fault = [Fault::Kill, Fault::Freeze, Fault::Cut, Fault::Wipe][pick("fault", kinds)];
         let (messages, brief) = ((contacts.start, 0)..(contacts.end, 0), pick("brief", 3) == 0);
         let count = contacts.clone().count() * MESSAGES_PER_CONTACT as usize;
         let all_read = || world.seen().read.range(messages.clone()).count() == count;
 
+        self.erase_someone().await;
         contacts.for_each(|contact| drop(tokio::spawn(world.clone().visit(contact))));
         tokio::time::sleep(Duration::from_millis(500 + pick("start", 1500) as u64)).await;
         match fault {
-            Fault::Kill => drop(rig.end(target, "KILL").await),
+            Fault::Kill | Fault::Wipe => drop(rig.end(target, "KILL").await),
             Fault::Freeze => rig.signal(target, "STOP"),
             Fault::Cut => drop(self.cuts[target].send_replace(true)),
         }
         within(if brief { Duration::from_millis(pick("length", 3000) as u64) } else { FAULT_MAX }, all_read).await;
         match fault {
             Fault::Kill => {}
+            Fault::Wipe => std::fs::remove_dir_all(rig.path(target)).expect("its data folder"),
             Fault::Freeze => rig.signal(target, "CONT"),
             Fault::Cut => drop(self.cuts[target].send_replace(false)),
         }
@@ -143,6 +169,7 @@ async fn the_promises_hold_under_faults() {
         ("MODEL_URL", &model.url()),
         ("MODEL_KEY", "model-key-of-the-chaos-run"),
         ("BURST_MS", "0"),
+        ("ADMIN_TOKEN", ADMIN_TOKEN),
         ("SECRET_BACKEND_URL", &backend.url()),
         ("SECRET_SHOP_KEY", shop::KEY),
     ]
@@ -166,7 +193,11 @@ async fn the_promises_hold_under_faults() {
         let (count, median, worst) = (waits.len(), waits[waits.len() / 2], waits[waits.len() - 1]);
         println!("  {kind}: {count} times, median {median:.1?}, worst {worst:.1?}");
     }
+    let trims: usize =
+        SERVICES.iter().map(|name| run.rig.log(name).matches("journal was trimmed behind").count()).sum();
+    println!("trims of the journal: {trims}");
     assert!(judge::judge(&world.seen(), &backend.calls()), "a promise was broken with CHAOS_SEED={seed}");
+    assert!(trims > 0, "the run is too small to trim the journal");
     assert!(all_acknowledged(), "some webhooks were never taken");
     assert!(SERVICES.iter().all(|name| !run.rig.log(name).contains("panicked")), "a service panicked");
 }

@@ -222,6 +222,18 @@ async fn a_journal_of_format_1_fills_an_empty_folder() {
     assert_does_nothing(&system, &shown).await;
 }
 
+#[tokio::test]
+async fn a_journal_of_format_1_is_trimmed_and_its_snapshots_fill_an_empty_folder() {
+    let (system, shown) = day(Layout::SixProcesses, Layout::SixProcesses).await;
+    system.start().await;
+    crate::journal::trim(&system).await;
+    system.kill_all();
+    std::fs::remove_dir_all(system.folder.path(".prusik")).unwrap();
+    system.start().await;
+    assert_shows_the_same(&system, &shown).await;
+    assert_does_nothing(&system, &shown).await;
+}
+
 async fn its_backup_restores_whole_and_repeats_nothing(layout: Layout) {
     let (system, shown) = day(layout, Layout::OneProcess).await;
     std::fs::remove_dir_all(system.folder.path(".prusik")).unwrap();

@@ -23,6 +23,7 @@ mod guardrail;
 mod handoff;
 mod identity;
 mod inputs;
+mod journal;
 mod limits;
 mod models;
 mod needs;

@@ -1,6 +1,7 @@
 //! Inputs on their way to the orchestrator: what waits, what passes, and what NATS can read of them.
 
-use prusik_stand_ins::meta::{Channel, Fault, Person, batch};
+use prusik_stand_ins::meta::webhooks::batch;
+use prusik_stand_ins::meta::{Channel, Fault, Person};
 
 use crate::support::{Layout, Setup, System, Via, http, until};
 
@@ -51,7 +52,7 @@ async fn a_receipt_passes_a_backlog_and_settles_its_send() {
 async fn a_webhook_of_5200_items_is_accepted() {
     let system = Setup::shop(Layout::SixProcesses).start().await;
     let (visitor, stranger) = (system.visitor(Via::Whatsapp).await, Person::new(Channel::Whatsapp, "447700900999"));
-    let status = |n| serde_json::json!({"id": format!("wamid.{n}"), "status": "read", "timestamp": "1700000000", "recipient_id": stranger.id});
+    let status = |n| serde_json::json!({"id": format!("wamid.{n}"), "status": "read", "timestamp": "1700000000", "recipient_id": stranger.phone});
     let mut items = Vec::from_iter((1..5200).map(|n| stranger.change("messages", "statuses", status(n))));
     items.push(visitor.compose("say Last", None));
     until("the webhook to be taken", async || visitor.post(&batch(&items)).await == 200).await;

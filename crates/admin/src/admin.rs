@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use prusik_bus::Bus;
 use prusik_committer::Committer;
 use prusik_conversation::Endpoints;
 use prusik_deployment::{Deployment, Secrets, Version, Versions};
@@ -14,6 +15,8 @@ use prusik_tools::Caller;
 
 pub struct Admin {
     pub committer: Committer,
+    /// For the conversations that other orchestrators store.
+    pub bus: Bus,
     pub deployment: Arc<Deployment>,
     pub endpoints: Endpoints,
     pub sandbox: Arc<Sandbox>,

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use prusik_conversation::{ConversationId, Envelope, Event, Input};
+use prusik_conversation::{ConversationId, Envelope, Event, Input, partition_of};
 use prusik_messages::{
     ContactData, EraseContact, Fault, FindContacts, HeldConversation, OutboundMessage, ReadContact, ReadUnsent,
-    Recipient,
+    Recipient, Request,
 };
 use prusik_partition::commands;
 use prusik_store::{Error, Listed, Store, Table};
@@ -21,8 +21,9 @@ struct Found {
     parked: Vec<(String, Envelope)>,
 }
 
-pub(crate) async fn find_contacts(admin: Arc<Admin>, FindContacts(names): FindContacts) -> Result<Vec<String>, Fault> {
-    admin.read(move |admin| Ok(admin.store().contacts_named(&names, &admin.endpoints)?)).await
+pub(crate) async fn find_contacts(admin: Arc<Admin>, request: FindContacts) -> Result<Vec<String>, Fault> {
+    let endpoints = admin.endpoints.clone();
+    admin.committer.read_in(request.partition(), move |store| Ok(store.contacts_named(&request.0, &endpoints)?)).await
 }
 
 /// Someone to whom a message was only scheduled is no contact yet.
@@ -43,24 +44,18 @@ pub(crate) async fn read_unsent(
 }
 
 pub(crate) async fn read_contact(admin: Arc<Admin>, ReadContact(contact): ReadContact) -> Result<ContactData, Fault> {
-    admin.committer.read(move |store| Ok(contact_data(store, contact)?)).await
+    admin.committer.read_in(partition_of(&contact), move |store| Ok(contact_data(store, contact)?)).await
 }
 
 pub(crate) async fn erase_contact(admin: Arc<Admin>, EraseContact(contact): EraseContact) -> Result<usize, Fault> {
     let wanted = contact.clone();
-    let searching = admin.committer.read(move |store| {
+    let searching = admin.committer.read_in(partition_of(&contact), move |store| {
         let found = search(store, &wanted)?;
         Ok((subjects(store, &wanted, &found.conversations)?, found))
     });
     let (subjects, Found { conversations, outbound, parked }) = searching.await?;
     // Before, since afterwards nothing would name them for a second try.
     erase_work_folders(&admin, &subjects).await?;
-    // Likewise: a commit's keys leave the journal just after it, and a crash in between would leave them there.
-    if let Some(replica) = admin.committer.replica() {
-        for listed in &conversations {
-            replica.journal().destroy_key(listed.conversation.as_str()).await?;
-        }
-    }
     let parked = parked.into_iter().map(|(name, _)| name).collect();
     let count = admin.committer.erase(commands::EraseContact { contact, conversations, outbound, parked }).await?;
     // And after, for what a tool that was still running has left.

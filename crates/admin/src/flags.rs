@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use prusik_bus::now;
-use prusik_conversation::{Conversation, ConversationId, Recording};
+use prusik_conversation::{Conversation, ConversationId, Record, Recording};
 use prusik_evals::{Case, Flagged};
 use prusik_messages::{
-    AddFlag, CaseFile, CaseResult, EraseFlags, ExportFlag, Fault, Flag, ListFlags, OrRefusal, Refusal, RemoveFlag,
+    AddFlag, CaseFile, CaseResult, EraseFlags, ExportFlag, Fault, Flag, ListFlags, OrRefusal, ReadRecords, Refusal,
+    RemoveFlag,
 };
 use prusik_replay::{Replay, Workspaces};
 use prusik_store::{Edit, Error, Table, Transaction};
@@ -64,6 +65,14 @@ pub(crate) fn update(
     transaction.insert(Table::Flags, &stored_name(id), &kept)
 }
 
+/// It blocks, also while it asks another orchestrator.
+fn records(admin: &Admin, id: &ConversationId) -> Result<Option<Vec<Record>>, Fault> {
+    if admin.committer.held().contains(id.partition()) {
+        return Ok(admin.store().read(id)?.map(|(_, records)| records));
+    }
+    Ok(tokio::runtime::Handle::current().block_on(admin.bus.request(&ReadRecords(id.clone())))?)
+}
+
 /// Gives the conversation's contact too.
 fn from_log(
     admin: &Admin,
@@ -71,7 +80,7 @@ fn from_log(
     seq: Option<u64>,
     note: &str,
 ) -> Result<OrRefusal<(String, Flagged)>, Fault> {
-    let records = admin.store().read(id)?.map(|(_, records)| records).unwrap_or_default();
+    let records = records(admin, id)?.unwrap_or_default();
     let Some(opened) = records.first().and_then(Conversation::before) else {
         return Ok(Err(Refusal::Unknown(format!("there is no conversation {id}. See `prusik conversations`"))));
     };

@@ -11,7 +11,7 @@ use prusik_store::{Store, Table};
 const SKIPPED_LISTED_MAX: usize = 200;
 
 pub(crate) async fn records(committer: Committer, ReadRecords(id): ReadRecords) -> Result<Option<Vec<Record>>, Fault> {
-    committer.read(move |store| Ok(store.read(&id)?.map(|(_, records)| records))).await
+    committer.read_in(id.partition(), move |store| Ok(store.read(&id)?.map(|(_, records)| records))).await
 }
 
 pub(crate) async fn brief(committer: Committer, ReadBrief(name): ReadBrief) -> Result<Option<Brief>, Fault> {
@@ -20,7 +20,9 @@ pub(crate) async fn brief(committer: Committer, ReadBrief(name): ReadBrief) -> R
 
 pub(crate) async fn media(committer: Committer, request: ReadMedia) -> Result<Option<File>, Fault> {
     committer
-        .read(move |store| Ok(store.file(&request.conversation, &request.media)?.map(|bytes| File { bytes })))
+        .read_in(request.conversation.partition(), move |store| {
+            Ok(store.file(&request.conversation, &request.media)?.map(|bytes| File { bytes }))
+        })
         .await
 }
 

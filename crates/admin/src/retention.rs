@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::now;
-use prusik_conversation::{Millis, SHARED_PARTITION};
+use prusik_conversation::{ConversationId, Millis, SHARED_PARTITION};
 use prusik_messages::{Fault, OutboundMessage, OutboundStatus};
 use prusik_partition::PartitionSet;
 use prusik_partition::commands::Expire;
@@ -78,11 +78,12 @@ fn next_old(store: &Store, owned: PartitionSet, before: (Millis, String)) -> Res
     Ok((old, signed_in))
 }
 
-/// The owner of the shared partition does this for all, since nothing changes these values any more.
+/// Only a conversation's owner can tell that it is gone. The owner of the shared partition sweeps the rest.
 async fn sweep_values(admin: &Arc<Admin>, cutoff: Millis) -> Result<(), Fault> {
-    if admin.committer.owned().contains(SHARED_PARTITION) {
-        for step in admin.committer.read(move |store| Ok(old_values(store, cutoff)?)).await?.chunks(STEP) {
-            admin.committer.edit(Remove(step.to_vec())).await?;
+    let owned = admin.committer.owned();
+    for (partition, old) in admin.committer.read(move |store| Ok(old_values(store, owned, cutoff)?)).await? {
+        for step in old.chunks(STEP) {
+            admin.committer.edit(Remove(partition, step.to_vec())).await?;
         }
     }
     Ok(())
@@ -94,35 +95,52 @@ enum Old {
     Outbound(Box<OutboundMessage>),
 }
 
-fn old_values(store: &Store, cutoff: Millis) -> Result<Vec<Old>, Error> {
-    let mut old = Vec::new();
+fn old_values(store: &Store, owned: PartitionSet, cutoff: Millis) -> Result<BTreeMap<u8, Vec<Old>>, Error> {
+    let mut old = BTreeMap::<u8, Vec<Old>>::new();
+    let is_gone = |id: &ConversationId| Ok::<_, Error>(owned.contains(id.partition()) && !store.holds(id)?);
     for entry in store.readable::<FlagOnly>(Table::Flags, "") {
-        let (name, stored) = entry?;
-        old.extend((!store.holds(&stored.flag.conversation)?).then_some(Old::Value(Table::Flags, name)));
+        let (name, FlagOnly { flag }) = entry?;
+        if is_gone(&flag.conversation)? {
+            old.entry(flag.conversation.partition()).or_default().push(Old::Value(Table::Flags, name));
+        }
     }
     for message in store.outbound_messages() {
         let message = message?;
-        let past = match &message.conversation {
-            Some(id) => !store.holds(id)?,
-            None => message.status != OutboundStatus::Scheduled && message.request.at.is_none_or(|at| at < cutoff),
+        let has_ended = message.status != OutboundStatus::Scheduled && message.request.at.is_none_or(|at| at < cutoff);
+        let (partition, past) = match &message.conversation {
+            Some(id) => (id.partition(), is_gone(id)?),
+            None => (SHARED_PARTITION, has_ended),
         };
-        old.extend(past.then(|| Old::Outbound(message.into())));
+        old.entry(partition).or_default().extend(past.then(|| Old::Outbound(message.into())));
     }
     // Their names start with their time.
     let (parked, limit) = (store.begin().names(Table::Parked, "")?, format!("{cutoff:016}"));
-    old.extend(parked.into_iter().filter(|name| *name < limit).map(|name| Old::Value(Table::Parked, name)));
+    let parked = parked.into_iter().filter(|name| *name < limit).map(|name| Old::Value(Table::Parked, name));
+    old.entry(SHARED_PARTITION).or_default().extend(parked);
+    old.retain(|partition, _| owned.contains(*partition));
     Ok(old)
 }
 
-struct Remove(Vec<Old>);
+struct Remove(u8, Vec<Old>);
 
 impl Edit for Remove {
     type Reply = ();
 
+    fn partition(&self) -> u8 {
+        self.0
+    }
+
     fn apply(self, transaction: &mut Transaction<'_>) -> Result<(), Error> {
-        for old in self.0 {
+        for old in self.1 {
+            // The partition may have been dropped and loaded again while it was searched.
+            let is_there = |id: &ConversationId| transaction.holds(id);
             match old {
+                Old::Value(Table::Flags, name)
+                    if transaction
+                        .value::<FlagOnly>(Table::Flags, &name)?
+                        .map_or(Ok(false), |it| is_there(&it.flag.conversation))? => {}
                 Old::Value(table, name) => transaction.remove(table, &name),
+                Old::Outbound(message) if message.conversation.as_ref().map_or(Ok(false), is_there)? => {}
                 Old::Outbound(message) => transaction.erase_outbound(&message),
             }
         }

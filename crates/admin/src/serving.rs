@@ -8,7 +8,7 @@ use prusik_messages::{OrRefusal, Request};
 
 use crate::admin::{Admin, Stop};
 use crate::backup::Backups;
-use crate::{cases, erasure, flags, reading, releases, retention, scrub, tidying, values, versions};
+use crate::{cases, erasure, flags, reading, releases, retention, scrub, tidying, tries, values, versions};
 
 pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
     let committer = &admin.committer;
@@ -23,6 +23,8 @@ pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
     bus.serve_with(admin, values::rotate_signing_key).await?;
     bus.serve_with(committer, values::read).await?;
     bus.serve_with(committer, values::compare_and_swap).await?;
+
+    tries::serve_tries(bus).await?;
 
     let backups = Arc::new(Backups::new(committer.clone()));
     bus.serve_with(&backups, Backups::begin).await?;

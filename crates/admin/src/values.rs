@@ -5,7 +5,9 @@ use std::sync::Arc;
 use prusik_committer::Committer;
 use prusik_conversation::Env;
 use prusik_deployment::{ReplaceSigningKey, StoreSecret};
-use prusik_messages::{CompareAndSwap, Fault, ListSecrets, ReadValues, RotateSigningKey, Rotated, SecretName, SetSecret};
+use prusik_messages::{
+    CompareAndSwap, Fault, ListSecrets, ReadValues, RotateSigningKey, Rotated, SecretName, SetSecret,
+};
 use prusik_store::{Edit, Error, Table, Transaction};
 use serde_json::Value;
 

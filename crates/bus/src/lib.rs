@@ -22,7 +22,10 @@ use prusik_telemetry::{Kind, Span};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use crate::nats::{Appended, Held, Journal, JournalEntry, NatsOptions, patiently};
+pub use crate::nats::{
+    Appended, Bucket, Entries, Extent, Held, Journal, JournalEntry, NatsOptions, NewEntry, Objects, Router, Stored,
+    patiently,
+};
 
 /// How long a webhook waits for its inputs to be durable. Meta gives up after five seconds.
 const PUBLISH_TIMEOUT: Duration = Duration::from_secs(4);
@@ -114,16 +117,6 @@ impl Bus {
         tokio::time::timeout(PUBLISH_TIMEOUT, publishing).await.unwrap_or(Err(Error::TimedOut(Role::Orchestrator)))
     }
 
-    /// Queues inputs again, under the partition of the contact that they turned out to be from.
-    pub async fn forward(&self, inputs: &[(Role, u8, Envelope)]) -> Result<(), Error> {
-        match &self.transport {
-            Transport::Nats(nats) if !inputs.is_empty() => {
-                nats.publish(inputs.iter().map(|(role, p, e)| (*role, *p, e))).await
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// There is none in one process, where the log itself is the truth.
     pub async fn journal(&self) -> Result<Option<Journal>, Error> {
         match &self.transport {
@@ -146,6 +139,13 @@ impl Bus {
         match &self.transport {
             Transport::Local(_) => Ok(()),
             Transport::Nats(nats) => nats.open_inputs_with(secret).await,
+        }
+    }
+
+    /// Over NATS, has `router` say which partition takes each input. Without one, it is the input's own.
+    pub fn route_inputs_with(&self, router: impl Router + 'static) {
+        if let Transport::Nats(nats) = &self.transport {
+            nats.intake.route_with(Arc::new(router));
         }
     }
 

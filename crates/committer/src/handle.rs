@@ -1,8 +1,8 @@
 //! The handle on the commit thread.
 
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
 
 use prusik_bus::now;
 use prusik_deployment::Deployment;
@@ -14,8 +14,9 @@ use prusik_store::{Edit, Store};
 use tokio::sync::{oneshot, watch};
 
 use crate::host::{RealHost, Runner};
+use crate::job::{Job, Tried};
 use crate::status::Shared;
-use crate::thread::{self, Job, Ran};
+use crate::thread;
 use crate::writer::Writer;
 
 /// With more jobs than this waiting, new inputs are turned away.
@@ -24,7 +25,7 @@ const BACKLOG_MAX: usize = 20_000;
 const DRAIN_MAX: Duration = Duration::from_secs(35);
 const DRAIN_PAUSE: Duration = Duration::from_millis(20);
 /// Time to announce that nothing is owned, so that the others need not wait for the lease to run out.
-const FAREWELL: Duration = Duration::from_millis(250);
+const FAREWELL: Duration = Duration::from_millis(400);
 
 #[derive(Clone)]
 pub struct Committer {
@@ -71,35 +72,40 @@ impl Drop for Alarm<'_> {
 impl Committer {
     pub fn new(store: Arc<Store>, deployment: Arc<Deployment>, replica: Option<Arc<Replica>>) -> (Self, Unstarted) {
         let ((status, owned, backlog, alerted), (jobs, queue)) = (Default::default(), mpsc::channel());
-        let committer =
-            Self { shared: Arc::new(Shared { store, deployment, replica, status, owned, backlog, alerted }), jobs };
+        let turned = Mutex::new(Instant::now());
+        let shared = Arc::new(Shared { store, deployment, replica, status, owned, backlog, alerted, turned });
+        let committer = Self { shared, jobs };
         (committer.clone(), Unstarted(committer, queue))
     }
 
     /// Queues the command at once, and gives its reply when what it wrote is durable.
     pub fn execute<C: Command>(&self, command: C) -> impl Future<Output = Result<C::Reply, Fault>> + use<C> {
-        self.queue(false, |writer| (writer.execute(command), false))
+        self.repeatable(false, command, |writer, command| (writer.execute(command), false))
     }
 
-    /// In order, up to the first that fails. Those before it still take effect.
+    /// In order, up to the first that fails. Those before it still take effect, and may be run twice.
     pub fn execute_all<C: Command>(&self, all: Vec<C>) -> impl Future<Output = Result<Vec<C::Reply>, Fault>> + use<C> {
-        self.queue(false, |writer| (all.into_iter().map(|command| writer.execute(command)).collect(), false))
+        self.repeatable(false, all, |writer, all| {
+            (all.into_iter().map(|command| writer.execute(command)).collect(), false)
+        })
     }
 
     /// In a commit that holds nothing from before, since an erasure is let through where the disk is full.
     pub fn erase<C: Command>(&self, command: C) -> impl Future<Output = Result<C::Reply, Fault>> + use<C> {
-        self.alone(|writer| writer.execute(command))
+        self.repeatable(true, command, |writer, command| (writer.execute(command), false))
     }
 
     pub fn edit<E: Edit>(&self, edit: E) -> impl Future<Output = Result<E::Reply, Fault>> + use<E> {
-        self.queue(false, |writer| (writer.edit(edit), false))
+        self.queue(false, edit, |writer, edit| match edit.partition() {
+            partition if writer.partitions.waiting().contains(partition) => Err((partition, edit)),
+            _ => Ok((writer.edit(edit), false)),
+        })
     }
 
     /// Gives an effect's result, and again whenever a stall has undone it.
     pub async fn finish(&self, finish: Finish) {
         let finishing = || {
-            let finish = finish.clone();
-            self.queue(false, |writer| {
+            self.repeatable(false, finish.clone(), |writer, finish| {
                 let conversation = finish.conversation.clone();
                 let finished = writer.execute(finish);
                 let early = finished.is_ok() && !writer.is_stalled();
@@ -128,7 +134,8 @@ impl Committer {
     /// What other orchestrators have committed is seen too, unless the journal is slow.
     pub async fn catch_up(&self) {
         if let Some(replica) = self.replica().filter(|_| self.owned() != PartitionSet::ALL) {
-            replica.catch_up().await;
+            // A slightly old answer is better than none.
+            let _ = replica.catch_up().await;
         }
     }
 
@@ -139,6 +146,25 @@ impl Committer {
     ) -> Result<T, Fault> {
         self.catch_up().await;
         self.read_owned(read).await
+    }
+
+    /// As [`Self::read`], for what only the stores that hold this partition have.
+    pub async fn read_in<T: Send + 'static>(
+        &self,
+        partition: u8,
+        read: impl FnOnce(&Store) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let require = || match self.replica() {
+            _ if self.held().contains(partition) => Ok(()),
+            Some(_) => Err(Fault::Elsewhere(partition)),
+            None => Err(Fault::failed(
+                "this data folder holds only some of a cluster's partitions. Ask the cluster, with --url",
+            )),
+        };
+        require()?;
+        let answer = self.read(read).await;
+        // It may have been dropped meanwhile.
+        require().and(answer)
     }
 
     /// As [`Self::read`], with no wait for the journal: a partition's owner has all of it.
@@ -162,6 +188,11 @@ impl Committer {
         *self.shared.owned.borrow()
     }
 
+    /// The partitions that the store has.
+    pub fn held(&self) -> PartitionSet {
+        self.replica().map_or_else(|| self.store().held().unwrap_or(PartitionSet::ALL), |replica| replica.held())
+    }
+
     pub fn watch_owned(&self) -> watch::Receiver<PartitionSet> {
         self.shared.owned.subscribe()
     }
@@ -182,7 +213,7 @@ impl Committer {
 
     /// Why it cannot serve, if that is so.
     pub fn fault(&self) -> Option<Fault> {
-        let behind = self.replica().filter(|replica| replica.is_behind());
+        let behind = self.replica().filter(|replica| replica.is_behind() || self.shared.hangs());
         let behind =
             behind.map(|_| Fault::failed("this orchestrator is behind the journal. Check its disk and its load"));
         let status = self.shared.status.borrow();
@@ -215,23 +246,41 @@ impl Committer {
     where
         F: FnOnce(&mut Writer<'_>) -> Result<T, Fault> + Send + 'static,
     {
-        self.queue(true, |writer| (work(writer), false))
+        self.queue(true, work, |writer, work| Ok((work(writer), false)))
     }
 
-    /// `work` also says whether it awaits a verdict.
-    fn queue<T: Send + 'static, F>(&self, alone: bool, work: F) -> impl Future<Output = Result<T, Fault>> + use<T, F>
+    /// Work that meets a partition which waits for the journal is run again when that is over.
+    fn repeatable<S: Clone + Send + 'static, T: Send + 'static, F>(
+        &self,
+        alone: bool,
+        state: S,
+        work: F,
+    ) -> impl Future<Output = Result<T, Fault>> + use<S, T, F>
     where
-        F: FnOnce(&mut Writer<'_>) -> (Result<T, Fault>, bool) + Send + 'static,
+        F: Fn(&mut Writer<'_>, S) -> (Result<T, Fault>, bool) + Send + 'static,
+    {
+        self.queue(alone, state, move |writer, state| {
+            let copy = (!writer.partitions.waiting().is_empty()).then(|| state.clone());
+            match (work(writer, state), copy) {
+                ((Err(Fault::Waiting(partition)), _), Some(copy)) => Err((partition, copy)),
+                (done, _) => Ok(done),
+            }
+        })
+    }
+
+    fn queue<S: Send + 'static, T: Send + 'static, F>(
+        &self,
+        alone: bool,
+        state: S,
+        work: F,
+    ) -> impl Future<Output = Result<T, Fault>> + use<S, T, F>
+    where
+        F: Fn(&mut Writer<'_>, S) -> Tried<S, T> + Send + 'static,
     {
         let (sender, receiver) = oneshot::channel();
-        let run = Box::new(move |writer: &mut Writer<'_>| {
-            let (result, awaits_verdict) = work(writer);
-            // The asker may have stopped waiting.
-            Ran { reply: Box::new(move |committed| drop(sender.send(committed.and(result)))), awaits_verdict }
-        });
         self.shared.backlog.fetch_add(1, Ordering::Relaxed);
         // If the thread has ended, the job is dropped, and its sender with it.
-        let _ = self.jobs.send(Job { run, alone });
+        let _ = self.jobs.send(Job::new(alone, state, work, sender));
         async move { receiver.await.unwrap_or(Err(Fault::Stopped)) }
     }
 }

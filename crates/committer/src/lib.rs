@@ -4,6 +4,8 @@
 mod cluster;
 mod handle;
 mod host;
+mod job;
+mod router;
 mod status;
 mod thread;
 mod writer;

@@ -1,7 +1,8 @@
 //! What the commit thread shares with its handles.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use prusik_deployment::Deployment;
 use prusik_messages::Fault;
@@ -9,6 +10,9 @@ use prusik_partition::PartitionSet;
 use prusik_replication::Replica;
 use prusik_store::Store;
 use tokio::sync::{Notify, watch};
+
+/// The commit thread goes round at least once a second, unless the disk hangs.
+const HANG_AFTER: Duration = Duration::from_secs(6);
 
 pub(crate) struct Shared {
     pub store: Arc<Store>,
@@ -21,6 +25,8 @@ pub(crate) struct Shared {
     /// The jobs that wait.
     pub backlog: AtomicUsize,
     pub alerted: Notify,
+    /// When the commit thread last went round.
+    pub turned: Mutex<Instant>,
 }
 
 #[derive(Clone, Default)]
@@ -36,6 +42,14 @@ pub(crate) struct Status {
 }
 
 impl Shared {
+    pub fn note_turn(&self) {
+        *self.turned.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+    }
+
+    pub fn hangs(&self) -> bool {
+        self.turned.lock().unwrap_or_else(PoisonError::into_inner).elapsed() > HANG_AFTER
+    }
+
     /// The first fault stands.
     pub fn fail(&self, fault: Fault) {
         self.status.send_modify(|status| prusik_bus::vital::fail(status.failure.get_or_insert(fault).to_string()));

@@ -26,9 +26,10 @@ pub struct Envelope {
 pub const PREVIEW_ALIAS: &str = "preview:";
 
 impl Envelope {
-    /// Where it is queued. A contact lives in the partition of the alias that they first came with.
+    /// Where a contact would live who begins with this. A phone number comes last among aliases, so the number decides,
+    /// as it does when the business writes first.
     pub fn partition(&self) -> u8 {
-        self.aliases.first().map_or(0, |alias| crate::partition_of(alias))
+        self.aliases.last().map_or(0, |alias| crate::partition_of(alias))
     }
 
     /// A status or an echo, which may settle a send whose outcome is open. It starts no work.

@@ -5,26 +5,17 @@ mod pacing;
 
 use std::collections::BTreeMap;
 
-pub use pacing::Turn;
+pub use pacing::Pacing;
 use prusik_conversation::{Channel, Millis, Parcel, Review, SendOutcome};
-use prusik_messages::{Check, Destination, Pace, Report, Verdict};
-
-use crate::pacing::Pacer;
+use prusik_messages::{Book, Check, Destination, Pace, Report, Turn, Verdict};
 
 /// An adapter that restarts with another rate is noticed within this time.
 const PACE_KEPT_MS: Millis = 10_000;
 
-/// All that delivery remembers. Losing it only lets a few sends come early.
+/// All that delivery remembers: each channel's pace, and when its adapter was asked.
 #[derive(Default)]
 pub struct Dispatcher {
-    lanes: BTreeMap<Channel, Lane>,
-}
-
-#[derive(Default)]
-struct Lane {
-    pace: Pace,
-    asked_at: Millis,
-    pacer: Pacer,
+    paces: BTreeMap<Channel, (Pace, Millis)>,
 }
 
 /// Why an adapter gave no outcome for a send.
@@ -37,29 +28,30 @@ pub enum NoOutcome {
 impl Dispatcher {
     /// If not, ask the adapter and call [`Self::set_pace`].
     pub fn knows_pace(&self, channel: Channel, now: Millis) -> bool {
-        self.lanes.get(&channel).is_some_and(|lane| now - lane.asked_at < PACE_KEPT_MS)
+        self.paces.get(&channel).is_some_and(|(_, asked_at)| now - asked_at < PACE_KEPT_MS)
     }
 
     pub fn set_pace(&mut self, channel: Channel, pace: Pace, now: Millis) {
-        let lane = self.lanes.entry(channel).or_default();
-        (lane.pace, lane.asked_at) = (pace, now);
+        self.paces.insert(channel, (pace, now));
     }
 
-    pub fn book(&mut self, Destination { channel, to }: &Destination, now: Millis) -> Turn {
-        let lane = self.lanes.entry(*channel).or_default();
-        lane.pacer.book(lane.pace, to.user_id.as_deref().or(to.phone.as_deref()).unwrap_or_default(), now)
+    /// What to ask before a send is claimed.
+    pub fn booking(&self, destination: Destination) -> Book {
+        let pace = self.paces.get(&destination.channel).map(|(pace, _)| *pace).unwrap_or_default();
+        Book { destination, pace, at_once: false }
     }
 
     /// A draft that passed and may leave at once is claimed with its verdict, which saves a commit.
-    pub fn verdict(&mut self, check: Check, review: Review, now: Millis) -> Verdict {
-        let claim = check.destination.filter(|_| review.violations.is_empty()).is_some_and(|destination| {
-            let is_free = self.lanes.get(&destination.channel).is_some_and(|lane| lane.pacer.is_free(now));
-            is_free
-                && self.knows_pace(destination.channel, now)
-                && matches!(self.book(&destination, now), Turn::Booked { .. })
-        });
-        Verdict { conversation: check.conversation, message: check.message, draft: check.draft, review, claim }
+    pub fn early_booking(&self, check: &Check, review: &Review, now: Millis) -> Option<Book> {
+        let destination = check.destination.as_ref().filter(|_| review.violations.is_empty())?;
+        self.knows_pace(destination.channel, now).then(|| Book { at_once: true, ..self.booking(destination.clone()) })
     }
+}
+
+/// `turn` is the answer to the early booking, if there was one.
+pub fn verdict(check: Check, review: Review, turn: Option<Turn>) -> Verdict {
+    let claim = matches!(turn, Some(Turn::Booked { .. }));
+    Verdict { conversation: check.conversation, message: check.message, draft: check.draft, review, claim }
 }
 
 /// A draft that crashes the checks fails them. Otherwise it would be asked about, and crash them, for ever.

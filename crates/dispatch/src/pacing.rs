@@ -2,34 +2,42 @@
 
 use std::collections::BTreeMap;
 
-use prusik_conversation::Millis;
-use prusik_messages::Pace;
+use prusik_conversation::{Channel, Millis};
+use prusik_messages::{Book, Destination, Pace, Turn};
 
 /// A longer wait is not booked here: the orchestrator asks again.
 const BOOKING_US_MAX: i64 = 1_000_000;
 const SWEEP_EVERY_US: i64 = 60_000_000;
 
-#[derive(Debug, PartialEq)]
-pub enum Turn {
-    Booked { wait_ms: Millis },
-    Later { after_ms: Millis },
+/// All that pacing remembers. Losing it only lets a few sends come early.
+#[derive(Default)]
+pub struct Pacing(BTreeMap<Channel, Pacer>);
+
+impl Pacing {
+    pub fn book(
+        &mut self,
+        Book { destination: Destination { channel, to }, pace, at_once }: &Book,
+        now: Millis,
+    ) -> Turn {
+        let pacer = self.0.entry(*channel).or_default();
+        let after_ms = pacer.account / 1000 - now;
+        if *at_once && after_ms > 0 {
+            return Turn::Later { after_ms };
+        }
+        pacer.book(*pace, to.user_id.as_deref().or(to.phone.as_deref()).unwrap_or_default(), now)
+    }
 }
 
 /// Each limit is the time, in microseconds, at which it will have paid off the sends so far.
 #[derive(Default)]
-pub(crate) struct Pacer {
+struct Pacer {
     account: i64,
     recipients: BTreeMap<String, i64>,
     swept: i64,
 }
 
 impl Pacer {
-    /// Whether a send would not have to wait for the account's earlier ones.
-    pub fn is_free(&self, now: Millis) -> bool {
-        self.account / 1000 <= now
-    }
-
-    pub fn book(&mut self, pace: Pace, recipient: &str, now: Millis) -> Turn {
+    fn book(&mut self, pace: Pace, recipient: &str, now: Millis) -> Turn {
         let now = now * 1000;
         if now - self.swept > SWEEP_EVERY_US {
             self.recipients.retain(|_, paid| *paid > now);

@@ -41,8 +41,12 @@ struct Demo {
 impl Demo {
     async fn start() -> Self {
         let signer = new_signer();
-        let engine = serve(Router::new().route("/.well-known/jwks.json", get(Json(serde_json::json!({"keys": [signer.jwk()]}))))).await;
-        Self { caller: Caller::new(signer.clone()).unwrap(), signer, url: serve(backend(&engine)).await }
+        let engine = serve(
+            Router::new().route("/.well-known/jwks.json", get(Json(serde_json::json!({"keys": [signer.jwk()]})))),
+        )
+        .await;
+        let signing = signer.clone();
+        Self { caller: Caller::new(move || Some(signing.clone())).unwrap(), signer, url: serve(backend(&engine)).await }
     }
 
     async fn call(&self, name: &str, call_id: &str, arguments: Value) -> ToolResult {

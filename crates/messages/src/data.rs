@@ -1,6 +1,6 @@
 //! Backups, and what is held about a contact.
 
-use prusik_conversation::{ConversationId, Envelope, Standing, partition_of};
+use prusik_conversation::{ConversationId, Envelope, SHARED_PARTITION, Standing, partition_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,11 +20,13 @@ request!(ReadBackup => File, "read-backup", [Console] -> |_| Role::Orchestrator,
 /// Gives the contacts that these stand for: contacts' ids, conversations' ids, or a channel's names for a person.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FindContacts(pub Vec<String>);
-request!(FindContacts => Vec<String>, "find-contacts", [Console] -> |_| Role::Orchestrator, 120 s);
+request!(FindContacts => Vec<String>, "find-contacts", [Console] -> |_| Role::Orchestrator, 120 s; in |find| {
+    find.0.iter().find_map(|name| ConversationId::parse(name)).map_or(SHARED_PARTITION, |id| id.partition())
+});
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadContact(pub String);
-request!(ReadContact => ContactData, "read-contact", [Console] -> |_| Role::Orchestrator, 120 s);
+request!(ReadContact => ContactData, "read-contact", [Console] -> |_| Role::Orchestrator, 120 s; in |read| partition_of(&read.0));
 
 /// What is held about one contact.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -8,6 +8,9 @@ pub enum Fault {
     /// Nothing was done. Over NATS, the bus asks that partition's owner next.
     #[error("partition {0} belongs to another orchestrator just now. Try again")]
     Elsewhere(u8),
+    /// Nothing was done. The committer runs the command again when the partition's last commit has been confirmed.
+    #[error("partition {0} is waiting for the journal. Try again")]
+    Waiting(u8),
     #[error("the orchestrator is overloaded. Try again shortly")]
     Overloaded,
     /// The disk lacks something that may come back, such as space or file descriptors.
@@ -45,7 +48,7 @@ impl Fault {
     pub fn code(&self) -> &'static str {
         match self {
             Self::Elsewhere(_) => "no_service",
-            Self::Overloaded => "overloaded",
+            Self::Waiting(_) | Self::Overloaded => "overloaded",
             Self::Stalled(_) => "stalled",
             Self::Broken(_) | Self::Stopped => "stopped",
             Self::Damaged(_) => "damaged",

@@ -3,6 +3,7 @@
 mod data;
 mod fault;
 mod operating;
+mod parts;
 mod role;
 mod sending;
 mod staff;
@@ -15,6 +16,7 @@ use std::time::Duration;
 pub use data::*;
 pub use fault::Fault;
 pub use operating::*;
+pub use parts::*;
 use prusik_conversation::SHARED_PARTITION;
 pub use role::*;
 pub use sending::*;
@@ -24,6 +26,9 @@ pub use staff::*;
 pub use terminal::*;
 pub use versions::*;
 pub use visitor::*;
+
+/// As a request's partition: any orchestrator can answer it.
+pub const ANY_PARTITION: u8 = u8::MAX;
 
 /// A question that one role answers.
 pub trait Request: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {

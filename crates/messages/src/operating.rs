@@ -80,3 +80,21 @@ pub struct CompareAndSwap {
     pub value: Option<Value>,
 }
 request!(CompareAndSwap => bool, "swap-kept", [Console] -> |_| Role::Orchestrator);
+
+/// Counts a try at signing in against each limit in turn. Gives how long to wait, if one of them is spent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CountTry(pub Vec<TryLimit>);
+request!(CountTry => Option<Millis>, "count-try", [Console] -> |_| Role::Orchestrator);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TryLimit {
+    pub key: String,
+    pub tries_max: u32,
+    /// The time in which tries count.
+    pub span_ms: Millis,
+}
+
+/// Forgets the tries under a key.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ForgiveTries(pub String);
+request!(ForgiveTries => (), "forgive-tries", [Console] -> |_| Role::Orchestrator);

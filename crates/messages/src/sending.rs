@@ -1,7 +1,9 @@
 //! From a draft to the channel: orchestrator, delivery and adapter.
 
 use prusik_checks::Rules;
-use prusik_conversation::{Address, Channel, ConversationId, Millis, Parcel, Review, SendId, SendOutcome};
+use prusik_conversation::{
+    Address, Channel, ConversationId, Millis, Parcel, Review, SendId, SendOutcome, partition_of,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +29,7 @@ pub struct Check {
     /// Present if nothing waits to be sent before the draft, so that delivery can claim it with the verdict.
     pub destination: Option<Destination>,
 }
-request!(Check => (), "check", [Orchestrator] -> |_| Role::Delivery, 5 s);
+request!(Check => (), "check", [Orchestrator] -> |_| Role::Delivery, 2 s);
 
 /// Gives what to send, if a claim came with it and was granted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -56,6 +58,23 @@ pub enum Delivery {
     /// Its claim was granted or refused.
     Done,
     /// Nothing was claimed; ask again after this long.
+    Later { after_ms: Millis },
+}
+
+/// Books a send under its account's limits. One orchestrator keeps each account's pace, for every copy of delivery.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Book {
+    pub destination: Destination,
+    pub pace: Pace,
+    /// Nothing is booked unless the send may leave now.
+    pub at_once: bool,
+}
+request!(Book => Turn, "book", [Delivery] -> |_| Role::Orchestrator, 1 s; in |this| partition_of(this.destination.channel.name()));
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Turn {
+    Booked { wait_ms: Millis },
     Later { after_ms: Millis },
 }
 

@@ -11,7 +11,7 @@ use prusik_projections::{Figures, Paging, ThreadPage};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{File, request};
+use super::{ANY_PARTITION, File, request};
 use crate::Role;
 
 /// Gives nothing if there is no such conversation.
@@ -28,7 +28,7 @@ request!(Act => Option<Outcome>, "act", [Console] -> |_| Role::Orchestrator; in 
 /// A recording without its workspace versions, which are large and shared by many conversations.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadRecords(pub ConversationId);
-request!(ReadRecords => Option<Vec<Record>>, "records", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
+request!(ReadRecords => Option<Vec<Record>>, "records", [Console, Orchestrator] -> |_| Role::Orchestrator, 60 s; in |this| this.0.partition(); repeatable: true);
 
 /// The files of a workspace version that a record names, by path.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -45,7 +45,7 @@ pub struct ReadMedia {
     pub conversation: ConversationId,
     pub media: String,
 }
-request!(ReadMedia => Option<File>, "media", [Console] -> |_| Role::Orchestrator, 30 s);
+request!(ReadMedia => Option<File>, "media", [Console] -> |_| Role::Orchestrator, 30 s; in |this| this.conversation.partition());
 
 /// One page of conversations, the most recently active first. Every condition that is given must hold.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -73,7 +73,7 @@ pub struct List {
     pub after: Option<String>,
     pub limit: usize,
 }
-request!(List => Page, "list", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
+request!(List => Page, "list", [Console] -> |_| Role::Orchestrator, 60 s; in |_| ANY_PARTITION; repeatable: true);
 
 impl List {
     /// The conditions that an index can answer.
@@ -106,6 +106,9 @@ pub struct Page {
     /// Set while the views are being rebuilt. A page may then end early, even empty, and `next` leads to the rest.
     #[serde(default)]
     pub rebuilding: Option<Rebuilding>,
+    /// The partitions that are left out, because no orchestrator answered for them.
+    #[serde(default)]
+    pub lacking: Vec<u8>,
 }
 
 /// How far a rebuild of the views has got, in conversations.
@@ -123,12 +126,16 @@ pub struct ListCandidates {
     /// Only those in which something was stopped, failed or went unanswered.
     pub troubled: bool,
 }
-request!(ListCandidates => Candidates, "candidates", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
+request!(ListCandidates => Candidates, "candidates", [Console] -> |_| Role::Orchestrator, 60 s; in |_| ANY_PARTITION; repeatable: true);
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Candidates {
-    pub conversations: Vec<ConversationId>,
+    /// Each with the time of its last activity.
+    pub conversations: Vec<(Millis, ConversationId)>,
     pub next: Option<String>,
+    /// The partitions that are left out, because no orchestrator answered for them.
+    #[serde(default)]
+    pub lacking: Vec<u8>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -136,15 +143,18 @@ pub struct Count {
     pub env: Env,
     pub since: Millis,
 }
-request!(Count => Counts, "count", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
+request!(Count => Counts, "count", [Console] -> |_| Role::Orchestrator, 60 s; in |_| ANY_PARTITION; repeatable: true);
 
 /// Conversations that cannot be read are left out: `List` names them.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     pub figures: Figures,
     pub rebuilding: Option<Rebuilding>,
     /// During a rebuild, every conversation that was active at this time or later is counted.
     pub whole_since: Option<Millis>,
+    /// The partitions that are left out, because no orchestrator answered for them.
+    #[serde(default)]
+    pub lacking: Vec<u8>,
 }
 
 /// A conversation's state and, if asked for, some or all of its thread.
@@ -153,7 +163,7 @@ pub struct ReadConversation {
     pub conversation: ConversationId,
     pub thread: Option<Paging>,
 }
-request!(ReadConversation => Option<ConversationView>, "conversation", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
+request!(ReadConversation => Option<ConversationView>, "conversation", [Console] -> |_| Role::Orchestrator, 60 s; in |this| this.conversation.partition(); repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ConversationView {

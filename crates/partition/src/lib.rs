@@ -9,6 +9,7 @@ mod cache;
 pub mod commands;
 mod deciding;
 mod echoes;
+mod homes;
 mod host;
 mod machine;
 mod quotes;
@@ -21,6 +22,7 @@ mod step;
 mod storage;
 mod work;
 
+pub use homes::Homes;
 pub use host::{Config, Decision, Host, Notice};
 pub use machine::Partitions;
 pub use set::PartitionSet;

@@ -65,9 +65,25 @@ impl Partitions {
         self.memory.cache.peek(id).is_some_and(|live| self.work.start_check(&live.state, now, effects))
     }
 
-    /// The group is durable. Says whether it may have left event webhooks to send.
+    /// Names the partitions whose last commit is still on its way. They take no command until a later call leaves them
+    /// out.
+    pub fn wait_for(&mut self, waiting: PartitionSet) {
+        if !std::mem::replace(&mut self.memory.waiting, waiting).without(waiting).is_empty() {
+            self.reread_schedule();
+        }
+    }
+
+    /// The group is durable, apart from what the waiting partitions wrote, whose effects start with a later call. Says
+    /// whether there may be event webhooks to send.
     pub fn committed(&mut self, now: Millis, effects: &mut dyn Effects) -> bool {
+        let waiting = self.memory.waiting;
+        let mut ahead = Vec::new();
         for (id, items) in std::mem::take(&mut self.touched) {
+            if waiting.contains(id.partition()) {
+                ahead.extend(self.memory.cache.pop(&id).map(|live| (id.clone(), live)));
+                self.touched.insert(id, items);
+                continue;
+            }
             self.memory.cache.weigh(&id);
             match self.memory.cache.peek(&id) {
                 Some(live) => {
@@ -77,9 +93,16 @@ impl Partitions {
                 None => self.work.forget(&id, effects),
             }
         }
+        // Without those, which storage could not give back.
         self.memory.cache.trim();
-        self.unrecovered = PartitionSet::default();
-        std::mem::take(&mut self.alerted)
+        ahead.into_iter().for_each(|(id, live)| self.memory.cache.put(id, *live));
+        self.unrecovered = self.unrecovered.within(waiting);
+        let still_owed = self.alerted && !waiting.is_empty();
+        std::mem::replace(&mut self.alerted, still_owed)
+    }
+
+    pub fn waiting(&self) -> PartitionSet {
+        self.memory.waiting
     }
 
     /// The group is lost, or may be. Forgets all that may be ahead of storage, until [`Self::resume`].
@@ -143,6 +166,7 @@ impl Partitions {
         self.touched.retain(|id, _| !is_gone(id));
         timers.retain(|(_, id)| !is_gone(id));
         (*owned, self.work.paused) = (owned.without(partitions), self.work.paused.without(partitions));
+        self.memory.waiting = self.memory.waiting.without(partitions);
     }
 
     /// Starts no more model calls or sends in these. That lasts until they are resigned.

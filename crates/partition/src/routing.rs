@@ -125,7 +125,7 @@ fn find_contact(
 }
 
 /// A status names the conversation that sent its message, which may have closed since.
-fn referred_to(envelope: &Envelope) -> Option<ConversationId> {
+pub(crate) fn referred_to(envelope: &Envelope) -> Option<ConversationId> {
     let Input::Status(status) = &envelope.input else { return None };
     status.reference.as_deref().and_then(ConversationId::owning)
 }

@@ -9,6 +9,7 @@ pub struct PartitionSet(u32);
 
 impl PartitionSet {
     pub const ALL: Self = Self((2 << SHARED_PARTITION) - 1);
+    pub const SHARED: Self = Self(1 << SHARED_PARTITION);
 
     pub fn only(partition: u8) -> Self {
         Self(1_u32.checked_shl(partition.into()).unwrap_or(0))
@@ -28,6 +29,10 @@ impl PartitionSet {
 
     pub fn and(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+
+    pub fn within(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 
     pub fn without(self, other: Self) -> Self {

@@ -13,7 +13,7 @@ use crate::set::PartitionSet;
 use crate::storage::{Storage, Write};
 
 /// A named change. Only this crate can write one, since a [`Step`] has no public methods.
-pub trait Command: Send + 'static {
+pub trait Command: Clone + Send + 'static {
     type Reply: Send + 'static;
 
     fn run(self, step: &mut Step<'_>) -> Result<Self::Reply, Fault>;
@@ -23,6 +23,8 @@ pub trait Command: Send + 'static {
 #[derive(Default)]
 pub(crate) struct Memory {
     pub owned: PartitionSet,
+    /// Their last commit is still on its way, so storage is behind memory.
+    pub waiting: PartitionSet,
     pub cache: Cache,
     /// One that is out of date is harmless: its conversation is woken, and decides nothing.
     pub timers: BTreeSet<(Millis, ConversationId)>,
@@ -86,6 +88,9 @@ impl<'a> Step<'a> {
     pub(crate) fn enter(&mut self, partition: u8) -> Result<(), Fault> {
         if !self.memory.owned.contains(partition) {
             return Err(Fault::Elsewhere(partition));
+        }
+        if self.memory.waiting.contains(partition) {
+            return Err(Fault::Waiting(partition));
         }
         self.partition = partition;
         self.entered.insert(partition);

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys, replay,
-    secrets, send, serve, staff, versions, writes,
+    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys,
+    replay, secrets, send, serve, staff, versions, writes,
 };
 
 /// Runs a business's AI agent on WhatsApp, Instagram and the web.

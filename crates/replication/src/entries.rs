@@ -1,16 +1,14 @@
-//! The journal's entries: appending ours, and applying everyone's.
+//! The journal's entries, and appending them.
 
-use std::collections::BTreeSet;
-
-use futures::future::try_join_all;
-use prusik_bus::{Appended, Journal, JournalEntry};
+use futures::{StreamExt, TryStreamExt, stream};
+use prusik_bus::{Appended, Journal, NewEntry};
 use prusik_messages::Fault;
-use prusik_partition::PartitionSet;
-use prusik_store::{Change, Error, FORMAT, Membership, Store, decode, encode};
+use prusik_store::{Change, Error, Store, decode, encode};
 use serde::{Deserialize, Serialize};
 
 const PURPOSE: &str = "journal";
-pub(crate) const BATCH_MAX: usize = 512;
+/// Requests about keys that are under way together.
+pub(crate) const KEYS_AT_ONCE_MAX: usize = 64;
 
 /// The body of a journal entry, sealed under the master key so that NATS can neither read nor forge one.
 #[derive(Serialize, Deserialize)]
@@ -28,6 +26,8 @@ pub(crate) enum Entry {
     },
     /// The same in format 1.
     Epoch,
+    /// One message, since NATS 2.10 cannot write several as one, and a record must not part from its contact's opt-out
+    /// or its scheduled message. A new key is only named.
     Commit(Vec<Change>),
 }
 
@@ -35,95 +35,51 @@ pub(crate) fn open_entry(store: &Store, body: &[u8]) -> Result<Entry, Error> {
     decode(&store.unseal(PURPOSE, body).ok_or(Error::WrongMasterKey)?)
 }
 
+pub(crate) fn random_id() -> String {
+    format!("{:032x}", u128::from_ne_bytes(prusik_identity::random()))
+}
+
+/// Takes the keys out of the changes, and leaves their names.
+pub(crate) fn take_keys(changes: &mut [Change]) -> Vec<(String, Vec<u8>)> {
+    let take = |change: &mut Change| match change {
+        Change::Key(name, sealed) => Some((name.clone(), std::mem::take(sealed).into_vec())),
+        _ => None,
+    };
+    changes.iter_mut().filter_map(take).collect()
+}
+
+pub(crate) fn destroyed_keys(changes: &[Change]) -> impl Iterator<Item = &String> {
+    changes.iter().filter_map(|change| if let Change::DestroyKey(name) = change { Some(name) } else { None })
+}
+
+pub(crate) async fn put_keys(journal: &Journal, keys: Vec<(String, Vec<u8>)>) -> Result<(), Fault> {
+    let put = |(name, sealed): (String, Vec<u8>)| async move { Ok(journal.put_key(&name, sealed.into()).await?) };
+    stream::iter(keys).map(Ok).try_for_each_concurrent(KEYS_AT_ONCE_MAX, put).await
+}
+
+pub(crate) async fn destroy_keys(journal: &Journal, names: Vec<String>) -> Result<(), Fault> {
+    let destroy = |name: String| async move { Ok(journal.destroy_key(&name).await?) };
+    stream::iter(names).map(Ok).try_for_each_concurrent(KEYS_AT_ONCE_MAX, destroy).await
+}
+
 /// Gives the entry's position, or nothing if another owner has appended since `after`.
 pub(crate) async fn append(
     journal: &Journal,
     store: &Store,
-    partition: u8,
-    after: u64,
-    entry: &Entry,
+    (partition, after, id): (u8, u64, String),
+    mut entry: Entry,
 ) -> Result<Option<u64>, Fault> {
-    let body = store.seal(PURPOSE, &encode(entry)?);
-    match journal.append(partition, after, body.into()).await? {
-        Appended::At(seq) => Ok(Some(seq)),
-        Appended::Fenced => Ok(None),
-    }
-}
-
-pub(crate) async fn append_changes(
-    journal: &Journal,
-    store: &Store,
-    partition: u8,
-    after: u64,
-    changes: &[Change],
-) -> Result<Option<u64>, Fault> {
-    let (mut storing, mut destroying, mut rest) = (Vec::new(), Vec::new(), Vec::new());
-    for change in changes {
-        match change {
-            Change::Key(name, sealed) => storing.push(journal.put_key(partition, name, sealed.to_vec().into())),
-            Change::DestroyKey(name) => destroying.push(journal.destroy_key(name)),
-            _ => {}
-        }
-        rest.extend((!matches!(change, Change::Key(..))).then(|| change.clone()));
-    }
-    try_join_all(storing).await?;
-    let seq = append(journal, store, partition, after, &Entry::Commit(rest)).await?;
-    // Only after the fence has let the commit through: a former owner must not destroy a key that is in use.
-    if seq.is_some() {
-        try_join_all(destroying).await?;
-    }
-    Ok(seq)
-}
-
-/// Applies the entries that the store lacks, and gives the partitions in which it found commits or epochs of others.
-pub(crate) fn apply(
-    journal: &Journal,
-    store: &Store,
-    membership: &mut Membership,
-    entries: Vec<JournalEntry>,
-) -> Result<PartitionSet, Error> {
-    let (mut changes, mut foreign) = (Vec::new(), PartitionSet::default());
-    for JournalEntry { seq, partition, key, body } in entries {
-        membership.read = membership.read.max(seq);
-        let Some(applied) = membership.applied.get_mut(usize::from(partition)).filter(|applied| **applied < seq) else {
-            continue;
-        };
-        if let Some(name) = key {
-            changes.push(Change::Key(name, body.to_vec().into()));
-            continue;
-        }
-        match open_entry(store, &body)? {
-            Entry::Commit(committed) => changes.extend(committed),
-            Entry::Seeded => membership.seeded = true,
-            Entry::Owned { format } if format > FORMAT => return Err(Error::Newer(format)),
-            Entry::Begun { .. } | Entry::Owned { .. } | Entry::Epoch => {}
-        }
-        *applied = seq;
-        foreign.insert(partition);
-    }
-    if !changes.is_empty() || !foreign.is_empty() {
-        changes.push(membership.change()?);
-    }
-    destroy_again(journal, store, &changes)?;
-    store.apply(changes).map(|()| foreign)
-}
-
-/// An owner destroys keys in the journal just after its commit. In case it died in between, each reader does so too.
-fn destroy_again(journal: &Journal, store: &Store, changes: &[Change]) -> Result<(), Error> {
-    let mut arrived = BTreeSet::new();
-    for change in changes {
-        match change {
-            Change::Key(name, _) => drop(arrived.insert(name)),
-            Change::DestroyKey(name) if arrived.contains(name) || store.holds_key(name)? => {
-                let (journal, name) = (journal.clone(), name.clone());
-                tokio::spawn(async move {
-                    if let Err(error) = journal.destroy_key(&name).await {
-                        tracing::warn!(%error, name, "an erased key may still be in the journal");
-                    }
-                });
-            }
-            _ => {}
-        }
-    }
-    Ok(())
+    let (keys, destroyed) = match &mut entry {
+        Entry::Commit(changes) => (take_keys(changes), Vec::from_iter(destroyed_keys(changes).cloned())),
+        _ => Default::default(),
+    };
+    put_keys(journal, keys).await?;
+    let (body, erases) = (store.seal(PURPOSE, &encode(&entry)?).into(), !destroyed.is_empty());
+    let Appended::At(seq) = journal.append(NewEntry { partition, after, id, erases, body }).await? else {
+        return Ok(None);
+    };
+    // Only after the fence has let the commit through: a former owner must not destroy a key that is in use. If this
+    // fails, whoever reads the entry does it, however long NATS is away.
+    let _ = destroy_keys(journal, destroyed).await;
+    Ok(Some(seq))
 }

@@ -2,127 +2,141 @@
 
 use std::sync::Arc;
 
-use futures::StreamExt;
 use prusik_bus::{Journal, patiently};
 use prusik_conversation::SHARED_PARTITION;
 use prusik_messages::Fault;
-use prusik_store::{Change, Error, FORMAT, Membership, Store};
-use tokio::sync::{mpsc, watch};
+use prusik_partition::PartitionSet;
+use prusik_store::{Error, FORMAT, Membership, Store};
 
-use crate::entries::{BATCH_MAX, Entry, append, append_changes, apply, open_entry};
+use crate::appends::Appends;
+use crate::entries::{Entry, append, open_entry, random_id};
+use crate::following::follow_until;
+use crate::owner::Owner;
+use crate::reading::Batch;
 use crate::replica::Replica;
+use crate::snapshots::{Catalog, Dump};
 
-const SEED_ENTRY_BYTES_MAX: usize = 512 * 1024;
-const FOLLOW_FAILURES_MAX: u32 = 5;
+const SEED_ENTRY_BYTES: usize = 512 * 1024;
 const SHARED: usize = SHARED_PARTITION as usize;
 
-pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Replica, Fault> {
-    let fresh = |journal: String| Membership { journal, applied: vec![0; SHARED + 1], ..Membership::default() };
-    let known = store.membership()?;
-    let mut membership = loop {
-        let Some(first) = journal.first().await? else {
-            // Noted before the append, so that a crash just after it does not leave a journal that nobody seeds.
-            let begun = Membership {
-                seeding: true,
-                ..fresh(format!("{:032x}", u128::from_ne_bytes(prusik_identity::random())))
-            };
-            store.apply(vec![begun.change()?])?;
-            let entry = Entry::Begun { journal: begun.journal.clone(), format: FORMAT };
-            match append(&journal, store, SHARED_PARTITION, 0, &entry).await? {
-                Some(_) => break begun,
-                None => continue,
-            }
-        };
-        let wrong_key = |_| {
-            Fault::failed("PRUSIK_MASTER_KEY does not open the journal in NATS. Use the key of the other orchestrators")
-        };
-        break match (open_entry(store, &first).map_err(wrong_key)?, known) {
-            (Entry::Begun { format, .. }, _) if format > FORMAT => return Err(Error::Newer(format).into()),
-            // A repair may not have found which journal the store follows.
-            (Entry::Begun { journal, .. }, Some(known))
-                if known.refill && [&journal, ""].contains(&&*known.journal) =>
-            {
-                tracing::info!("filling the repaired data folder again from the journal");
-                store.clear()?;
-                fresh(journal)
-            }
-            (Entry::Begun { journal, .. }, Some(known)) if known.journal == journal => known,
-            (Entry::Begun { journal, .. }, _) if store.is_blank() => fresh(journal),
-            _ => {
-                return Err(Fault::failed(
-                    "NATS holds another journal for this workspace than the data folder belongs to. Start with an \
-                    empty --data folder to follow that journal, or with an empty NATS to move this folder into it",
-                ));
-            }
-        };
-    };
+pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Arc<Replica>, Fault> {
+    let mut membership = find_membership(&journal, store).await?;
+    if membership.node == 0 {
+        membership.node = u64::from_ne_bytes(prusik_identity::random());
+    }
     journal.apply_replicas().await?;
-    let last = patiently(|| journal.last_seq()).await?;
+    let last = patiently(|| journal.extent()).await?.last;
     if membership.applied.iter().any(|applied| *applied > last) {
         return Err(Fault::failed(
             "this data folder is ahead of the journal, so NATS has lost messages. Stop every orchestrator, delete \
-            the journal stream, and start the one that is furthest ahead first",
+            the workspace's streams, and start again from a backup, or from a folder that holds every partition",
         ));
     }
-    catch_up(&journal, store, &mut membership, last).await?;
-    if !membership.seeded {
-        seed(&journal, store, &mut membership).await?;
+    let replica = Arc::new(Replica::new(journal, store.clone(), membership));
+    let is_done = |replica: &Replica| {
+        let membership = replica.membership.borrow();
+        membership.read >= last && (membership.seeded || membership.seeding)
+    };
+    follow_until(&replica, &Starting(replica.clone()), is_done).await?;
+    if !replica.membership.borrow().seeded {
+        seed(&replica).await?;
     }
-    Ok(Replica { journal, store: store.clone(), membership: watch::Sender::new(membership), behind: false.into() })
+    Ok(replica)
 }
 
-async fn catch_up(journal: &Journal, store: &Store, membership: &mut Membership, last: u64) -> Result<(), Fault> {
-    let behind = |membership: &Membership| membership.read < last || !(membership.seeded || membership.seeding);
-    if last > membership.read + BATCH_MAX as u64 {
-        tracing::info!(entries = last - membership.read, "catching up with the journal");
-    }
-    let mut failures = 0;
-    while behind(membership) {
-        let read = membership.read;
-        let mut batches = patiently(|| journal.follow(read)).await?.ready_chunks(BATCH_MAX);
-        while behind(membership) {
-            let ended = || Fault::failed("the journal ended. Check NATS, and start again");
-            match batches.next().await.ok_or_else(ended)?.into_iter().collect() {
-                Ok(entries) => {
-                    apply(journal, store, membership, entries)?;
-                    failures = 0;
-                }
-                Err(error) if failures == FOLLOW_FAILURES_MAX => return Err(error.into()),
-                // A stream that is new, or whose replicas have changed, may get another leader meanwhile.
-                Err(_) => {
-                    failures += 1;
-                    break;
-                }
-            }
+async fn find_membership(journal: &Journal, store: &Store) -> Result<Membership, Fault> {
+    let known = store.membership()?;
+    let fresh = |journal, lacks| Membership { journal, lacks, applied: vec![0; SHARED + 1], ..Membership::default() };
+    let id = loop {
+        if let Some(id) = identity(journal, store).await? {
+            break id;
         }
+        if known.as_ref().is_some_and(|known| !known.lacks.is_empty()) {
+            return Err(Fault::failed(
+                "NATS has no journal for this workspace, and this data folder holds only some partitions. Check \
+                --nats. If NATS has lost its data, restore a backup into an empty folder, and start with that",
+            ));
+        }
+        // Noted before the append, so that a crash just after it does not leave a journal that nobody seeds.
+        let begun = Membership { seeding: true, ..fresh(random_id(), PartitionSet::default()) };
+        store.apply(vec![begun.change()?])?;
+        let entry = Entry::Begun { journal: begun.journal.clone(), format: FORMAT };
+        if append(journal, store, (SHARED_PARTITION, 0, random_id()), entry).await?.is_some() {
+            return Ok(begun);
+        }
+    };
+    match known {
+        // A repair may not have found which journal the store follows.
+        Some(known) if known.refill && [&id, ""].contains(&&*known.journal) => {
+            tracing::info!("filling the repaired data folder again from the journal");
+            Ok(Membership { node: known.node, ..fresh(id, PartitionSet::ALL) })
+        }
+        Some(known) if known.journal == id => Ok(known),
+        _ if store.is_blank() => Ok(fresh(id, PartitionSet::ALL)),
+        _ => Err(Fault::failed(
+            "NATS holds another journal for this workspace than the data folder belongs to. Start with an empty \
+            --data folder to follow that journal, or with an empty NATS to move this folder into it",
+        )),
     }
-    Ok(())
+}
+
+/// Gives nothing if no journal has been begun.
+async fn identity(journal: &Journal, store: &Store) -> Result<Option<String>, Fault> {
+    let wrong_key =
+        || Fault::failed("PRUSIK_MASTER_KEY does not open the journal in NATS. Use the key of the other orchestrators");
+    // A stream that another orchestrator has just created has no leader yet.
+    if let Some(first) = patiently(|| journal.beginning()).await? {
+        return match open_entry(store, &first).map_err(|_| wrong_key())? {
+            Entry::Begun { format, .. } if format > FORMAT => Err(Error::Newer(format).into()),
+            Entry::Begun { journal, .. } => Ok(Some(journal)),
+            _ => Err(Fault::Damaged("the journal's first entry".into())),
+        };
+    }
+    if patiently(|| journal.extent()).await?.first <= 1 {
+        return Ok(None);
+    }
+    let stored = patiently(|| Catalog::stored(journal)).await?;
+    let stored = stored.ok_or_else(|| Fault::Damaged("the list of snapshots in NATS".into()))?;
+    match Catalog::open(store, &stored) {
+        Err(Error::WrongMasterKey) => Err(wrong_key()),
+        catalog => Ok(Some(catalog?.journal)),
+    }
+}
+
+/// Stands in for the thread that commits, which has not started.
+struct Starting(Arc<Replica>);
+
+impl Owner for Starting {
+    async fn apply(&self, batch: Batch) -> Result<(), Fault> {
+        let mut appends = Appends::new(self.0.clone());
+        self.0.on_disk(move |_| appends.apply(batch).map(drop)).await
+    }
+
+    async fn let_go(&self, partitions: PartitionSet, _: bool) -> Result<(), Fault> {
+        self.0.on_disk(move |replica| replica.let_go(partitions)).await
+    }
+
+    async fn mark(&self, partition: u8) -> Result<(), Fault> {
+        Err(Fault::Elsewhere(partition))
+    }
 }
 
 /// Puts the whole store into the journal. Doing it again after a crash writes the same values.
-async fn seed(journal: &Journal, store: &Arc<Store>, membership: &mut Membership) -> Result<(), Fault> {
-    let ((sender, mut changes), source) = (mpsc::channel::<Change>(64), store.clone());
-    let dumping = tokio::task::spawn_blocking(move || {
-        source.dump(|change| {
-            sender.blocking_send(change).map_err(|_| Error::Disk(std::io::ErrorKind::Interrupted.into()))
-        })
-    });
+async fn seed(replica: &Arc<Replica>) -> Result<(), Fault> {
+    let (Replica { journal, store, .. }, mut last) = (&**replica, replica.applied(SHARED_PARTITION));
+    // What an earlier journal has left.
+    patiently(|| journal.state.clear()).await?;
+    patiently(|| journal.objects.remove_where(|name| name.starts_with("snapshot."))).await?;
     let contested = || Fault::failed("another orchestrator is filling the journal. Start this one again");
-    let (mut batch, mut bytes) = (Vec::new(), 0);
-    loop {
-        let next = changes.recv().await;
-        if next.is_none() || bytes > SEED_ENTRY_BYTES_MAX {
-            let appended = append_changes(journal, store, SHARED_PARTITION, membership.applied[SHARED], &batch).await?;
-            (membership.applied[SHARED], batch, bytes) = (appended.ok_or_else(contested)?, Vec::new(), 0);
-        }
-        let Some(change) = next else { break };
-        bytes += change.bytes();
-        batch.push(change);
+    let mut dump = Dump::of(store, PartitionSet::ALL);
+    while let Some(changes) = dump.next(SEED_ENTRY_BYTES).await? {
+        let appending = append(journal, store, (SHARED_PARTITION, last, random_id()), Entry::Commit(changes));
+        last = appending.await?.ok_or_else(contested)?;
     }
-    dumping.await.map_err(Fault::failed)??;
-    let seq = append(journal, store, SHARED_PARTITION, membership.applied[SHARED], &Entry::Seeded)
-        .await?
-        .ok_or_else(contested)?;
-    (membership.applied[SHARED], membership.read, membership.seeded, membership.seeding) = (seq, seq, true, false);
-    Ok(store.apply(vec![membership.change()?])?)
+    last = append(journal, store, (SHARED_PARTITION, last, random_id()), Entry::Seeded).await?.ok_or_else(contested)?;
+    let seeded = replica.note(move |membership| {
+        (membership.applied[SHARED], membership.read, membership.seeded, membership.seeding) =
+            (last, last, true, false);
+    });
+    seeded.await
 }

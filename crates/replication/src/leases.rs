@@ -1,80 +1,91 @@
-//! Every orchestrator announces itself twice a second, and the partitions are assigned among those that are heard.
+//! Each orchestrator keeps renewing an entry in a key-value bucket, and the partitions are assigned among those whose
+//! entries are fresh.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use futures::StreamExt;
-use prusik_bus::vital;
+use prusik_bus::{now, vital};
+use prusik_conversation::Millis;
 use prusik_messages::Fault;
 use prusik_partition::PartitionSet;
 use prusik_store::{decode, encode};
-use tokio::sync::mpsc;
+use tokio::sync::watch;
 
-use crate::assignment::{Announcement, Assignment, Heard, assign};
+use crate::assignment::{Assignment, Presence, assign};
 use crate::replica::Replica;
 
-const BEAT: Duration = Duration::from_millis(500);
-/// One that has been silent this long has lost its partitions.
-const LEASE: Duration = Duration::from_secs(4);
-/// Time for the others to answer a newcomer.
-const GREETING: Duration = Duration::from_millis(200);
+const BEAT: Duration = Duration::from_millis(400);
+/// While partitions are changing hands.
+const HURRIED_BEAT: Duration = Duration::from_millis(100);
+/// One that has not renewed its entry for this long has lost its partitions.
+const LEASE_MS: Millis = 3200;
+/// After a break in our own renewals, the others get this long to renew theirs, since NATS may have been away for all.
+const GRACE_MS: Millis = 2500;
 
-/// What this orchestrator tells the others of itself.
-pub struct Presence {
+/// How this orchestrator stands.
+pub struct Standing {
     pub owned: PartitionSet,
     pub leaving: bool,
+    /// Its disk is full or hangs.
     pub stalled: bool,
 }
 
-/// Announces `presence` until that gives nothing, and gives this orchestrator's assignments.
-pub async fn keep_leases(
+struct Lease {
     replica: Arc<Replica>,
-    presence: impl Fn() -> Option<Presence> + Send + Sync + 'static,
-) -> Result<mpsc::Receiver<Assignment>, Fault> {
-    let (mut announcements, (assignments, assigned)) = (replica.journal.announcements().await?, mpsc::channel(1));
-    vital::spawn("keeping the leases", async move {
-        let (node, mut heard) = (u64::from_ne_bytes(prusik_identity::random()), Heard::new());
-        // Since when we have heard ourselves without a break. Before that, silence says nothing about the others.
-        let mut listening_since: Option<Instant> = None;
-        let mut next_beat = tokio::time::Instant::now();
-        while let Some(Presence { leaving, .. }) = presence() {
-            let Ok(body) = tokio::time::timeout_at(next_beat, announcements.next()).await else {
-                announce(&replica, node, presence()).await;
-                let settled = listening_since.is_some_and(|since| since.elapsed() > BEAT);
-                let hurried = !settled || leaving;
-                next_beat = tokio::time::Instant::now() + if hurried { GREETING / 2 } else { BEAT };
-                continue;
-            };
-            let Some(body) = body else { return };
-            let Ok(announcement) = decode::<Announcement>(&body) else { continue };
-            let from = announcement.node;
-            let gap = heard.insert(from, (announcement, Instant::now())).map(|(_, at)| at.elapsed());
-            if from != node {
-                if gap.is_none() {
-                    announce(&replica, node, presence()).await;
-                }
-                continue;
-            }
-            match gap {
-                None => listening_since = Some(Instant::now()),
-                // We were frozen or cut off, so the others get a full lease to be heard again.
-                Some(gap) if gap > LEASE / 2 => heard.values_mut().for_each(|(_, at)| *at = Instant::now()),
-                Some(_) => {}
-            }
-            heard.retain(|_, (_, at)| at.elapsed() < LEASE);
-            if listening_since.is_some_and(|since| since.elapsed() >= GREETING) {
-                // An assignment that finds the last one still being carried out is dropped; another follows.
-                let _ = assignments.try_send(assign(node, &heard));
-            }
-        }
-    });
-    Ok(assigned)
+    node: u64,
+    started: Millis,
+    /// By the server's clock.
+    renewed: Option<Millis>,
+    unbroken_since: Millis,
 }
 
-async fn announce(replica: &Replica, node: u64, presence: Option<Presence>) {
-    let Some(Presence { owned, leaving, stalled }) = presence else { return };
-    if let Ok(body) = encode(&Announcement { node, owned, leaving, behind: stalled || replica.is_behind() }) {
-        // Without NATS nobody hears anybody, and nothing is assigned.
-        let _ = replica.journal.announce(body.into()).await;
+/// Renews the lease until `standing` gives nothing. Until the first assignment, nothing is assigned.
+pub fn keep_leases(
+    replica: Arc<Replica>,
+    standing: impl Fn() -> Option<Standing> + Send + Sync + 'static,
+) -> watch::Receiver<Assignment> {
+    let (assignments, node) = (watch::Sender::default(), replica.membership.borrow().node);
+    let (assigned, mut lease) =
+        (assignments.subscribe(), Lease { replica, node, started: now(), renewed: None, unbroken_since: 0 });
+    vital::spawn("keeping the leases", async move {
+        while let Some(standing @ Standing { leaving, .. }) = standing() {
+            // Without NATS nobody hears of anybody, and nothing is assigned.
+            let assignment = lease.renew(standing).await.ok().flatten();
+            let is_settled = assignment.is_some_and(|it| it.ours == it.owned && it.orphaned.is_empty()) && !leaving;
+            if let Some(assignment) = assignment {
+                assignments.send_replace(assignment);
+            }
+            tokio::time::sleep(if is_settled { BEAT } else { HURRIED_BEAT }).await;
+        }
+    });
+    assigned
+}
+
+impl Lease {
+    async fn renew(&mut self, Standing { owned, leaving, stalled }: Standing) -> Result<Option<Assignment>, Fault> {
+        let (Self { replica, node, started, .. }, bucket) = (&*self, &self.replica.journal.nodes);
+        let (held, read, unable) = (replica.held(), replica.read(), stalled || replica.is_behind());
+        let us = Presence { node: *node, started: *started, owned, held, read, leaving, unable };
+        bucket.put(&format!("{node:x}-{started}"), None, encode(&us)?.into()).await?;
+        let entries = bucket.all().await?;
+        let entries = Vec::from_iter(entries.iter().filter_map(|it| Some((it.at, decode::<Presence>(&it.body).ok()?))));
+        let ours = entries.iter().rfind(|(_, one)| (one.node, one.started) == (us.node, us.started));
+        let Some(&(at, _)) = ours else { return Ok(None) };
+        if self.renewed.replace(at).is_some_and(|before| at - before > LEASE_MS / 2) {
+            self.unbroken_since = at;
+        }
+        // An orchestrator that has restarted need not wait for its former lease to end.
+        let mut alive = BTreeMap::new();
+        for (_, one) in entries.iter().filter(|(renewed, _)| at - renewed < LEASE_MS) {
+            let latest = alive.entry(one.node).or_insert(*one);
+            *latest = if one.started >= latest.started { *one } else { *latest };
+        }
+        if alive.remove(&us.node).is_some_and(|latest| latest.started != us.started) {
+            tracing::warn!("another orchestrator runs on a copy of this data folder, so this one takes another name");
+            self.node = u64::from_ne_bytes(prusik_identity::random());
+            return Ok(None);
+        }
+        Ok((at - self.unbroken_since >= GRACE_MS).then(|| assign(&us, &Vec::from_iter(alive.into_values()))))
     }
 }

@@ -3,9 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use prusik_conversation::ConversationId;
+use prusik_conversation::{ConversationId, SHARED_PARTITION};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
+
+use crate::places::partition_at;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,6 +29,17 @@ impl Change {
     /// Whether it describes this folder, and so belongs in no journal or backup.
     pub(crate) fn is_local(&self) -> bool {
         matches!(self, Self::Put(place, _) | Self::Delete(place) if place.starts_with(b"m"))
+    }
+
+    /// Over NATS, only the orchestrators that hold this partition store it.
+    pub fn partition(&self) -> u8 {
+        match self {
+            Self::Put(place, _) | Self::Delete(place) => partition_at(place),
+            Self::Key(name, _) | Self::DestroyKey(name) => {
+                ConversationId::parse(name).map_or(SHARED_PARTITION, |id| id.partition())
+            }
+            Self::Media(conversation, ..) | Self::DeleteMedia(conversation) => conversation.partition(),
+        }
     }
 
     pub fn bytes(&self) -> usize {

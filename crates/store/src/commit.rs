@@ -3,6 +3,7 @@
 use std::sync::PoisonError;
 
 use crate::change::Staged;
+use crate::erase::Deletion;
 use crate::format::{LARGE, SEALED, large_extent};
 use crate::places::{DELETIONS, MEMBERSHIP};
 use crate::tally::{self, Sums, Tally};
@@ -35,7 +36,7 @@ impl Store {
     fn apply_admitted(&self, changes: &[Change]) -> Result<(), Error> {
         let mut writer = self.writer();
         let (keys_end, large_end) = (self.keys.end(), self.large.end());
-        let staged = self.stage(changes).inspect_err(|_| {
+        let staged = self.stage(changes, writer.mark.is_some()).inspect_err(|_| {
             self.keys.rewind(keys_end);
             self.large.rewind(large_end);
         })?;
@@ -45,10 +46,13 @@ impl Store {
         if deletes { self.finish_deletions(&mut writer) } else { Ok(()) }
     }
 
-    /// Writes what lies outside sled. Nothing refers to it yet.
-    fn stage(&self, changes: &[Change]) -> Result<Staged, Error> {
+    /// Writes what lies outside sled. Nothing refers to it yet. A repair `releases` nothing, so that it can be run again.
+    fn stage(&self, changes: &[Change], releases: bool) -> Result<Staged, Error> {
         let (mut staged, mut files_to_delete) = (Staged::default(), Vec::new());
         for change in changes {
+            if let (Change::Put(place, _) | Change::Delete(place), true) = (change, releases) {
+                self.stage_release(&mut staged, place)?;
+            }
             match change {
                 Change::Put(place, value) => staged.put(place.to_vec(), self.set_aside_if_large(value)?),
                 Change::Delete(place) => staged.delete(place.to_vec()),
@@ -62,6 +66,16 @@ impl Store {
             .into_iter()
             .try_for_each(|conversation| self.stage_media_deletion(&mut staged, conversation))?;
         Ok(staged)
+    }
+
+    /// Notes the space in `large` of a value that is being replaced or deleted.
+    fn stage_release(&self, staged: &mut Staged, place: &[u8]) -> Result<(), Error> {
+        let extent = match (place, staged.0.get(place)) {
+            ([b'r' | b's', ..], Some(written)) => written.as_deref().and_then(large_extent),
+            ([b'r' | b's', ..], None) => self.db.get(place)?.as_deref().and_then(large_extent),
+            _ => None,
+        };
+        extent.map_or(Ok(()), |(offset, length)| Deletion::Large(offset, length).stage(staged))
     }
 
     pub(crate) fn write(&self, writer: &mut Writer, Staged(mut writes): Staged) -> Result<(), Error> {

@@ -4,8 +4,10 @@ use std::io::ErrorKind;
 use std::ops::Bound;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use prusik_partition::PartitionSet;
+
 use crate::format::{INLINE, SEALED, large_extent};
-use crate::places::conversation_in;
+use crate::places::{conversation_in, partition_at};
 use crate::tally::Sums;
 use crate::tree::Entry;
 use crate::writer::Scan;
@@ -20,6 +22,8 @@ pub(crate) struct Cursor {
     scan: Option<Arc<Mutex<Scan>>>,
     /// Of large values and media. Once these are spent, such entries are left out.
     bytes_left: u64,
+    /// The entries of others are only counted.
+    partitions: PartitionSet,
 }
 
 impl Default for Cursor {
@@ -39,7 +43,7 @@ fn bytes_outside(place: &[u8], value: &[u8]) -> u64 {
 
 impl Cursor {
     pub fn reading_at_most(bytes: u64) -> Self {
-        Self { scan: None, bytes_left: bytes }
+        Self { scan: None, bytes_left: bytes, partitions: PartitionSet::ALL }
     }
 
     pub fn read_all(&self) -> bool {
@@ -50,7 +54,7 @@ impl Cursor {
     pub fn step(&mut self, store: &Store) -> Result<Option<Vec<Change>>, Error> {
         let Some(entries) = self.next_entries(store)? else { return Ok(None) };
         let mut changes = Vec::new();
-        for (place, value) in entries {
+        for (place, value) in entries.into_iter().filter(|(place, _)| self.partitions.contains(partition_at(place))) {
             let outside = bytes_outside(&place, &value);
             self.bytes_left = self.bytes_left.saturating_sub(outside);
             if outside > 0 && self.bytes_left == 0 {
@@ -116,8 +120,18 @@ impl Check {
 
 impl Store {
     /// Consistent only while nothing is applied. A [`crate::Backup`] has no such limit.
-    pub fn dump<E: From<Error>>(&self, mut take: impl FnMut(Change) -> Result<(), E>) -> Result<(), E> {
-        let mut cursor = Cursor::default();
+    pub fn dump<E: From<Error>>(&self, take: impl FnMut(Change) -> Result<(), E>) -> Result<(), E> {
+        self.dump_of(PartitionSet::ALL, take)
+    }
+
+    /// While commits go on, it gives each place's value from some moment of the dump. Applying those commits after it
+    /// gives the store as it ends up.
+    pub fn dump_of<E: From<Error>>(
+        &self,
+        partitions: PartitionSet,
+        mut take: impl FnMut(Change) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut cursor = Cursor { partitions, ..Cursor::default() };
         while let Some(changes) = cursor.step(self)? {
             changes.into_iter().try_for_each(&mut take)?;
         }

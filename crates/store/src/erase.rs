@@ -17,6 +17,8 @@ use crate::{Error, Listed, Store, Transaction, Unfinished, decode, encode, files
 pub(crate) enum Deletion {
     Key(String, u64),
     Media(ConversationId),
+    /// An offset and a length in `large`.
+    Large(u64, u64),
 }
 
 impl Deletion {
@@ -58,6 +60,7 @@ impl Store {
             match decode(&place[DELETIONS.len()..]) {
                 _ if writer.destroyed.contains(&place) => continue,
                 Ok(Deletion::Key(name, offset)) => self.destroy_key(&name, offset)?,
+                Ok(Deletion::Large(offset, length)) => self.large.release(offset, length)?,
                 Ok(Deletion::Media(conversation)) => {
                     self.media_folder(&conversation).iter().try_for_each(|folder| files::remove_folder(folder))?;
                     // It holds a copy of the conversation's key.

@@ -6,6 +6,11 @@ use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use rustix::fs::{FallocateFlags, fallocate};
+
+/// The unit in which file systems give space back.
+const BLOCK_BYTES: u64 = 4096;
+
 /// Addressed by offset. Bytes that a crash left half written are never referred to, so they need no repair.
 pub(crate) struct AppendFile {
     file: File,
@@ -50,6 +55,27 @@ impl AppendFile {
     pub fn overwrite(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.unsynced.store(true, Ordering::Relaxed);
         self.file.write_all_at(bytes, offset)
+    }
+
+    /// Gives the space of these bytes back, with that of any zeros in their blocks. They read as zeros from then on, and
+    /// the file keeps its length. A file system that cannot make holes keeps the bytes.
+    pub fn release(&self, offset: u64, length: u64) -> io::Result<()> {
+        let (mut start, mut end) = (offset, offset.saturating_add(length).min(self.end()));
+        let are_zeros = |from: u64, to: u64| {
+            self.read(from, (to - from) as usize).map(|bytes| bytes.is_some_and(|it| it.iter().all(|byte| *byte == 0)))
+        };
+        if start >= end {
+            return Ok(());
+        }
+        let (before, after) = (start - start % BLOCK_BYTES, end.next_multiple_of(BLOCK_BYTES));
+        if are_zeros(before, start)? {
+            start = before;
+        }
+        if are_zeros(end, after)? {
+            end = after;
+        }
+        let _ = fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, start, end - start);
+        Ok(())
     }
 
     /// `None` if the file ends before that.

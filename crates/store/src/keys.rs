@@ -104,6 +104,7 @@ impl Store {
                 }
             }
         }
-        Ok(self.keys.overwrite(offset, &zeros)?)
+        self.keys.overwrite(offset, &zeros)?;
+        Ok(self.keys.release(offset, SEALED_KEY_BYTES as u64)?)
     }
 }

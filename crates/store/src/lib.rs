@@ -49,7 +49,7 @@ mod tree;
 mod versions;
 mod writer;
 
-pub use backup::Backup;
+pub use backup::{Backup, BackupFile};
 pub use change::Change;
 pub use derived::Bookmark;
 pub use dump::Check;
@@ -58,7 +58,7 @@ pub use feed::{Feed, Touch};
 pub use files::write_private;
 pub use format::FORMAT;
 pub use media::SealedMedia;
-pub use prusik_partition::{Alert, Contact, Listed, Unfinished};
+pub use prusik_partition::{Alert, Contact, Listed, PartitionSet, Unfinished};
 pub use repair::Repaired;
 pub use replica::Membership;
 pub use restore::Restored;

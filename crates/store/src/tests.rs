@@ -1,3 +1,4 @@
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use prusik_conversation::{Channel, ConversationId, Event, Input, Marks, Record};
@@ -54,6 +55,31 @@ fn records_of_any_size_come_back_after_reopening_and_never_reach_sleds_unsynced_
 
     assert_eq!(reopen(folder.path(), master()).unwrap().read(&id).unwrap().unwrap().1, records);
     assert_eq!(std::fs::read_dir(folder.path().join("log/blobs")).unwrap().count(), 0);
+}
+
+#[test]
+fn an_erasure_gives_back_the_space_of_keys_and_large_values_and_harms_no_neighbour() {
+    let folder = tempfile::tempdir().unwrap();
+    let (store, records) = (Store::open(folder.path(), master()).unwrap(), [record(1, &incompressible(6000))]);
+    let ids = Vec::from_iter((0..1000).map(|number| ConversationId::new("contact", number << 4)));
+    let mut transaction = store.begin();
+    for id in &ids {
+        let key = transaction.new_key(id);
+        transaction.append(&key, &records[0]).unwrap();
+    }
+    transaction.commit().unwrap();
+    let blocks = || ["keys", "large"].map(|name| folder.path().join(name).metadata().unwrap().blocks());
+    let before = blocks();
+    for (_, id) in ids.iter().enumerate().filter(|(number, _)| number % 400 != 1) {
+        transaction.destroy_records(id).unwrap();
+    }
+    transaction.commit().unwrap();
+
+    assert!(blocks()[0] * 3 < before[0] && blocks()[1] * 50 < before[1], "{before:?}, then {:?}", blocks());
+    drop(transaction);
+    drop(store);
+    let store = reopen(folder.path(), master()).unwrap();
+    [1, 401, 801].iter().for_each(|number| assert_eq!(store.read(&ids[*number]).unwrap().unwrap().1, records));
 }
 
 #[test]

@@ -44,6 +44,7 @@ pub struct Metrics {
     pub backlog: Gauge,
     pub busy: Gauge,
     pub partitions: Gauge,
+    pub held: Gauge,
     pub nats_bytes: Gauge,
     queued: Family<[(&'static str, u8); 1], Gauge>,
     registry: Registry,
@@ -90,7 +91,7 @@ impl Metrics {
         ];
         let alerts = counts("alerts", "Events of the kinds that webhooks report", "type", &alerts);
         let nats_full =
- counts("nats_full", "Messages that NATS refused for lack of room", "stream", &["inputs", "journal"]);
+            counts("nats_full", "Messages that NATS refused for lack of room", "stream", &["inputs", "journal"]);
         let mut seconds = |name: &str, help: &str, least: f64| {
             let histogram = Histogram::new(exponential_buckets(least, 2.0, 14));
             registry.register(name, help, histogram.clone());
@@ -126,6 +127,7 @@ impl Metrics {
             backlog: gauge("backlog", "Inputs that wait to be committed"),
             busy: gauge("busy_conversations", "Conversations that wait for the model, a tool or a send"),
             partitions: gauge("partitions_owned", "Partitions that this orchestrator decides for"),
+            held: gauge("partitions_stored", "Partitions that this orchestrator stores"),
             nats_bytes: gauge("nats_stored_bytes", "What one copy of this workspace's streams holds"),
             queued,
             registry,

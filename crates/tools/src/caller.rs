@@ -80,7 +80,8 @@ impl Caller {
             subject: call.subject,
         };
         let no_key = || Refusal::NotConfigured("there is no signing key; run `prusik keys rotate signing`".into());
-        let signature = (self.signer)().ok_or_else(no_key)?.sign(&signed, call.now_s).map_err(Refusal::NotConfigured)?;
+        let signature =
+            (self.signer)().ok_or_else(no_key)?.sign(&signed, call.now_s).map_err(Refusal::NotConfigured)?;
         set_header(&mut request.headers, "Prusik-Signature", &signature)?;
         set_header(&mut request.headers, "Idempotency-Key", call.call_id)?;
         Ok((request, signature))

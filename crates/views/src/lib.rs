@@ -10,10 +10,12 @@
 mod files;
 mod index;
 mod open;
+mod paging;
 mod queries;
 mod rows;
 #[cfg(test)]
 mod tests;
 mod views;
 
+pub use paging::Gathered;
 pub use views::Views;

@@ -5,16 +5,20 @@ use std::collections::BTreeSet;
 use prusik_conversation::ConversationId;
 use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, Page};
 use prusik_projections::{Figures, Scope, Search, Summary};
-use prusik_store::{Error, Store};
+use prusik_store::{Error, PartitionSet, Store};
 
 use crate::index::{Index, REBUILT_AT_ONCE_MAX, is_unreadable};
-use crate::rows::{Content, Rank, Row, Rows};
-
-const LISTED_MAX: usize = 500;
+use crate::paging::{page_size, parse_cursor, write_cursor};
+use crate::rows::{Content, Row, Rows};
 
 /// Also gives, for each row of a search, the event that holds the match.
-pub(crate) fn list(index: &mut Index, list: &List) -> Result<(Page, Vec<Option<u64>>), Error> {
-    let (filter, mut page, mut sources) = (Filter::new(index, list, Scope::Inbox)?, Page::default(), Vec::new());
+pub(crate) fn list(
+    index: &mut Index,
+    list: &List,
+    partitions: PartitionSet,
+) -> Result<(Page, Vec<Option<u64>>), Error> {
+    let (filter, mut page, mut sources) =
+        (Filter::new(index, list, Scope::Inbox, partitions)?, Page::default(), Vec::new());
     page.next = walk(index, &filter, |found| match found {
         Ok(summary) => {
             page.conversations.push(summary.snapshot.clone());
@@ -42,37 +46,48 @@ pub(crate) fn quote_matches(store: &Store, list: &List, page: &mut Page, sources
     Ok(())
 }
 
-pub(crate) fn candidates(index: &mut Index, request: &ListCandidates) -> Result<Candidates, Error> {
-    let filter = Filter { troubled: request.troubled, ..Filter::new(index, &request.list, Scope::Explain)? };
+pub(crate) fn candidates(
+    index: &mut Index,
+    request: &ListCandidates,
+    partitions: PartitionSet,
+) -> Result<Candidates, Error> {
+    let filter =
+        Filter { troubled: request.troubled, ..Filter::new(index, &request.list, Scope::Explain, partitions)? };
     let mut conversations = Vec::new();
-    let next = walk(index, &filter, |found| conversations.extend(found.map(|summary| summary.snapshot.id.clone())))?;
-    Ok(Candidates { conversations, next })
+    let next = walk(index, &filter, |found| {
+        conversations.extend(found.map(|summary| (summary.marks.active_at, summary.snapshot.id.clone())))
+    })?;
+    Ok(Candidates { conversations, next, lacking: Vec::new() })
 }
 
-pub(crate) fn count(rows: &Rows, Count { env, since }: &Count) -> Counts {
+pub(crate) fn count(rows: &Rows, Count { env, since }: &Count, partitions: PartitionSet) -> Counts {
     let mut figures = Figures::default();
-    for (_, row) in rows.below(None).filter(|(_, row)| row.marks.env == *env) {
+    for (_, row) in
+        rows.below(None).filter(|((_, id), row)| row.marks.env == *env && partitions.contains(id.partition()))
+    {
         row.content
             .folded()
             .into_iter()
             .for_each(|folded| figures.add(&folded.summary.facts, row.marks.active_at, *since));
     }
     let whole_since = rows.missing().next().map(|(active_at, _)| active_at.saturating_add(1));
-    Counts { figures, rebuilding: rows.rebuilding(), whole_since }
+    Counts { figures, rebuilding: rows.rebuilding(), whole_since, lacking: Vec::new() }
 }
 
 struct Filter<'a> {
     list: &'a List,
+    partitions: PartitionSet,
     contacts: Option<BTreeSet<String>>,
     search: Option<Search>,
     troubled: bool,
 }
 
 impl<'a> Filter<'a> {
-    fn new(index: &Index, list: &'a List, scope: Scope) -> Result<Self, Error> {
+    fn new(index: &Index, list: &'a List, scope: Scope, partitions: PartitionSet) -> Result<Self, Error> {
         let contacts = (!list.contact.is_empty()).then(|| contacts(index, &list.contact)).transpose()?;
         Ok(Self {
             list,
+            partitions,
             contacts,
             search: list.text.as_deref().and_then(|text| Search::new(text, scope)),
             troubled: false,
@@ -112,12 +127,12 @@ fn walk(
     filter: &Filter<'_>,
     mut take: impl FnMut(Result<&Summary, &str>),
 ) -> Result<Option<String>, Error> {
-    let (since, limit) = (filter.list.since.unwrap_or(0), filter.list.limit.clamp(1, LISTED_MAX));
+    let (since, limit) = (filter.list.since.unwrap_or(0), page_size(filter.list));
     let (mut cursor, mut taken, mut read) = (filter.list.after.as_deref().and_then(parse_cursor), 0, 0);
     while taken < limit && read < REBUILT_AT_ONCE_MAX {
         let found = {
             let mut rows = index.rows.below(cursor.as_ref()).take_while(|((active_at, _), _)| *active_at >= since);
-            rows.find(|(_, row)| filter.admits(row))
+            rows.find(|((_, id), row)| filter.partitions.contains(id.partition()) && filter.admits(row))
                 .map(|(rank, row)| (rank.clone(), matches!(row.content, Content::Missing)))
         };
         let Some((rank, missing)) = found else { return Ok(None) };
@@ -138,10 +153,5 @@ fn walk(
             Some(Content::Missing) | None => {}
         }
     }
-    Ok(cursor.map(|(active_at, id)| format!("{active_at}-{id}")))
-}
-
-fn parse_cursor(cursor: &str) -> Option<Rank> {
-    let (active_at, id) = cursor.split_once('-')?;
-    Some((active_at.parse().ok()?, ConversationId::parse(id)?))
+    Ok(cursor.as_ref().map(write_cursor))
 }

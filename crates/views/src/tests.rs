@@ -9,13 +9,13 @@ use prusik_conversation::*;
 use prusik_identity::SealingKey;
 use prusik_messages::{Count, List, ListCandidates, ReadConversation, Rebuilding};
 use prusik_projections::{Paging, Tally};
-use prusik_store::{ConversationKey, Listed, Store, Transaction};
+use prusik_store::{ConversationKey, Listed, PartitionSet, Store, Transaction};
 use prusik_workspace::{Source, Workspace};
 
-use crate::Views;
 use crate::files::{FOLDER, Files};
 use crate::index::purpose;
 use crate::rows::Folded;
+use crate::{Gathered, Views};
 
 const START: Millis = 1_798_117_320_000;
 const HOUR: Duration = Duration::from_secs(60 * 60);
@@ -110,7 +110,7 @@ fn searching(text: &str) -> List {
 fn listed(views: &Views, mut list: List) -> Vec<Snapshot> {
     let mut all = Vec::new();
     loop {
-        let page = views.list(&list).unwrap();
+        let page = views.list(&list, PartitionSet::ALL).unwrap();
         all.extend(page.conversations);
         list.after = page.next;
         if list.after.is_none() {
@@ -124,7 +124,7 @@ fn found(views: &Views, text: &str) -> Vec<ConversationId> {
 }
 
 fn totals(views: &Views, since: Millis) -> Tally {
-    let counts = views.count(&Count { env: Env::Live, since }).unwrap();
+    let counts = views.count(&Count { env: Env::Live, since }, PartitionSet::ALL).unwrap();
     assert_eq!((counts.rebuilding, counts.whole_since), (None, None));
     counts.figures.overview(&jiff::tz::TimeZone::UTC).totals
 }
@@ -180,10 +180,32 @@ fn reports_search_and_explanations_reach_every_conversation_of_a_large_store() {
     let all = totals(&views, 0);
     assert_eq!([all.conversations, all.visitor_messages], [count as u64; 2]);
     assert_eq!([totals(&views, desk.now - 9000).conversations, totals(&views, desk.now - 8999).conversations], [10, 9]);
-    let page = views.list(&searching("number-0.")).unwrap();
+    let page = views.list(&searching("number-0."), PartitionSet::ALL).unwrap();
     assert_eq!((page.conversations[0].id.clone(), page.next), (id(0), None));
-    let candidates = views.candidates(&ListCandidates { list: searching("number-0."), troubled: false }).unwrap();
-    assert_eq!(candidates.conversations, [id(0)]);
+    let candidates =
+        views.candidates(&ListCandidates { list: searching("number-0."), troubled: false }, PartitionSet::ALL).unwrap();
+    assert_eq!(candidates.conversations, [(page.conversations[0].active_at, id(0))]);
+}
+
+#[test]
+fn the_parts_of_a_list_and_a_count_add_up_to_the_whole() {
+    let desk = Desk::with(120);
+    let (views, parts) = (desk.views(), || PartitionSet::ALL.iter().map(PartitionSet::only));
+    assert!(parts().filter(|part| (0..120).any(|number| part.contains(id(number).partition()))).count() > 8);
+    for limit in [1, 7, 50, 500] {
+        let (mut list, mut joined) = (List { limit, ..List::default() }, Vec::new());
+        let whole = listed(&views, list.clone());
+        while joined.is_empty() || list.after.is_some() {
+            let page = list.join(parts().map(|part| views.list(&list, part).unwrap()).collect(), Vec::new());
+            assert!(page.conversations.len() <= limit);
+            joined.extend(page.conversations);
+            list.after = page.next;
+        }
+        assert_eq!(joined, whole);
+    }
+    let count = Count { env: Env::Live, since: 0 };
+    let joined = count.join(parts().map(|part| views.count(&count, part).unwrap()).collect(), Vec::new());
+    assert_eq!(joined.figures.overview(&jiff::tz::TimeZone::UTC).totals, totals(&views, 0));
 }
 
 #[test]
@@ -193,15 +215,15 @@ fn a_rebuild_says_so_and_hides_nobody_who_waits() {
     desk.commit((0..1200).map(|number| (number, says("kiln"))));
     let views = desk.views();
 
-    let waiting = views.list(&List { needs_person: true, limit: 50, ..List::default() }).unwrap();
+    let waiting = views.list(&List { needs_person: true, limit: 50, ..List::default() }, PartitionSet::ALL).unwrap();
     assert_eq!((waiting.conversations[0].id.clone(), waiting.next), (id(5000), None));
     assert_eq!(waiting.rebuilding, Some(Rebuilding { done: 1, total: 1201 }));
 
-    let counts = views.count(&Count { env: Env::Live, since: 0 }).unwrap();
+    let counts = views.count(&Count { env: Env::Live, since: 0 }, PartitionSet::ALL).unwrap();
     assert_eq!(counts.rebuilding, Some(Rebuilding { done: 501, total: 1201 }));
     assert_eq!(counts.whole_since, Some(desk.now - 500 * 1000 + 1));
 
-    let first = views.list(&searching("anyone")).unwrap();
+    let first = views.list(&searching("anyone"), PartitionSet::ALL).unwrap();
     assert!(first.conversations.is_empty() && first.next.is_some() && first.rebuilding.is_some());
     assert_eq!(found(&views, "anyone"), [id(5000)]);
     assert_eq!(totals(&views, 0).visitor_messages, 1201);
@@ -213,7 +235,10 @@ fn views_that_fall_far_behind_say_so_and_catch_up() {
     let views = desk.views();
     assert_eq!(totals(&views, 0).visitor_messages, 1);
     desk.commit((0..2100).map(|number| (number, says("glaze"))));
-    assert_eq!(views.list(&searching("glaze")).unwrap().rebuilding, Some(Rebuilding { done: 50, total: 2100 }));
+    assert_eq!(
+        views.list(&searching("glaze"), PartitionSet::ALL).unwrap().rebuilding,
+        Some(Rebuilding { done: 50, total: 2100 })
+    );
     settle(&views);
     assert_eq!(totals(&views, 0).visitor_messages, 2101);
 }

@@ -5,7 +5,7 @@ use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use prusik_messages::{Candidates, ConversationView, Count, Counts, List, ListCandidates, Page, ReadConversation};
-use prusik_store::{Error, Store};
+use prusik_store::{Error, PartitionSet, Store};
 
 use crate::index::{Index, REBUILT_AT_ONCE_MAX, load};
 use crate::queries;
@@ -36,22 +36,22 @@ impl Views {
     }
 
     /// Exact even during a rebuild, since it makes the rows that it meets.
-    pub fn list(&self, list: &List) -> Result<Page, Error> {
-        let (mut page, sources) = queries::list(&mut *self.current()?, list)?;
+    pub fn list(&self, list: &List, partitions: PartitionSet) -> Result<Page, Error> {
+        let (mut page, sources) = queries::list(&mut *self.current()?, list, partitions)?;
         // With the index free again, since this reads a record for each row.
         queries::quote_matches(&self.store, list, &mut page, &sources)?;
         Ok(page)
     }
 
-    pub fn candidates(&self, request: &ListCandidates) -> Result<Candidates, Error> {
-        queries::candidates(&mut *self.current()?, request)
+    pub fn candidates(&self, request: &ListCandidates, partitions: PartitionSet) -> Result<Candidates, Error> {
+        queries::candidates(&mut *self.current()?, request, partitions)
     }
 
-    pub fn count(&self, request: &Count) -> Result<Counts, Error> {
+    pub fn count(&self, request: &Count, partitions: PartitionSet) -> Result<Counts, Error> {
         drop(self.current()?);
         // So that a command which asks again and again gets to the end, and sooner than the thread would alone.
         self.rebuild(REBUILT_AT_ONCE_MAX)?;
-        Ok(queries::count(&self.index().rows, request))
+        Ok(queries::count(&self.index().rows, request, partitions))
     }
 
     /// Waits for no other conversation's row.

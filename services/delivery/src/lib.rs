@@ -8,8 +8,8 @@ use std::time::Duration;
 use backon::{ConstantBuilder, Retryable};
 use prusik_bus::{Bus, Error, now};
 use prusik_conversation::Channel;
-use prusik_dispatch::{Dispatcher, NoOutcome, Turn, report, review};
-use prusik_messages::{Check, Deliver, Delivery, Fault, Limits, Transmit};
+use prusik_dispatch::{Dispatcher, NoOutcome, report, review, verdict};
+use prusik_messages::{Book, Check, Deliver, Delivery, Fault, Limits, Pace, Transmit, Turn};
 use prusik_telemetry::Span;
 
 /// Longer drafts are checked off the threads that serve requests.
@@ -44,16 +44,20 @@ impl Worker {
             // An adapter that is down holds up the send, and not the verdict.
             let _ = self.learn_pace(destination.channel).await;
         }
-        let verdict = self.dispatcher().verdict(check, review, now());
-        let granted = self.bus.request(&verdict).await?;
+        let booking = self.dispatcher().early_booking(&check, &review, now());
+        let turn = match booking {
+            Some(booking) => self.book(booking).await.ok(),
+            None => None,
+        };
+        let granted = self.bus.request(&verdict(check, review, turn)).await?;
         self.send(granted);
         Ok(())
     }
 
     async fn deliver(self: Arc<Self>, Deliver { claim, destination }: Deliver) -> Result<Delivery, Fault> {
         self.learn_pace(destination.channel).await?;
-        let turn = self.dispatcher().book(&destination, now());
-        match turn {
+        let booking = self.dispatcher().booking(destination);
+        match self.book(booking).await? {
             Turn::Later { after_ms } => return Ok(Delivery::Later { after_ms }),
             Turn::Booked { wait_ms: 0 } => {}
             Turn::Booked { wait_ms } => tokio::time::sleep(Duration::from_millis(wait_ms.unsigned_abs())).await,
@@ -61,6 +65,10 @@ impl Worker {
         let granted = self.bus.request(&claim).await?;
         self.send(granted);
         Ok(Delivery::Done)
+    }
+
+    async fn book(&self, booking: Book) -> Result<Turn, Error> {
+        if booking.pace == Pace::default() { Ok(Turn::Booked { wait_ms: 0 }) } else { self.bus.request(&booking).await }
     }
 
     async fn learn_pace(&self, channel: Channel) -> Result<(), Error> {

@@ -49,7 +49,11 @@ enum Token {
 impl TokenFile {
     pub fn new(folder: &Path, configured: &SecretString) -> Self {
         let configured = configured.expose_secret().as_bytes();
-        Self { folder: folder.into(), origin: fingerprint(configured), key: SealingKey::derive(configured, "saved token") }
+        Self {
+            folder: folder.into(),
+            origin: fingerprint(configured),
+            key: SealingKey::derive(configured, "saved token"),
+        }
     }
 
     pub fn read(&self) -> Option<(SecretString, Millis)> {

@@ -47,8 +47,9 @@ impl Downloads {
     }
 
     async fn subject_of(&self, id: ConversationId) -> Result<Subject, Fault> {
-        let folding =
-            self.committer.read(move |store| Ok(store.read(&id)?.and_then(|(_, all)| Conversation::fold(&all))));
+        let folding = self
+            .committer
+            .read_in(id.partition(), move |store| Ok(store.read(&id)?.and_then(|(_, all)| Conversation::fold(&all))));
         Ok(folding.await?.and_then(|state| Some((state.env, state.known_subject()?.to_owned()))))
     }
 

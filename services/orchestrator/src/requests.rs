@@ -1,13 +1,16 @@
-//! The requests that are commands as they are, and the channels' inputs.
+//! The requests that are commands as they are, the channels' inputs, and the pacing of sends.
 
-use prusik_bus::{Bus, Error};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use prusik_bus::{Bus, Error, now};
 use prusik_committer::Committer;
 use prusik_conversation::Envelope;
+use prusik_dispatch::Pacing;
 use prusik_messages::{
-    Act, CancelScheduled, Claim, EraseUnsent, Fault, Report, Request, Role, SendMessage, SetConsent, Verdict,
+    Act, Book, CancelScheduled, Claim, EraseUnsent, Fault, Report, Request, Role, SendMessage, SetConsent, Verdict,
 };
 use prusik_partition::Command;
-use prusik_partition::commands::{Ingest, Ingested};
+use prusik_partition::commands::Ingest;
 
 /// Those that no conversation decides, so that they work on a stopped store.
 pub(crate) async fn serve_upkeep(committer: &Committer, bus: &Bus) -> Result<(), Error> {
@@ -22,8 +25,12 @@ pub(crate) async fn serve_decisions(committer: &Committer, bus: &Bus) -> Result<
     serve::<Act>(committer, bus).await?;
     serve::<SetConsent>(committer, bus).await?;
     serve::<SendMessage>(committer, bus).await?;
-    let (committer, forwarder) = (committer.clone(), bus.clone());
-    bus.consume(move |inputs| ingest(committer.clone(), forwarder.clone(), inputs)).await
+    let book = |pacing: Arc<Mutex<Pacing>>, booking: Book| async move {
+        Ok(pacing.lock().unwrap_or_else(PoisonError::into_inner).book(&booking, now()))
+    };
+    bus.serve_with(&Arc::default(), book).await?;
+    let committer = committer.clone();
+    bus.consume(move |inputs| ingest(committer.clone(), inputs)).await
 }
 
 async fn serve<R: Request + Command<Reply = <R as Request>::Reply>>(
@@ -33,22 +40,17 @@ async fn serve<R: Request + Command<Reply = <R as Request>::Reply>>(
     bus.serve_with(committer, |committer, command: R| committer.execute(command)).await
 }
 
-async fn ingest(committer: Committer, bus: Bus, inputs: Vec<(Role, Envelope)>) -> Result<(), Fault> {
+async fn ingest(committer: Committer, inputs: Vec<(Role, Envelope)>) -> Result<(), Fault> {
     if !inputs.iter().all(|(_, envelope)| envelope.is_receipt()) {
         committer.refuse_if_overloaded()?;
     }
-    let (mut roles, mut commands) = (Vec::new(), Vec::new());
+    let mut commands = Vec::new();
     for (role, envelope) in inputs {
         if role.may_publish(&envelope) {
-            roles.push(role);
             commands.push(Ingest(envelope));
         } else {
             tracing::error!(%role, "an input that this role may not publish was dropped");
         }
     }
-    let strays = roles.into_iter().zip(committer.execute_all(commands).await?).filter_map(|ingested| match ingested {
-        (role, Ingested::Forward(home, envelope)) => Some((role, home, *envelope)),
-        (_, Ingested::Taken) => None,
-    });
-    Ok(bus.forward(&Vec::from_iter(strays)).await?)
+    committer.execute_all(commands).await.map(drop)
 }

@@ -32,7 +32,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
     // Before the store can begin a journal, so that every orchestrator gets the same key.
     make_first_signing_key(&store)?;
     let replica = match bus.journal().await? {
-        Some(journal) => Some(Arc::new(prusik_replication::join(journal, &store).await?)),
+        Some(journal) => Some(prusik_replication::join(journal, &store).await?),
         None if store.membership()?.is_some_and(|it| it.seeded) => return Err(prusik_store::Error::Joined.into()),
         None => None,
     };
@@ -47,6 +47,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
         Evaluator { model: options.model.clone(), guardrail: options.guardrail.clone(), caller: caller.clone() };
     let admin = Arc::new(Admin {
         committer: committer.clone(),
+        bus: bus.clone(),
         deployment: deployment.clone(),
         endpoints: options.endpoints.clone(),
         sandbox: sandbox.clone(),
@@ -59,7 +60,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
 
     unstarted.start(config, Runner::new(shell.clone()), true).await?;
     serve_data(&admin, bus).await?;
-    bus.serve_with(&admin.deployment, async |deployment, PublicKeys| Ok(deployment.signing_keys.jwks(now()))).await?;
+    bus.serve_with(&admin.deployment, |it, PublicKeys| async move { Ok(it.signing_keys.jwks(now())) }).await?;
     visitors::serve(&shell).await?;
     requests::serve_decisions(&admin.committer, bus).await?;
     join_cluster(&admin.committer, bus).await?;
@@ -84,7 +85,8 @@ pub async fn open_stopped(
     let settings = Settings::default();
     let config = Config { settings, endpoints: endpoints.clone(), busy_max: 0, alerts: false, counts_tokens: false };
     unstarted.start(config, Idle, false).await?;
-    let admin = Arc::new(Admin { committer, deployment, endpoints, sandbox, folder, evaluator: None });
+    let admin =
+        Arc::new(Admin { committer, bus: bus.clone(), deployment, endpoints, sandbox, folder, evaluator: None });
     serve_data(&admin, &bus).await.map(|()| Handle(admin))
 }
 

@@ -1,6 +1,8 @@
 //! Several copies of each role on a three-node NATS cluster, configured as `deploy/` has it.
 
+mod capacity;
 mod failover;
+mod one_of_each;
 mod permissions;
 pub mod rig;
 mod spread;

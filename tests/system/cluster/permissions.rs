@@ -33,7 +33,7 @@ async fn an_adapter_cannot_act_as_staff_listen_in_or_touch_the_journal() {
         ("delivery", publish("prusik.tea.ask.delivery.orchestrator.3.claim")),
         ("delivery", publish("prusik.tea.ask.delivery.whatsapp.16.transmit")),
         ("orchestrator", publish("prusik.tea.journal.orchestrator.3")),
-        ("orchestrator", publish("prusik.tea.lease.orchestrator")),
+        ("orchestrator", publish("$KV.prusik-tea-nodes.1")),
         ("orchestrator", publish("$JS.API.STREAM.MSG.GET.prusik-tea-inputs")),
         ("orchestrator", publish("$JS.API.CONSUMER.CREATE.prusik-tea-journal")),
         ("orchestrator", publish("$JS.API.DIRECT.GET.OBJ_prusik-tea-kept")),
@@ -54,7 +54,7 @@ async fn an_adapter_cannot_act_as_staff_listen_in_or_touch_the_journal() {
             assert_eq!(may(&rig, user, line).await, user == *allowed, "{user}: {line}");
         }
         let as_whatsapp = may(&rig, user, &publish("prusik.tea.input.whatsapp.3")).await;
-        assert_eq!(as_whatsapp, ["whatsapp", "orchestrator"].contains(&user), "{user}");
+        assert_eq!(as_whatsapp, user == "whatsapp", "{user}");
     }
 }
 

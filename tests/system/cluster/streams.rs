@@ -2,6 +2,8 @@
 
 use async_nats::{Client, ConnectOptions};
 use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
 
 use super::rig::{Rig, password};
 use super::{Cluster, ORCHESTRATORS, setup};
@@ -28,12 +30,9 @@ async fn streams_get_three_replicas_and_follow_a_changed_setting() {
     let cluster = Cluster::start(setup(), &[]).await;
     let (rig, admin) = (&cluster.rig, connect(&cluster.rig, "admin").await);
     let all = |count: u8| {
-        let names = ["OBJ_prusik-tern-tea-kept", "prusik-tern-tea-inputs", "prusik-tern-tea-journal", "prusik-tern-tea-key"];
-        names.map(|name| (name.to_owned(), Value::from(count)))
+        let names = ["KV_{}-nodes", "KV_{}-state", "OBJ_{}-kept", "{}-inputs", "{}-journal", "{}-key"];
+        names.map(|name| (name.replace("{}", "prusik-tern-tea"), Value::from(count)))
     };
-    // Larger than a NATS message however it is compressed, so that the journal needs its object store.
-    cluster.system.folder.write("kb/help/noise.md", Vec::from_iter((0..40_000).map(|_| format!("{}\n\n", uuid::Uuid::new_v4()))).concat());
-    cluster.json(&["push"]).await;
     assert_eq!(replicas(&admin).await, all(3));
 
     for (setting, count) in [("2", 2), ("", 3)] {
@@ -54,4 +53,26 @@ async fn replicas_that_a_lone_server_cannot_give_are_refused() {
     system.folder.env.insert("PRUSIK_NATS_REPLICAS".into(), "3".into());
     let url = system.nats.as_ref().expect("a server").url();
     assert_has(&system.run(&["serve", "orchestrator", "--nats", &url]).await.refused(), "is in no cluster");
+}
+
+#[tokio::test]
+async fn a_server_that_is_too_old_is_refused_before_anything_is_changed() {
+    let system = Setup::shop(Layout::SixProcesses).prepare().await;
+    let server = system.nats.as_ref().expect("a server").url().replace("nats://", "");
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("nats://{}", listener.local_addr().unwrap());
+    // The real server, but for the version that it greets with.
+    tokio::spawn(async move {
+        while let Ok((mut near, _)) = listener.accept().await {
+            let (mut far, mut greeting) = (BufReader::new(TcpStream::connect(&server).await.unwrap()), String::new());
+            far.read_line(&mut greeting).await.unwrap();
+            let mut info: Value = serde_json::from_str(greeting.trim_start_matches("INFO ")).unwrap();
+            info["version"] = "2.9.10".into();
+            near.write_all(format!("INFO {info}\r\n").as_bytes()).await.unwrap();
+            let _ = tokio::io::copy_bidirectional(&mut near, &mut far).await;
+        }
+    });
+    assert_has(&system.run(&["serve", "orchestrator", "--nats", &url]).await.refused(), "2.9.10, which is too old");
+    assert!(!system.folder.path(".prusik/log").exists());
+    assert!(!system.scratch.files("nats").iter().any(|(path, _)| path.to_string_lossy().contains("prusik-")));
 }

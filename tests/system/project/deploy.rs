@@ -23,6 +23,7 @@ fn the_alert_on_a_filling_jetstream_fires_below_the_shipped_limit() {
     assert!(read("compose.cluster.yml").contains("NATS_STORE_MAX: ${NATS_STORE_MAX:-50GB}"));
     assert!(read("systemd/prusik-nats.service").contains("Environment=NATS_STORE_MAX=50GB"));
     assert!(read("alerts.yml").contains("max(prusik_nats_stored_bytes) > 0.8 * 50 * 2^30"));
-    let checked = std::process::Command::new("promtool").args(["check", "rules"]).arg(root().join("deploy/alerts.yml")).output();
+    let checked =
+        std::process::Command::new("promtool").args(["check", "rules"]).arg(root().join("deploy/alerts.yml")).output();
     assert!(checked.as_ref().expect("promtool on PATH").status.success(), "{checked:?}");
 }

@@ -1,33 +1,41 @@
-//! The journal: the stream that is the truth when orchestrators share a workspace.
+//! The journal: the stream that is the truth when orchestrators share a workspace, back to the latest snapshots.
 //!
 //! A commit is one message on its partition's subject, accepted only if it names the one before it. That is the
-//! fence: once a new owner has appended, the former one cannot. Keys travel as messages of their own, since a
-//! message can be erased and a commit cannot be edited.
+//! fence: once a new owner has appended, the former one cannot. Keys rest in a bucket, since a value there can be
+//! erased and a commit cannot be edited.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_nats::jetstream::ErrorCode;
-use async_nats::jetstream::consumer::{DeliverPolicy, pull};
-use async_nats::jetstream::message::StreamMessage;
-use async_nats::jetstream::stream::{LastRawMessageErrorKind, RawMessageErrorKind, Stream};
+use async_nats::jetstream::stream::Stream;
 use async_nats::{HeaderMap, header};
 use bytes::Bytes;
-use futures::StreamExt;
-use futures::stream::BoxStream;
+use prusik_conversation::{Millis, SHARED_PARTITION};
 
-use super::large::Bucket;
-use super::streams::{Kept, patiently, refusal, timely};
+use super::bucket::Bucket;
+use super::large::{INLINE_BYTES_MAX, OBJECT};
+use super::objects::Objects;
+use super::reader::{Delivered, Reader, sweep};
+use super::streams::{Kept, erase_subject, found, patiently, refusal, timely};
 use super::{Nats, transport};
 use crate::Error;
 
+const TEND_EVERY: Duration = Duration::from_secs(15);
 /// Tells an append whose answer was lost from another's.
 const APPEND_ID: &str = "Prusik-Append";
+/// See [`NewEntry::erases`].
+const ERASES: &str = "Prusik-Erases";
+/// Starts the name of an entry's object. The position of the entry before it follows.
+const ENTRY_OBJECT: &str = "entry.";
 
 #[derive(Clone)]
 pub struct Journal {
     nats: Arc<Nats>,
     stream: Stream,
+    pub state: Bucket,
+    pub nodes: Bucket,
+    pub objects: Objects,
 }
 
 #[derive(Debug, PartialEq)]
@@ -37,18 +45,49 @@ pub enum Appended {
     Fenced,
 }
 
+pub struct NewEntry {
+    pub partition: u8,
+    /// The partition's last entry, or 0.
+    pub after: u64,
+    pub id: String,
+    /// It destroys a key, so even its writer reads it back.
+    pub erases: bool,
+    pub body: Bytes,
+}
+
 #[derive(Debug)]
 pub struct JournalEntry {
     pub seq: u64,
     pub partition: u8,
-    /// Present when the body is a key and not a commit.
+    pub id: String,
+    pub erases: bool,
+    /// When it was appended, if more had been appended by the time it was read.
+    pub overtaken_since: Option<Millis>,
+    /// In format 1, present when the body is a key and not a commit.
     pub key: Option<String>,
     pub body: Bytes,
 }
 
+#[derive(Debug, Clone, Copy)]
+pub struct Extent {
+    /// Over 1 once the journal has been trimmed.
+    pub first: u64,
+    pub last: u64,
+    pub bytes: u64,
+}
+
+pub struct Entries(Journal, Reader);
+
+fn header_of(headers: Option<&HeaderMap>, name: &str) -> Option<String> {
+    headers?.get(name).map(|value| value.as_str().to_owned())
+}
+
 impl Journal {
     pub(crate) async fn open(nats: Arc<Nats>) -> Result<Self, Error> {
-        Ok(Self { stream: nats.stream_at_start(Kept::Journal).await?, nats })
+        let buckets = (Bucket::open(&nats, Kept::State), Bucket::open(&nats, Kept::Nodes));
+        let (stream, state, nodes, objects) =
+            tokio::try_join!(nats.stream_at_start(Kept::Journal), buckets.0, buckets.1, Objects::open(&nats))?;
+        Ok(Self { nats: nats.clone(), stream, state, nodes, objects })
     }
 
     /// Changes the streams that have another number of replicas than the setting, or says why it cannot.
@@ -56,64 +95,62 @@ impl Journal {
         self.nats.apply_replicas().await
     }
 
-    /// Reports the size of the streams as a metric. It never returns.
-    pub async fn measure(self) {
-        self.nats.measure().await;
+    /// Reports the size of the streams as a metric, and removes the readers that dead processes have left. It never
+    /// returns.
+    pub async fn tend(self) {
+        let mut idle = [HashSet::new(), HashSet::new()];
+        loop {
+            self.nats.measure().await;
+            for (kept, idle) in [Kept::Journal, Kept::Inputs].into_iter().zip(&mut idle) {
+                let sweeping = async { sweep(&timely(self.nats.stream(kept)).await??, idle).await };
+                *idle = sweeping.await.unwrap_or_default();
+            }
+            tokio::time::sleep(TEND_EVERY).await;
+        }
     }
 
     fn subject(&self, partition: u8) -> String {
         self.nats.subject(&format!("journal.orchestrator.{partition}"))
     }
 
-    pub async fn last_seq(&self) -> Result<u64, Error> {
-        Ok(timely(self.stream.get_info()).await?.map_err(transport)?.state.last_sequence)
+    pub async fn extent(&self) -> Result<Extent, Error> {
+        let state = timely(self.stream.get_info()).await?.map_err(transport)?.state;
+        Ok(Extent { first: state.first_sequence, last: state.last_sequence, bytes: state.bytes })
     }
 
-    pub async fn first(&self) -> Result<Option<Bytes>, Error> {
-        // A stream that another orchestrator has just created has no leader yet.
-        patiently(|| async {
-            match timely(self.stream.get_raw_message(1)).await? {
-                Ok(message) => Ok(Some(message.payload)),
-                Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
-                Err(error) => Err(transport(error)),
-            }
-        })
-        .await
+    /// The entry that began it, until it is trimmed.
+    pub async fn beginning(&self) -> Result<Option<Bytes>, Error> {
+        Ok(found(self.stream.get_raw_message(1)).await?.map(|message| message.payload))
     }
 
-    async fn last_on(&self, subject: &str) -> Result<Option<StreamMessage>, Error> {
-        match timely(self.stream.get_last_raw_message_by_subject(subject)).await? {
-            Ok(message) => Ok(Some(message)),
-            Err(error) => match error.kind() {
-                LastRawMessageErrorKind::NoMessageFound => Ok(None),
-                LastRawMessageErrorKind::JetStream(cause) if cause.error_code() == ErrorCode::NO_MESSAGE_FOUND => {
-                    Ok(None)
-                }
-                _ => Err(transport(error)),
-            },
+    /// After an `Err` it is unknown whether the entry is there.
+    pub async fn append(
+        &self,
+        NewEntry { partition, after, id, erases, mut body }: NewEntry,
+    ) -> Result<Appended, Error> {
+        let (subject, mut headers) = (self.subject(partition), HeaderMap::new());
+        if body.len() > INLINE_BYTES_MAX {
+            let (name, whole) = (format!("{ENTRY_OBJECT}{after}.{id}"), std::mem::take(&mut body));
+            patiently(|| self.objects.put(&name, &whole)).await?;
+            headers.insert(OBJECT, name);
         }
-    }
-
-    async fn publish(&self, subject: String, headers: HeaderMap, body: Bytes) -> Result<u64, Error> {
-        self.nats.require_connection()?;
-        let publishing = async { self.nats.jetstream.publish_with_headers(subject, headers, body).await?.await };
-        Ok(timely(publishing).await?.map_err(|error| refusal("journal", error))?.sequence)
-    }
-
-    /// `after` is the partition's last entry, or 0. After an `Err` it is unknown whether the entry is there.
-    pub async fn append(&self, partition: u8, after: u64, body: Bytes) -> Result<Appended, Error> {
-        let (subject, id) = (self.subject(partition), uuid::Uuid::new_v4().simple().to_string());
-        let (mut headers, body) = self.nats.pack(Bucket::Lasting, body).await?;
         headers.insert(header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, after.to_string());
         headers.insert(APPEND_ID, id.as_str());
+        if erases {
+            headers.insert(ERASES, "1");
+        }
         patiently(|| async {
-            let error = match self.publish(subject.clone(), headers.clone(), body.clone()).await {
-                Ok(seq) => return Ok(Appended::At(seq)),
+            self.nats.require_connection()?;
+            let publishing = async {
+                self.nats.jetstream.publish_with_headers(subject.clone(), headers.clone(), body.clone()).await?.await
+            };
+            let error = match timely(publishing).await {
+                Ok(Ok(acknowledgement)) => return Ok(Appended::At(acknowledgement.sequence)),
+                Ok(Err(error)) => refusal("journal", error),
                 Err(error) => error,
             };
-            self.nats.require_connection()?;
-            match self.last_on(&subject).await? {
-                Some(tail) if tail.headers.get(APPEND_ID).is_some_and(|theirs| theirs.as_str() == id) => {
+            match found(self.stream.get_last_raw_message_by_subject(&subject)).await? {
+                Some(tail) if header_of(Some(&tail.headers), APPEND_ID).as_ref() == Some(&id) => {
                     Ok(Appended::At(tail.sequence))
                 }
                 Some(tail) if tail.sequence > after => Ok(Appended::Fenced),
@@ -123,65 +160,63 @@ impl Journal {
         .await
     }
 
-    /// Before the commit that needs it.
-    pub async fn put_key(&self, partition: u8, name: &str, sealed: Bytes) -> Result<(), Error> {
-        let subject = format!("{}.{name}", self.subject(partition));
-        patiently(|| self.publish(subject.clone(), HeaderMap::new(), sealed.clone())).await.map(drop)
+    /// Before the commit that needs it. A key that is there stays, since an overwritten copy could not be erased.
+    pub async fn put_key(&self, name: &str, sealed: Bytes) -> Result<(), Error> {
+        let name = format!("key.{name}");
+        patiently(|| self.state.put(&name, Some(0), sealed.clone())).await.map(drop)
     }
 
-    /// The server overwrites each copy of it.
+    /// Gives nothing once it is destroyed.
+    pub async fn key(&self, name: &str) -> Result<Option<Bytes>, Error> {
+        Ok(self.state.get(&format!("key.{name}")).await?.map(|stored| stored.body))
+    }
+
+    /// Also in the journal itself, where format 1 kept keys.
     pub async fn destroy_key(&self, name: &str) -> Result<(), Error> {
-        let subject = self.nats.subject(&format!("journal.orchestrator.*.{name}"));
-        patiently(|| async {
-            while let Some(copy) = self.last_on(&subject).await? {
-                self.stream.delete_message(copy.sequence).await.map_err(transport)?;
-            }
-            Ok(())
-        })
-        .await
+        let (name, former) = (format!("key.{name}"), self.nats.subject(&format!("journal.orchestrator.*.{name}")));
+        tokio::try_join!(self.state.erase(&name), erase_subject(&self.stream, &former)).map(drop)
     }
 
-    /// Every entry after `seq`, in order, without end. After an error, call it again.
-    pub async fn follow(&self, seq: u64) -> Result<BoxStream<'static, Result<JournalEntry, Error>>, Error> {
-        let config = pull::Config {
-            deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: seq + 1 },
-            ack_policy: async_nats::jetstream::consumer::AckPolicy::None,
-            inactive_threshold: Duration::from_secs(30),
-            memory_storage: true,
-            num_replicas: 1,
-            ..pull::Config::default()
+    /// Every entry after `seq` that has not been trimmed, in order and without end.
+    pub async fn follow(&self, seq: u64) -> Result<Entries, Error> {
+        Ok(Entries(self.clone(), Reader::open(&self.stream, seq).await?))
+    }
+
+    /// Drops the entries before `seq`, with their objects. Each partition must have an entry from there on, or its
+    /// fence would be lost.
+    pub async fn trim(&self, seq: u64) -> Result<(), Error> {
+        self.stream.purge().sequence(seq).await.map_err(transport)?;
+        let mut kept = HashSet::new();
+        for partition in 0..=SHARED_PARTITION {
+            let first = found(self.stream.get_first_raw_message_by_subject(self.subject(partition), seq)).await?;
+            kept.extend(first.and_then(|first| header_of(Some(&first.headers), OBJECT)));
+        }
+        let is_trimmed = |name: &str| match name.strip_prefix(ENTRY_OBJECT).and_then(|rest| rest.split_once('.')) {
+            Some((after, _)) => after.parse::<u64>().is_ok_and(|after| after < seq),
+            // Format 1 named them by an id alone.
+            None => !name.contains('.'),
         };
-        let consumer = timely(self.stream.create_consumer(config)).await?.map_err(transport)?;
-        let pulling = consumer.stream().max_messages_per_batch(512).heartbeat(Duration::from_secs(1));
-        let nats = self.nats.clone();
-        let entries = pulling.messages().await.map_err(transport)?.zip(futures::stream::iter(1..)).then(
-            move |(message, expected)| {
-                let nats = nats.clone();
-                async move {
-                    let message = message.map_err(transport)?;
-                    let (seq, delivery) =
-                        message.info().map(|info| (info.stream_sequence, info.consumer_sequence)).map_err(transport)?;
-                    let mut tokens = message.subject.split('.').skip(4);
-                    let partition = tokens.next().and_then(|token| token.parse().ok()).filter(|_| delivery == expected);
-                    let (partition, key) = (
-                        partition.ok_or_else(|| transport("a delivery went missing"))?,
-                        tokens.next().map(String::from),
-                    );
-                    Ok(JournalEntry { seq, partition, key, body: nats.unpack(Bucket::Lasting, message.message).await? })
-                }
-            },
-        );
-        Ok(entries.boxed())
+        self.objects.remove_where(|name| is_trimmed(name) && !kept.contains(name)).await
     }
+}
 
-    /// Orchestrators tell each other that they are alive. Each hears itself too.
-    pub async fn announce(&self, body: Bytes) -> Result<(), Error> {
-        self.nats.require_connection()?;
-        self.nats.client.publish(self.nats.subject("lease.orchestrator"), body).await.map_err(transport)
-    }
-
-    pub async fn announcements(&self) -> Result<BoxStream<'static, Bytes>, Error> {
-        let messages = self.nats.client.subscribe(self.nats.subject("lease.orchestrator")).await.map_err(transport)?;
-        Ok(messages.map(|message| message.payload).boxed())
+impl Entries {
+    /// Waits for at least one. After an error, follow the journal again.
+    pub async fn next(&mut self) -> Result<Vec<JournalEntry>, Error> {
+        let mut entries = Vec::new();
+        for Delivered { seq, at, pending, message } in self.1.next().await? {
+            let (header, mut tokens) =
+                (|name| header_of(message.headers.as_ref(), name), message.subject.split('.').skip(4));
+            let partition = tokens.next().and_then(|token| token.parse().ok());
+            let partition = partition.ok_or_else(|| transport("the journal holds a message that is no entry"))?;
+            let (key, id, erases) = (tokens.next().map(String::from), header(APPEND_ID), header(ERASES).is_some());
+            let body = match header(OBJECT) {
+                Some(name) => self.0.objects.get(&name).await?,
+                None => message.payload.clone(),
+            };
+            let (id, overtaken_since) = (id.unwrap_or_default(), (pending > 0).then_some(at));
+            entries.push(JournalEntry { seq, partition, id, erases, overtaken_since, key, body });
+        }
+        Ok(entries)
     }
 }

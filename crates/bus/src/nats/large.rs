@@ -1,59 +1,39 @@
-//! What exceeds a NATS message, such as media.
+//! A request or reply that exceeds a NATS message, such as a file.
 //!
-//! A request or reply is fetched from its sender in pieces. It rests nowhere, and its roles need no access to
-//! JetStream, whose consumers can deliver to any subject. A journal entry goes into the object store.
+//! It is fetched from its sender in pieces. So nothing readable rests in NATS, and its roles need no access to
+//! JetStream, whose consumers can deliver to any subject.
 
 use std::time::Duration;
 
-use async_nats::jetstream::object_store::{Config, ObjectStore};
 use async_nats::{HeaderMap, Message};
 use bytes::Bytes;
 use futures::StreamExt;
-use tokio::io::AsyncReadExt;
 
 use super::{Nats, transport};
 use crate::Error;
 
-const OBJECT: &str = "Prusik-Object";
+pub(super) const OBJECT: &str = "Prusik-Object";
 /// Under the server's default limit of 1 MiB.
-const INLINE_BYTES_MAX: usize = 900 * 1024;
+pub(super) const INLINE_BYTES_MAX: usize = 900 * 1024;
 const PASSING_BYTES_MAX: usize = 1 << 30;
 /// A body is dropped when its reader has asked for nothing this long.
 const READER_SILENCE_MAX: Duration = Duration::from_secs(30);
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Bucket {
-    /// Requests and replies.
-    Passing,
-    /// Journal entries.
-    Lasting,
-}
-
 impl Nats {
-    pub(super) async fn pack(&self, bucket: Bucket, body: Bytes) -> Result<(HeaderMap, Bytes), Error> {
+    pub(super) async fn pack(&self, body: Bytes) -> Result<(HeaderMap, Bytes), Error> {
         let mut headers = HeaderMap::new();
         if body.len() <= INLINE_BYTES_MAX {
             return Ok((headers, body));
         }
-        let name = uuid::Uuid::new_v4().simple().to_string();
-        let name = match bucket {
-            Bucket::Passing => self.offer(format!("{}.{name}", self.user), body).await?,
-            Bucket::Lasting => self.objects().await?.put(name.as_str(), &mut &body[..]).await.map_err(transport)?.name,
-        };
-        headers.insert(OBJECT, name);
+        headers.insert(OBJECT, self.offer(format!("{}.{}", self.user, uuid::Uuid::new_v4().simple()), body).await?);
         Ok((headers, Bytes::new()))
     }
 
-    pub(super) async fn unpack(&self, bucket: Bucket, message: Message) -> Result<Bytes, Error> {
-        let Some(name) = message.headers.as_ref().and_then(|headers| headers.get(OBJECT)) else {
-            return Ok(message.payload);
-        };
-        if bucket == Bucket::Passing {
-            return self.fetch(name.as_str()).await;
+    pub(super) async fn unpack(&self, message: Message) -> Result<Bytes, Error> {
+        match message.headers.as_ref().and_then(|headers| headers.get(OBJECT)) {
+            Some(name) => self.fetch(name.as_str()).await,
+            None => Ok(message.payload),
         }
-        let (objects, mut body) = (self.objects().await?, Vec::new());
-        objects.get(name.as_str()).await.map_err(transport)?.read_to_end(&mut body).await.map_err(transport)?;
-        Ok(body.into())
     }
 
     /// Answers each offset with the piece that starts there. A piece that is not full is the last.
@@ -89,16 +69,5 @@ impl Nats {
             }
         }
         Err(Error::Transport("a message between services is over 1 GiB. Ask for less at once".into()))
-    }
-
-    async fn objects(&self) -> Result<&ObjectStore, Error> {
-        let config = Config { bucket: self.bucket_name(), num_replicas: self.replicas(), ..Config::default() };
-        let opening = || async {
-            match self.jetstream.get_object_store(&config.bucket).await {
-                Ok(objects) => Ok(objects),
-                Err(_) => self.jetstream.create_object_store(config.clone()).await,
-            }
-        };
-        self.lasting.get_or_try_init(opening).await.map_err(transport)
     }
 }

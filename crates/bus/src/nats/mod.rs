@@ -1,9 +1,13 @@
 //! The bus over NATS. Subjects name the sender's role, so that the server's permissions can hold each role to its own.
 
+mod bucket;
 mod inputs;
 mod journal;
+mod lanes;
 mod large;
+mod objects;
 mod queue;
+mod reader;
 mod requests;
 mod sealing;
 mod streams;
@@ -13,13 +17,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, RwLock};
 
 use async_nats::connection::State;
-use async_nats::jetstream::object_store::ObjectStore;
 use async_nats::{Client, ConnectOptions, Message, RequestErrorKind, ServerAddr, Subject, jetstream};
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
-use tokio::sync::{OnceCell, watch};
+use tokio::sync::watch;
 
-pub use self::journal::{Appended, Journal, JournalEntry};
+pub use self::bucket::{Bucket, Stored};
+pub use self::inputs::Router;
+pub use self::journal::{Appended, Entries, Extent, Journal, JournalEntry, NewEntry};
+pub use self::objects::Objects;
 pub use self::requests::{Held, hedged};
 use self::streams::Kept;
 pub use self::streams::patiently;
@@ -31,6 +37,8 @@ const SERVER_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(5);
 /// A frozen server accepts a connection and then says nothing, so this is what trying it costs.
 const CONNECT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(2);
 const INBOX: &str = "_INBOX.";
+/// Older servers can lose a stream in a crash.
+const SERVER_VERSION_MIN: (i64, i64, i64) = (2, 10, 23);
 
 #[derive(Clone, Default)]
 pub struct NatsOptions {
@@ -57,7 +65,7 @@ pub(crate) struct Nats {
     /// Cloned by whatever a drain must wait for.
     busy: Arc<()>,
     draining: watch::Sender<bool>,
-    lasting: OnceCell<ObjectStore>,
+    pub intake: inputs::Intake,
     /// The orchestrator's, which serve the partitions that it holds.
     handlers: RwLock<HashMap<String, EncodedHandler>>,
     consumer: RwLock<Option<Consumer>>,
@@ -74,7 +82,7 @@ impl Nats {
 
         let mut connect = ConnectOptions::new().name("prusik").request_timeout(Some(SERVER_TIMEOUT));
         // A frozen server answers nothing, and is left after two missed pings.
-        connect = connect.ping_interval(std::time::Duration::from_secs(2));
+        connect = connect.ping_interval(std::time::Duration::from_secs(1));
         let login = servers.iter().find_map(|server| server.username().zip(server.password()));
         let file_name = options.credentials_file.as_ref().and_then(|file| file.file_stem()?.to_str());
         let user = login.map(|(user, _)| user).or(file_name).unwrap_or("anyone").replace(|c| !fits_a_subject(c), "_");
@@ -96,10 +104,18 @@ impl Nats {
             ))
         })?;
 
+        let (major, minor, patch) = SERVER_VERSION_MIN;
+        if !client.is_server_compatible(major, minor, patch) {
+            return Err(Error::Transport(format!(
+                "NATS at {place} is version {}, which is too old. Upgrade it to {major}.{minor}.{patch} or later",
+                client.server_info().version
+            )));
+        }
+
         let jetstream = jetstream::new(client.clone());
         let (slug, replicas) = (options.slug.clone(), options.replicas);
-        let (keys, busy, draining, lasting, handlers, consumer) = Default::default();
-        let nats = Self { client, jetstream, slug, replicas, keys, user, busy, draining, lasting, handlers, consumer };
+        let (keys, busy, draining, intake, handlers, consumer) = Default::default();
+        let nats = Self { client, jetstream, slug, replicas, keys, user, busy, draining, intake, handlers, consumer };
         // A user that is named after another role has no access to JetStream's API.
         if !options.roles.iter().any(|role| *role != Role::Orchestrator && role.name() == nats.user) {
             nats.stream_at_start(Kept::Inputs).await?;

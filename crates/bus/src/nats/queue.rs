@@ -1,6 +1,7 @@
 //! The durable queue of channel inputs: putting them in, and what a message in it holds.
 //!
-//! A message is a sealed list of one publish's inputs for one partition. So a large webhook takes few of them.
+//! A message is a sealed list of one publish's inputs, in order. So a large webhook takes few of them. The partition in
+//! its subject only says whose owner erases it.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, PoisonError};
@@ -19,7 +20,7 @@ use crate::{Consumer, EncodedHandler, Error, Role, decode, encode};
 /// Names the message's layout. Format 1 has no such header, and one input in the clear.
 const SEALED: &str = "Prusik-Sealed";
 const LAYOUT: &str = "1";
-const MESSAGE_INPUTS_MAX: usize = 128;
+const MESSAGE_INPUTS_MAX: usize = 512;
 /// Under the server's default limit of 1 MiB.
 const MESSAGE_BYTES_MAX: usize = 512 * 1024;
 /// The request that takes receipts past a queue that is full.
@@ -45,41 +46,33 @@ struct AnyEnvelope {
 }
 
 impl Nats {
-    pub async fn publish(&self, inputs: impl Iterator<Item = (Role, u8, &Envelope)>) -> Result<(), Error> {
+    async fn publish(&self, from: Role, envelopes: &[Envelope]) -> Result<(), Error> {
         self.require_connection()?;
-        let mut lists: BTreeMap<String, Vec<Vec<ByteBuf>>> = BTreeMap::new();
-        for (from, partition, envelope) in inputs {
-            let input = ByteBuf::from(encode(envelope)?);
-            let fits = |list: &Vec<ByteBuf>| {
-                let bytes: usize = list.iter().chain([&input]).map(|input| input.len()).sum();
-                list.len() < MESSAGE_INPUTS_MAX && bytes <= MESSAGE_BYTES_MAX
-            };
-            let lists = lists.entry(self.subject(&format!("input.{from}.{partition}"))).or_default();
-            match lists.last_mut().filter(|list| fits(list)) {
-                Some(list) => list.push(input),
-                None => lists.push(vec![input]),
-            }
+        let Some(first) = envelopes.first() else { return Ok(()) };
+        let (subject, key) = (self.subject(&format!("input.{from}.{}", first.partition())), self.public_key().await?);
+        let inputs = envelopes.iter().map(|envelope| encode(envelope).map(|bytes| ByteBuf::from(bytes.to_vec())));
+        let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+        let mut rest = &inputs[..];
+        // One at a time, so that none is stored behind a gap.
+        while !rest.is_empty() {
+            let mut bytes = 0;
+            let fitting = rest.iter().take(MESSAGE_INPUTS_MAX).take_while(|input| {
+                bytes += input.len();
+                bytes <= MESSAGE_BYTES_MAX
+            });
+            let list;
+            (list, rest) = rest.split_at(fitting.count().max(1));
+            let (mut headers, body) = (HeaderMap::new(), seal(&key, &encode(&list)?)?);
+            headers.insert(SEALED, LAYOUT);
+            let publishing = async { self.jetstream.publish_with_headers(subject.clone(), headers, body).await?.await };
+            publishing.await.map_err(|error| refusal("inputs", error))?;
         }
-        if lists.is_empty() {
-            return Ok(());
-        }
-        let key = &self.public_key().await?;
-        // One at a time for each partition, so that none is stored behind a gap.
-        let queuing = lists.into_iter().map(|(subject, lists)| async move {
-            for list in lists {
-                let (mut headers, body) = (HeaderMap::new(), seal(key, &encode(&list)?)?);
-                headers.insert(SEALED, LAYOUT);
-                let publishing = async { self.jetstream.publish_with_headers(subject.clone(), headers, body).await?.await };
-                publishing.await.map_err(|error| refusal("inputs", error))?;
-            }
-            Ok(())
-        });
-        try_join_all(queuing).await.map(drop)
+        Ok(())
     }
 
     /// As [`Self::publish`], but receipts that find the queue full go straight to their partitions' owners.
     pub async fn queue(&self, from: Role, envelopes: &[Envelope]) -> Result<(), Error> {
-        match self.publish(envelopes.iter().map(|envelope| (from, envelope.partition(), envelope))).await {
+        match self.publish(from, envelopes).await {
             Err(full @ Error::Full(_)) => {
                 let taken = self.hand_over(from, envelopes).await.is_ok();
                 if taken && envelopes.iter().all(Envelope::is_receipt) { Ok(()) } else { Err(full) }

@@ -7,11 +7,11 @@ use async_nats::{HeaderMap, Message, RequestErrorKind, Subscriber};
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use prusik_conversation::SHARED_PARTITION;
-use prusik_messages::Fault;
+use prusik_conversation::{PARTITIONS, SHARED_PARTITION};
+use prusik_messages::{ANY_PARTITION, Fault};
 use tokio::task::JoinSet;
 
-use super::large::Bucket;
+use super::inputs::Taking;
 use super::{Nats, transport};
 use crate::{Bus, EncodedHandler, Error, Role, Transport, decode, encode, vital};
 
@@ -31,7 +31,7 @@ const DRAIN_QUIET_PAUSES: u32 = 15;
 #[derive(Default)]
 pub struct Held {
     _requests: JoinSet<()>,
-    inputs: Option<JoinSet<()>>,
+    inputs: Option<Taking>,
 }
 
 impl Held {
@@ -87,7 +87,9 @@ impl Nats {
         // Delivery sends and reports after it has answered.
         let _busy = (from == Role::Delivery).then(|| self.busy.clone());
         for _ in 0..OWNER_TRIES {
-            match self.request_once(format!("ask.{from}.{to}.{partition}.{name}"), to, body.clone()).await {
+            let asked =
+                if partition == ANY_PARTITION { uuid::Uuid::new_v4().as_bytes()[0] % PARTITIONS } else { partition };
+            match self.request_once(format!("ask.{from}.{to}.{asked}.{name}"), to, body.clone()).await {
                 Err(Error::NoService(Role::Orchestrator)) => tokio::time::sleep(OWNER_PAUSE).await,
                 Err(Error::Failed(Fault::Elsewhere(owner))) => partition = owner,
                 result => return result,
@@ -98,7 +100,7 @@ impl Nats {
 
     async fn request_once(&self, subject: String, to: Role, body: Bytes) -> Result<Bytes, Error> {
         self.require_connection()?;
-        let (headers, body) = self.pack(Bucket::Passing, body).await?;
+        let (headers, body) = self.pack(body).await?;
         // Each kind of request has its own time-out.
         let request = async_nats::Request::new().headers(headers).payload(body).timeout(None);
         let asking = self.client.send_request(self.subject(&subject), request);
@@ -109,7 +111,7 @@ impl Nats {
         if reply.headers.as_ref().is_some_and(|headers| headers.get(FAILED).is_some()) {
             return Err(Error::Failed(decode(&reply.payload)?));
         }
-        self.unpack(Bucket::Passing, reply).await
+        self.unpack(reply).await
     }
 
     pub async fn serve(self: Arc<Self>, role: Role, name: &str, handler: EncodedHandler) -> Result<(), Error> {
@@ -128,17 +130,13 @@ impl Nats {
         // Not in a queue group, where a frozen former owner would swallow its share.
         let subject = self.subject(&format!("ask.*.{}.{partition}.*", Role::Orchestrator));
         let requests = self.client.subscribe(subject).await.map_err(transport)?;
-        let (mut answering, mut inputs) = (JoinSet::new(), JoinSet::new());
+        let mut answering = JoinSet::new();
         let answer_all = self.clone().answer_all(requests, partition, |nats, name| {
             nats.handlers.read().unwrap_or_else(PoisonError::into_inner).get(name).cloned()
         });
         answering.spawn(vital::guard("a partition's service", answer_all));
         self.settle().await?;
-        let consumer = self.consumer.read().unwrap_or_else(PoisonError::into_inner).clone();
-        if let Some(commit) = consumer.filter(|_| partition != SHARED_PARTITION) {
-            inputs.spawn(vital::guard("reading inputs", self.read_inputs(partition, commit)));
-        }
-        Ok(Held { _requests: answering, inputs: Some(inputs) })
+        Ok(Held { _requests: answering, inputs: Some(self.take_inputs(partition)) })
     }
 
     async fn answer_all(
@@ -172,8 +170,8 @@ impl Nats {
 
     async fn answer(&self, request: Message, partition: u8, handler: EncodedHandler) -> Result<(), Error> {
         let (Some(from), Some(inbox)) = (Self::sender(&request.subject), Self::inbox(&request)) else { return Ok(()) };
-        let (headers, body) = match handler(from, self.unpack(Bucket::Passing, request).await?).await {
-            Ok(reply) => self.pack(Bucket::Passing, reply).await?,
+        let (headers, body) = match handler(from, self.unpack(request).await?).await {
+            Ok(reply) => self.pack(reply).await?,
             // The partition's new owner may have this request too, and its answer is the one that counts.
             Err(Fault::Elsewhere(owner)) if owner == partition => return Ok(()),
             Err(fault) => {

@@ -1,10 +1,14 @@
 //! The streams that Prusik keeps in JetStream, how many copies each has, and how much they hold.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use async_nats::jetstream::context::{GetStreamErrorKind, PublishError};
-use async_nats::jetstream::stream::{Config, DiscardPolicy, Stream};
+use async_nats::jetstream::message::StreamMessage;
+use async_nats::jetstream::stream::{
+    Config, DeleteMessageErrorKind, DiscardPolicy, RawMessageError, RawMessageErrorKind, Stream,
+};
 use async_nats::jetstream::{self, ErrorCode};
+use prusik_conversation::Millis;
 use prusik_telemetry::metrics::METRICS;
 
 use super::{Nats, transport};
@@ -16,7 +20,8 @@ const CLUSTER_REPLICAS: usize = 3;
 const TRY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Long enough for a JetStream cluster to elect a leader.
 const PATIENCE: Duration = Duration::from_secs(20);
-const MEASURE_EVERY: Duration = Duration::from_secs(15);
+/// Only tidies up. Readers judge by an entry's time.
+const NODE_KEPT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy)]
 pub(super) enum Kept {
@@ -24,16 +29,27 @@ pub(super) enum Kept {
     /// The public key to which inputs are sealed.
     Key,
     Journal,
+    /// A key-value bucket: the keys that erasure destroys, and which snapshots there are.
+    State,
+    /// A key-value bucket: the orchestrators that are alive.
+    Nodes,
 }
 
 impl Nats {
     pub(super) fn stream_name(&self, kept: Kept) -> String {
-        let name = match kept {
-            Kept::Inputs => "inputs",
-            Kept::Key => "key",
-            Kept::Journal => "journal",
-        };
-        format!("prusik-{}-{name}", self.slug)
+        let slug = &self.slug;
+        match kept {
+            Kept::Inputs => format!("prusik-{slug}-inputs"),
+            Kept::Key => format!("prusik-{slug}-key"),
+            Kept::Journal => format!("prusik-{slug}-journal"),
+            Kept::State => format!("KV_prusik-{slug}-state"),
+            Kept::Nodes => format!("KV_prusik-{slug}-nodes"),
+        }
+    }
+
+    /// What the subjects of a key-value bucket start with.
+    pub(super) fn bucket_prefix(&self, kept: Kept) -> String {
+        self.stream_name(kept).replacen("KV_", "$KV.", 1) + "."
     }
 
     pub(super) fn bucket_name(&self) -> String {
@@ -41,7 +57,8 @@ impl Nats {
     }
 
     fn stream_names(&self) -> impl Iterator<Item = String> {
-        let streams = [Kept::Inputs, Kept::Key, Kept::Journal].map(|kept| self.stream_name(kept));
+        let streams =
+            [Kept::Inputs, Kept::Key, Kept::Journal, Kept::State, Kept::Nodes].map(|kept| self.stream_name(kept));
         streams.into_iter().chain([format!("OBJ_{}", self.bucket_name())])
     }
 
@@ -60,6 +77,16 @@ impl Nats {
         let config = match kept {
             Kept::Inputs => Config { subjects: vec![self.subject("input.>")], max_messages: QUEUED_MAX, ..config },
             Kept::Journal => Config { subjects: vec![self.subject("journal.>")], ..config },
+            // Unlike a stock bucket, it lets a value be overwritten on disk, and only its leader answers.
+            Kept::State | Kept::Nodes => {
+                let max_age = if matches!(kept, Kept::Nodes) { NODE_KEPT } else { Duration::ZERO };
+                Config {
+                    subjects: vec![self.bucket_prefix(kept) + ">"],
+                    max_messages_per_subject: 1,
+                    max_age,
+                    ..config
+                }
+            }
             Kept::Key => {
                 let subjects = vec![self.subject("key.>")];
                 Config { subjects, max_messages_per_subject: 1, allow_direct: true, ..config }
@@ -120,18 +147,57 @@ impl Nats {
         Ok(())
     }
 
-    /// Keeps the gauge of stored bytes up to date. It never returns.
+    /// Sets the gauge of stored bytes.
     pub(super) async fn measure(&self) {
-        loop {
-            let sizes = self.stream_names().map(|name| async move {
-                Ok::<_, Error>(self.existing(&name).await?.map_or(0, |stream| stream.cached_info().state.bytes))
-            });
-            if let Ok(sizes) = futures::future::try_join_all(sizes).await {
-                METRICS.nats_bytes.set(sizes.into_iter().sum::<u64>() as i64);
-            }
-            tokio::time::sleep(MEASURE_EVERY).await;
+        let sizes = self.stream_names().map(|name| async move { self.bytes_in(&name).await });
+        if let Ok(sizes) = futures::future::try_join_all(sizes).await {
+            METRICS.nats_bytes.set(sizes.into_iter().sum::<u64>() as i64);
         }
     }
+
+    async fn bytes_in(&self, stream: &str) -> Result<u64, Error> {
+        Ok(self.existing(stream).await?.map_or(0, |stream| stream.cached_info().state.bytes))
+    }
+}
+
+pub(super) fn millis(time: SystemTime) -> Millis {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as Millis)
+}
+
+/// The answer to a question for one message, which may not be there.
+pub(super) async fn found(
+    asking: impl Future<Output = Result<StreamMessage, RawMessageError>>,
+) -> Result<Option<StreamMessage>, Error> {
+    match timely(asking).await?.map_err(|error| (error.kind(), error)) {
+        Ok(message) => Ok(Some(message)),
+        Err((RawMessageErrorKind::NoMessageFound, _)) => Ok(None),
+        Err((RawMessageErrorKind::JetStream(cause), _)) if cause.error_code() == ErrorCode::NO_MESSAGE_FOUND => {
+            Ok(None)
+        }
+        Err((_, error)) => Err(transport(error)),
+    }
+}
+
+/// The server overwrites the message. Another may have erased it first.
+pub(super) async fn erase(stream: &Stream, seq: u64) -> Result<(), Error> {
+    let gone = [ErrorCode::SEQUENCE_NOT_FOUND, ErrorCode::STREAM_MESSAGE_DELETE_FAILED];
+    match timely(stream.delete_message(seq)).await?.map_err(|error| (error.kind(), error)) {
+        Err((DeleteMessageErrorKind::JetStream(cause), _)) if gone.contains(&cause.error_code()) => Ok(()),
+        Err((_, error)) => Err(transport(error)),
+        Ok(_) => Ok(()),
+    }
+}
+
+/// Erases every message on a subject.
+pub(super) async fn erase_subject(stream: &Stream, subject: &str) -> Result<(), Error> {
+    let mut erased = None;
+    while let Some(copy) = found(stream.get_last_raw_message_by_subject(subject)).await? {
+        if erased.replace(copy.sequence) == Some(copy.sequence) {
+            return Err(transport("a message could not be erased"));
+        }
+        erase(stream, copy.sequence).await?;
+    }
+    Ok(())
 }
 
 /// Tells a lack of room, which is counted for the alert, from other failures.

@@ -157,7 +157,9 @@ fn receipt(number: usize) -> Envelope {
 #[tokio::test]
 async fn an_input_that_format_1_queued_in_the_clear_arrives() {
     let network = Network::over_nats().await;
-    let (orchestrator, Network::OverNats { server, .. }) = (network.join(Role::Orchestrator).await, &network) else { unreachable!() };
+    let (orchestrator, Network::OverNats { server, .. }) = (network.join(Role::Orchestrator).await, &network) else {
+        unreachable!()
+    };
     let jetstream = async_nats::jetstream::new(async_nats::connect(server.url()).await.unwrap());
     let subject = format!("prusik.tern-tea.input.web.{}", input(0).partition());
     jetstream.publish(subject, rmp_serde::to_vec_named(&input(0)).unwrap().into()).await.unwrap().await.unwrap();

@@ -10,6 +10,7 @@ use crate::step::{Command, Step};
 use crate::storage::{Listed, Write};
 
 /// Holds what a search of the whole store found, which is too slow for a command. Gives how many conversations they had.
+#[derive(Clone)]
 pub struct EraseContact {
     pub contact: String,
     pub conversations: Vec<Listed>,
@@ -19,6 +20,7 @@ pub struct EraseContact {
 }
 
 /// Erases a conversation, unless it has been active since it was listed so. A contact goes with their latest one.
+#[derive(Clone)]
 pub struct Expire(pub Vec<Listed>);
 
 #[derive(Default)]
@@ -60,8 +62,10 @@ impl Command for Expire {
     fn run(self, step: &mut Step<'_>) -> Result<Expired, Fault> {
         let (mut old, mut contacts) = (Vec::new(), Vec::new());
         for listed in self.0 {
-            if step.enter(listed.conversation.partition()).is_err() || !step.storage.is_listed(&listed)? {
-                continue;
+            match step.enter(listed.conversation.partition()) {
+                Ok(()) if step.storage.is_listed(&listed)? => {}
+                Ok(()) | Err(Fault::Elsewhere(_)) => continue,
+                Err(fault) => return Err(fault),
             }
             if step.storage.contact(&listed.contact)?.is_some_and(|known| known.latest == listed.conversation) {
                 erase_contact(step, &listed.contact)?;

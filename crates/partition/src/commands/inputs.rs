@@ -9,34 +9,23 @@ use crate::routing::{Routed, home, route};
 use crate::step::{Command, Step};
 use crate::storage::Write;
 
+#[derive(Clone)]
 pub struct Ingest(pub Envelope);
 
-#[derive(Debug, PartialEq)]
-pub enum Ingested {
-    Taken,
-    /// Its sender turned out to be a contact of another orchestrator's partition, and it must be queued there.
-    Forward(u8, Box<Envelope>),
-}
-
 impl Command for Ingest {
-    type Reply = Ingested;
+    type Reply = ();
 
-    fn run(self, step: &mut Step<'_>) -> Result<Ingested, Fault> {
+    fn run(self, step: &mut Step<'_>) -> Result<(), Fault> {
         let Self(envelope) = self;
         // Statuses and echoes end work and start none, so they are still taken.
         if matches!(envelope.input, Input::Message(_)) {
             step.refuse_if_full()?;
         }
-        let home = home(step, &envelope)?;
-        if home != envelope.partition() && !step.memory.owned.contains(home) {
-            return Ok(Ingested::Forward(home, envelope.into()));
-        }
         match step.atomically(|step| take_without_repeating(step, envelope.clone())) {
             // It would meet the damage every time, and block all that is behind it.
-            Err(fault @ Fault::Damaged(_)) => park(step, home, &envelope, &fault)?,
-            taken => taken?,
+            Err(fault @ Fault::Damaged(_)) => park(step, &envelope, &fault),
+            taken => taken,
         }
-        Ok(Ingested::Taken)
     }
 }
 
@@ -80,8 +69,8 @@ pub(super) fn take(step: &mut Step<'_>, envelope: Envelope) -> Result<Option<Rou
     Ok(routed)
 }
 
-fn park(step: &mut Step<'_>, home: u8, envelope: &Envelope, fault: &Fault) -> Result<(), Fault> {
-    step.enter(home)?;
+fn park(step: &mut Step<'_>, envelope: &Envelope, fault: &Fault) -> Result<(), Fault> {
+    step.enter(home(step, envelope)?)?;
     step.host.notice(Notice::Parked(fault));
     if let Some(key) = &envelope.dedup_key {
         step.write(Write::Seen { channel: envelope.channel, key, at: step.now })?;

@@ -10,7 +10,7 @@ mod visitors;
 mod waking;
 
 pub use erasure::{EraseContact, Expire, Expired};
-pub use inputs::{Ingest, Ingested};
+pub use inputs::Ingest;
 pub use tasks::Finish;
 pub use upgrade::{AddOptOut, Relist};
 pub use visitors::{Caller, EndChat, Look, OfferSignIn, Proof, Say, SignIn, Visible};

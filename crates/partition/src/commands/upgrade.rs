@@ -7,12 +7,14 @@ use crate::standings;
 use crate::step::{Command, Step};
 use crate::storage::{Listed, Write};
 
+#[derive(Clone)]
 pub struct AddOptOut {
     pub contact: String,
     pub consent: Consent,
 }
 
 /// Lists a conversation under today's marks, and holds its writes of unknown outcome.
+#[derive(Clone)]
 pub struct Relist(pub Listed);
 
 impl Command for AddOptOut {

@@ -49,9 +49,11 @@ pub struct Say {
     pub file: Option<Vec<u8>>,
 }
 
+#[derive(Clone)]
 pub struct EndChat(pub Caller);
 
 /// Gives what the caller may see of their latest conversation.
+#[derive(Clone)]
 pub struct Look(pub Caller);
 
 pub struct Visible {

@@ -5,7 +5,6 @@ use std::fmt;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use prusik_conversation::Millis;
-use prusik_describe::events::add_usage;
 use prusik_describe::ruling::Safeguard;
 use prusik_describe::terminal::{Clock, printable};
 use schemars::JsonSchema;
@@ -92,13 +91,7 @@ impl Figures {
 fn sum<'a>(slots: impl Iterator<Item = &'a Slot>) -> Tally {
     let (mut total, mut waits) = (Tally::default(), Vec::new());
     for Slot { tally, waits_ms } in slots {
-        total.conversations += tally.conversations;
-        total.visitor_messages += tally.visitor_messages;
-        total.replies += tally.replies;
-        total.handoffs += tally.handoffs;
-        total.blocks += tally.blocks;
-        total.tool_errors += tally.tool_errors;
-        total.tokens = add_usage(total.tokens, tally.tokens);
+        total.join(tally);
         waits.extend(waits_ms);
     }
     Tally { reply_latency: Latency::of(waits), ..total }

@@ -1,5 +1,5 @@
 //! The facts of many conversations, added up. Latencies stay as samples, so that the figures of two sets of
-//! conversations could be joined with no loss.
+//! conversations can be joined with no loss.
 
 use std::collections::BTreeMap;
 
@@ -71,7 +71,42 @@ impl Latency {
     }
 }
 
+impl Tally {
+    /// Leaves the latency alone, which is no sum.
+    pub(super) fn join(&mut self, other: &Self) {
+        self.conversations += other.conversations;
+        self.visitor_messages += other.visitor_messages;
+        self.replies += other.replies;
+        self.handoffs += other.handoffs;
+        self.blocks += other.blocks;
+        self.tool_errors += other.tool_errors;
+        self.tokens = add_usage(self.tokens, other.tokens);
+    }
+}
+
 impl Figures {
+    /// Adds the figures of other conversations.
+    pub fn join(&mut self, other: Self) {
+        let join_counts = |ours: &mut BTreeMap<String, u64>, theirs: BTreeMap<String, u64>| {
+            theirs.into_iter().for_each(|(name, count)| *ours.entry(name).or_default() += count);
+        };
+        for (number, Slot { tally, waits_ms }) in other.slots {
+            let slot = self.slots.entry(number).or_default();
+            slot.tally.join(&tally);
+            slot.waits_ms.extend(waits_ms);
+        }
+        for (name, Samples { errors, refusals, approvals, elapsed_ms }) in other.tools {
+            let tool = self.tools.entry(name).or_default();
+            join_counts(&mut tool.errors, errors);
+            join_counts(&mut tool.refusals, refusals);
+            tool.approvals += approvals;
+            tool.elapsed_ms.extend(elapsed_ms);
+        }
+        for (safeguard, rules) in other.blocks {
+            join_counts(self.blocks.entry(safeguard).or_default(), rules);
+        }
+    }
+
     /// Adds one conversation's facts from `since` on. It counts as a conversation if someone has written since then.
     pub fn add(&mut self, facts: &Facts, active_at: Millis, since: Millis) {
         if facts.latest_at() < since {

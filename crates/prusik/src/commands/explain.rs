@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use prusik_conversation::ConversationId;
-use prusik_messages::{Page, Rebuilding};
+use prusik_messages::{Page, Rebuilding, lacking_sentence};
 use prusik_projections::ToolsReport;
 use prusik_replay::Finding;
 use serde::Deserialize;
@@ -110,11 +110,16 @@ async fn whole_report(client: &Client, query: &[(&str, Option<String>)]) -> Resu
         #[serde(flatten)]
         report: ToolsReport,
         rebuilding: Option<Rebuilding>,
+        #[serde(default)]
+        lacking: Vec<u8>,
     }
     let mut told = false;
     loop {
         match client.get("/tools", query).await? {
-            Counted { report, rebuilding: None } => return Ok(report),
+            Counted { report, rebuilding: None, lacking } => {
+                lacking_sentence(&lacking).into_iter().for_each(|problem| eprintln!("warning: {problem}"));
+                return Ok(report);
+            }
             Counted { rebuilding, .. } => tell_of_rebuild(rebuilding, &mut told),
         }
     }

@@ -27,7 +27,9 @@ pub async fn run(Command::Rotate { key: Key::Signing }: Command, place: &Place) 
     let (path, body) = ("/keys/signing/rotate", json!({}));
     let rotated: Rotated =
         with_client(place, Need::Data, async |client| client.call(Method::POST, path, &body).await).await?;
-    let old = rotated.old_published_until.map(|until| format!(" The old one stays published until {}.", output::time(until, &place.zone())));
+    let old = rotated
+        .old_published_until
+        .map(|until| format!(" The old one stays published until {}.", output::time(until, &place.zone())));
     let said = format!("Tool calls are now signed with the key {}.{}", rotated.kid, old.unwrap_or_default());
     output::report(place.json, &rotated, said);
     Ok(())

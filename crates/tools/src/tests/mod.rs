@@ -43,7 +43,13 @@ impl Scene {
     async fn new(script: impl Fn(&Received) -> Respond + Send + Sync + 'static) -> Self {
         let backend = BackendStandIn::start(script).await;
         let secrets = [("URL".into(), backend.url().into()), ("KEY".into(), KEY.into())].into();
-        Self { backend, caller: Caller::new(|| Some(SIGNER.clone())).unwrap(), secrets, subject: Some("ana"), phone: None }
+        Self {
+            backend,
+            caller: Caller::new(|| Some(SIGNER.clone())).unwrap(),
+            secrets,
+            subject: Some("ana"),
+            phone: None,
+        }
     }
 
     async fn answering(status: u16, body: Value) -> Self {

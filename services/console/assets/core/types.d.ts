@@ -165,6 +165,7 @@ export type Overview = {
   blocks_by_rule: { safeguard: string; rule: string; count: number }[];
   rebuilding: Rebuilding | null;
   whole_since: number | null;
+  lacking: number[];
 };
 export type ToolFigures = {
   tool: string;

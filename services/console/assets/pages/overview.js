@@ -47,15 +47,17 @@ export function openOverview() {
       ];
       const [overview, tools, skipped] = await Promise.all(asked);
       const { rebuilding, whole_since } = overview.rebuilding ? overview : tools;
+      const lacking = overview.lacking.length + tools.lacking.length > 0;
       const meaning = () =>
         whole_since > since ? `Figures before ${moment(whole_since)} are too low.` : "Figures may still rise.";
       fill(
         body,
         rebuilding && rebuildingNotice(rebuilding, meaning()),
+        lacking && h("p", "problem", "These figures are too low: a part of the cluster is not answering."),
         ...report(overview, tools.tools),
         skippedItems(skipped),
       );
-      if (rebuilding) setTimeout(() => signal.aborted || count(since, signal), REBUILDING_GAP_MS);
+      if (rebuilding || lacking) setTimeout(() => signal.aborted || count(since, signal), REBUILDING_GAP_MS);
     } catch (error) {
       if (cause(error)) fill(body, h("p", "problem", cause(error)));
     }

@@ -98,6 +98,7 @@ async fn every(call: &Call, list: List) -> Result<Vec<Snapshot>> {
     let (mut all, mut after) = (Vec::new(), None);
     loop {
         let page = call.ask(List { after, limit: usize::MAX, ..list.clone() }).await?;
+        super::require_whole(&page.lacking)?;
         all.extend(page.conversations);
         after = page.next;
         if after.is_none() {

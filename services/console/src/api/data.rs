@@ -73,6 +73,9 @@ async fn set_consent(call: &Call, change: ConsentChange) -> Result<Json<Snapshot
     let of = match contact(call).await? {
         Some(contact) => {
             let page = call.ask(List { contact: vec![contact], limit: 1, ..List::default() }).await?;
+            if page.conversations.is_empty() {
+                super::require_whole(&page.lacking)?;
+            }
             page.conversations.into_iter().next().map(|latest| Recipient::Conversation { id: latest.id })
         }
         None => None,

@@ -39,3 +39,9 @@ fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
         _ => Err(D::Error::custom("expected `true` or `false`")),
     }
 }
+
+/// For an answer that cannot say what it leaves out.
+fn require_whole(lacking: &[u8]) -> crate::error::Result<()> {
+    let unavailable = |sentence| crate::error::Error::new(axum::http::StatusCode::SERVICE_UNAVAILABLE, sentence);
+    prusik_messages::lacking_sentence(lacking).map(unavailable).map_or(Ok(()), Err)
+}

@@ -51,6 +51,8 @@ pub struct Counted<T> {
     rebuilding: Option<Rebuilding>,
     /// Set with `rebuilding`: the figures from before this time are too low.
     whole_since: Option<Millis>,
+    /// The partitions that are not counted, because no orchestrator answered for them.
+    lacking: Vec<u8>,
 }
 
 pub async fn overview(call: Call, Query(period): Query<Period>) -> Result<Json<Counted<Overview>>> {
@@ -67,9 +69,10 @@ async fn count<T: Send + 'static>(
     Period { env, since }: Period,
     report: impl FnOnce(&Figures) -> T + Send + 'static,
 ) -> Result<Json<Counted<T>>> {
-    let Counts { figures, rebuilding, whole_since } = call.ask(Count { env, since: since.unwrap_or(0) }).await?;
+    let Counts { figures, rebuilding, whole_since, lacking } =
+        call.ask(Count { env, since: since.unwrap_or(0) }).await?;
     let report = tokio::task::spawn_blocking(move || report(&figures)).await.map_err(Error::internal)?;
-    Ok(Json(Counted { report, rebuilding, whole_since }))
+    Ok(Json(Counted { report, rebuilding, whole_since, lacking }))
 }
 
 /// Oldest first. When there are too many findings for one answer, a header says how far back the search went.
@@ -112,8 +115,9 @@ impl Search<'_> {
         let (text, troubled) = (self.query.text.clone(), self.query == prusik_replay::Query::default());
         let mut request = ListCandidates { list: List { text, limit: FINDINGS_MAX, ..list }, troubled };
         loop {
-            let Candidates { conversations, next } = self.call.ask(request.clone()).await?;
-            for id in conversations {
+            let Candidates { conversations, next, lacking } = self.call.ask(request.clone()).await?;
+            super::require_whole(&lacking)?;
+            for (_, id) in conversations {
                 // It may have been erased meanwhile.
                 let Some(records) = self.call.ask(ReadRecords(id)).await? else { continue };
                 if !self.explain(records).await? {

@@ -51,6 +51,7 @@ impl Fixture {
             async move { Ok(unchanged) }
         });
         swapping.await.unwrap();
+        prusik_admin::serve_tries(&bus).await.unwrap();
         let files = [("prusik.yml".into(), "workspace: kiln\nagent: {instructions: Help.}".into())].into();
         let workspace = tokio::sync::watch::channel(Arc::new(Workspace::load(Source { files }).unwrap())).1.into();
         let endpoints = ["whatsapp", "instagram", "web", "terminal"].map(prusik_conversation::Channel::new);

@@ -51,7 +51,8 @@ async fn a_saved_token_is_sealed_and_so_is_one_of_format_1() {
     assert!(!saved.contains(&token) && !saved.contains(&hex::encode(&token)), "{saved}");
 
     let origin = prusik_meta_adapter::fingerprint(Instagram.token().as_bytes());
-    std::fs::write(&file, serde_json::json!({"origin": origin, "token": token, "refreshed_at": now()}).to_string()).unwrap();
+    std::fs::write(&file, serde_json::json!({"origin": origin, "token": token, "refreshed_at": now()}).to_string())
+        .unwrap();
     meta.revoke_token(Instagram, &Instagram.token());
     for _ in 0..2 {
         let (bus, _) = start(options(&meta, &[]), data.path()).await;

@@ -1,8 +1,8 @@
 //! The delivery worker around its real decisions, and Meta. Either may die, refuse, or stay silent about what it did.
 
 use prusik_conversation::*;
-use prusik_dispatch::{Dispatcher, NoOutcome, Turn, report, review};
-use prusik_messages::{Check, Deliver, Transmit};
+use prusik_dispatch::{NoOutcome, report, review, verdict};
+use prusik_messages::{Check, Deliver, Transmit, Turn};
 
 use super::world::{Job, World};
 use crate::fixtures::*;
@@ -27,22 +27,24 @@ impl World {
             self.dispatcher.set_pace(channel, self.pace, now);
         }
         match request.clone() {
-            _ if self.fault() && self.one_in(3) => self.dispatcher = Dispatcher::default(),
+            _ if self.fault() && self.one_in(3) => (self.dispatcher, self.pacing) = Default::default(),
             Request::Check(check) => {
                 let review = review(&check);
-                let verdict = self.dispatcher.verdict(check, review, now);
-                self.over_the_bus(Job::Verdict(verdict));
+                let turn = self.dispatcher.early_booking(&check, &review, now).map(|book| self.pacing.book(&book, now));
+                self.over_the_bus(Job::Verdict(verdict(check, review, turn)));
             }
-            Request::Deliver(Deliver { claim, destination }) => match self.dispatcher.book(&destination, now) {
-                Turn::Booked { wait_ms } => {
-                    let delay = wait_ms + self.latency();
-                    self.after(delay, Job::Claim(claim));
+            Request::Deliver(Deliver { claim, destination }) => {
+                match self.pacing.book(&self.dispatcher.booking(destination), now) {
+                    Turn::Booked { wait_ms } => {
+                        let delay = wait_ms + self.latency();
+                        self.after(delay, Job::Claim(claim));
+                    }
+                    Turn::Later { after_ms } => {
+                        self.witness.reached.insert("send paced");
+                        again_after = after_ms;
+                    }
                 }
-                Turn::Later { after_ms } => {
-                    self.witness.reached.insert("send paced");
-                    again_after = after_ms;
-                }
-            },
+            }
         }
         self.after(again_after, Job::AskDelivery { conversation, task, request });
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use prusik_conversation::*;
-use prusik_dispatch::Dispatcher;
+use prusik_dispatch::{Dispatcher, Pacing};
 use prusik_messages::{Act, Claim, Fault, OutboundStatus, Pace, Report, SendMessage, Transmit, Verdict};
 use prusik_partition::commands::{Finish, Ingest, OfferSignIn, Say, SignIn};
 
@@ -60,6 +60,7 @@ pub struct World {
     pub random: fastrand::Rng,
     pub engine: Engine,
     pub dispatcher: Dispatcher,
+    pub pacing: Pacing,
     pub pace: Pace,
     pub witness: Witness,
     pub visitors: Vec<Visitor>,
@@ -87,6 +88,7 @@ impl World {
             now: MONDAY_MORNING,
             engine: Engine::new(settings, random.fork()),
             dispatcher: Dispatcher::default(),
+            pacing: Pacing::default(),
             pace: paces[random.usize(..2)],
             witness: Witness::new(settings),
             visitors: (0..random.usize(1..=2)).map(|_| Visitor::new(channels[random.usize(..4)])).collect(),

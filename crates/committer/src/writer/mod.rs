@@ -3,14 +3,15 @@
 //! A fault of the disk that passes, such as a lack of space, is a stall. The group that met it is forgotten, and
 //! nothing new is started until the store works again. Effects that are running go on, and give their results then.
 
+mod ownership;
+
 use std::time::{Duration, Instant};
 
-use prusik_bus::{JournalEntry, now};
-use prusik_conversation::SHARED_PARTITION;
+use prusik_bus::now;
 use prusik_messages::Fault;
 use prusik_partition::commands::Wake;
 use prusik_partition::{Command, PartitionSet, Partitions, Storage};
-use prusik_replication::Assignment;
+use prusik_replication::{Appends, Settled};
 use prusik_store::{Edit, Error, Transaction};
 use prusik_telemetry::metrics::METRICS;
 
@@ -31,12 +32,37 @@ pub(crate) struct Writer<'a> {
     /// A stall that the open group has met.
     fault: Option<Fault>,
     retry_at: Instant,
+    /// Present over NATS.
+    appends: Option<Appends>,
+    /// Those whose pending append is a new owner's first, and those for which the journal has taken it.
+    fencing: PartitionSet,
+    fenced: PartitionSet,
+    /// Those that have lost an append since the last commit.
+    lost: PartitionSet,
+    /// With the partition that each waits for.
+    put_off: Vec<(u8, Wake)>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(shared: &'a Shared, partitions: Partitions, host: RealHost, wakes: bool) -> Self {
-        let (transaction, entered) = (shared.store.begin(), PartitionSet::default());
-        Self { shared, partitions, host, entered, wakes, transaction, fault: None, retry_at: Instant::now() }
+        let (transaction, retry_at, appends) =
+            (shared.store.begin(), Instant::now(), shared.replica.clone().map(Appends::new));
+        let (entered, fault, fencing, fenced, lost, put_off) = Default::default();
+        Self {
+            shared,
+            partitions,
+            host,
+            entered,
+            wakes,
+            transaction,
+            fault,
+            retry_at,
+            appends,
+            fencing,
+            fenced,
+            lost,
+            put_off,
+        }
     }
 
     pub fn execute<C: Command>(&mut self, command: C) -> Result<C::Reply, Fault> {
@@ -64,8 +90,36 @@ impl<'a> Writer<'a> {
     ) -> Result<bool, Fault> {
         let wakes = self.attempt(|writer| ask(&mut writer.partitions, &writer.transaction));
         self.publish_owned();
-        // A fault has been logged, and nobody waits for a reply.
-        Ok(wakes?.into_iter().map(|wake| self.execute(wake)).count() > 0)
+        let wakes = wakes?;
+        let any = !wakes.is_empty();
+        for wake in wakes {
+            // Any other fault has been logged, and nobody waits for a reply.
+            if let Err(Fault::Waiting(partition)) = self.execute(wake.clone()) {
+                self.put_off.push((partition, wake));
+            }
+        }
+        Ok(any)
+    }
+
+    /// Does what had to wait for the journal, and says whether there was any.
+    pub fn go_on(&mut self) -> bool {
+        let waiting = self.partitions.waiting();
+        let wakes = Vec::from_iter(self.put_off.extract_if(.., |(it, _)| !waiting.contains(*it)).map(|(_, wake)| wake));
+        let any = !wakes.is_empty() || !self.fenced.is_empty();
+        if any {
+            // A fault has been logged.
+            let _ = self.take_up_fenced().and(self.wake(|_, _| Ok(wakes)));
+        }
+        any
+    }
+
+    /// Whether an append is under way, or something can go on now that one has ended.
+    pub fn expects_answers(&self) -> bool {
+        !self.partitions.waiting().and(self.fencing).and(self.fenced).is_empty() || !self.put_off.is_empty()
+    }
+
+    fn pending(&self) -> PartitionSet {
+        self.appends.as_ref().map(Appends::pending).unwrap_or_default()
     }
 
     /// Damage to one thing fails its own job. A fault of the disk fails the group if it passes, and every job from then
@@ -77,7 +131,7 @@ impl<'a> Writer<'a> {
         work(self).map_err(|fault| {
             match &fault {
                 Fault::Elsewhere(_) if self.shared.replica.is_none() => return Error::Joined.into(),
-                Fault::Elsewhere(_) | Fault::Overloaded => {}
+                Fault::Elsewhere(_) | Fault::Waiting(_) | Fault::Overloaded => {}
                 Fault::Stalled(_) => self.fault = self.fault.take().or(Some(fault.clone())),
                 Fault::Broken(_) => self.fail(fault.clone()),
                 error => tracing::error!(%error, "stored data cannot be used"),
@@ -100,6 +154,7 @@ impl<'a> Writer<'a> {
         if let Some(cause) = self.fault.clone().or_else(shortage) {
             self.stall(cause);
         }
+        self.partitions.wait_for(self.pending().without(self.fencing));
         if committed.is_ok() && !self.is_stalled() && self.partitions.committed(now(), &mut *self.host.runner) {
             self.shared.alerted.notify_one();
         }
@@ -109,26 +164,47 @@ impl<'a> Writer<'a> {
         {
             self.fail(error.into());
         }
-        committed
+        let lost = std::mem::take(&mut self.lost);
+        committed.map(|()| lost)
     }
 
-    fn make_durable(&mut self) -> Result<PartitionSet, Error> {
-        let (changes, started, mut lost) = (self.transaction.take(), Instant::now(), PartitionSet::default());
-        match &self.shared.replica {
-            _ if changes.is_empty() => return Ok(lost),
-            Some(replica) => {
-                self.shared.store.admit(changes.values().flatten())?;
-                let committed = tokio::runtime::Handle::current().block_on(replica.commit(changes));
-                let behind = "the journal has a commit that this store lacks";
-                for (partition, cause) in committed.inspect_err(|_| self.resign(PartitionSet::ALL, behind))? {
-                    self.resign(PartitionSet::only(partition), &cause.to_string());
-                    lost.insert(partition);
+    fn make_durable(&mut self) -> Result<(), Error> {
+        let (changes, started) = (self.transaction.take(), Instant::now());
+        let is_timed = !changes.is_empty();
+        match &mut self.appends {
+            Some(appends) => {
+                if is_timed {
+                    self.shared.store.admit(changes.values().flatten())?;
                 }
+                changes.into_iter().for_each(|(partition, changes)| appends.commit(partition, changes));
+                let settled = appends.settle();
+                self.note(settled)?;
             }
             None => self.shared.store.apply(changes.into_values().flatten().collect())?,
         }
-        METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
-        Ok(lost)
+        if is_timed {
+            METRICS.commit_seconds.observe(started.elapsed().as_secs_f64());
+        }
+        Ok(())
+    }
+
+    /// Gives the partitions that another orchestrator may have written to.
+    fn note(&mut self, settled: Result<Settled, Error>) -> Result<PartitionSet, Error> {
+        let behind = "the journal has a commit that this store lacks";
+        let Settled { confirmed, lost } = settled.inspect_err(|_| self.lose(PartitionSet::ALL, behind))?;
+        (self.fenced, self.fencing) =
+            (self.fenced.and(self.fencing.within(confirmed)), self.fencing.without(confirmed));
+        lost.iter().for_each(|(partition, cause)| self.lose(PartitionSet::only(*partition), &cause.to_string()));
+        Ok(lost.iter().map(|(partition, _)| *partition).collect())
+    }
+
+    /// What they have written lately may not be in the journal.
+    fn lose(&mut self, partitions: PartitionSet, cause: &str) {
+        self.lost = self.lost.and(self.partitions.owned().within(partitions));
+        (self.fencing, self.fenced) = (self.fencing.without(partitions), self.fenced.without(partitions));
+        self.appends.iter_mut().for_each(|appends| appends.abandon(partitions));
+        self.put_off.retain(|(partition, _)| !partitions.contains(*partition));
+        self.resign(partitions, cause);
     }
 
     fn fail(&mut self, reason: Fault) {
@@ -136,7 +212,7 @@ impl<'a> Writer<'a> {
         // Before the process is told to end.
         self.shared.store.note_if_broken();
         self.shared.fail(reason);
-        self.resign(PartitionSet::ALL, "the log cannot be used");
+        self.lose(PartitionSet::ALL, "the log cannot be used");
     }
 
     pub fn is_stalled(&self) -> bool {
@@ -150,6 +226,7 @@ impl<'a> Writer<'a> {
             self.retry_at = Instant::now() + STALL_RETRY_PAUSE;
         }
         self.transaction.take();
+        self.lose(self.pending().and(self.partitions.waiting()).and(self.fenced), "the log cannot be written");
         self.partitions.rolled_back(&mut *self.host.runner);
         self.shared.status.send_modify(|status| (status.stall, status.rollbacks) = (Some(cause), status.rollbacks + 1));
     }
@@ -173,56 +250,5 @@ impl<'a> Writer<'a> {
             Err(error) if error.passes() => {}
             Err(error) => self.fail(error.into()),
         }
-    }
-
-    pub fn take_up(&mut self, wanted: PartitionSet) -> Result<(), Fault> {
-        self.partitions.own(wanted);
-        self.publish_owned();
-        if self.wakes { self.wake(|partitions, storage| partitions.take_up(storage, wanted)).map(drop) } else { Ok(()) }
-    }
-
-    fn resign(&mut self, partitions: PartitionSet, cause: &str) {
-        let owned = self.partitions.owned();
-        let gone = owned.without(owned.without(partitions));
-        if !gone.is_empty() {
-            tracing::info!(partitions = ?Vec::from_iter(gone.iter()), cause, "giving partitions up");
-            self.partitions.resign(gone, &mut *self.host.runner);
-            self.publish_owned();
-        }
-    }
-
-    fn publish_owned(&self) {
-        let owned = self.partitions.owned();
-        METRICS.partitions.set(owned.iter().count() as i64);
-        self.shared.owned.send_if_modified(|published| std::mem::replace(published, owned) != owned);
-    }
-
-    /// Hands over what is no longer ours once its writes and sends have ended, and takes what is free.
-    pub fn rebalance(&mut self, Assignment { ours, occupied }: Assignment) -> Result<(), Fault> {
-        self.attempt(|_| Ok(()))?;
-        // One whose handover is called off is still given up, since taking it up again restarts what was held back.
-        self.partitions.pause(self.partitions.owned().without(ours));
-        self.resign(self.partitions.paused().without(self.partitions.in_flight()), "they are being handed over");
-        let wanted = ours.without(occupied).without(self.partitions.owned());
-        let Some(replica) = self.shared.replica.as_ref().filter(|_| !wanted.is_empty()) else { return Ok(()) };
-        let won = tokio::runtime::Handle::current().block_on(replica.fence(wanted));
-        tracing::info!(partitions = ?Vec::from_iter(won.iter()), "taking partitions up");
-        self.take_up(won)
-    }
-
-    pub fn apply_entries(&mut self, entries: Vec<JournalEntry>) -> Result<(), Fault> {
-        self.attempt(|writer| {
-            let Some(replica) = &writer.shared.replica else { return Ok(()) };
-            let foreign = replica.apply(entries)?;
-            writer.resign(foreign, "another orchestrator has taken it over");
-            match foreign.contains(SHARED_PARTITION).then(|| writer.shared.deployment.reload()) {
-                // A store that lags can hold a value whose key has gone since. The entry that replaced it is to come.
-                Some(Err(error @ Fault::Damaged(_))) => {
-                    tracing::info!(%error, "versions and secrets stay as they were until more of the journal is read");
-                    Ok(())
-                }
-                reloaded => reloaded.unwrap_or(Ok(())),
-            }
-        })
     }
 }
