@@ -1,6 +1,8 @@
 //! Format 1 had no list of the conversations that need a person, no opt-outs and no held writes. They are
 //! filled in from the records, by whichever orchestrator owns each partition.
 
+use std::time::Duration;
+
 use prusik_committer::Committer;
 use prusik_messages::Fault;
 use prusik_partition::PartitionSet;
@@ -9,21 +11,30 @@ use prusik_store::{Edit, Error, Store, Table, Transaction};
 
 /// Conversations in one commit.
 const STEP: usize = 200;
+const RETRY_PAUSE: Duration = Duration::from_secs(30);
 
 /// Returns when the partitions that are owned now are done, and goes on with any that are taken up later.
 pub async fn upgrade(committer: &Committer) {
     let (committer, mut owned) = (committer.clone(), committer.watch_owned());
-    let mut done = *owned.borrow_and_update();
-    upgrade_partitions(&committer, done).await;
+    let mut done = upgrade_partitions(&committer, committer.owned()).await;
     prusik_bus::vital::spawn("listing older conversations", async move {
-        while owned.changed().await.is_ok() {
+        loop {
             let now = *owned.borrow_and_update();
-            upgrade_partitions(&committer, now.without(std::mem::replace(&mut done, now))).await;
+            done = done.within(now);
+            if done == now {
+                let Ok(()) = owned.changed().await else { return };
+                continue;
+            }
+            done = done.and(upgrade_partitions(&committer, now.without(done)).await);
+            if done != now {
+                let _ = tokio::time::timeout(RETRY_PAUSE, owned.changed()).await;
+            }
         }
     });
 }
 
-async fn upgrade_partitions(committer: &Committer, partitions: PartitionSet) {
+/// Gives those that are done. A partition that is handed over meanwhile fails them all.
+async fn upgrade_partitions(committer: &Committer, partitions: PartitionSet) -> PartitionSet {
     let upgrading = async {
         carry_opt_outs(committer, partitions).await?;
         let mut old = committer.read(|store| Ok(store.listed_by_format_1()?)).await?;
@@ -33,11 +44,15 @@ async fn upgrade_partitions(committer: &Committer, partitions: PartitionSet) {
         }
         Ok::<_, Fault>(())
     };
-    if !partitions.is_empty()
-        && let Err(error) = upgrading.await
-    {
-        tracing::warn!(%error, "older opt-outs and waiting conversations are not all read; the next start tries again");
+    if partitions.is_empty() {
+        return partitions;
     }
+    match upgrading.await {
+        Ok(()) => return partitions,
+        Err(Fault::Elsewhere(_)) => {}
+        Err(error) => tracing::warn!(%error, "older opt-outs and waiting conversations are not all read yet"),
+    }
+    PartitionSet::default()
 }
 
 /// This reads every record, so each partition notes that it has been done.

@@ -22,11 +22,11 @@ request!(ReadBackup => File, "read-backup", [Console] -> |_| Role::Orchestrator,
 pub struct FindContacts(pub Vec<String>);
 request!(FindContacts => Vec<String>, "find-contacts", [Console] -> |_| Role::Orchestrator, 120 s; in |find| {
     find.0.iter().find_map(|name| ConversationId::parse(name)).map_or(SHARED_PARTITION, |id| id.partition())
-});
+}; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadContact(pub String);
-request!(ReadContact => ContactData, "read-contact", [Console] -> |_| Role::Orchestrator, 120 s; in |read| partition_of(&read.0));
+request!(ReadContact => ContactData, "read-contact", [Console] -> |_| Role::Orchestrator, 120 s; in |read| partition_of(&read.0); repeatable: true);
 
 /// What is held about one contact.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,7 +53,7 @@ pub struct HeldConversation {
 /// The business's messages to any of these aliases that have reached no conversation.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadUnsent(pub Vec<String>);
-request!(ReadUnsent => Vec<OutboundMessage>, "read-unsent", [Console] -> |_| Role::Orchestrator, 120 s);
+request!(ReadUnsent => Vec<OutboundMessage>, "read-unsent", [Console] -> |_| Role::Orchestrator, 120 s; repeatable: true);
 
 /// Erases one of those by its id.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -45,7 +45,7 @@ pub struct ReadMedia {
     pub conversation: ConversationId,
     pub media: String,
 }
-request!(ReadMedia => Option<File>, "media", [Console] -> |_| Role::Orchestrator, 30 s; in |this| this.conversation.partition());
+request!(ReadMedia => Option<File>, "media", [Console] -> |_| Role::Orchestrator, 30 s; in |this| this.conversation.partition(); repeatable: true);
 
 /// One page of conversations, the most recently active first. Every condition that is given must hold.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

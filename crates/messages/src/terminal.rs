@@ -30,4 +30,4 @@ pub struct ReadOutput {
     pub conversation: ConversationId,
     pub path: String,
 }
-request!(ReadOutput => Option<File>, "read-output", [Console] -> |_| Role::Orchestrator, 30 s; in |this| this.conversation.partition());
+request!(ReadOutput => Option<File>, "read-output", [Console] -> |_| Role::Orchestrator, 30 s; in |this| this.conversation.partition(); repeatable: true);

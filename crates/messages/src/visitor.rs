@@ -95,7 +95,7 @@ request!(Authenticated<ListDownloads> => Result<Output, Denied>, "web-list-downl
 pub struct Download {
     pub path: String,
 }
-request!(Authenticated<Download> => Result<Option<File>, Denied>, "web-download", [Web] -> |_| Role::Orchestrator, 30 s; in |this| partition_of(&this.alias));
+request!(Authenticated<Download> => Result<Option<File>, Denied>, "web-download", [Web] -> |_| Role::Orchestrator, 30 s; in |this| partition_of(&this.alias); repeatable: true);
 
 /// A visitor on a channel that reads from the log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -84,6 +84,8 @@ impl<O: Owner> Keeper<O> {
         }
         if self.spare.age(spare) >= DROP_AFTER && !spare.is_empty() {
             tracing::info!(partitions = ?Vec::from_iter(spare.iter()), "dropping partitions that others store");
+            // Or entries that were chosen for them could be stored after they are cleared.
+            let _following = replica.following.lock().await;
             self.owner.let_go(spare, false).await?;
         }
         replica.clear_leftovers().await?;
@@ -111,6 +113,7 @@ impl<O: Owner> Keeper<O> {
 async fn load(replica: &Arc<Replica>, catalog: &Catalog, partitions: PartitionSet) -> Result<(), Stopped> {
     tracing::info!(partitions = ?Vec::from_iter(partitions.iter()), "loading partitions");
     replica.clear_leftovers().await?;
+    // So that a load which is cut off is cleared.
     replica.on_disk(move |replica| replica.let_go(partitions)).await?;
     for name in catalog.parts(partitions) {
         let changes = read_part(replica, &name).await?;

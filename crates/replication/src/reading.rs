@@ -14,8 +14,6 @@ use crate::replica::Replica;
 
 const REOPEN_PAUSE: Duration = Duration::from_millis(200);
 const FAILURES_MAX: u32 = 10;
-/// A NATS node that has just thawed may believe that it still leads, and lack a new key.
-const SECOND_LOOK_AFTER: Duration = Duration::from_millis(100);
 
 /// Entries in order, each with the changes that its reader wants.
 pub struct Batch {
@@ -178,27 +176,16 @@ pub(crate) async fn fetch_keys(
         Change::Key(name, sealed) if sealed.is_empty() && !destroyed.contains(name) => Some(name.clone()),
         _ => None,
     });
-    let (mut missing, mut keys) = (Vec::from_iter(named), HashMap::new());
-    for pause in [Duration::ZERO, SECOND_LOOK_AFTER] {
-        if !missing.is_empty() && !pause.is_zero() {
-            tokio::time::sleep(pause).await;
-        }
-        let fetch = |name: String| async move { journal.key(&name).await.map(|key| (name, key)) };
-        let fetching = stream::iter(std::mem::take(&mut missing)).map(fetch).buffer_unordered(KEYS_AT_ONCE_MAX);
-        for (name, key) in fetching.try_collect::<Vec<_>>().await? {
-            match key {
-                Some(key) => drop(keys.insert(name, key)),
-                None => missing.push(name),
-            }
-        }
-    }
+    let fetch = |name: String| async move { journal.key(&name).await.map(|key| (name, key)) };
+    let fetching = stream::iter(Vec::from_iter(named)).map(fetch).buffer_unordered(KEYS_AT_ONCE_MAX);
+    let keys: HashMap<_, _> = fetching.try_collect().await?;
     for list in lists {
         list.retain_mut(|change| match change {
             Change::Key(name, sealed) if sealed.is_empty() => {
-                keys.get(name).map(|key| *sealed = key.to_vec().into()).is_some()
+                keys.get(name).and_then(Option::as_ref).map(|key| *sealed = key.to_vec().into()).is_some()
             }
             _ => true,
         });
     }
-    Ok(!missing.is_empty())
+    Ok(keys.values().any(Option::is_none))
 }

@@ -121,10 +121,10 @@ pub(crate) async fn read_part(replica: &Replica, name: &str) -> Result<Vec<Chang
 }
 
 /// The store must hold the partition throughout, and have read the journal up to `position`.
-pub(crate) async fn write(replica: &Arc<Replica>, partition: u8, position: u64, is_first: bool) -> Result<(), Fault> {
+pub(crate) async fn write(replica: &Arc<Replica>, partition: u8, position: u64, moves_keys: bool) -> Result<(), Fault> {
     let mut snapshot = Snapshot { position, id: random_id(), parts: 0, bytes: 0 };
     let (prefix, objects) = (snapshot.prefix(partition), &replica.journal.objects);
-    if let Err(fault) = write_parts(replica, partition, &mut snapshot, is_first).await {
+    if let Err(fault) = write_parts(replica, partition, &mut snapshot, moves_keys).await {
         // NATS may be full, and must not stay so on its account.
         let _ = objects.remove_where(|name| name.starts_with(&prefix)).await;
         return Err(fault);
@@ -142,12 +142,12 @@ async fn write_parts(
     replica: &Arc<Replica>,
     partition: u8,
     snapshot: &mut Snapshot,
-    is_first: bool,
+    moves_keys: bool,
 ) -> Result<(), Fault> {
     let (mut dump, prefix) = (Dump::of(&replica.store, PartitionSet::only(partition)), snapshot.prefix(partition));
     while let Some(mut changes) = dump.next(PART_BYTES).await? {
         let keys = take_keys(&mut changes);
-        if is_first {
+        if moves_keys {
             move_keys(replica, keys).await?;
         }
         let name = format!("{prefix}{}", snapshot.parts);

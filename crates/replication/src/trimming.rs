@@ -7,9 +7,12 @@ use std::sync::Arc;
 use prusik_bus::{Extent, now};
 use prusik_conversation::{Millis, SHARED_PARTITION};
 use prusik_messages::Fault;
+use prusik_partition::PartitionSet;
 
 use crate::assignment::Assignment;
+use crate::entries::{Entry, open_entry};
 use crate::owner::Owner;
+use crate::reading::{Batch, Reader, Stopped};
 use crate::replica::Replica;
 use crate::snapshots::{self, Catalog};
 
@@ -29,7 +32,8 @@ pub(crate) async fn step(replica: &Arc<Replica>, owner: &impl Owner, assignment:
         replica.catch_up().await?;
         // On disk too, or a restart would find that the entries which it has yet to read are gone.
         replica.note(|_| {}).await?;
-        snapshots::write(replica, partition, position, catalog.position(partition) == 0).await?;
+        let moves_keys = catalog.position(partition) == 0 && began_in_format_1(replica).await?;
+        snapshots::write(replica, partition, position, moves_keys).await?;
         return Ok(true);
     }
     if !assignment.owned.contains(SHARED_PARTITION) || (0..=SHARED_PARTITION).any(|partition| is_due(&partition)) {
@@ -40,6 +44,9 @@ pub(crate) async fn step(replica: &Arc<Replica>, owner: &impl Owner, assignment:
         // An orchestrator that is alive is spared loading everything again.
         if assignment.read_by_all < first_needed {
             return Ok(false);
+        }
+        if began_in_format_1(replica).await? {
+            erase_again(replica, catalog.wanted_after, extent.last).await.map_err(Stopped::fault)?;
         }
         journal.trim(first_needed).await?;
         Catalog::change(replica, |catalog| (catalog.trimmed, catalog.trimmed_at) = (first_needed, now())).await?;
@@ -53,6 +60,21 @@ pub(crate) async fn step(replica: &Arc<Replica>, owner: &impl Owner, assignment:
         Catalog::change(replica, |catalog| catalog.wanted_after = extent.last).await?;
     }
     Ok(wanted)
+}
+
+/// It is false once the journal has been trimmed.
+async fn began_in_format_1(replica: &Replica) -> Result<bool, Fault> {
+    let Some(first) = replica.journal.beginning().await? else { return Ok(false) };
+    Ok(matches!(open_entry(&replica.store, &first)?, Entry::Begun { format: 1, .. }))
+}
+
+/// A snapshot that was cut off while it moved keys may have put back one that these entries erased.
+async fn erase_again(replica: &Replica, after: u64, last: u64) -> Result<(), Stopped> {
+    let mut reader = Reader::after(&replica.journal, after);
+    while reader.position < last {
+        Batch::open(replica, reader.next().await?, PartitionSet::ALL, |_| false).await?;
+    }
+    Ok(())
 }
 
 fn is_worth_a_round(catalog: &Catalog, journal: Extent, erased: u64, now: Millis) -> bool {

@@ -9,7 +9,7 @@ use async_nats::{HeaderMap, header};
 use bytes::Bytes;
 use prusik_conversation::Millis;
 
-use super::streams::{Kept, erase_subject, found, millis, refusal, timely};
+use super::streams::{Kept, erase, erase_subject, found, millis, refusal, timely};
 use super::{Nats, transport};
 use crate::Error;
 
@@ -77,6 +77,13 @@ impl Bucket {
     /// The server overwrites the value on disk.
     pub async fn erase(&self, name: &str) -> Result<(), Error> {
         erase_subject(&self.stream, &self.subject(name)).await
+    }
+
+    pub(super) async fn erase_blank(&self, name: &str) -> Result<(), Error> {
+        match self.get(name).await? {
+            Some(stored) if stored.body.is_empty() => erase(&self.stream, stored.revision).await,
+            _ => Ok(()),
+        }
     }
 
     pub async fn clear(&self) -> Result<(), Error> {

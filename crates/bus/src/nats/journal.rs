@@ -21,6 +21,7 @@ use super::streams::{Kept, erase_subject, found, patiently, refusal, timely};
 use super::{Nats, transport};
 use crate::Error;
 
+const KEY_LOOKS_MAX: u32 = 5;
 const TEND_EVERY: Duration = Duration::from_secs(15);
 /// Tells an append whose answer was lost from another's.
 const APPEND_ID: &str = "Prusik-Append";
@@ -163,12 +164,36 @@ impl Journal {
     /// Before the commit that needs it. A key that is there stays, since an overwritten copy could not be erased.
     pub async fn put_key(&self, name: &str, sealed: Bytes) -> Result<(), Error> {
         let name = format!("key.{name}");
-        patiently(|| self.state.put(&name, Some(0), sealed.clone())).await.map(drop)
+        patiently(|| async {
+            let mut revision = 0;
+            while !self.state.put(&name, Some(revision), sealed.clone()).await? {
+                match self.state.get(&name).await? {
+                    Some(key) if !key.body.is_empty() => break,
+                    blank => revision = blank.map_or(0, |blank| blank.revision),
+                }
+            }
+            Ok(())
+        })
+        .await
     }
 
     /// Gives nothing once it is destroyed.
     pub async fn key(&self, name: &str) -> Result<Option<Bytes>, Error> {
-        Ok(self.state.get(&format!("key.{name}")).await?.map(|stored| stored.body))
+        let name = format!("key.{name}");
+        for _ in 0..KEY_LOOKS_MAX {
+            if let Some(stored) = self.state.get(&name).await? {
+                return Ok(Some(stored.body).filter(|key| !key.is_empty()));
+            }
+            // A node that has just thawed may believe that it still leads, and lack a new key. It cannot have a write
+            // accepted, so a blank that takes the key's place proves that the key is gone.
+            match self.state.put(&name, Some(0), Bytes::new()).await {
+                Ok(false) => {}
+                Ok(true) => return self.state.erase_blank(&name).await.map(|()| None),
+                Err(Error::Full(_)) => return Ok(None),
+                Err(error) => return Err(error),
+            }
+        }
+        Err(transport("its nodes disagree about a key"))
     }
 
     /// Also in the journal itself, where format 1 kept keys.

@@ -50,7 +50,7 @@ pub async fn put(call: Call, Body(NewAccount { name, role, password }): Body<New
     if replaced {
         sessions::end_all(console, &name).await?;
     }
-    super::gate::forgive(&call, &name).await?;
+    super::tries::forgive(&call, &name).await?;
     tracing::info!(account = member.name, ?role, by = %call.actor()?, "a staff account was saved");
     Ok(Json(member))
 }

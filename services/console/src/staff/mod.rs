@@ -4,6 +4,7 @@ pub mod accounts;
 mod directory;
 mod gate;
 pub mod sessions;
+mod tries;
 mod values;
 
 use ring::rand::{SecureRandom, SystemRandom};

@@ -120,12 +120,12 @@ pub(super) async fn end_all(console: &Console, name: &str) -> Result<bool> {
 
 async fn by_password(call: &Call, name: &str, password: String) -> Result<(Member, Option<String>)> {
     let gate = &call.console.gate;
-    super::gate::count_try(call, name).await?;
+    super::tries::count_try(call, name).await?;
     let account = directory::find(&call.console, name).await?.map(|account| account.value);
     let right = gate.verify(password, account.as_ref().map(|account| account.password_hash.clone())).await?;
     let wrong = || Error::new(StatusCode::UNAUTHORIZED, "the name or the password is wrong. Try again");
     let account = account.filter(|_| right).ok_or_else(wrong)?;
-    super::gate::forgive(call, name).await?;
+    super::tries::forgive(call, name).await?;
     Ok((account.member, Some(hash(&account.password_hash))))
 }
 
