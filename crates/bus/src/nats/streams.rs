@@ -20,6 +20,8 @@ const CLUSTER_REPLICAS: usize = 3;
 const TRY_TIMEOUT: Duration = Duration::from_secs(2);
 /// Long enough for a JetStream cluster to elect a leader.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// A cluster that has just formed can refuse to place a stream for longer than that.
+const START_PATIENCE: Duration = Duration::from_secs(90);
 /// Only tidies up. Readers judge by an entry's time.
 const NODE_KEPT: Duration = Duration::from_secs(15);
 
@@ -104,7 +106,7 @@ impl Nats {
     /// As [`Self::stream`]. In a cluster, it may have to wait for nodes, or for another process that is creating it.
     pub(super) async fn stream_at_start(&self, kept: Kept) -> Result<Stream, Error> {
         match self.replicas() {
-            _ if self.is_clustered() => patiently(|| self.stream(kept)).await,
+            _ if self.is_clustered() => retry_for(START_PATIENCE, || self.stream(kept)).await,
             1 => self.stream(kept).await,
             more => Err(Error::Transport(format!(
                 "PRUSIK_NATS_REPLICAS is {more}, and this NATS server is in no cluster. Remove the setting"
@@ -222,10 +224,17 @@ pub(super) async fn timely<T>(work: impl Future<Output = T>) -> Result<T, Error>
 }
 
 pub async fn patiently<T, F: Future<Output = Result<T, Error>>>(attempt: impl Fn() -> F) -> Result<T, Error> {
+    retry_for(PATIENCE, attempt).await
+}
+
+async fn retry_for<T, F: Future<Output = Result<T, Error>>>(
+    patience: Duration,
+    attempt: impl Fn() -> F,
+) -> Result<T, Error> {
     let started = Instant::now();
     loop {
         match attempt().await {
-            Err(_) if started.elapsed() < PATIENCE => tokio::time::sleep(Duration::from_millis(100)).await,
+            Err(_) if started.elapsed() < patience => tokio::time::sleep(Duration::from_millis(100)).await,
             result => return result,
         }
     }
