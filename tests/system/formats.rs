@@ -7,7 +7,7 @@ use std::process::Command;
 use prusik_stand_ins::meta::{Channel, Person};
 use serde_json::{Value, json};
 
-use crate::support::{Folder, Layout, Setup, System, answer, assert_has, http, items, text, until};
+use crate::support::{Folder, Layout, Process, Setup, System, answer, assert_has, http, items, text, until};
 
 on_both_buses!(a_day_in_format_1_opens_whole_and_carries_on, its_backup_restores_whole_and_repeats_nothing);
 
@@ -216,6 +216,32 @@ async fn a_day_in_format_1_opens_whole_and_carries_on(layout: Layout) {
 #[tokio::test]
 async fn a_journal_of_format_1_fills_an_empty_folder() {
     let (system, shown) = day(Layout::SixProcesses, Layout::SixProcesses).await;
+    std::fs::remove_dir_all(system.folder.path(".prusik")).unwrap();
+    system.start().await;
+    assert_shows_the_same(&system, &shown).await;
+    assert_does_nothing(&system, &shown).await;
+}
+
+#[tokio::test]
+async fn a_cluster_of_format_1_is_whole_after_its_upgrade_was_killed_at_each_step() {
+    let (system, shown) = day(Layout::SixProcesses, Layout::SixProcesses).await;
+    let (nats, log) = (system.nats.as_ref().unwrap(), system.scratch.path("killed.log"));
+    let orchestrator =
+        || Process::spawn(system.command(&["serve", "orchestrator", "--nats", &nats.url()]), log.clone());
+    for step in ["is now in format", "taking partitions up", "is listening on"] {
+        orchestrator().unwrap().announced(step).await.unwrap();
+    }
+    // Each of these starts gets further into the first snapshots, which move the keys out of the journal.
+    system.start().await;
+    system.json(&["contacts", "opt-in", "+447700900777"]).await;
+    system.json(&["contacts", "erase", "+447700900777"]).await;
+    for objects in [1, 6, 12] {
+        let stored = async || nats.stream("OBJ_prusik-tern-tea-kept").await.cached_info().state.last_sequence;
+        until("more snapshots", async || stored().await >= 2 * objects).await;
+        system.restart("orchestrator").await;
+    }
+    crate::journal::trim(&system).await;
+    system.kill_all();
     std::fs::remove_dir_all(system.folder.path(".prusik")).unwrap();
     system.start().await;
     assert_shows_the_same(&system, &shown).await;

@@ -25,6 +25,7 @@ mod identity;
 mod inputs;
 mod journal;
 mod limits;
+mod master_key;
 mod models;
 mod needs;
 mod overload;

@@ -21,6 +21,7 @@ pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
     bus.serve_with(admin, values::secrets).await?;
     bus.serve_with(admin, values::set_secret).await?;
     bus.serve_with(admin, values::rotate_signing_key).await?;
+    bus.serve_with(committer, values::rotation).await?;
     bus.serve_with(committer, values::read).await?;
     bus.serve_with(committer, values::compare_and_swap).await?;
 

@@ -7,7 +7,7 @@ use prusik_committer::Committer;
 use prusik_messages::Fault;
 use prusik_partition::PartitionSet;
 use prusik_partition::commands::{AddOptOut, Relist};
-use prusik_store::{Edit, Error, Store, Table, Transaction};
+use prusik_store::{Edit, Error, Store, Transaction};
 
 /// Conversations in one commit.
 const STEP: usize = 200;
@@ -60,7 +60,7 @@ async fn carry_opt_outs(committer: &Committer, partitions: PartitionSet) -> Resu
     let read = move |store: &Store| {
         let mut due = PartitionSet::default();
         for partition in partitions.iter() {
-            if store.begin().value::<bool>(Table::Engine, &NoteCarried(partition).name())?.is_none() {
+            if !store.begin().has_carried_opt_outs(partition)? {
                 due.insert(partition);
             }
         }
@@ -74,12 +74,6 @@ async fn carry_opt_outs(committer: &Committer, partitions: PartitionSet) -> Resu
 
 struct NoteCarried(u8);
 
-impl NoteCarried {
-    fn name(&self) -> String {
-        format!("opt-outs-carried/{}", self.0)
-    }
-}
-
 impl Edit for NoteCarried {
     type Reply = ();
 
@@ -88,6 +82,6 @@ impl Edit for NoteCarried {
     }
 
     fn apply(self, transaction: &mut Transaction<'_>) -> Result<(), Error> {
-        transaction.insert(Table::Engine, &self.name(), &true)
+        transaction.note_carried_opt_outs(self.0)
     }
 }

@@ -6,7 +6,8 @@ use prusik_committer::Committer;
 use prusik_conversation::Env;
 use prusik_deployment::{ReplaceSigningKey, StoreSecret};
 use prusik_messages::{
-    CompareAndSwap, Fault, ListSecrets, ReadValues, RotateSigningKey, Rotated, SecretName, SetSecret,
+    CompareAndSwap, Fault, ListSecrets, ReadRotation, ReadValues, RotateSigningKey, Rotated, Rotation, SecretName,
+    SetSecret,
 };
 use prusik_store::{Edit, Error, Table, Transaction};
 use serde_json::Value;
@@ -55,4 +56,15 @@ impl Edit for Swap {
         }
         Ok(unchanged)
     }
+}
+
+pub(crate) async fn rotation(committer: Committer, _: ReadRotation) -> Result<Rotation, Fault> {
+    let store = committer.store();
+    let is_resealed = match committer.replica() {
+        _ if !store.master().is_rotating() => return Ok(Rotation::NotBegun),
+        Some(replica) => prusik_replication::is_resealed(replica).await?,
+        None if store.membership()?.is_some() => return Err(prusik_store::Error::Joined.into()),
+        None => true,
+    };
+    Ok(if is_resealed { Rotation::Resealed } else { Rotation::Resealing })
 }

@@ -133,12 +133,13 @@ impl Bus {
         }
     }
 
-    /// Over NATS, has inputs sealed so that only the holders of this secret can read them. Call it before
+    /// Over NATS, has inputs sealed so that only the holders of the first secret can read them. The others
+    /// open what was sealed before a rotation. Call it before
     /// [`Self::consume`]. Nothing can be published until some orchestrator has.
-    pub async fn open_inputs_with(&self, secret: [u8; 32]) -> Result<(), Error> {
+    pub async fn open_inputs_with(&self, secrets: &[[u8; 32]]) -> Result<(), Error> {
         match &self.transport {
             Transport::Local(_) => Ok(()),
-            Transport::Nats(nats) => nats.open_inputs_with(secret).await,
+            Transport::Nats(nats) => nats.open_inputs_with(secrets).await,
         }
     }
 

@@ -70,7 +70,7 @@ impl SealingKey {
 
     /// A keyed hash for indexes: without the key, a phone number cannot be found by trying them all.
     pub fn fingerprint(&self, data: &[u8]) -> [u8; 16] {
-        let hash = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &Self::derive(&self.0, "fingerprint").0), data);
+        let hash = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &self.0), data);
         std::array::from_fn(|index| hash.as_ref()[index])
     }
 

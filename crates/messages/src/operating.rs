@@ -98,3 +98,19 @@ pub struct TryLimit {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ForgiveTries(pub String);
 request!(ForgiveTries => (), "forgive-tries", [Console] -> |_| Role::Orchestrator);
+
+/// How far a rotation of the master key has got.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ReadRotation;
+request!(ReadRotation => Rotation, "read-rotation", [Console] -> |_| Role::Orchestrator);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "rotation", rename_all = "snake_case")]
+pub enum Rotation {
+    /// The engine has one key.
+    NotBegun,
+    /// Something in NATS still needs a former key.
+    Resealing,
+    /// The first key opens everything.
+    Resealed,
+}

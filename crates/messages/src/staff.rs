@@ -227,6 +227,9 @@ pub struct OutboundMessage {
     /// For a prompt that met a conversation which staff hold: when it is next tried, unless they release it sooner.
     #[serde(default)]
     pub held_until: Option<Millis>,
+    /// The partition that decides about it. Format 1 did not note one.
+    #[serde(default)]
+    pub partition: Option<u8>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

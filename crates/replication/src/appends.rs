@@ -12,6 +12,7 @@ use prusik_partition::PartitionSet;
 use prusik_store::{Change, Error, FORMAT};
 use tokio::task::JoinHandle;
 
+use crate::ahead::Ahead;
 use crate::entries::{Entry, append, random_id};
 use crate::reading::Batch;
 use crate::replica::Replica;
@@ -22,6 +23,7 @@ const WAIT_MAX: Duration = Duration::from_millis(100);
 pub struct Appends {
     replica: Arc<Replica>,
     pending: BTreeMap<u8, Pending>,
+    ahead: Ahead,
 }
 
 struct Pending {
@@ -41,7 +43,7 @@ pub struct Settled {
 
 impl Appends {
     pub fn new(replica: Arc<Replica>) -> Self {
-        Self { replica, pending: BTreeMap::new() }
+        Self { replica, pending: BTreeMap::new(), ahead: Ahead::default() }
     }
 
     pub fn pending(&self) -> PartitionSet {
@@ -87,6 +89,7 @@ impl Appends {
             match outcome.map_err(Fault::failed).flatten().and_then(|seq| seq.ok_or(Fault::Elsewhere(partition))) {
                 Ok(seq) => {
                     positions.push((partition, seq));
+                    self.ahead.sift(seq, &mut pending.changes);
                     changes.append(&mut pending.changes);
                     settled.confirmed.insert(partition);
                 }
@@ -114,6 +117,7 @@ impl Appends {
                 }
                 None => foreign.insert(read.partition),
             }
+            self.ahead.sift(read.seq, &mut read.changes);
         }
         self.replica.update(|membership| {
             let erased = membership.erased;
@@ -121,6 +125,7 @@ impl Appends {
             // Our own entries only move the read position, which can wait to be written.
             (!written.is_empty() || !changes.is_empty() || membership.erased != erased).then_some(changes)
         })?;
+        self.ahead.forget_up_to(self.replica.read());
         settled.lost.extend(foreign.iter().map(|partition| (partition, Fault::Elsewhere(partition))));
         Ok(settled)
     }

@@ -3,10 +3,10 @@
 use futures::{StreamExt, TryStreamExt, stream};
 use prusik_bus::{Appended, Journal, NewEntry};
 use prusik_messages::Fault;
-use prusik_store::{Change, Error, Store, decode, encode};
+use prusik_store::{Change, Error, MasterKey, Store, decode, encode};
 use serde::{Deserialize, Serialize};
 
-const PURPOSE: &str = "journal";
+pub(crate) const PURPOSE: &str = "journal";
 /// Requests about keys that are under way together.
 pub(crate) const KEYS_AT_ONCE_MAX: usize = 64;
 
@@ -17,6 +17,9 @@ pub(crate) enum Entry {
     Begun {
         journal: String,
         format: u8,
+        /// Format 1 derived it from the master key.
+        #[serde(default)]
+        hashing: Option<[u8; 32]>,
     },
     Seeded,
     /// A new owner's first entry, which fences the former one. It names the format of what follows, and a release of
@@ -55,6 +58,19 @@ pub(crate) fn destroyed_keys(changes: &[Change]) -> impl Iterator<Item = &String
 pub(crate) async fn put_keys(journal: &Journal, keys: Vec<(String, Vec<u8>)>) -> Result<(), Fault> {
     let put = |(name, sealed): (String, Vec<u8>)| async move { Ok(journal.put_key(&name, sealed.into()).await?) };
     stream::iter(keys).map(Ok).try_for_each_concurrent(KEYS_AT_ONCE_MAX, put).await
+}
+
+/// Replaces those copies in NATS that a former master key has sealed.
+pub(crate) async fn reseal_keys(
+    journal: &Journal,
+    master: &MasterKey,
+    keys: &[(String, Vec<u8>)],
+) -> Result<(), Fault> {
+    let reseal = |name: String| async move {
+        Ok(journal.replace_key(&name, |sealed| master.reseal(name.as_bytes(), sealed)).await?)
+    };
+    let names = Vec::from_iter(keys.iter().map(|(name, _)| name.clone()));
+    stream::iter(names).map(Ok).try_for_each_concurrent(KEYS_AT_ONCE_MAX, reseal).await
 }
 
 pub(crate) async fn destroy_keys(journal: &Journal, names: Vec<String>) -> Result<(), Fault> {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use prusik_bus::{Journal, patiently};
 use prusik_conversation::SHARED_PARTITION;
+use prusik_identity::SealingKey;
 use prusik_messages::Fault;
 use prusik_partition::PartitionSet;
 use prusik_store::{Error, FORMAT, Membership, Store};
 
 use crate::appends::Appends;
-use crate::entries::{Entry, append, open_entry, random_id};
+use crate::entries::{Entry, PURPOSE, append, open_entry, random_id};
 use crate::following::follow_until;
 use crate::owner::Owner;
 use crate::reading::Batch;
@@ -47,9 +48,9 @@ pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Arc<Replica>, 
 async fn find_membership(journal: &Journal, store: &Store) -> Result<Membership, Fault> {
     let known = store.membership()?;
     let fresh = |journal, lacks| Membership { journal, lacks, applied: vec![0; SHARED + 1], ..Membership::default() };
-    let id = loop {
-        if let Some(id) = identity(journal, store).await? {
-            break id;
+    let (id, hashing) = loop {
+        if let Some(found) = identity(journal, store).await? {
+            break found;
         }
         if known.as_ref().is_some_and(|known| !known.lacks.is_empty()) {
             return Err(Fault::failed(
@@ -60,12 +61,13 @@ async fn find_membership(journal: &Journal, store: &Store) -> Result<Membership,
         // Noted before the append, so that a crash just after it does not leave a journal that nobody seeds.
         let begun = Membership { seeding: true, ..fresh(random_id(), PartitionSet::default()) };
         store.apply(vec![begun.change()?])?;
-        let entry = Entry::Begun { journal: begun.journal.clone(), format: FORMAT };
+        let hashing = Some(*store.hashing_key().expose());
+        let entry = Entry::Begun { journal: begun.journal.clone(), format: FORMAT, hashing };
         if append(journal, store, (SHARED_PARTITION, 0, random_id()), entry).await?.is_some() {
             return Ok(begun);
         }
     };
-    match known {
+    let membership = match known {
         // A repair may not have found which journal the store follows.
         Some(known) if known.refill && [&id, ""].contains(&&*known.journal) => {
             tracing::info!("filling the repaired data folder again from the journal");
@@ -77,18 +79,23 @@ async fn find_membership(journal: &Journal, store: &Store) -> Result<Membership,
             "NATS holds another journal for this workspace than the data folder belongs to. Start with an empty \
             --data folder to follow that journal, or with an empty NATS to move this folder into it",
         )),
-    }
+    }?;
+    store.adopt_hashing_key(hashing)?;
+    Ok(membership)
 }
 
-/// Gives nothing if no journal has been begun.
-async fn identity(journal: &Journal, store: &Store) -> Result<Option<String>, Fault> {
+/// The journal's name and hashing key, or nothing if no journal has been begun.
+async fn identity(journal: &Journal, store: &Store) -> Result<Option<(String, SealingKey)>, Fault> {
     let wrong_key =
         || Fault::failed("PRUSIK_MASTER_KEY does not open the journal in NATS. Use the key of the other orchestrators");
     // A stream that another orchestrator has just created has no leader yet.
     if let Some(first) = patiently(|| journal.beginning()).await? {
         return match open_entry(store, &first).map_err(|_| wrong_key())? {
             Entry::Begun { format, .. } if format > FORMAT => Err(Error::Newer(format).into()),
-            Entry::Begun { journal, .. } => Ok(Some(journal)),
+            Entry::Begun { journal, hashing, .. } => {
+                let derived = || store.master().hashing_key_behind(PURPOSE.as_bytes(), &first);
+                Ok(Some((journal, hashing.map(SealingKey::from_bytes).or_else(derived).ok_or_else(wrong_key)?)))
+            }
             _ => Err(Fault::Damaged("the journal's first entry".into())),
         };
     }
@@ -99,7 +106,7 @@ async fn identity(journal: &Journal, store: &Store) -> Result<Option<String>, Fa
     let stored = stored.ok_or_else(|| Fault::Damaged("the list of snapshots in NATS".into()))?;
     match Catalog::open(store, &stored) {
         Err(Error::WrongMasterKey) => Err(wrong_key()),
-        catalog => Ok(Some(catalog?.journal)),
+        catalog => Ok(Some(catalog.map(|it| (it.journal, SealingKey::from_bytes(it.hashing)))?)),
     }
 }
 

@@ -4,6 +4,7 @@
 //! mistaken lease costs time and never a promise. Every orchestrator reads the whole journal, and stores the shared
 //! partition and those that it owns or stands by for. Owners write snapshots, behind which the journal is trimmed.
 
+mod ahead;
 mod appends;
 mod assignment;
 mod backup;
@@ -15,6 +16,7 @@ mod leases;
 mod owner;
 mod reading;
 mod replica;
+mod resealing;
 mod snapshots;
 mod trimming;
 
@@ -28,3 +30,4 @@ pub use leases::{Standing, keep_leases};
 pub use owner::Owner;
 pub use reading::Batch;
 pub use replica::Replica;
+pub use resealing::is_resealed;

@@ -14,7 +14,7 @@ use prusik_store::{Change, Error, FORMAT, Store, decode, encode};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use crate::entries::{destroy_keys, put_keys, random_id, take_keys};
+use crate::entries::{destroy_keys, put_keys, random_id, reseal_keys, take_keys};
 use crate::reading::fetch_keys;
 use crate::replica::Replica;
 
@@ -27,12 +27,24 @@ pub(crate) struct Catalog {
     /// What the journal's first entry said, which a trim removes.
     pub journal: String,
     pub format: u8,
+    pub hashing: [u8; 32],
     pub snapshots: BTreeMap<u8, Snapshot>,
     /// Each partition should have a snapshot from after this entry.
     pub wanted_after: u64,
     /// The journal's first entry after the last trim, and when that was.
     pub trimmed: u64,
     pub trimmed_at: Millis,
+    pub resealing: Option<Resealing>,
+}
+
+/// The latest rotation of the master key.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Resealing {
+    /// The new key's id.
+    pub key: String,
+    /// Entries up to this one may be sealed under a former key.
+    pub after: u64,
+    pub at: Millis,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -71,6 +83,7 @@ impl Catalog {
         loop {
             let (mut catalog, revision) = Self::read(&replica.journal, &replica.store).await?;
             (catalog.journal, catalog.format) = (replica.membership.borrow().journal.clone(), FORMAT);
+            catalog.hashing = *replica.store.hashing_key().expose();
             change(&mut catalog);
             let sealed = replica.store.seal(CATALOG, &encode(&catalog)?);
             if replica.journal.state.put(CATALOG, Some(revision), sealed.into()).await? {
@@ -147,6 +160,9 @@ async fn write_parts(
     let (mut dump, prefix) = (Dump::of(&replica.store, PartitionSet::only(partition)), snapshot.prefix(partition));
     while let Some(mut changes) = dump.next(PART_BYTES).await? {
         let keys = take_keys(&mut changes);
+        if replica.store.master().is_rotating() {
+            reseal_keys(&replica.journal, replica.store.master(), &keys).await?;
+        }
         if moves_keys {
             move_keys(replica, keys).await?;
         }

@@ -14,6 +14,7 @@ use crate::entries::{Entry, open_entry};
 use crate::owner::Owner;
 use crate::reading::{Batch, Reader, Stopped};
 use crate::replica::Replica;
+use crate::resealing;
 use crate::snapshots::{self, Catalog};
 
 /// A shorter journal is not worth a round.
@@ -24,6 +25,9 @@ const REWRITTEN_BYTES_PER_MS: u64 = 100;
 /// Does the next piece of the work, and says whether there was one. `keeping` must be held.
 pub(crate) async fn step(replica: &Arc<Replica>, owner: &impl Owner, assignment: &Assignment) -> Result<bool, Fault> {
     let (journal, (catalog, _)) = (&replica.journal, Catalog::read(&replica.journal, &replica.store).await?);
+    if assignment.owned.contains(SHARED_PARTITION) && resealing::begin(replica, &catalog).await? {
+        return Ok(true);
+    }
     let is_due = |partition: &u8| catalog.wanted_after > 0 && catalog.position(*partition) <= catalog.wanted_after;
     if let Some(partition) = assignment.owned.within(replica.held()).iter().find(is_due) {
         // The trim then leaves each partition an entry, which its fence needs.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::dump::Cursor;
-use crate::{Change, Error, FORMAT, Store, encode};
+use crate::{Change, Error, FORMAT, MasterKey, Store, encode};
 
 pub(crate) const MAGIC: &[u8] = b"prusik backup\n";
 /// The magic, the format, and random bytes that tie the frames to this file.
@@ -26,6 +26,9 @@ const FRAME_BYTES: usize = 1024 * 1024;
 pub(crate) enum Frame {
     Begun {
         at: Millis,
+        /// Format 1 derived it from the master key.
+        #[serde(default)]
+        hashing: Option<[u8; 32]>,
     },
     Changes(Vec<Change>),
     /// The digest is of every byte before this frame.
@@ -42,7 +45,7 @@ pub(crate) fn frame_place(header: &[u8], index: u64) -> Vec<u8> {
 
 /// Turns changes into the bytes of a backup.
 pub struct BackupFile {
-    master: SealingKey,
+    master: MasterKey,
     header: Vec<u8>,
     frames: u64,
     changes: u64,
@@ -56,12 +59,13 @@ impl BackupFile {
         let (made, mut digest) = (header.clone(), Context::new(&SHA256));
         digest.update(&header);
         let mut file = Self { master: store.master.clone(), header, frames: 0, changes: 0, digest, made };
-        file.write(&Frame::Begun { at }).map(|()| file)
+        file.write(&Frame::Begun { at, hashing: Some(*store.hashing_key().expose()) }).map(|()| file)
     }
 
     pub fn add(&mut self, changes: impl IntoIterator<Item = Change>) -> Result<(), Error> {
         let (mut changes, mut frame, mut bytes) = (changes.into_iter().peekable(), Vec::new(), 0);
-        while let Some(change) = changes.next() {
+        while let Some(mut change) = changes.next() {
+            self.master.reseal_change(&mut change);
             (self.changes, bytes) = (self.changes + 1, bytes + change.bytes());
             frame.push(change);
             if bytes >= FRAME_BYTES || changes.peek().is_none() {
@@ -83,7 +87,7 @@ impl BackupFile {
     }
 
     fn write(&mut self, frame: &Frame) -> Result<(), Error> {
-        let sealed = self.master.seal(&frame_place(&self.header, self.frames), &encode(frame)?);
+        let sealed = self.master.current().seal(&frame_place(&self.header, self.frames), &encode(frame)?);
         for bytes in [&(sealed.len() as u32).to_be_bytes()[..], &sealed] {
             self.digest.update(bytes);
             self.made.extend_from_slice(bytes);

@@ -16,11 +16,13 @@ const INLINE_BYTES_MAX: usize = 4096;
 impl Store {
     /// Returns once all of it would survive a power cut. After an error nothing may be acknowledged, and if the error
     /// [passes](Error::passes), [`Self::recover`] makes the log usable again.
-    pub fn apply(&self, changes: Vec<Change>) -> Result<(), Error> {
+    pub fn apply(&self, mut changes: Vec<Change>) -> Result<(), Error> {
         if changes.is_empty() {
             return Ok(());
         }
         self.admit(changes.iter())?;
+        // A journal or a backup may be from before a rotation.
+        changes.iter_mut().for_each(|change| _ = self.master.reseal_change(change));
         let applied = self.apply_admitted(&changes);
         if let Err(Error::Disk(fault)) = &applied {
             self.reserve.release(fault);
@@ -47,7 +49,7 @@ impl Store {
     }
 
     /// Writes what lies outside sled. Nothing refers to it yet. A repair `releases` nothing, so that it can be run again.
-    fn stage(&self, changes: &[Change], releases: bool) -> Result<Staged, Error> {
+    pub(crate) fn stage(&self, changes: &[Change], releases: bool) -> Result<Staged, Error> {
         let (mut staged, mut files_to_delete) = (Staged::default(), Vec::new());
         for change in changes {
             if let (Change::Put(place, _) | Change::Delete(place), true) = (change, releases) {

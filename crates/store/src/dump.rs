@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use prusik_partition::PartitionSet;
 
 use crate::format::{INLINE, SEALED, large_extent};
+use crate::master::Opens;
 use crate::places::{conversation_in, partition_at};
 use crate::tally::Sums;
 use crate::tree::Entry;
 use crate::writer::Scan;
-use crate::{Change, Error, Store, decode, media};
+use crate::{Change, Error, MasterKey, Store, decode, media};
 
 const STEP_BYTES: u64 = 256 * 1024;
 /// Commits wait while a step's entries are read.
@@ -161,7 +162,7 @@ impl Store {
             [kind @ (b'r' | b's'), rest @ ..] if large_extent(value).is_some() => {
                 let (key, owner) = if *kind == b'r' {
                     let id = conversation_in(&rest[..rest.len().saturating_sub(8)])?;
-                    (self.begin().key(id.as_str())?, format!("a record of conversation {id}"))
+                    (self.begin().key(id.as_str())?.map(MasterKey::from), format!("a record of conversation {id}"))
                 } else {
                     (Some(self.master.clone()), format!("the stored value {}", String::from_utf8_lossy(place)))
                 };

@@ -20,8 +20,8 @@ pub enum Error {
     #[error("{}", Fault::NewerRecord(.0.clone()))]
     NewerRecord(String),
     #[error(
-        "the master key does not open this data folder. Set PRUSIK_MASTER_KEY to the key that it was made with, or \
-         put back a copy of `master.key` if that file is damaged"
+        "the master key does not open this data folder. Set PRUSIK_MASTER_KEY to its key, or during a rotation to both \
+         keys with a comma between. If `master.key` is damaged, put back a copy"
     )]
     WrongMasterKey,
     #[error(

@@ -21,7 +21,7 @@ fn duplicates_prefix(period: Millis) -> Vec<u8> {
 
 impl Transaction<'_> {
     fn hashed(&self, prefix: &[u8], channel: Channel, text: &str) -> Vec<u8> {
-        [prefix, &self.store.master.fingerprint(format!("{channel} {text}").as_bytes())].concat()
+        [prefix, &self.store.hashing_key().fingerprint(format!("{channel} {text}").as_bytes())].concat()
     }
 
     pub fn contact_of(&self, channel: Channel, alias: &str) -> Result<Option<String>, Error> {

@@ -5,6 +5,7 @@ use prusik_identity::SealingKey;
 
 use crate::change::Staged;
 use crate::erase::Deletion;
+use crate::master::Opens;
 use crate::transaction::{decode, encode};
 use crate::{Change, ConversationKey, Error, Store, Transaction};
 
@@ -23,7 +24,7 @@ impl Transaction<'_> {
 
     pub(crate) fn new_named_key(&mut self, name: &str) -> SealingKey {
         let key = SealingKey::generate();
-        self.add(Change::Key(name.into(), self.store.master.seal(name.as_bytes(), key.expose()).into()));
+        self.add(Change::Key(name.into(), self.store.seal(name, key.expose()).into()));
         key
     }
 

@@ -22,6 +22,9 @@ mod format;
 mod index;
 mod keys;
 mod listing;
+mod master;
+#[cfg(test)]
+mod master_tests;
 mod media;
 mod open;
 mod outbound;
@@ -57,6 +60,7 @@ pub use error::Error;
 pub use feed::{Feed, Touch};
 pub use files::write_private;
 pub use format::FORMAT;
+pub use master::MasterKey;
 pub use media::SealedMedia;
 pub use prusik_partition::{Alert, Contact, Listed, PartitionSet, Unfinished};
 pub use repair::Repaired;

@@ -168,14 +168,18 @@ impl Store {
         for place in self.db.scan_prefix(b"c").keys() {
             let contact = String::from_utf8_lossy(&place?[1..]).into_owned();
             if wanted(partition_of(&contact)) {
-                let conversations = self.conversations_of(&contact, usize::MAX)?;
-                // One that is damaged is reported where it is used.
-                let read = conversations.iter().filter_map(|id| self.read_as_stored(id).ok().flatten());
-                let consent = prusik_upgrade::consent(read.flat_map(|(_, records)| records));
+                let consent = self.consent_on_record(&contact)?;
                 found.extend(consent.opt_out().map(|_| (contact, consent)));
             }
         }
         Ok(found)
+    }
+
+    pub(crate) fn consent_on_record(&self, contact: &str) -> Result<Consent, Error> {
+        let conversations = self.conversations_of(contact, usize::MAX)?;
+        // One that is damaged is reported where it is used.
+        let read = conversations.iter().filter_map(|id| self.read_as_stored(id).ok().flatten());
+        Ok(prusik_upgrade::consent(read.flat_map(|(_, records)| records)))
     }
 
     /// Up to `count` of a contact's conversations, the latest first. Only the first record of each is read.

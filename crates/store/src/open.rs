@@ -4,12 +4,11 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
 
-use prusik_identity::SealingKey;
-
 use crate::change::Staged;
 use crate::dump::Cursor;
 use crate::files::{self, AppendFile};
 use crate::format::DAMAGE_FILE;
+use crate::master::{CHECK, first_hashing_key};
 use crate::pages::Pages;
 use crate::places::MEMBERSHIP;
 use crate::reserve::Reserve;
@@ -17,11 +16,10 @@ use crate::segments::Segments;
 use crate::survey::Survey;
 use crate::tally::{self, MARK_FILE, Mark, Tally};
 use crate::tree::{Tree, wait_for_unlock};
-use crate::{Error, FORMAT, Store, restore, write_private};
+use crate::{Error, FORMAT, MasterKey, Store, restore, write_private};
 
 pub(crate) const FORMAT_FILE: &str = "format";
 pub(crate) const FORMAT_KEY: &[u8] = b"mformat";
-pub(crate) const MASTER_CHECK_KEY: &[u8] = b"mmaster";
 /// A log that is being rebuilt, and one that is whole and waits to replace `log`.
 pub(crate) const PARTIAL_LOG: &str = "log.partial";
 const NEW_LOG: &str = "log.new";
@@ -31,7 +29,7 @@ const CHECKED_AT_START_BYTES: u64 = 64 * 1024 * 1024;
 /// A data folder that is locked, and whose sled is not open yet.
 pub(crate) struct Closed<'a> {
     pub folder: &'a Path,
-    pub master: SealingKey,
+    pub master: MasterKey,
     pub keys: AppendFile,
     pub large: AppendFile,
     pub format: Option<u8>,
@@ -54,7 +52,7 @@ fn shows_use(folder: &Path) -> bool {
 }
 
 impl<'a> Closed<'a> {
-    pub fn lock(folder: &'a Path, master: SealingKey) -> Result<Self, Error> {
+    pub fn lock(folder: &'a Path, master: MasterKey) -> Result<Self, Error> {
         files::create_private_folder(&folder.join("media"))?;
         let keys = AppendFile::open(&folder.join("keys"))?;
         keys.lock().map_err(|_| Error::Locked(folder.into()))?;
@@ -113,7 +111,8 @@ impl<'a> Closed<'a> {
         let Self { folder, master, keys, large, .. } = self;
         let (reserve, durable, writer, flaw) =
             (Reserve::new(folder), Default::default(), Default::default(), Default::default());
-        Store { db, keys, large, master, folder: folder.into(), reserve, durable, writer, flaw, checked: false }
+        let (hashing, folder) = (first_hashing_key(master.current()).into(), folder.into());
+        Store { db, keys, large, master, hashing, folder, reserve, durable, writer, flaw, checked: false }
     }
 }
 
@@ -153,18 +152,18 @@ impl Store {
     }
 
     /// Refuses a store that has lost anything, in so far as a quick look can tell. [`crate::Check`] reads the rest.
-    pub fn open(folder: &Path, master: SealingKey) -> Result<Self, Error> {
+    pub fn open(folder: &Path, master: impl Into<MasterKey>) -> Result<Self, Error> {
         if folder.join(restore::UNDER_WAY).exists() {
             return Err(Error::HalfRestored(folder.into()));
         }
         // Before anything is written, since a later format may have other files altogether.
         match read_format(folder)? {
             Some(format) if format > FORMAT => Err(Error::Newer(format)),
-            _ => Self::open_any(folder, master),
+            _ => Self::open_any(folder, master.into()),
         }
     }
 
-    pub(crate) fn open_any(folder: &Path, master: SealingKey) -> Result<Self, Error> {
+    pub(crate) fn open_any(folder: &Path, master: MasterKey) -> Result<Self, Error> {
         let closed = Closed::lock(folder, master)?;
         let damage = closed.damage();
         if !damage.is_empty() {
@@ -197,6 +196,7 @@ impl Store {
         }
         store.writer().mark = Some(Mark::open(folder)?);
         store.finish_deletions(&mut store.writer())?;
+        store.reseal_all()?;
         store.reserve.take_at_start();
         Ok(store)
     }
@@ -220,9 +220,7 @@ impl Store {
     }
 
     fn check_master_key(&self) -> Result<(), Error> {
-        let check =
-            self.db.get(MASTER_CHECK_KEY)?.ok_or_else(|| Error::Broken("`log/db` has lost its start".into()))?;
-        self.master.open(MASTER_CHECK_KEY, &check).map(drop).ok_or(Error::WrongMasterKey)
+        if self.read_check()? { Ok(()) } else { Err(Error::Broken("`log/db` has lost its start".into())) }
     }
 
     fn check_quickly(&mut self) -> Result<(), Error> {
@@ -234,10 +232,12 @@ impl Store {
         Ok(())
     }
 
-    /// Commits `staged` together with the format and the check of the master key.
+    /// Commits `staged` together with the format, and the check of the master key if there is none.
     pub(crate) fn stamp(&self, mut staged: Staged) -> Result<(), Error> {
         staged.put(FORMAT_KEY.into(), vec![FORMAT]);
-        staged.put(MASTER_CHECK_KEY.into(), self.master.seal(MASTER_CHECK_KEY, b""));
+        if self.db.get(CHECK)?.is_none() {
+            staged.put(CHECK.into(), self.new_check());
+        }
         self.write(&mut self.writer(), staged)
     }
 

@@ -87,18 +87,4 @@ impl Store {
         }
         Ok(())
     }
-
-    /// The secret that opens queued inputs. Every orchestrator derives the same one.
-    pub fn inputs_secret(&self) -> [u8; 32] {
-        *prusik_identity::SealingKey::derive(self.master.expose(), "inputs").expose()
-    }
-
-    /// Something that only this store's master key opens.
-    pub fn seal(&self, purpose: &str, plain: &[u8]) -> Vec<u8> {
-        self.master.seal(purpose.as_bytes(), plain)
-    }
-
-    pub fn unseal(&self, purpose: &str, sealed: &[u8]) -> Option<Vec<u8>> {
-        self.master.open(purpose.as_bytes(), sealed)
-    }
 }

@@ -10,7 +10,8 @@ use ring::digest::{Context, SHA256};
 use serde::Serialize;
 
 use crate::backup::{Frame, HEADER_BYTES, MAGIC, frame_place};
-use crate::{Change, Error, FORMAT, Store, Table, Unfinished, decode, write_private};
+use crate::master::Opens;
+use crate::{Change, Error, FORMAT, MasterKey, Store, Table, Unfinished, decode, write_private};
 
 /// A file that keeps a half-filled folder from being served.
 pub(crate) const UNDER_WAY: &str = "restoring";
@@ -44,12 +45,12 @@ fn read_bytes(file: &mut impl Read, count: usize) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
-/// Hands over the changes frame by frame, and gives the backup's time if the file is whole.
+/// Hands over the changes frame by frame, and gives the backup's time and hashing key if the file is whole.
 fn read(
     path: &Path,
-    master: &SealingKey,
+    master: &MasterKey,
     mut take: impl FnMut(Vec<Change>) -> Result<(), Error>,
-) -> Result<Millis, Error> {
+) -> Result<(Millis, SealingKey), Error> {
     let missing = |error| refusal(&format!("{} cannot be read: {error}. Check the path", path.display()));
     let mut file = BufReader::new(File::open(path).map_err(missing)?);
     let cut = || refusal("the backup is cut short. Copy it again, or use another");
@@ -71,7 +72,10 @@ fn read(
         let wrong_key = "the master key does not open this backup. Give the key of the installation that made it";
         let plain = master.open(&frame_place(&header, index), &sealed);
         match decode(&plain.ok_or_else(|| if index == 0 { refusal(wrong_key) } else { altered() })?)? {
-            Frame::Begun { at } => begun = Some(at),
+            Frame::Begun { at, hashing } => {
+                let derived = || master.hashing_key_behind(&frame_place(&header, index), &sealed);
+                begun = hashing.map(SealingKey::from_bytes).or_else(derived).map(|key| (at, key));
+            }
             Frame::Changes(changes) => {
                 count += changes.len() as u64;
                 take(changes)?;
@@ -89,7 +93,7 @@ fn read(
 
 impl Store {
     /// Checks the whole file before it writes anything.
-    pub fn restore(backup: &Path, folder: &Path, master: SealingKey, now: Millis) -> Result<Restored, Error> {
+    pub fn restore(backup: &Path, folder: &Path, master: impl Into<MasterKey>, now: Millis) -> Result<Restored, Error> {
         match fs::read_dir(folder).map(|mut entries| entries.all(|e| e.is_ok_and(|e| e.file_name() == "lost+found"))) {
             Ok(false) => {
                 return Err(refusal(&format!("{} is not empty. Give --data a new folder", folder.display())));
@@ -97,10 +101,12 @@ impl Store {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
             Ok(true) | Err(_) => {}
         }
-        read(backup, &master, |_| Ok(()))?;
+        let master = master.into();
+        let (backed_up_at, hashing) = read(backup, &master, |_| Ok(()))?;
         write_private(&folder.join(UNDER_WAY), b"")?;
         let store = Self::open_any(folder, master.clone())?;
-        let backed_up_at = read(backup, &master, |changes| store.apply(changes))?;
+        store.adopt_hashing_key(hashing)?;
+        read(backup, &master, |changes| store.apply(changes))?;
         let restored = store.mark_restored(backed_up_at, now)?;
         fs::remove_file(folder.join(UNDER_WAY))?;
         File::open(folder)?.sync_all()?;

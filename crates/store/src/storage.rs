@@ -138,7 +138,13 @@ impl Storage for Transaction<'_> {
     }
 
     fn standing(&self, contact: &str) -> Result<Standing, Fault> {
-        Ok(self.value(Table::Standings, contact)?.unwrap_or_default())
+        let mut standing: Standing = self.value(Table::Standings, contact)?.unwrap_or_default();
+        // A cluster serves while it is still reading the opt-outs that format 1 only recorded.
+        if !self.has_carried_opt_outs(prusik_conversation::partition_of(contact))? {
+            let recorded = self.store.consent_on_record(contact)?;
+            standing.consent = recorded.opt_out().map_or(standing.consent, |_| standing.consent.and(recorded));
+        }
+        Ok(standing)
     }
 
     fn suppression(&self, channel: Channel, alias: &str) -> Result<Option<Consent>, Fault> {
@@ -183,5 +189,20 @@ impl Storage for Transaction<'_> {
 
     fn forgotten_until(&self) -> Result<Option<Millis>, Fault> {
         Ok(self.store.forgotten_until()?)
+    }
+}
+
+fn carried_name(partition: u8) -> String {
+    format!("opt-outs-carried/{partition}")
+}
+
+impl Transaction<'_> {
+    /// Whether the partition's standings hold every opt-out that is in its records.
+    pub fn has_carried_opt_outs(&self, partition: u8) -> Result<bool, Error> {
+        Ok(self.get(&Table::Engine.place(&carried_name(partition)))?.is_some())
+    }
+
+    pub fn note_carried_opt_outs(&mut self, partition: u8) -> Result<(), Error> {
+        self.insert(Table::Engine, &carried_name(partition), &true)
     }
 }

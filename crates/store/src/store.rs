@@ -10,13 +10,14 @@ use crate::format::DAMAGE_FILE;
 use crate::reserve::Reserve;
 use crate::tree::Tree;
 use crate::writer::Writer;
-use crate::{Error, write_private};
+use crate::{Error, MasterKey, write_private};
 
 pub struct Store {
     pub(crate) db: Tree,
     pub(crate) keys: AppendFile,
     pub(crate) large: AppendFile,
-    pub(crate) master: SealingKey,
+    pub(crate) master: MasterKey,
+    pub(crate) hashing: RwLock<SealingKey>,
     pub(crate) folder: PathBuf,
     pub(crate) reserve: Reserve,
     /// Held while a commit is in sled but not yet on disk, so that no reader sees what a crash could undo.

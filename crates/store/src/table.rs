@@ -69,9 +69,9 @@ impl Transaction<'_> {
             self.remove(table, name);
             let key = format!("v{}", self.store.keyed_hash(&SealingKey::generate().to_base64()));
             let packed = pack(&self.new_named_key(&key), &place, value)?.into();
-            pack(&self.store.master, &place, &Erasable { key, packed })?
+            pack(self.store.master.current(), &place, &Erasable { key, packed })?
         } else {
-            pack(&self.store.master, &place, value)?
+            pack(self.store.master.current(), &place, value)?
         };
         self.put(place, packed);
         Ok(())
@@ -151,6 +151,6 @@ impl Store {
 
     /// A name for a stored value that says nothing of the text that it stands for.
     pub fn keyed_hash(&self, text: &str) -> String {
-        format!("{:032x}", u128::from_be_bytes(self.master.fingerprint(text.as_bytes())))
+        format!("{:032x}", u128::from_be_bytes(self.hashing_key().fingerprint(text.as_bytes())))
     }
 }

@@ -8,11 +8,11 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use prusik_conversation::Millis;
-use prusik_identity::SealingKey;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::{Error, FORMAT, write_private};
+use crate::master::Opens;
+use crate::{Error, FORMAT, MasterKey, write_private};
 
 pub(crate) const PLACE: &[u8] = b"mtally";
 pub(crate) const MARK_FILE: &str = "mark";
@@ -100,10 +100,10 @@ impl Tally {
     }
 
     /// The format, the sealed tally and a checksum, which tells damage from a wrong master key.
-    fn to_mark(&self, master: &SealingKey) -> io::Result<Vec<u8>> {
+    fn to_mark(&self, master: &MasterKey) -> io::Result<Vec<u8>> {
         let mut plain = self.to_bytes()?;
         plain.resize(MARK_PLAIN_BYTES, 0);
-        let mut bytes = [&[FORMAT], &master.seal(MARK_FILE.as_bytes(), &plain)[..]].concat();
+        let mut bytes = [&[FORMAT], &master.current().seal(MARK_FILE.as_bytes(), &plain)[..]].concat();
         bytes.extend(crc32fast::hash(&bytes).to_be_bytes());
         Ok(bytes)
     }
@@ -113,7 +113,7 @@ pub(crate) struct Mark(File);
 
 impl Mark {
     /// Gives nothing if the file is missing or damaged.
-    pub fn read(folder: &Path, master: &SealingKey) -> Result<Option<Tally>, Error> {
+    pub fn read(folder: &Path, master: &MasterKey) -> Result<Option<Tally>, Error> {
         let bytes = match std::fs::read(folder.join(MARK_FILE)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             read => read?,
@@ -127,7 +127,7 @@ impl Mark {
         }
     }
 
-    pub fn create(folder: &Path, master: &SealingKey, tally: &Tally) -> io::Result<()> {
+    pub fn create(folder: &Path, master: &MasterKey, tally: &Tally) -> io::Result<()> {
         write_private(&folder.join(MARK_FILE), &tally.to_mark(master)?)
     }
 
@@ -136,7 +136,7 @@ impl Mark {
     }
 
     /// Only once the commit is on disk. A mark that lags is harmless, so this waits for no sync.
-    pub fn advance(&self, master: &SealingKey, tally: &Tally) -> io::Result<()> {
+    pub fn advance(&self, master: &MasterKey, tally: &Tally) -> io::Result<()> {
         self.0.write_all_at(&tally.to_mark(master)?, 0)
     }
 }

@@ -12,6 +12,7 @@ use sled::IVec;
 
 use crate::dictionary::DICTIONARY;
 use crate::format::{INLINE, SEALED};
+use crate::master::Opens;
 use crate::{Change, Error, Store};
 
 const ENCODED_BYTES_USUAL: usize = 1024;
@@ -162,7 +163,7 @@ impl Store {
     /// `None` if it is damaged.
     pub(crate) fn unpack<T: DeserializeOwned>(
         &self,
-        key: &SealingKey,
+        key: &impl Opens,
         place: &[u8],
         stored: &[u8],
     ) -> Result<Option<T>, Error> {
@@ -172,7 +173,7 @@ impl Store {
     /// Its MessagePack, exactly as it was written, or `None` if it is damaged.
     pub(crate) fn unseal_packed(
         &self,
-        key: &SealingKey,
+        key: &impl Opens,
         place: &[u8],
         stored: &[u8],
     ) -> Result<Option<Vec<u8>>, Error> {

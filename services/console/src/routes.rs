@@ -84,6 +84,7 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("GET /api/v1/secrets", DEVELOPER, "The names of the tools' secrets", operating::secrets),
         Route::new("PUT /api/v1/secrets/{name}", DEVELOPER, "Set a secret", operating::set_secret),
         Route::new("DELETE /api/v1/secrets/{name}", DEVELOPER, "Remove a secret", operating::remove_secret),
+        Route::new("GET /api/v1/keys/master", DEVELOPER, "Follow a rotation of the master key", operating::master_key),
         Route::new("POST /api/v1/keys/signing/rotate", DEVELOPER, "Replace the signing key", operating::rotate_signing_key),
 
         Route::new("POST /api/v1/terminal/{visitor}/messages", DEVELOPER, "Write as a visitor", terminal::send),

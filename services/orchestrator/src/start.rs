@@ -37,7 +37,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
         None => None,
     };
     // Only once the journal has shown that the master key is the cluster's.
-    bus.open_inputs_with(store.inputs_secret()).await?;
+    bus.open_inputs_with(&store.master().inputs_secrets()).await?;
     let secrets = std::mem::take(&mut options.environment_secrets);
     let deployment = Arc::new(Deployment::load(&store, Some(options.folder.clone()), secrets)?);
     let (committer, unstarted) = Committer::new(store.clone(), deployment.clone(), replica);

@@ -61,6 +61,7 @@ fn bus() -> Value {
         Publish,
         Push,
         RotateSigningKey,
+        ReadRotation,
         SendMessage,
         ReadBackup,
         ReadBrief,

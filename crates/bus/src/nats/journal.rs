@@ -17,7 +17,7 @@ use super::bucket::Bucket;
 use super::large::{INLINE_BYTES_MAX, OBJECT};
 use super::objects::Objects;
 use super::reader::{Delivered, Reader, sweep};
-use super::streams::{Kept, erase_subject, found, patiently, refusal, timely};
+use super::streams::{Kept, erase_subject, found, millis, patiently, refusal, timely};
 use super::{Nats, transport};
 use crate::Error;
 
@@ -119,6 +119,13 @@ impl Journal {
         Ok(Extent { first: state.first_sequence, last: state.last_sequence, bytes: state.bytes })
     }
 
+    /// When the oldest input that still waits was queued.
+    pub async fn oldest_input_at(&self) -> Result<Option<Millis>, Error> {
+        let inputs = timely(self.nats.stream(Kept::Inputs)).await??;
+        let state = &inputs.cached_info().state;
+        Ok((state.messages > 0).then(|| millis(state.first_timestamp.into())))
+    }
+
     /// The entry that began it, until it is trimmed.
     pub async fn beginning(&self) -> Result<Option<Bytes>, Error> {
         Ok(found(self.stream.get_raw_message(1)).await?.map(|message| message.payload))
@@ -175,6 +182,16 @@ impl Journal {
             Ok(())
         })
         .await
+    }
+
+    /// Puts what `replace` gives in a key's place. One that is destroyed meanwhile stays so.
+    pub async fn replace_key(&self, name: &str, replace: impl Fn(&[u8]) -> Option<Vec<u8>>) -> Result<(), Error> {
+        let name = format!("key.{name}");
+        while let Some(stored) = self.state.get(&name).await?
+            && let Some(new) = replace(&stored.body)
+            && !self.state.put(&name, Some(stored.revision), new.into()).await?
+        {}
+        Ok(())
     }
 
     /// Gives nothing once it is destroyed.

@@ -19,14 +19,15 @@ const KEY_KEPT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Keys {
-    /// Only an orchestrator has it.
-    secret: OnceLock<SecretKey>,
+    /// Only an orchestrator has them.
+    secrets: OnceLock<Vec<SecretKey>>,
     public: RwLock<Option<(PublicKey, Instant)>>,
 }
 
 impl Nats {
-    pub async fn open_inputs_with(&self, secret: [u8; 32]) -> Result<(), Error> {
-        let public = self.keys.secret.get_or_init(|| secret.into()).public_key();
+    pub async fn open_inputs_with(&self, secrets: &[[u8; 32]]) -> Result<(), Error> {
+        let secrets = self.keys.secrets.get_or_init(|| secrets.iter().copied().map(SecretKey::from).collect());
+        let Some(public) = secrets.first().map(SecretKey::public_key) else { return Ok(()) };
         self.stream_at_start(Kept::Key).await?;
         patiently(|| async {
             // It is read first, so that an orchestrator can start while JetStream is full.
@@ -69,7 +70,7 @@ impl Nats {
     }
 
     pub(super) fn unseal(&self, sealed: &[u8]) -> Option<Vec<u8>> {
-        self.keys.secret.get()?.unseal(sealed).ok()
+        self.keys.secrets.get()?.iter().find_map(|secret| secret.unseal(sealed).ok())
     }
 }
 

@@ -51,7 +51,7 @@ impl Committed {
             kept.lock().unwrap().extend(inputs);
             std::future::ready(Ok(()))
         };
-        bus.open_inputs_with(crate::SECRET).await.unwrap();
+        bus.open_inputs_with(&[crate::SECRET]).await.unwrap();
         bus.consume(commit).await.unwrap();
         let partitions = try_join_all((0..PARTITIONS).map(|partition| bus.hold(partition))).await.unwrap();
         Self { inputs, _partitions: partitions }

@@ -66,7 +66,7 @@ impl Network {
 async fn connect(server: &Nats, slug: &str, role: Role) -> Bus {
     let options = NatsOptions { url: server.url(), slug: slug.into(), ..NatsOptions::default() };
     let orchestrator = Bus::over_nats(Role::Orchestrator, &options).await.unwrap();
-    orchestrator.open_inputs_with(SECRET).await.unwrap();
+    orchestrator.open_inputs_with(&[SECRET]).await.unwrap();
     if role == Role::Orchestrator { orchestrator } else { Bus::over_nats(role, &options).await.unwrap() }
 }
 

@@ -18,10 +18,18 @@ impl Command for SendMessage {
     type Reply = OutboundMessage;
 
     fn run(self, step: &mut Step<'_>) -> Result<OutboundMessage, Fault> {
-        enter_home(step, &self.to)?;
+        step.enter(home_of(step, &self.to)?)?;
+        let partition = Some(step.partition);
         let (id, status) = (step.storage.outbound_id(&self.key), OutboundStatus::Scheduled);
-        let mut message =
-            OutboundMessage { id, request: self, status, conversation: None, reason: None, held_until: None };
+        let mut message = OutboundMessage {
+            id,
+            request: self,
+            status,
+            conversation: None,
+            reason: None,
+            held_until: None,
+            partition,
+        };
         if let Some(earlier) = step.storage.outbound(&message.id)? {
             if (&earlier.request.to, &earlier.request.content) == (&message.request.to, &message.request.content) {
                 return Ok(earlier);
@@ -90,6 +98,12 @@ pub(super) fn send_if_due(step: &mut Step<'_>, id: &str) -> Result<(), Fault> {
         return Ok(());
     };
     step.write(Write::Unschedule(&message))?;
+    // The address has since been given to a contact elsewhere. Only a commit here lets that partition send the message,
+    // so the two cannot both send it.
+    let home = home_of(step, &message.request.to)?;
+    if home != step.partition {
+        return store(step, &OutboundMessage { partition: Some(home), ..message });
+    }
     match step.atomically(|step| send_scheduled(step, message.clone())) {
         // It would fail every time.
         Err(fault @ Fault::Damaged(_)) => {
@@ -180,19 +194,20 @@ fn route_to(step: &mut Step<'_>, to: Recipient, input: Input) -> Result<Option<R
     }
 }
 
-/// Also enters the partition of the contact that it is for.
+/// Also enters the partition that decides about it.
 fn find(step: &mut Step<'_>, id: &str) -> Result<Option<OutboundMessage>, Fault> {
-    let message = step.storage.outbound(id)?;
-    message.iter().try_for_each(|message| enter_home(step, &message.request.to)).map(|()| message)
+    let Some(message) = step.storage.outbound(id)? else { return Ok(None) };
+    step.enter(message.partition.map_or_else(|| home_of(step, &message.request.to), Ok)?)?;
+    Ok(Some(message))
 }
 
-fn enter_home(step: &mut Step<'_>, to: &Recipient) -> Result<(), Fault> {
-    step.enter(match to.clone() {
-        Recipient::Conversation { id } => id.partition(),
+fn home_of(step: &Step<'_>, to: &Recipient) -> Result<u8, Fault> {
+    match to.clone() {
+        Recipient::Conversation { id } => Ok(id.partition()),
         Recipient::Address { channel, aliases, .. } => {
-            home(step, &Envelope { channel, aliases, dedup_key: None, input: Input::Wake })?
+            home(step, &Envelope { channel, aliases, dedup_key: None, input: Input::Wake })
         }
-    })
+    }
 }
 
 fn refuse(message: &mut OutboundMessage, reason: impl Into<String>) {

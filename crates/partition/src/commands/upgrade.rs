@@ -22,7 +22,10 @@ impl Command for AddOptOut {
 
     fn run(self, step: &mut Step<'_>) -> Result<(), Fault> {
         step.enter(partition_of(&self.contact))?;
-        standings::add_opt_out(step, &self.contact, self.consent)
+        // It is written even if it looks unchanged, since storage reads it from the records until then.
+        let mut standing = step.storage.standing(&self.contact)?;
+        standing.consent = standing.consent.and(self.consent);
+        step.write(Write::Standing(&self.contact, &standing))
     }
 }
 

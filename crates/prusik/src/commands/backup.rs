@@ -4,14 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
-use prusik_identity::SealingKey;
-use prusik_store::{Store, write_private};
+use prusik_store::{MasterKey, Store};
 use reqwest::Method;
 use serde_json::json;
 
 use super::reading;
 use crate::client::Client;
-use crate::engine::data::{MASTER_KEY, advertised};
+use crate::engine::data::{MASTER_KEY, advertised, write_master_key};
 use crate::output;
 use crate::place::Place;
 
@@ -88,12 +87,12 @@ pub fn restore(RestoreArgs { file, key_file }: RestoreArgs, place: &Place) -> Re
             "a backup opens only with its master key. Set PRUSIK_MASTER_KEY, or give --key-file a copy of master.key",
         )?,
     };
-    let master = SealingKey::from_base64(&key).map_err(Error::msg).context("the master key is not usable")?;
-    let restored = Store::restore(&file, &data, master, prusik_bus::now())?;
+    let master = MasterKey::parse(&key).map_err(Error::msg).context("the master key is not usable")?;
+    let restored = Store::restore(&file, &data, master.clone(), prusik_bus::now())?;
     let unwritable = || format!("{} cannot be written. Check the disk's free space", data.display());
     std::fs::write(data.join(".gitignore"), "*\n").with_context(unwritable)?;
     if key_file.is_some() {
-        write_private(&data.join(MASTER_KEY), key.trim().as_bytes()).with_context(unwritable)?;
+        write_master_key(&data, &master)?;
     }
     let text = format!(
         "Restored {} conversations into {}, as they were at {}.\nWhat was unfinished then may have happened since, so \

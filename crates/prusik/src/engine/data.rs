@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, bail};
 use backon::{BlockingRetryable, ConstantBuilder};
 use prusik_identity::SealingKey;
-use prusik_store::{Check, Store, write_private};
+use prusik_store::{Check, MasterKey, Store, write_private};
 use secrecy::SecretString;
 
 use crate::place::Place;
@@ -28,7 +28,18 @@ pub fn open_log(place: &Place, over_nats: bool) -> Result<Store> {
         fs::write(data.join(".gitignore"), "*\n")
             .with_context(|| format!("{} cannot be written. Choose another with --data", data.display()))?;
     }
+    // Opening it has resealed everything.
+    if log.master().is_rotating() && place.settings.get("PRUSIK_MASTER_KEY").is_none() {
+        write_master_key(&data, &log.master().current().clone().into())?;
+    }
     Ok(log)
+}
+
+pub fn write_master_key(data: &Path, key: &MasterKey) -> Result<()> {
+    let path = data.join(MASTER_KEY);
+    write_private(&path, key.to_text().as_bytes()).with_context(|| {
+        format!("{} cannot be written. Check its permissions and the disk's free space", path.display())
+    })
 }
 
 /// Whether [`open_log`] failed because another process has the folder.
@@ -51,7 +62,7 @@ pub fn check_if_stopped(place: &Place) -> Result<()> {
     Ok(())
 }
 
-pub fn master_key(place: &Place, over_nats: bool) -> Result<SealingKey> {
+pub fn master_key(place: &Place, over_nats: bool) -> Result<MasterKey> {
     let data = place.data()?;
     let key = match place.settings.get("PRUSIK_MASTER_KEY") {
         Some(key) => key,
@@ -68,7 +79,7 @@ pub fn master_key(place: &Place, over_nats: bool) -> Result<SealingKey> {
             })?
         }
     };
-    SealingKey::from_base64(&key).map_err(Error::msg).context("PRUSIK_MASTER_KEY or master.key is not usable")
+    MasterKey::parse(&key).map_err(Error::msg).context("PRUSIK_MASTER_KEY or master.key is not usable")
 }
 
 pub fn admin_token(place: &Place, make: bool) -> Result<SecretString> {

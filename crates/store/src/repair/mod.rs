@@ -9,12 +9,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use prusik_conversation::{ConversationId, Millis, SHARED_PARTITION};
-use prusik_identity::SealingKey;
 use serde::Serialize;
 
+use crate::MasterKey;
 use crate::change::Staged;
 use crate::format::{DAMAGE_FILE, SET_ASIDE};
-use crate::open::{Closed, FORMAT_FILE, FORMAT_KEY, MASTER_CHECK_KEY, PARTIAL_LOG, read_format, replace_log};
+use crate::open::{Closed, FORMAT_FILE, FORMAT_KEY, PARTIAL_LOG, read_format, replace_log};
 use crate::pages::Pages;
 use crate::places::MEMBERSHIP;
 use crate::segments::Segments;
@@ -59,13 +59,14 @@ impl Store {
     /// `mend` is called if anything is lost, once the stored values are sound. It gives what else it found lost.
     pub fn repair(
         folder: &Path,
-        master: SealingKey,
+        master: impl Into<MasterKey>,
         now: Millis,
         mend: impl FnOnce(&Store) -> Result<Vec<String>, Error>,
     ) -> Result<Repaired, Error> {
         if folder.join(restore::UNDER_WAY).exists() {
             return Err(Error::HalfRestored(folder.into()));
         }
+        let master = master.into();
         // A later release writes the mark before the format's file, so a mark of this format outweighs that file.
         if let Some(format) = read_format(folder)?.filter(|format| *format > FORMAT) {
             Mark::read(folder, &master)?.ok_or(Error::Newer(format))?;
@@ -79,7 +80,9 @@ impl Store {
             mark.iter().chain(&stored).rev().max_by_key(|tally| (tally.commit, tally.next.is_none())).cloned();
         match store.db.get(FORMAT_KEY)?.as_deref() {
             Some([format]) if *format > FORMAT => return Err(Error::Newer(*format)),
-            _ if mark.is_none() && !store.opens_with_its_key()? => return Err(Error::WrongMasterKey),
+            _ if !store.read_check()? && mark.is_none() && !store.opens_with_its_key()? => {
+                return Err(Error::WrongMasterKey);
+            }
             _ => store.count_all()?,
         }
         if let Some(expected) = &expected {
@@ -123,9 +126,6 @@ impl Store {
 
     /// With the wrong key, everything would look damaged.
     fn opens_with_its_key(&self) -> Result<bool, Error> {
-        if let Some(check) = self.db.get(MASTER_CHECK_KEY)? {
-            return Ok(self.master.open(MASTER_CHECK_KEY, &check).is_some());
-        }
         let mut holds_nothing = true;
         for entry in self.db.scan_prefix(b"k").chain(self.db.scan_prefix(b"s")) {
             let (place, value) = entry?;

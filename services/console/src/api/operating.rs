@@ -1,7 +1,9 @@
 //! The tools' secrets and signing key, and webhook items that were skipped.
 
 use axum::Json;
-use prusik_messages::{ListSecrets, ListSkipped, RotateSigningKey, Rotated, SecretName, SetSecret, Skipped};
+use prusik_messages::{
+    ListSecrets, ListSkipped, ReadRotation, RotateSigningKey, Rotated, Rotation, SecretName, SetSecret, Skipped,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -79,4 +81,8 @@ fn name(call: &Call) -> Result<String> {
         return Err(Error::bad_request(format!("that is not a secret's name. {remedy}")));
     }
     Ok(name.into())
+}
+
+pub async fn master_key(call: Call) -> Result<Json<Rotation>> {
+    Ok(Json(call.ask(ReadRotation).await?))
 }
