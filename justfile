@@ -35,6 +35,12 @@ chaos:
     cargo build --release -p prusik
     PRUSIK_BIN="$PWD/target/release/prusik" cargo test --workspace --test chaos -- --nocapture
 
+# Show that disk use levels off over ten retention periods
+retention:
+    scripts/install-tools
+    cargo build --release -p prusik
+    PRUSIK_BIN="$PWD/target/release/prusik" cargo test --workspace --test retention -- --nocapture
+
 # Measure the release binary; PRUSIK_PEERS names a folder of peers to run beside it
 bench *rows:
     scripts/install-tools

@@ -1,11 +1,13 @@
-//! The verdict, from what Meta and the backend received. It asks the engine nothing.
+//! The verdict, from what visitors and the backend received. It asks the engine nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use prusik_stand_ins::backend::Received;
 
-use crate::world::{BAD_HOST, Message, Seen, contact_of};
+use crate::seen::{Heard, Seen, read_draft};
+use crate::staff::STAFF_REPLY;
+use crate::world::{BAD_HOST, channel_of};
 
 /// A resend that was granted before the status came can still leave within its claim.
 const CLAIM: Duration = Duration::from_secs(10);
@@ -13,42 +15,28 @@ const CLAIM: Duration = Duration::from_secs(10);
 const RESEND_GAP_MIN: Duration = Duration::from_secs(30);
 const EXAMPLES_SHOWN: usize = 5;
 
-/// The draft's number, and the messages that it saw.
-fn read(text: &str) -> Option<(u64, Vec<u64>)> {
-    let (draft, rest) = text.strip_prefix("Draft ")?.split_once(" saw ")?;
-    let numbers = rest.split_once(" in all")?.0.split(' ').map(|number| number.parse().ok());
-    Some((draft.parse().ok()?, numbers.collect::<Option<_>>()?))
-}
-
-/// Acknowledged, and missing from its contact's latest reply.
-pub fn unanswered(seen: &Seen) -> Vec<Message> {
-    let latest =
-        BTreeMap::from_iter(seen.sent.iter().filter_map(|(sent, _)| Some((contact_of(sent), read(&sent.text)?.1))));
-    let answered = |(contact, number): &Message| latest.get(contact).is_some_and(|numbers| numbers.contains(number));
-    seen.acknowledged.iter().copied().filter(|message| !answered(message)).collect()
-}
-
 /// Prints the verdict, and says whether every promise held.
 pub fn judge(seen: &Seen, calls: &[Received]) -> bool {
     let [mut doubled, mut disordered, mut unchecked, mut resent, mut rewritten, mut unapproved] =
         std::array::from_fn(|_| BTreeSet::<String>::new());
     let (mut tries, mut drafts, mut allowed) = (BTreeMap::<_, Vec<(&str, Instant)>>::new(), BTreeMap::new(), 0);
-    for (sent, at) in &seen.sent {
-        let contact = contact_of(sent);
-        if sent.body.to_string().contains(BAD_HOST) {
-            unchecked.insert(format!("contact {contact}: {}", sent.text));
+    for Heard { contact, text, id, reference, whole, at } in &seen.heard {
+        if whole.contains(BAD_HOST) {
+            unchecked.insert(format!("contact {contact}: {text}"));
         }
-        // The reference tells apart two of the engine's notices that have the same words.
-        let reference = read(&sent.text).is_none().then(|| sent.body["biz_opaque_callback_data"].as_str());
-        let earlier = tries.entry((contact, &sent.text, reference)).or_default();
+        // Two of the engine's notices can have the same words.
+        let is_unique = read_draft(text).is_some() || text.starts_with(STAFF_REPLY);
+        let earlier = tries.entry((contact, text, (!is_unique).then(|| reference.as_ref().unwrap_or(id)))).or_default();
         let unconfirmed = |id| seen.confirmed.get(id).is_none_or(|confirmed| *confirmed + CLAIM > *at);
         match earlier[..] {
             [] => {}
-            [(first, then)] if unconfirmed(first) && then + RESEND_GAP_MIN < *at => allowed += 1,
-            _ => drop(resent.insert(format!("contact {contact}: {}", sent.text))),
+            [(first, then)] if channel_of(*contact).is_some() && unconfirmed(first) && then + RESEND_GAP_MIN < *at => {
+                allowed += 1;
+            }
+            _ => drop(resent.insert(format!("contact {contact}: {text}"))),
         }
-        earlier.push((&sent.id, *at));
-        let Some((draft, numbers)) = read(&sent.text) else { continue };
+        earlier.push((id, *at));
+        let Some((draft, numbers)) = read_draft(text) else { continue };
         if BTreeSet::from_iter(&numbers).len() < numbers.len() {
             doubled.insert(format!("contact {contact}"));
         }
@@ -66,11 +54,14 @@ pub fn judge(seen: &Seen, calls: &[Received]) -> bool {
         }
     }
     println!("messages: {} posted, {} acknowledged", seen.posted.len(), seen.acknowledged.len());
-    println!("sends: {}, of which {allowed} are second tries with no status in time", seen.sent.len());
+    println!("sends: {}, of which {allowed} are second tries with no status in time", seen.heard.len());
     println!("drafts with a bad link: {}", seen.bad_drafts);
+    println!("staff replies: {}", seen.staff_replies.len());
     println!("writes: {} approved, {} run", seen.approved.len(), written.len());
     let findings = [
-        ("lost", unanswered(seen).iter().map(|message| format!("{message:?}")).collect()),
+        ("lost", seen.unanswered().iter().map(|message| format!("{message:?}")).collect()),
+        ("staff replies lost", seen.unsent_staff_replies()),
+        ("web transcripts changed", seen.rewritten.iter().map(u64::to_string).collect()),
         ("messages doubled", doubled),
         ("out of order", disordered),
         ("unchecked replies", unchecked),
@@ -81,6 +72,7 @@ pub fn judge(seen: &Seen, calls: &[Received]) -> bool {
     for (name, found) in &findings {
         println!("{name}: {} {}", found.len(), Vec::from_iter(found.iter().take(EXAMPLES_SHOWN).cloned()).join("; "));
     }
-    assert!(seen.bad_drafts > 0 && !written.is_empty(), "the run is too small to try the checks and a write");
+    let tried_all = seen.bad_drafts > 0 && !written.is_empty() && !seen.staff_replies.is_empty();
+    assert!(tried_all, "the run is too small to try the checks, a write and a staff reply");
     findings.iter().all(|(_, found)| found.is_empty())
 }

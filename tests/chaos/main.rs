@@ -1,19 +1,23 @@
-//! Carries messages through kills, freezes and cut connections, with real processes on loopback.
+//! Carries messages, approvals and staff's replies through faults, with real processes on loopback.
 //!
-//! `CHAOS_MESSAGES`, `CHAOS_FAULTS` and `CHAOS_SEED` size and seed a run, and `PRUSIK_BIN` names another build.
+//! `CHAOS_MESSAGES`, `CHAOS_FAULTS` and `CHAOS_SEED` size and seed a run. `CHAOS_ONLY` keeps to the faults whose name has
+//! that text, such as `nats Freeze`. `PRUSIK_BIN` names another build.
 #![cfg(test)]
 
+mod faults;
 mod judge;
 mod proxy;
 #[path = "../system/cluster/rig.rs"]
 pub mod rig;
+mod seen;
 #[path = "../system/support/shop.rs"]
 pub mod shop;
+mod staff;
+mod visitors;
 mod world;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,23 +25,11 @@ use prusik_stand_ins::backend::BackendStandIn;
 use prusik_stand_ins::meta::MetaStandIn;
 use prusik_stand_ins::model::ModelStandIn;
 use tokio::sync::watch;
+use tokio::task::JoinSet;
 
-use crate::rig::{NODES, Rig, role};
-use crate::world::{MESSAGES_PER_CONTACT, World};
+use crate::faults::{Cluster, Fault};
+use crate::world::{MESSAGES_PER_CONTACT, Part, World, part_of, pick};
 
-const SERVICES: [&str; 8] = [
-    "orchestrator-1",
-    "orchestrator-2",
-    "orchestrator-3",
-    "orchestrator-4",
-    "whatsapp-1",
-    "whatsapp-2",
-    "delivery-1",
-    "delivery-2",
-];
-/// It meets no fault. Erasures through it have the journal trimmed while the faults go on.
-const CONSOLE: &str = "console";
-const ADMIN_TOKEN: &str = "admin-token-of-the-chaos-run";
 const MESSAGES_MAX: u64 = 1_000_000;
 const FAULTS_MAX: u64 = 10_000;
 /// A lasting fault is healed when its round's messages have all reached the model, or after this long.
@@ -47,20 +39,12 @@ const ROUND_MAX: Duration = Duration::from_secs(60);
 const RESEND_WAIT: Duration = Duration::from_secs(75);
 const SETTLE_MAX: Duration = Duration::from_secs(180);
 
-#[derive(Debug, Clone, Copy)]
-enum Fault {
-    Kill,
-    Freeze,
-    Cut,
-    /// An orchestrator is killed, and comes back with an empty disk.
-    Wipe,
-}
-
 struct Run {
-    rig: Rig,
-    console: String,
+    cluster: Cluster,
     world: Arc<World>,
-    cuts: BTreeMap<&'static str, watch::Sender<bool>>,
+    people: JoinSet<()>,
+    /// Has every web visitor read their transcript again.
+    reread: watch::Sender<()>,
 }
 
 fn setting(name: &str, default: u64, max: u64) -> u64 {
@@ -75,83 +59,63 @@ async fn within(limit: Duration, holds: impl Fn() -> bool) {
     }
 }
 
+/// Every kind comes once before any comes again.
+fn plan(seed: u64, count: u64) -> Vec<(&'static str, Fault)> {
+    let only = std::env::var("CHAOS_ONLY").unwrap_or_default();
+    let mut kinds = Vec::from_iter(faults::all_kinds().into_iter().enumerate());
+    kinds.retain(|(_, (role, fault))| format!("{role} {fault:?}").contains(&only));
+    assert!(!kinds.is_empty(), "CHAOS_ONLY names no fault. Write it like `nats Freeze`");
+    let shuffled = |pass: u64| {
+        kinds.sort_by_key(|(index, _)| pick(seed, (pass, index), u64::MAX));
+        kinds.clone()
+    };
+    (0..).flat_map(shuffled).map(|(_, kind)| kind).take(count as usize).collect()
+}
+
 impl Run {
-    async fn start(world: Arc<World>, settings: Vec<(String, String)>) -> Self {
-        let (rig, mut cuts) = (Rig::new().await, BTreeMap::new());
-        for (name, text) in shop::FILES {
-            let path = rig.path("workspace").join(name);
-            std::fs::create_dir_all(path.parent().expect("a folder")).expect("a writable folder");
-            std::fs::write(path, text.replace("  handoff: {}\n", "")).expect("a writable file");
-        }
-        let binary = std::env::var_os("PRUSIK_BIN").unwrap_or(env!("CARGO_BIN_EXE_prusik").into());
-        let binary = std::fs::canonicalize(binary).expect("PRUSIK_BIN names a file");
-        let mut console = String::new();
-        for name in SERVICES.into_iter().chain([CONSOLE]) {
-            let (cut, mut proxies) = (watch::Sender::new(false), Vec::new());
-            for node in &rig.nodes {
-                let address = rig.free_address();
-                proxy::start(address, *node, cut.subscribe()).await;
-                proxies.push(address);
-            }
-            let mut command = Command::new(&binary);
-            command.current_dir(rig.path("workspace")).env_clear().envs(settings.clone());
-            command.envs(std::env::var_os("RUST_LOG").map(|filter| ("RUST_LOG", filter)));
-            let url = rig.add(name, command, &proxies);
-            console.clone_from(&url);
-            world.adapters.lock().expect("the lock").extend((role(name) == "whatsapp").then_some(url));
-            cuts.insert(name, cut);
-        }
-        rig.start(&[&SERVICES[..], &[CONSOLE]].concat()).await;
-        Self { rig, console, world, cuts }
-    }
-
-    /// It may fail, since the last fault's partitions can still be changing hands.
-    async fn erase_someone(&self) {
-        let (url, http) = (format!("{}/api/v1/contacts/+447700900777", self.console), &self.rig.http);
-        for request in [http.post(format!("{url}/opt-in")).json(&serde_json::json!({})), http.delete(url)] {
-            let _ = request.bearer_auth(ADMIN_TOKEN).send().await;
+    fn bring_in_staff(&mut self, contacts: Range<u64>) {
+        for contact in contacts.filter(|contact| part_of(*contact) == Part::GetsAStaffReply) {
+            self.people.spawn(self.world.clone().step_in(contact));
         }
     }
 
-    /// One fault while these contacts write. Gives its kind, and the longest that a message took to reach the model.
-    async fn round(&self, round: u64, contacts: Range<u64>) -> (String, Duration) {
-        let (world, rig) = (&self.world, &self.rig);
-        let pick = |what: &str, bound: usize| world.pick((what, round), bound as u64) as usize;
-        let targets = [&SERVICES[..], &NODES].concat();
-        let target = targets[pick("target", targets.len())];
-        let kinds = if NODES.contains(&target) { 2 } else { 3 + usize::from(role(target) == "orchestrator") };
-        let fault = [Fault::Kill, Fault::Freeze, Fault::Cut, Fault::Wipe][pick("fault", kinds)];
-        let (messages, brief) = ((contacts.start, 0)..(contacts.end, 0), pick("brief", 3) == 0);
-        let count = contacts.clone().count() * MESSAGES_PER_CONTACT as usize;
-        let all_read = || world.seen().read.range(messages.clone()).count() == count;
+    /// One fault while these contacts write. Gives the longest that a message took to reach the model.
+    async fn round(&mut self, round: u64, kind @ (_, fault): (&str, Fault), contacts: Range<u64>) -> Duration {
+        let (world, cluster) = (&self.world, &self.cluster);
+        let pick = |what: &str, bound: u64| world.pick((what, round), bound);
+        let (target, brief) = (cluster.target(kind, pick("target", 12) as usize), pick("brief", 4) == 0);
+        let (messages, count) = ((contacts.start, 0)..(contacts.end, 0), contacts.end - contacts.start);
+        let all_read = || world.seen().read.range(messages.clone()).count() as u64 == count * MESSAGES_PER_CONTACT;
 
-        self.erase_someone().await;
-        contacts.for_each(|contact| drop(tokio::spawn(world.clone().visit(contact))));
-        tokio::time::sleep(Duration::from_millis(500 + pick("start", 1500) as u64)).await;
-        match fault {
-            Fault::Kill | Fault::Wipe => drop(rig.end(target, "KILL").await),
-            Fault::Freeze => rig.signal(target, "STOP"),
-            Fault::Cut => drop(self.cuts[target].send_replace(true)),
-        }
-        within(if brief { Duration::from_millis(pick("length", 3000) as u64) } else { FAULT_MAX }, all_read).await;
-        match fault {
-            Fault::Kill => {}
-            Fault::Wipe => std::fs::remove_dir_all(rig.path(target)).expect("its data folder"),
-            Fault::Freeze => rig.signal(target, "CONT"),
-            Fault::Cut => drop(self.cuts[target].send_replace(false)),
-        }
-        targets.iter().filter(|name| **name != target).for_each(|name| rig.assert_running(name));
-        // The next fault waits until every NATS node has caught up.
-        rig.start(&targets).await;
+        world.erase_someone().await;
+        contacts.for_each(|contact| drop(self.people.spawn(world.clone().visit(contact, self.reread.subscribe()))));
+        tokio::time::sleep(Duration::from_millis(500 + pick("start", 1500))).await;
+        let began = jiff::Timestamp::now();
+        cluster.cause(fault, target).await;
+        within(if brief { Duration::from_millis(pick("length", 3000)) } else { FAULT_MAX }, all_read).await;
+        cluster.heal(fault, target).await;
         within(ROUND_MAX, all_read).await;
         assert!(all_read(), "messages still wait {ROUND_MAX:?} after fault {} was healed", round + 1);
 
         let seen = world.seen();
-        let wait = |(message, at): (_, &Instant)| seen.read.get(message).map_or(at.elapsed(), |read| *read - *at);
-        let longest = seen.posted.range(messages.clone()).map(wait).max().unwrap_or_default();
-        let length = if brief { "brief" } else { "lasting" };
-        println!("fault {}: {fault:?} {target}, {length}; longest wait {longest:.1?}", round + 1);
-        (format!("{} {fault:?}, {length}", role(target)), longest)
+        let waits = seen.posted.range(messages.clone()).map(|(message, at)| seen.read[message] - *at);
+        let (longest, length) = (waits.max().unwrap_or_default(), if brief { "brief" } else { "lasting" });
+        println!("fault {} at {began:.1}: {fault:?} {target}, {length}; longest wait {longest:.1?}", round + 1);
+        longest
+    }
+
+    /// Returns when all that was begun has been answered, or should have been.
+    async fn settle(&self, contacts: u64) {
+        let staff_replies = (0..contacts).filter(|contact| part_of(*contact) == Part::GetsAStaffReply).count();
+        let is_done = || {
+            let seen = self.world.seen();
+            (seen.acknowledged.len() as u64, seen.staff_replies.len())
+                == (contacts * MESSAGES_PER_CONTACT, staff_replies)
+        };
+        within(SETTLE_MAX, || is_done() && self.world.seen().unanswered().is_empty()).await;
+        self.reread.send_replace(());
+        tokio::time::sleep(RESEND_WAIT).await;
+        assert!(is_done(), "some messages or staff actions were never taken");
     }
 }
 
@@ -160,8 +124,10 @@ async fn the_promises_hold_under_faults() {
     let contacts = setting("CHAOS_MESSAGES", 20_000, MESSAGES_MAX).div_ceil(MESSAGES_PER_CONTACT);
     let (faults, seed) = (setting("CHAOS_FAULTS", 100, FAULTS_MAX), setting("CHAOS_SEED", 1, u64::MAX));
     println!("seed {seed}: {} messages, {faults} faults", contacts * MESSAGES_PER_CONTACT);
-    let world = Arc::new(World { seed, adapters: Default::default(), seen: Default::default() });
-    let (script, meta) = (world.clone(), Arc::new(MetaStandIn::start().await));
+    let (cluster, meta) = (Cluster::new().await, MetaStandIn::start().await);
+    let (http, urls) = (cluster.rig.http.clone(), cluster.urls.clone());
+    let world = Arc::new(World { seed, http, urls, seen: Default::default() });
+    let script = world.clone();
     let model = ModelStandIn::start(move |asked| script.model(asked)).await;
     let backend = BackendStandIn::start(shop::backend).await;
     let settings = [
@@ -169,35 +135,37 @@ async fn the_promises_hold_under_faults() {
         ("MODEL_URL", &model.url()),
         ("MODEL_KEY", "model-key-of-the-chaos-run"),
         ("BURST_MS", "0"),
-        ("ADMIN_TOKEN", ADMIN_TOKEN),
+        ("WEB_RATE", "0"),
+        ("ADMIN_TOKEN", staff::ADMIN_TOKEN),
         ("SECRET_BACKEND_URL", &backend.url()),
         ("SECRET_SHOP_KEY", shop::KEY),
     ]
     .map(|(name, value)| (format!("PRUSIK_{name}"), value.to_owned()));
-    let run = Run::start(world.clone(), [&settings[..], &meta.settings()].concat()).await;
-    tokio::spawn(world.clone().answer_sends(meta));
+    settings.iter().chain(&meta.settings()).for_each(|(name, value)| cluster.set(name, value));
+    cluster.start().await;
+    let mut run = Run { cluster, world: world.clone(), people: JoinSet::new(), reread: watch::Sender::default() };
+    run.people.spawn(world.clone().answer_sends(meta));
+    run.people.spawn(world.clone().settle_refunds());
 
-    let mut waits = BTreeMap::<String, Vec<Duration>>::new();
-    for round in 0..faults {
-        let (kind, wait) = run.round(round, contacts * round / faults..contacts * (round + 1) / faults).await;
-        waits.entry(kind).or_default().push(wait);
+    let (mut waits, mut earlier) = (BTreeMap::<String, Vec<Duration>>::new(), 0..0);
+    for (round, kind @ (role, fault)) in (0..).zip(plan(seed, faults)) {
+        let writing = contacts * round / faults..contacts * (round + 1) / faults;
+        run.bring_in_staff(std::mem::replace(&mut earlier, writing.clone()));
+        waits.entry(format!("{role} {fault:?}")).or_default().push(run.round(round, kind, writing).await);
+        std::iter::from_fn(|| run.people.try_join_next()).for_each(|ended| ended.expect("nobody to have panicked"));
     }
-    let all_acknowledged = || world.seen().acknowledged.len() as u64 == contacts * MESSAGES_PER_CONTACT;
-    within(SETTLE_MAX, || all_acknowledged() && judge::unanswered(&world.seen()).is_empty()).await;
+    run.bring_in_staff(earlier);
+    run.settle(contacts).await;
 
-    tokio::time::sleep(RESEND_WAIT).await;
-
-    println!("failover, as a round's longest wait from a message's first webhook to the model:");
+    println!("failover, as a round's longest wait from a message's first try to the model:");
     for (kind, waits) in &mut waits {
         waits.sort();
         let (count, median, worst) = (waits.len(), waits[waits.len() / 2], waits[waits.len() - 1]);
         println!("  {kind}: {count} times, median {median:.1?}, worst {worst:.1?}");
     }
-    let trims: usize =
-        SERVICES.iter().map(|name| run.rig.log(name).matches("journal was trimmed behind").count()).sum();
+    let trims = run.cluster.count_in_logs("journal was trimmed behind");
     println!("trims of the journal: {trims}");
     assert!(judge::judge(&world.seen(), &backend.calls()), "a promise was broken with CHAOS_SEED={seed}");
     assert!(trims > 0, "the run is too small to trim the journal");
-    assert!(all_acknowledged(), "some webhooks were never taken");
-    assert!(SERVICES.iter().all(|name| !run.rig.log(name).contains("panicked")), "a service panicked");
+    assert_eq!(run.cluster.count_in_logs("panicked"), 0, "a service panicked");
 }

@@ -194,6 +194,10 @@ impl MetaStandIn {
         self.shared.read().sent.clone()
     }
 
+    pub fn sent_to(&self, to: &str) -> Vec<Sent> {
+        self.shared.read().sent.iter().filter(|sent| sent.to == to).cloned().collect()
+    }
+
     pub fn signals(&self) -> Vec<Signal> {
         self.shared.read().signals.clone()
     }
