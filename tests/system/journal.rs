@@ -89,6 +89,25 @@ async fn a_key_that_nats_could_not_erase_is_erased_when_it_can() {
 }
 
 #[tokio::test]
+async fn an_orchestrator_that_starts_while_the_journal_cannot_be_read_waits_for_it() {
+    let system = Setup::shop(Layout::SixProcesses).start().await;
+    let (visitor, nats) = (system.visitor(Via::Whatsapp).await, system.nats.as_ref().unwrap());
+    assert_eq!(visitor.ask("say One").await, "One");
+    system.idle(&visitor.conversation().await).await;
+    system.kill_all();
+    std::fs::remove_dir_all(system.folder.path(".prusik")).unwrap();
+
+    nats.restart_denying("$JS.API.CONSUMER.CREATE.>").await;
+    let mending = async {
+        // More than one reader tries before it gives up.
+        until("many tries", async || system.scratch.read("nats.log").matches("Violation").count() > 48).await;
+        nats.restart().await;
+    };
+    tokio::join!(system.start(), mending);
+    assert_eq!(visitor.ask("say Two").await, "Two");
+}
+
+#[tokio::test]
 async fn an_append_that_waits_holds_up_no_other_partition() {
     let system = Setup::shop(Layout::SixProcesses).start().await;
     let (known, nats) = (system.visitor(Via::Whatsapp).await, system.nats.as_ref().unwrap());

@@ -36,6 +36,10 @@ impl Router for Contacts {
         self.replica.catch_up().boxed()
     }
 
+    fn holds_lease(&self) -> bool {
+        self.replica.holds_lease()
+    }
+
     fn route(&self, from: Role, envelope: &Envelope) -> Result<Option<u8>, Fault> {
         if !from.may_publish(envelope) {
             tracing::error!(role = %from, "an input that this role may not publish was dropped");

@@ -14,7 +14,7 @@ use crate::snapshots::{Catalog, read_part};
 
 /// Entries that come one by one are stored this often.
 const GATHER: Duration = Duration::from_millis(10);
-const FAILURE_PAUSE: Duration = Duration::from_millis(250);
+pub(crate) const FAILURE_PAUSE: Duration = Duration::from_millis(250);
 
 /// It never returns.
 pub async fn follow(replica: Arc<Replica>, owner: impl Owner) {

@@ -1,6 +1,7 @@
 //! Start-up over NATS: begins the journal from this store, or brings this store up to the journal.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use prusik_bus::{Journal, patiently};
 use prusik_conversation::SHARED_PARTITION;
@@ -11,13 +12,14 @@ use prusik_store::{Error, FORMAT, Membership, Store};
 
 use crate::appends::Appends;
 use crate::entries::{Entry, PURPOSE, append, open_entry, random_id};
-use crate::following::follow_until;
+use crate::following::{FAILURE_PAUSE, follow_until};
 use crate::owner::Owner;
 use crate::reading::Batch;
 use crate::replica::Replica;
 use crate::snapshots::{Catalog, Dump};
 
 const SEED_ENTRY_BYTES: usize = 512 * 1024;
+const CATCH_UP_PATIENCE: Duration = Duration::from_secs(90);
 const SHARED: usize = SHARED_PARTITION as usize;
 
 pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Arc<Replica>, Fault> {
@@ -38,7 +40,15 @@ pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Arc<Replica>, 
         let membership = replica.membership.borrow();
         membership.read >= last && (membership.seeded || membership.seeding)
     };
-    follow_until(&replica, &Starting(replica.clone()), is_done).await?;
+    let started = Instant::now();
+    // JetStream may be electing a leader, or a snapshot may be replaced while it is read.
+    while let Err(fault) = follow_until(&replica, &Starting(replica.clone()), is_done).await {
+        if !matches!(fault, Fault::Failed(_)) || started.elapsed() > CATCH_UP_PATIENCE {
+            return Err(fault);
+        }
+        tracing::warn!(%fault, "catching up with the journal stopped, and starts again");
+        tokio::time::sleep(FAILURE_PAUSE).await;
+    }
     if !replica.membership.borrow().seeded {
         seed(&replica).await?;
     }

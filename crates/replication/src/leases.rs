@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use prusik_bus::{now, vital};
 use prusik_conversation::Millis;
@@ -51,7 +51,10 @@ pub fn keep_leases(
     vital::spawn("keeping the leases", async move {
         while let Some(standing @ Standing { leaving, .. }) = standing() {
             // Without NATS nobody hears of anybody, and nothing is assigned.
-            let assignment = lease.renew(standing).await.ok().flatten();
+            let (began, assignment) = (Instant::now(), lease.renew(standing).await.ok().flatten());
+            let is_ours = |it: Assignment| it.owned.without(it.ours.without(it.occupied)).is_empty();
+            let until = began + Duration::from_millis(LEASE_MS as u64 / 2);
+            lease.replica.leased_until.send_replace(assignment.is_some_and(is_ours).then_some(until));
             let is_settled = assignment.is_some_and(|it| it.ours == it.owned && it.orphaned.is_empty()) && !leaving;
             if let Some(assignment) = assignment {
                 assignments.send_replace(assignment);

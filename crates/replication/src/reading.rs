@@ -125,7 +125,9 @@ impl Batch {
                     }
                     Entry::Commit(changes) => (Kind::Other, changes),
                     Entry::Seeded => (Kind::Seeded, Vec::new()),
-                    Entry::Owned { format } if format > FORMAT => return Err(Error::Newer(format).into()),
+                    Entry::Owned { format } if format > FORMAT => {
+                        return Err(Fault::Broken(Error::Newer(format).to_string()));
+                    }
                     Entry::Begun { .. } | Entry::Owned { .. } | Entry::Epoch => (Kind::Other, Vec::new()),
                 },
             };

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use prusik_bus::{Journal, now};
 use prusik_conversation::{Millis, SHARED_PARTITION};
@@ -27,12 +27,23 @@ pub struct Replica {
     pub(crate) keeping: tokio::sync::Mutex<()>,
     /// How old the last entry was when it was read, if more were waiting.
     lag_ms: AtomicI64,
+    /// Until then, no other orchestrator can have taken this one's partitions.
+    pub(crate) leased_until: watch::Sender<Option<Instant>>,
 }
 
 impl Replica {
     pub(crate) fn new(journal: Journal, store: Arc<Store>, membership: Membership) -> Self {
-        let (updating, following, keeping, lag_ms) = Default::default();
-        Self { journal, store, membership: watch::Sender::new(membership), updating, following, keeping, lag_ms }
+        let (updating, following, keeping, lag_ms, leased_until) = Default::default();
+        Self {
+            journal,
+            store,
+            membership: watch::Sender::new(membership),
+            updating,
+            following,
+            keeping,
+            lag_ms,
+            leased_until,
+        }
     }
 
     pub fn journal(&self) -> &Journal {
@@ -58,6 +69,10 @@ impl Replica {
 
     pub fn is_behind(&self) -> bool {
         self.lag_ms.load(Ordering::Relaxed) > BEHIND_AFTER_MS || !self.held().contains(SHARED_PARTITION)
+    }
+
+    pub fn holds_lease(&self) -> bool {
+        self.leased_until.borrow().is_some_and(|until| Instant::now() < until)
     }
 
     /// Ends when the store has all that is in the journal now.

@@ -55,7 +55,11 @@ fn what_a_former_key_sealed_is_resealed_as_it_is_stored() {
     let ([from, to], old) = ([(); 2].map(|()| tempfile::tempdir().unwrap()), SealingKey::generate());
     let (source, both) = (Store::open(from.path(), old.clone()).unwrap(), MasterKey::from(old).renewed());
     let (large, mut changes) = (fill(&source), Vec::new());
-    source.dump(|change| Ok::<_, Error>(changes.extend([change]))).unwrap();
+    let keep = |change| {
+        changes.push(change);
+        Ok::<_, Error>(())
+    };
+    source.dump(keep).unwrap();
 
     let copy = Store::open(to.path(), both.clone()).unwrap();
     copy.adopt_hashing_key(source.hashing_key()).and_then(|()| copy.apply(changes)).unwrap();

@@ -38,6 +38,8 @@ pub trait Router: Send + Sync {
     fn begin(&self);
     /// Ends when all that any orchestrator has committed is known here.
     fn catch_up(&self) -> BoxFuture<'_, Result<(), Fault>>;
+    /// False if another orchestrator may have taken partitions that this one still serves.
+    fn holds_lease(&self) -> bool;
     /// Asked of each input in the queue's order. Gives nothing for one that needs no commit.
     fn route(&self, from: Role, envelope: &Envelope) -> Result<Option<u8>, Fault>;
     fn is_committed(&self, envelope: &Envelope) -> bool;
@@ -53,6 +55,15 @@ pub(crate) struct Intake {
 impl Intake {
     pub fn route_with(&self, router: Arc<dyn Router>) {
         self.router.get_or_init(|| router);
+    }
+
+    /// A former owner gets the same requests as the new one until it reads that it is fenced. It must not be the first
+    /// to answer, from a store that is behind.
+    pub(super) async fn confirm_ownership(&self) {
+        if let Some(router) = self.router.get().filter(|router| !router.holds_lease()) {
+            // By the time that this fails, a new owner has answered.
+            let _ = router.catch_up().await;
+        }
     }
 }
 

@@ -170,6 +170,7 @@ impl Nats {
 
     async fn answer(&self, request: Message, partition: u8, handler: EncodedHandler) -> Result<(), Error> {
         let (Some(from), Some(inbox)) = (Self::sender(&request.subject), Self::inbox(&request)) else { return Ok(()) };
+        self.intake.confirm_ownership().await;
         let (headers, body) = match handler(from, self.unpack(request).await?).await {
             Ok(reply) => self.pack(reply).await?,
             // The partition's new owner may have this request too, and its answer is the one that counts.
