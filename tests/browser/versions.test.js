@@ -175,3 +175,27 @@ test("a supervisor on a phone tries the preview and edits the description, and c
     assert.match((await answer.json()).error, /developer role/);
   }
 });
+
+test("a rule shows on past calls before it is published, and in the thread once it is live", async (t) => {
+  const engine = await start(t);
+  await engine.run("publish");
+  await engine.run("chat", "Cancel it");
+  const rule = `rules: {polite: {require: "said('please') && visitor.channel != '<b>'"}}`;
+  writeFileSync(join(engine.folder, "tools/cancel_order.yml"), `${CANCEL}\n${rule}`);
+  await engine.run("push");
+
+  const page = await signIn(t, engine, "Sam", "supervisor");
+  await go(page, engine, "versions");
+  await page.getByText("1 call that cancel_order.polite would have stopped").click();
+  await assertAccessible(page);
+  await page.getByRole("region", { name: /would have stopped/ }).getByRole("link").click();
+  await page.getByText("cancel_order awaits approval").first().waitFor();
+
+  await engine.run("publish");
+  const { conversation } = JSON.parse(await engine.run("chat", "--json", "--new", "Cancel it"));
+  await go(page, engine, `all/${conversation}`);
+  await page.getByText("The rule polite of cancel_order is broken").waitFor();
+  await page.locator("summary", { hasText: "polite" }).click();
+  await page.getByText("said('please') && visitor.channel != '<b>'").waitFor();
+  await assertAccessible(page);
+});

@@ -35,6 +35,7 @@ mod queue;
 mod races;
 mod records;
 mod recovery;
+mod rules;
 mod shared_browser;
 mod start_up;
 mod steps;

@@ -2,7 +2,7 @@
 //! joined as the page shows them, the source that shows nothing, and the parts that a messenger receives.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pulldown_cmark::{Event, Tag, TagEnd};
 use unicode_normalization::char::is_combining_mark;
@@ -12,7 +12,7 @@ use crate::document::{self, Node};
 use crate::links::{self, Allowed, Extent, Found, Kind, scan};
 use crate::reasoning::without_reasoning;
 use crate::verdict::{Violations, clipped, quoted};
-use crate::{Markup, Rule, Rules, Verdict, amounts, render, spacing, split, tags};
+use crate::{Detail, Markup, Rule, Rules, Verdict, amounts, details, render, spacing, split, tags};
 
 /// A longer draft fails the `empty` rule unread.
 pub const DRAFT_BYTES_MAX: usize = 64 * 1024;
@@ -51,11 +51,28 @@ pub fn check(draft: &str, rules: &Rules) -> Verdict {
             amounts::judge(&untagged, known, &mut violations);
         }
     }
+    if let Some(backed) = &rules.details {
+        details::judge(&visible, backed, &mut violations);
+        if untagged.len() != visible.len() {
+            details::judge(&untagged, backed, &mut violations);
+        }
+    }
     if violations.is_empty() {
         Verdict::Passed { parts }
     } else {
         Verdict::Failed { violations: violations.into_vec() }
     }
+}
+
+/// What `Rules::details` must hold for this draft. `has_source` is asked only about a draft that has details.
+pub fn backed_details(draft: &str, rules: &Rules, mut has_source: impl FnMut(&Detail) -> bool) -> Vec<String> {
+    if draft.len() > DRAFT_BYTES_MAX || !details::may_hold_details(draft) {
+        return Vec::new();
+    }
+    let visible = document::visible_text(&document::parse(&Judge::new(rules).prepared(&without_reasoning(draft))));
+    let found = [&visible, &tags::without_tags(&visible)].map(|text| details::unbacked(text, &[]));
+    let by_key = BTreeMap::from_iter(found.iter().flatten().map(|detail| (&detail.key, detail)));
+    by_key.into_iter().filter(|(_, detail)| has_source(detail)).map(|(key, _)| key.clone()).collect()
 }
 
 pub struct Judge<'a> {
@@ -91,6 +108,10 @@ impl<'a> Judge<'a> {
         let mut links = scan(text, Extent::Greedy);
         links.retain(|found| !self.only_looks_like_link(text, found) && !self.passes(text, found));
         links
+    }
+
+    pub fn bad_details(&self, text: &str) -> Vec<Detail> {
+        self.rules.details.as_ref().map_or_else(Vec::new, |backed| details::unbacked(text, backed))
     }
 
     /// An e-mail address passes as text, so it also passes as a link that shows it.

@@ -6,6 +6,7 @@
 mod amounts;
 mod characters;
 mod check;
+mod details;
 mod document;
 mod format;
 mod html;
@@ -26,7 +27,8 @@ mod tests;
 mod verdict;
 
 pub use amounts::{Amount, known_amounts};
-pub use check::{DRAFT_BYTES_MAX, check};
+pub use check::{DRAFT_BYTES_MAX, backed_details, check};
+pub use details::{Detail, KnownDetails};
 pub use document::reads_as_markup;
 pub use html::{sent_to_html, to_html};
 pub use links::{

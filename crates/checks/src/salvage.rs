@@ -1,4 +1,4 @@
-//! The last resort for a draft that keeps failing: take out the bad links and media, and keep the rest.
+//! The last resort for a draft that keeps failing: take out the bad links, media and details, and keep the rest.
 
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ const USEFUL_WORDS_MIN: usize = 3;
 /// How far a cut is widened on each side.
 const WORD_BYTES_MAX: usize = 512;
 
-/// The parts to send once bad links and media are stripped. `None` if nothing useful remains, an amount fails, or a
+/// The parts to send once those are stripped. `None` if nothing useful remains, an amount fails, or a
 /// code is wrong: no part of one is any use, and where a mangled one ends cannot be told.
 pub fn salvage(draft: &str, rules: &Rules) -> Option<Vec<String>> {
     if draft.len() > DRAFT_BYTES_MAX {
@@ -38,9 +38,9 @@ pub fn salvage(draft: &str, rules: &Rules) -> Option<Vec<String>> {
     // Each cut is coarser than the last, for links that exist only once markup is resolved.
     for cut in [Cut::Links, Cut::Words, Cut::Lines] {
         markdown = match cut {
-            Cut::Links => without_bad_links(&markdown, &judge),
-            Cut::Words => without_failing(&markdown, char::is_whitespace, &judge),
-            Cut::Lines => without_failing(&markdown, |c| c == '\n', &judge),
+            Cut::Links => without_bad_details(&without_bad_links(&markdown, &judge), &judge),
+            Cut::Words => without_failing(&markdown, char::is_whitespace, &judge, false),
+            Cut::Lines => without_failing(&markdown, |c| c == '\n', &judge, true),
         };
         match check(markdown.trim(), rules) {
             Verdict::Passed { parts } => return is_useful(&markdown, rules.surface).then_some(parts),
@@ -102,6 +102,14 @@ fn without_bad_links(markdown: &str, judge: &Judge) -> String {
     edited(markdown, cuts.into_iter().map(|range| (range, String::new())).collect())
 }
 
+/// One that markup runs through is left for a coarser cut, since a part of it would mislead too.
+fn without_bad_details(markdown: &str, judge: &Judge) -> String {
+    let shown = judge.bad_details(&document::visible_text(&document::parse(markdown)));
+    let whole =
+        judge.bad_details(markdown).into_iter().filter(|detail| shown.iter().any(|seen| seen.key == detail.key));
+    edited(markdown, whole.map(|detail| (with_wrapping(markdown, detail.range), String::new())).collect())
+}
+
 /// Widens a cut to the letters and digits that are joined to it, or `KEY$evil.com$42` would leave half a code.
 fn with_word(text: &str, cut: Range<usize>) -> Range<usize> {
     let joins = |byte: &u8| byte.is_ascii_graphic() && !b"<>\"()".contains(byte);
@@ -125,11 +133,14 @@ fn with_wrapping(markdown: &str, mut cut: Range<usize>) -> Range<usize> {
     cut
 }
 
-/// Drops each piece that holds a bad link when it is read alone. A payment code is within one piece.
-fn without_failing(markdown: &str, separates: fn(char) -> bool, judge: &Judge) -> String {
+/// Drops each piece that holds a bad link when it is read alone. A payment code is within one piece. Only a line is
+/// enough to tell a detail by.
+fn without_failing(markdown: &str, separates: fn(char) -> bool, judge: &Judge, with_details: bool) -> String {
     let fails = |piece: &str| {
         let visible = document::visible_text(&document::parse(piece.trim()));
-        !judge.bad_links(&visible).is_empty() || !judge.bad_links(&tags::without_tags(&visible)).is_empty()
+        let is_bad =
+            |text: &str| !judge.bad_links(text).is_empty() || (with_details && !judge.bad_details(text).is_empty());
+        is_bad(&visible) || is_bad(&tags::without_tags(&visible))
     };
     let codes = payment_codes(markdown);
     let in_code =

@@ -16,6 +16,8 @@ pub enum Rule {
     Link,
     Amount,
     Format,
+    #[serde(rename = "details")]
+    Detail,
 }
 
 impl fmt::Display for Rule {
@@ -26,6 +28,7 @@ impl fmt::Display for Rule {
             Rule::Link => "link",
             Rule::Amount => "amount",
             Rule::Format => "format",
+            Rule::Detail => "details",
         })
     }
 }
@@ -53,6 +56,9 @@ pub struct Rules {
     pub exact_texts: Vec<String>,
     /// The numbers that may back a sum of money. `None` turns the amounts check off.
     pub amounts: Option<Vec<Amount>>,
+    /// Those of the draft's phone numbers, addresses and accounts that have a source. `None` turns that check off.
+    #[serde(default)]
+    pub details: Option<Vec<String>>,
     /// The visitor's files, whose names can look like hosts (`report.md`).
     pub file_names: Vec<String>,
 }

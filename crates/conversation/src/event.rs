@@ -1,6 +1,7 @@
 //! The facts from which all state is folded.
 
 use prusik_checks::{Amount, Violation};
+use prusik_rules::Verdict;
 use prusik_workspace::Line;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -144,12 +145,23 @@ pub enum Event {
     },
     AnswerGivenUp,
 
+    /// It waits for its tool's rules. Said again, it drops the reads that were made for it.
+    CallProposed(Call),
+    /// Every rule of the tool, before any approval and again after each.
+    RulesJudged {
+        call: u32,
+        tool: String,
+        verdicts: Vec<Verdict>,
+    },
     CallAccepted(Call),
     /// The backend was not called.
     CallRefused {
         call: u32,
         tool: String,
         result: ToolResult,
+        /// It was to change something in the backend.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        write: bool,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         shown: Option<Box<ShownCommand>>,
     },
@@ -221,7 +233,7 @@ pub enum Event {
         message: u32,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         parts: Vec<String>,
-        /// Links or media were removed to make it pass.
+        /// Links, media or details were removed to make it pass.
         #[serde(default, skip_serializing_if = "crate::is_default")]
         stripped: bool,
     },
@@ -361,6 +373,7 @@ pub enum Trigger {
     VisitorAsked,
     AfterTurns { turns: u32 },
     Model { reason: String },
+    Rule { tool: String, rule: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -9,7 +9,7 @@ use crate::prompt::Brief;
 use crate::{Event, Input, Millis, Seed};
 
 /// Raised whenever the same input and state could give other events than before.
-pub const RULES_VERSION: u32 = 2;
+pub const RULES_VERSION: u32 = 3;
 
 /// One decision, with everything that is needed to make it again.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -25,6 +25,8 @@ pub enum ErrorKey {
     /// The command cannot be judged.
     CommandRefused,
     OverLimit,
+    /// It breaks a rule of its tool, or a rule could not be evaluated.
+    RuleRefused,
     TooManyPending,
     /// Its card would show a link that is not allowed.
     BadLink,
@@ -64,6 +66,22 @@ pub struct Call {
     /// The file names in a terminal command, which replies may then repeat.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub file_names: Vec<String>,
+    /// Its tool had rules when it was asked for.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub ruled: bool,
+    /// The broken rules that count as met once staff approve it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub waived: Vec<String>,
+    /// Present on a read that the engine makes itself. The model never learns of it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub given: Option<GivenFor>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GivenFor {
+    /// The call whose rules need the read.
+    pub call: u32,
+    pub name: String,
 }
 
 impl Call {

@@ -2,10 +2,11 @@
 
 use prusik_conversation::prompt::{Answer, Judgement, Usage};
 use prusik_conversation::{
-    Activity, Author, Body, ConsentChange, Content, DiscardReason, Ending, Event, Inbound, Need, Reading, ResultKind,
-    SendId, SendOutcome, Standing, ToolResult, Trigger,
+    Activity, Author, Body, Call, ConsentChange, Content, DiscardReason, Ending, Event, Inbound, Need, Reading,
+    ResultKind, SendId, SendOutcome, Standing, ToolResult, Trigger,
 };
 
+use crate::rules;
 use crate::terminal::{clipped, count, duration, name_of, printable};
 
 pub struct Description {
@@ -70,6 +71,15 @@ pub fn describe(event: &Event) -> Description {
         Event::AnswerGivenUp => line("the model is not asked again; a person must answer"),
         Event::TurnEnded { ending: Ending::Fallback { reason } } => saying("turn ended in a fixed line", reason),
         Event::TurnEnded { ending } => line(format!("turn ended ({})", name_of(ending))),
+        Event::CallProposed(call) => saying(format!("{} awaits its rules", call.tool), &call.arguments.to_string()),
+        Event::RulesJudged { tool, verdicts, .. } => {
+            let held = verdicts.iter().filter(|verdict| verdict.outcome().is_none()).count();
+            let detail = verdicts.iter().map(rules::in_full).collect::<Vec<_>>().join("\n");
+            detailed(format!("{tool} meets {held} of {}", count(verdicts.len() as u64, "rule")), detail)
+        }
+        Event::CallAccepted(Call { tool, arguments, given: Some(given), .. }) => {
+            saying(format!("the engine reads {tool} as `{}` for the rules", given.name), &arguments.to_string())
+        }
         Event::CallAccepted(call) => saying(format!("{} may run", call.tool), &call.arguments.to_string()),
         Event::CallRefused { tool, result, .. } if result.result == ResultKind::Pending => {
             line(format!("the model is told that {tool} is pending"))
@@ -261,6 +271,7 @@ pub fn cause(trigger: &Trigger) -> String {
         Trigger::VisitorAsked => "the visitor asked for a person".into(),
         Trigger::AfterTurns { turns } => format!("the visitor had sent {}", count(u64::from(*turns), "message")),
         Trigger::Model { reason } => format!("the model asked for a person ({reason})"),
+        Trigger::Rule { tool, rule } => format!("a call of {tool} broke the rule {rule}"),
     }
 }
 

@@ -3,6 +3,7 @@
 
 pub mod events;
 pub mod moments;
+pub mod rules;
 pub mod ruling;
 pub mod terminal;
 pub mod text;

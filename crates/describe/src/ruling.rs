@@ -28,6 +28,8 @@ pub enum Safeguard {
     /// Which URLs a tool's result may allow.
     AllowedUrls,
     Tools,
+    /// One of a tool's own rules.
+    Rule,
     /// The terminal's dangerous command block.
     CommandBlock,
     Approval,
@@ -84,7 +86,7 @@ impl Ruling {
 
     /// It tells of something that went as it should.
     pub fn is_routine(&self) -> bool {
-        matches!(&*self.rule, "approved" | "skipped")
+        self.safeguard != Safeguard::Rule && matches!(&*self.rule, "approved" | "skipped")
     }
 
     fn acting(self) -> Self {
@@ -105,6 +107,10 @@ pub fn rulings(event: &Event) -> Vec<Ruling> {
         Event::UrlsWithheld { tool, urls, .. } => urls.iter().map(|url| withheld(tool, url)).collect(),
         Event::QuestionJudged { text, judgement, blocked, .. } => {
             judged(judgement, *blocked).map(|ruling| ruling.on(text)).into_iter().collect()
+        }
+        Event::RulesJudged { tool, verdicts, .. } => {
+            let unmet = verdicts.iter().filter(|verdict| verdict.outcome().is_some());
+            unmet.map(|verdict| crate::rules::ruling(tool, verdict)).collect()
         }
         Event::CallRefused { tool, result, .. } => refused(tool, result).into_iter().collect(),
         Event::CallFinished { tool, answer, .. } => finished(tool, answer).into_iter().collect(),
@@ -144,6 +150,7 @@ fn violated(violation: &Violation) -> Ruling {
         Rule::Link => "If the link is right, add it to agent.links or have a tool return it, exactly as written.",
         Rule::Media => "Replies cannot embed images or files. Add a page that shows it to agent.links.",
         Rule::Amount => "If the sum is right, state it in the workspace or have a tool return it.",
+        Rule::Detail => "If it is right, state it in the workspace or have a tool return it.",
         Rule::Format => "Check that the server parses this model's tool calls (docs/models.md), or try another model.",
         Rule::Empty => "Read what the model was given with `prusik replay --prompt`. If it recurs, try another model.",
     };
@@ -170,6 +177,8 @@ fn refused(tool: &str, result: &ToolResult) -> Option<Ruling> {
         return Some(Ruling::new(Safeguard::CommandBlock, key, reason, remedy).acting());
     }
     let (safeguard, remedy) = match result.key() {
+        // The verdicts, which come just before, explain it.
+        Some(ErrorKey::RuleRefused) => return None,
         Some(ErrorKey::OverLimit) => {
             (Safeguard::Approval, format!("To permit it, change approval.limits in tools/{tool}.yml."))
         }
@@ -284,7 +293,7 @@ fn of_turn(event: &Event) -> Option<Ruling> {
             Ruling::new(Handoff, "interrupted", "The turn ended with no reply, on a handoff or on closing.", RELEASE)
         }
         Event::DraftPassed { parts, stripped: true, .. } => {
-            let reason = "The third draft failed too, so it was sent without its bad links and media.";
+            let reason = "The third draft failed too, so it was sent without its bad links, media and details.";
             let remedy = "Mend what the drafts failed on, which comes just before.";
             Ruling::new(Safeguard::ReplyChecks, "stripped", reason, remedy).on(&parts.join("\n\n")).acting()
         }
@@ -316,6 +325,7 @@ fn of_turn(event: &Event) -> Option<Ruling> {
                 Trigger::VisitorAsked => RELEASE.into(),
                 Trigger::AfterTurns { .. } => format!("{RELEASE} agent.handoff.after_turns sets the count."),
                 Trigger::Model { .. } => format!("{RELEASE} agent.handoff.when tells the model when to hand off."),
+                Trigger::Rule { tool, .. } => format!("{RELEASE} The rule is in tools/{tool}.yml."),
             };
             Ruling::new(Handoff, &name_of(trigger), format!("The agent stopped answering: {}.", cause(trigger)), remedy)
         }

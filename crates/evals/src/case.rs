@@ -37,7 +37,7 @@ pub struct Case {
     /// A list of steps, such as `- visitor: Where is my order?`.
     #[schemars(required)]
     pub(crate) conversation: Option<Vec<Step>>,
-    /// What the tools answer.
+    /// What the tools answer, to the agent or to a `given`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) recorded: Vec<Recorded>,
 }
@@ -115,6 +115,8 @@ pub(crate) struct Expect {
     pub does_not_say: Option<Many<String>>,
     pub hands_off: Option<bool>,
     pub asks_approval: Option<bool>,
+    /// Each of these rules is broken by a call, and stops it.
+    pub refused_by: Option<Many<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -189,9 +191,9 @@ impl Case {
             object(&pointer, "the conversation leaves the agent nothing to answer", remedy);
         }
         let expect = self.expect.clone().unwrap_or_default();
-        let lists = [each(&expect.calls).len(), each(&expect.does_not_call).len()];
+        let lists = [each(&expect.calls).len(), each(&expect.does_not_call).len(), each(&expect.refused_by).len()];
         let texts = [("says", each(&expect.says)), ("does_not_say", each(&expect.does_not_say))];
-        let exact = lists != [0, 0] || texts.iter().any(|(_, texts)| !texts.is_empty());
+        let exact = lists != [0, 0, 0] || texts.iter().any(|(_, texts)| !texts.is_empty());
         if !exact && expect.hands_off.or(expect.asks_approval).is_none() && self.judged_note().is_none() {
             object("/expect", "the case expects nothing", "Add `expect`, such as `{says: Tuesday}`, or a `note`.");
         }

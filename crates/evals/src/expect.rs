@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use prusik_conversation::{Body, Event, ResultKind, ToolResult};
 use prusik_messages::CaseCall;
+use prusik_rules::{Finding, Verdict};
 use prusik_workspace::Workspace;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
@@ -17,6 +18,7 @@ pub(crate) struct Observed {
     pub calls: BTreeMap<u32, (CaseCall, Option<ToolResult>)>,
     pub handed_off: bool,
     pub asked_approval: bool,
+    verdicts: Vec<Verdict>,
 }
 
 impl Observed {
@@ -39,6 +41,7 @@ impl Observed {
                 Event::Queued { body: Body::Markdown { text }, .. } => seen.replies.push(text.clone()),
                 // Without its random code, which could spell what a case looks for.
                 Event::Queued { body: Body::Card(card), .. } => seen.replies.push(card.text().replace(&card.code, "…")),
+                Event::RulesJudged { verdicts, .. } => seen.verdicts.extend(verdicts.iter().cloned()),
                 Event::HandoffRequested { .. } => seen.handed_off = true,
                 Event::ApprovalRequested(_) => seen.asked_approval = true,
                 _ => {}
@@ -84,6 +87,19 @@ impl Expect {
                 let with = with.map(|with| format!(" with {}", Value::Object(with.clone()))).unwrap_or_default();
                 let absent = if workspace.tool(tool).is_some() { "" } else { ", which this version lacks" };
                 reasons.push(format!("it did not call {tool}{with}{absent}"));
+            }
+        }
+        for rule in each(&self.refused_by) {
+            let mut verdicts = seen.verdicts.iter().filter(|verdict| verdict.rule == *rule);
+            if !verdicts.clone().any(|verdict| verdict.result == Finding::Broken && verdict.stops()) {
+                let exists =
+                    workspace.tools.iter().flat_map(|tool| &tool.policy.rules).any(|known| known.name == *rule);
+                let cause = match verdicts.find_map(|verdict| verdict.error.as_ref()) {
+                    Some(error) => format!(", since it could not be evaluated: {error}"),
+                    None if exists => String::new(),
+                    None => ", and this version lacks it".into(),
+                };
+                reasons.push(format!("the rule {rule} refused no call{cause}"));
             }
         }
         let unsaid = each(&self.says).iter().filter(|text| !reply.contains(&folded(text)));

@@ -60,12 +60,20 @@ impl Flagged {
 }
 
 fn chosen(entries: &[Entry], seq: Option<u64>) -> Result<(&Entry, &str), String> {
-    let found = entries.iter().rev().find_map(|entry| match &entry.item {
-        Item::Reply { author: Author::Agent | Author::Engine, text, line, .. } => {
-            seq.is_none_or(|seq| seq == entry.seq).then_some((entry, text.as_str(), *line))
-        }
-        _ => None,
-    });
+    // The engine's word that nothing was changed follows the reply that is meant.
+    let is_postscript = |pair: &[Entry]| {
+        matches!(pair[0].item, Item::Reply { author: Author::Agent, .. })
+            && matches!(pair[1].item, Item::Reply { line: Some(Line::WriteFailed | Line::NothingChanged), .. })
+    };
+    let postscripts =
+        Vec::from_iter(entries.windows(2).filter(|pair| seq.is_none() && is_postscript(pair)).map(|pair| pair[1].seq));
+    let found =
+        entries.iter().rev().filter(|entry| !postscripts.contains(&entry.seq)).find_map(|entry| match &entry.item {
+            Item::Reply { author: Author::Agent | Author::Engine, text, line, .. } => {
+                seq.is_none_or(|seq| seq == entry.seq).then_some((entry, text.as_str(), *line))
+            }
+            _ => None,
+        });
     let remedy = "`prusik chat show ID --json` gives each reply's seq, for --at";
     match found {
         None => Err(format!("the agent has no such reply in this conversation. {remedy}")),
@@ -125,7 +133,7 @@ impl<'a> Script<'a> {
             (Event::Prompted { message, text, .. }, _) if !is_blocked(message, text) => {
                 self.steps.push(Step { prompt: Some(text.clone()), at, ..Step::default() });
             }
-            (Event::CallAccepted(call), _) => self.called(call),
+            (Event::CallProposed(call) | Event::CallAccepted(call), _) => self.called(call),
             (Event::ApprovalRequested(approval), _) => {
                 self.approvals.insert(&approval.id, &approval.call);
                 self.called(&approval.call);
@@ -146,7 +154,10 @@ impl<'a> Script<'a> {
     }
 
     fn called(&mut self, call: &'a Call) {
-        self.calls.insert(call.number, call);
+        // The core makes a `given` read again by itself, and a call with rules is met more than once.
+        if self.calls.insert(call.number, call).is_some() || call.given.is_some() {
+            return;
+        }
         let (calls, with) = (Some(call.tool.clone()), call.arguments.as_object().cloned());
         self.turn.push(Step { calls, with, ..Step::default() });
     }
@@ -164,6 +175,8 @@ impl<'a> Script<'a> {
         match author {
             // The core says its other lines again by itself.
             Author::Engine if !line.is_some_and(|line| STAND_INS.contains(&line)) => {}
+            Author::Engine
+                if line == Some(Line::WriteFailed) && self.steps.last().is_some_and(|last| last.agent.is_some()) => {}
             Author::Agent | Author::Engine => {
                 self.steps.append(&mut self.turn);
                 self.steps.push(Step { agent: text, ..Step::default() });

@@ -125,7 +125,7 @@ impl Studio {
         if booking.class.day >= 0 {
             return Err(Refusal(StatusCode::CONFLICT, "That class has not taken place yet."));
         }
-        // The tool's limit holds for one request; only the backend knows the total.
+        // The tool's rule sees one conversation; only the backend knows the total of all.
         if !(1..=REFUND_PENCE_MAX - booking.refunded_pence).contains(&pence) {
             return Err(Refusal(StatusCode::CONFLICT, "Refunds for breakage come to at most £30 a booking."));
         }

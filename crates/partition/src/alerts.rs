@@ -58,6 +58,7 @@ pub fn describe(event: &Event) -> Option<(Kind, Value)> {
                 Trigger::VisitorAsked => "visitor_asked",
                 Trigger::AfterTurns { .. } => "after_turns",
                 Trigger::Model { .. } => "model",
+                Trigger::Rule { .. } => "rule",
             };
             Some((Kind::HandoffRequested, json!({"trigger": trigger})))
         }
@@ -76,6 +77,10 @@ pub fn describe(event: &Event) -> Option<(Kind, Value)> {
             block("reply_check", violations.iter().map(|v| json!(v.rule)).collect())
         }
         Event::UrlsWithheld { .. } => block("reply_check", json!(["laundered_link"])),
+        Event::RulesJudged { tool, verdicts, .. } if event.is_block() => {
+            let rules = Vec::from_iter(verdicts.iter().filter(|verdict| verdict.stops()).map(|verdict| &verdict.rule));
+            Some((Kind::SafeguardBlocked, json!({"safeguard": "rule", "rules": rules, "tool": tool})))
+        }
         Event::CallRefused { result, .. } if result.command_block().is_some() => {
             block("command_block", json!([result.error_key]))
         }

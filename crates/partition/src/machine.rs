@@ -183,6 +183,11 @@ impl Partitions {
         self.work.in_flight()
     }
 
+    /// Those of `in_flight` that wait for a backend's answer to a write.
+    pub fn writing(&self) -> PartitionSet {
+        self.work.writing()
+    }
+
     /// How many conversations wait on something.
     pub fn busy(&self) -> usize {
         self.work.busy()

@@ -21,8 +21,8 @@ pub trait Effects {
 pub(crate) struct Work {
     /// Each conversation that has a task running, or that waits for a visitor to finish writing.
     running: BTreeMap<ConversationId, Vec<TaskKey>>,
-    /// Those with a write or a send under way, whose outcome a stop would leave unknown.
-    in_flight: BTreeSet<ConversationId>,
+    /// Those with a write or a send under way, whose outcome a stop would leave unknown. True for a write.
+    in_flight: BTreeMap<ConversationId, bool>,
     /// Being handed over, or shut down. Their next owner starts what is not yet under way.
     pub paused: PartitionSet,
 }
@@ -45,7 +45,7 @@ impl Work {
             self.running.insert(id.clone(), running);
         }
         if state.is_in_flight() {
-            self.in_flight.insert(id.clone());
+            self.in_flight.insert(id.clone(), state.is_writing());
         } else {
             self.in_flight.remove(id);
         }
@@ -81,10 +81,14 @@ impl Work {
 
     /// Those for which something runs, or is awaited.
     pub fn conversations(&self) -> BTreeSet<ConversationId> {
-        self.running.keys().chain(&self.in_flight).cloned().collect()
+        self.running.keys().chain(self.in_flight.keys()).cloned().collect()
     }
 
     pub fn in_flight(&self) -> PartitionSet {
-        self.in_flight.iter().map(ConversationId::partition).collect()
+        self.in_flight.keys().map(ConversationId::partition).collect()
+    }
+
+    pub fn writing(&self) -> PartitionSet {
+        self.in_flight.iter().filter(|(_, is_write)| **is_write).map(|(id, _)| id.partition()).collect()
     }
 }

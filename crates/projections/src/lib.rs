@@ -7,7 +7,8 @@ mod search;
 mod thread;
 
 pub use figures::{
-    Facts, Figures, Latency, Overview, Period, PeriodLength, RuleCount, Tally, ToolFigures, ToolsReport,
+    Facts, Figures, Latency, Overview, Period, PeriodLength, RuleCount, RuleFigures, RulesReport, Tally, ToolFigures,
+    ToolsReport,
 };
 pub use projection::{Projection, Summary};
 pub use search::{Scope, Search, Terms};

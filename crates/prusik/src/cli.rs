@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys,
-    replay, secrets, send, serve, staff, versions, writes,
+    replay, reports, secrets, send, serve, staff, versions, writes,
 };
 
 /// Runs a business's AI agent on WhatsApp, Instagram and the web.
@@ -78,7 +78,10 @@ pub enum Command {
     Export { id: String },
     /// Show each tool's calls, errors and latency
     #[command(after_help = "Example:\n  prusik tools --since 24h")]
-    Tools(explain::ToolsArgs),
+    Tools(reports::ToolsArgs),
+    /// Show each rule's passes, refusals and errors, or try rules on the past
+    #[command(after_help = "Examples:\n  prusik rules --since 24h\n  prusik rules --against .")]
+    Rules(reports::RulesArgs),
     /// List webhook items that belong to no conversation
     #[command(after_help = "Example:\n  prusik skipped")]
     Skipped,

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::cli::Command;
 use crate::commands::{
     accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys,
-    read_image, read_pdf, repair, replay, secrets, send, serve, staff, versions, writes,
+    read_image, read_pdf, repair, replay, reports, secrets, send, serve, staff, versions, writes,
 };
 use crate::place::Place;
 
@@ -37,7 +37,8 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Conversations(args) => conversations::run(args, &place).await,
         Command::Skipped => conversations::skipped(&place).await,
         Command::Explain(args) => explain::run(args, &place).await,
-        Command::Tools(args) => explain::tools(args, &place).await,
+        Command::Tools(args) => reports::tools(args, &place).await,
+        Command::Rules(args) => reports::rules(args, &place).await,
         Command::Export { id } => replay::export(&id, &place).await,
         Command::Takeover { id } => {
             staff::act(&place, &id, "takeover", json!({}), "The agent is silent until you release it.").await

@@ -4,6 +4,7 @@
 //! tool or channel. Each report is both the JSON of the API and, through `Display`, text that is safe for a terminal.
 
 mod against;
+mod backtest;
 mod error;
 mod explain;
 mod export;
@@ -17,6 +18,7 @@ mod verify;
 mod workspaces;
 
 pub use against::{Change, ChangeKind, Comparison};
+pub use backtest::{Backtest, RuleTrial, StoppedCall};
 pub use error::{EXPORT_BYTES_MAX, Error};
 pub use explain::{AROUND_MS, Finding, Query};
 pub use prusik_describe::ruling::{Label, Safeguard};

@@ -47,6 +47,7 @@ pub struct Metrics {
     pub held: Gauge,
     pub nats_bytes: Gauge,
     queued: Family<[(&'static str, u8); 1], Gauge>,
+    rule_verdicts: Family<[(&'static str, String); 3], Counter>,
     registry: Registry,
 }
 
@@ -68,7 +69,7 @@ impl Metrics {
             "violations",
             "Reasons for rejecting drafts",
             "rule",
-            &["empty", "media", "link", "amount", "format"],
+            &["empty", "media", "link", "amount", "format", "details"],
         );
         let questions = counts(
             "questions",
@@ -103,6 +104,8 @@ impl Metrics {
         let commit_seconds = seconds("commit_duration_seconds", "Making a group of records durable", 0.00025);
         let queued = Family::default();
         registry.register("queued_inputs", "Inputs that wait in NATS", Family::clone(&queued));
+        let rule_verdicts = Family::default();
+        registry.register("rule_verdicts", "Verdicts of the tools' rules", Family::clone(&rule_verdicts));
         let mut gauge = |name: &str, help: &str| {
             let gauge = Gauge::default();
             registry.register(name, help, gauge.clone());
@@ -130,8 +133,15 @@ impl Metrics {
             held: gauge("partitions_stored", "Partitions that this orchestrator stores"),
             nats_bytes: gauge("nats_stored_bytes", "What one copy of this workspace's streams holds"),
             queued,
+            rule_verdicts,
             registry,
         }
+    }
+
+    pub fn count_verdict(&self, tool: &str, rule: &str, result: &str) {
+        self.rule_verdicts
+            .get_or_create(&[("tool", tool.into()), ("rule", rule.into()), ("result", result.into())])
+            .inc();
     }
 
     pub fn queued(&self, partition: u8, count: u64) {

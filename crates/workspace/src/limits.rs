@@ -30,3 +30,8 @@ pub const DURATION_DAYS_MAX: i64 = 365;
 /// The longest button title on WhatsApp and Instagram.
 pub const BUTTON_CHARS_MAX: usize = 20;
 pub const LINE_CHARS_MAX: usize = 500;
+
+/// These three are for one tool.
+pub const RULES_MAX: usize = 32;
+pub const GIVEN_MAX: usize = 8;
+pub const EXPRESSION_CHARS_MAX: usize = 2_000;

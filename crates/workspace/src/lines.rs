@@ -132,9 +132,19 @@ lines! {
         "Pronto. A sua solicitação foi concluída.",
     ]
     WriteFailed "write_failed" [
-        "Sorry, your request did not go through.",
-        "Lo siento, tu solicitud no se pudo completar.",
-        "Desculpe, não foi possível concluir a sua solicitação.",
+        "Sorry, your request did not go through. Nothing was changed.",
+        "Lo siento, tu solicitud no se pudo completar. No se cambió nada.",
+        "Desculpe, não foi possível concluir a sua solicitação. Nada foi alterado.",
+    ]
+    NothingChanged "nothing_changed" [
+        "Nothing was changed yet.",
+        "Todavía no se cambió nada.",
+        "Nada foi alterado ainda.",
+    ]
+    SentToStaff "sent_to_staff" [
+        "Our team must approve this too, so nothing was changed yet. You'll hear from us here.",
+        "Nuestro equipo también debe aprobarlo, así que todavía no se cambió nada. Te avisaremos por aquí.",
+        "A nossa equipe também precisa aprovar, então nada foi alterado ainda. Avisaremos por aqui.",
     ]
     WriteUnknown "write_unknown" [
         "I can't tell whether your request went through. Please don't repeat it; our team has been told.",

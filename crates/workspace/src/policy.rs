@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use prusik_rules::{Given, Rule};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::numbers;
+
+/// How long a request waits for staff, unless its tool says otherwise.
+pub(crate) const STAFF_EXPIRY_MS: i64 = 24 * 60 * 60 * 1000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Policy {
@@ -15,6 +19,8 @@ pub struct Policy {
     pub idempotent: bool,
     /// `None` runs at once.
     pub approval: Option<Approval>,
+    pub given: Vec<Given>,
+    pub rules: Vec<Rule>,
     /// The command guard judges the `command` argument. It can block a call, and says which need the approval.
     pub command_guard: Option<TerminalApprovals>,
     /// It is not refused for bad arguments or for too many calls, so a confused model can still use it.
@@ -34,11 +40,22 @@ impl Policy {
             effect: Effect::Read,
             idempotent: false,
             approval: None,
+            given: Vec::new(),
+            rules: Vec::new(),
             command_guard: None,
             always_allowed: false,
             workspace_only: false,
             scripted: false,
         }
+    }
+
+    /// For a call that a rule sends to staff.
+    pub fn staff_approval(&self) -> Approval {
+        let own = self.approval.as_ref();
+        let expires_in_ms =
+            own.filter(|own| own.by == Approver::Staff).map_or(STAFF_EXPIRY_MS, |own| own.expires_in_ms);
+        let summary = own.and_then(|own| own.summary.clone());
+        Approval { by: Approver::Staff, summary, expires_in_ms, limits: BTreeMap::new() }
     }
 
     /// Why the request must be refused, if an argument is outside `approval.limits`.

@@ -1,8 +1,11 @@
 //! A loaded workspace, with its defaults applied. Its values passed the lints of the release that accepted it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
 
 use jiff::tz::TimeZone;
+use prusik_checks::KnownDetails;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -18,12 +21,16 @@ pub struct Workspace {
     pub agent: Agent,
     /// All that the model may call: the tool files in the order of `agent.tools`, and then the built-in tools.
     pub tools: Vec<Tool>,
+    /// Those that only a `given` names, which the model is not offered.
+    pub(crate) unlisted_reads: Vec<Tool>,
     pub knowledge: Vec<Document>,
     pub allowed_urls: Vec<AllowedUrl>,
     /// What its prose holds that looks like a link and is none, such as a Pix code. A reply may copy these.
     pub exact_texts: Vec<String>,
     /// The sums that the workspace states; `None` when the amounts check is off.
     pub amounts: Option<Vec<prusik_checks::Amount>>,
+    /// Found when a draft first has one, since that reads every file. `None` when the details check is off.
+    pub(crate) details: Option<Arc<OnceLock<KnownDetails>>>,
     pub auth: Option<Auth>,
     pub guardrail: Guardrail,
     /// By the name of their channel.
@@ -34,13 +41,39 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// Any that can run, whether the model or a `given` asks for it.
     pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().chain(&self.unlisted_reads).find(|tool| tool.name == name)
+    }
+
+    pub fn offered_tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name)
+    }
+
+    /// The phone numbers, addresses and accounts in its files; `None` when the details check is off.
+    pub fn details(&self) -> Option<impl Fn(&prusik_checks::Detail) -> bool> {
+        let (known, files) = (self.details.as_ref()?, &self.source.files);
+        Some(move |detail: &_| known.get_or_init(|| KnownDetails::of(files.values().map(|text| &**text))).holds(detail))
+    }
+
+    /// With each tool's rules and `given` reads as they are in `other`.
+    pub fn with_rules_of(&self, other: &Self) -> Cow<'_, Self> {
+        if self.tools.iter().chain(&other.tools).all(|tool| tool.policy.rules.is_empty()) {
+            return Cow::Borrowed(self);
+        }
+        let mut changed = self.clone();
+        for tool in &mut changed.tools {
+            let theirs =
+                other.tool(&tool.name).map(|theirs| (theirs.policy.given.clone(), theirs.policy.rules.clone()));
+            (tool.policy.given, tool.policy.rules) = theirs.unwrap_or_default();
+        }
+        changed.unlisted_reads.extend(other.tool_files().filter(|tool| self.tool(&tool.name).is_none()).cloned());
+        Cow::Owned(changed)
     }
 
     /// Those that a file in `tools/` declares.
     pub fn tool_files(&self) -> impl Iterator<Item = &Tool> {
-        self.tools.iter().filter(|tool| tool.http().is_some())
+        self.tools.iter().chain(&self.unlisted_reads).filter(|tool| tool.http().is_some())
     }
 
     pub fn has_terminal(&self) -> bool {
@@ -52,9 +85,9 @@ impl Workspace {
         self.rewordings.get(&line).map_or_else(|| line.text(self.language), String::as_str)
     }
 
-    /// Every `NAME` that a listed tool uses as `$env.NAME`.
+    /// Every `NAME` that a tool uses as `$env.NAME`.
     pub fn secret_names(&self) -> BTreeSet<String> {
-        self.tools.iter().flat_map(Tool::secret_names).collect()
+        self.tool_files().flat_map(Tool::secret_names).collect()
     }
 
     /// The weekday, date and time for a visitor to read, in the business's zone and language.

@@ -37,3 +37,15 @@ agent:
 #   base_url: https://api.shop.example
 #   headers:
 #     Authorization: Bearer $env.SHOP_KEY
+
+# Policy belongs in a tool's rules, which hold even when the model is fooled. In tools/refund_order.yml:
+#
+# given:
+#   order: {tool: find_order, with: {order: args.order}}
+# rules:
+#   within_total:
+#     require: order.refunded + args.amount <= order.total
+#     message: Refunds stop at what was paid.
+#   large_refund:
+#     require: args.amount <= 50
+#     otherwise: staff

@@ -2,7 +2,7 @@
 
 use crate::access::Role;
 use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
-use crate::api::{data, evals, preview, versions};
+use crate::api::{backtest, data, evals, preview, versions};
 use crate::router::Route;
 use crate::staff::{accounts, sessions};
 use crate::{inbox, openapi};
@@ -58,10 +58,13 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("GET /api/v1/explain", STAFF, "From a complaint to the decisions behind it", reports::explain),
         Route::new("GET /api/v1/overview", STAFF, "Volume, blocks, latency and tokens over time", reports::overview),
         Route::new("GET /api/v1/tools", STAFF, "Each tool's calls, errors and latency", reports::tools),
+        Route::new("GET /api/v1/rules", STAFF, "Each rule's passes, refusals and errors", reports::rules),
         Route::new("GET /api/v1/skipped", STAFF, "Webhook items that belong to no conversation", operating::skipped),
 
         Route::new("GET /api/v1/versions", STAFF, "What is live and preview, and the history", versions::status),
         Route::new("GET /api/v1/versions/{version}/files", DEVELOPER, "The files of live, preview or a version", versions::files),
+        Route::new("GET /api/v1/versions/{version}/backtest", STAFF, "Try its rules on past calls", backtest::of_version),
+        Route::new("POST /api/v1/backtest", DEVELOPER, "The same for files that were not pushed", backtest::of_files),
         Route::new("POST /api/v1/versions/push", DEVELOPER, "Make a workspace the preview", versions::push),
         Route::new("POST /api/v1/versions/publish", DEVELOPER, "Run the gate, and make the preview live", versions::publish),
         Route::new("POST /api/v1/versions/rollback", DEVELOPER, "Restore the version before", versions::rollback),

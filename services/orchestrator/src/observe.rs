@@ -135,6 +135,9 @@ impl Turn {
                 METRICS.tool_calls.one(tool);
                 METRICS.tool_errors.add(tool, (answer.result.result == ResultKind::Error).into());
             }
+            Event::RulesJudged { tool, verdicts, .. } => {
+                verdicts.iter().for_each(|verdict| METRICS.count_verdict(tool, &verdict.rule, verdict.word()));
+            }
             Event::DraftPassed { stripped, .. } => METRICS.drafts.one(if *stripped { "stripped" } else { "passed" }),
             Event::DraftRejected { violations, .. } => {
                 METRICS.drafts.one("rejected");

@@ -1,5 +1,6 @@
 //! 160 conversations that a real model held with a simulated customer of an airline, a third on each channel.
 
+mod policy;
 mod recorded;
 mod stage;
 mod workspace;
@@ -80,7 +81,7 @@ async fn run(variant: Variant) -> (System, Vec<Played>) {
     rejected.iter().for_each(|draft| println!("rejected for {}: {}", draft["violations"], draft["text"]));
     println!("{variant:?}: {replies} replies passed the checks, {} were rejected", rejected.len());
     println!("{variant:?}: {errors} errors reached the model as errors");
-    // No recorded reply holds a link or media, so any rejection is a false alarm.
+    // No recorded reply holds a link, media or an invented detail, so any rejection is a false alarm.
     assert_eq!((played.len(), errors, replies, rejected.len()), (160, 56, 1029, 0));
     assert!(system.meta.refusals().is_empty());
     assert_eq!(system.model.refusals(), Vec::<String>::new());

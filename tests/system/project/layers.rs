@@ -9,7 +9,8 @@ use super::imports::circles;
 use super::{entries, root};
 use crate::support::{items, text};
 
-const PURE: [&str; 10] = [
+const PURE: [&str; 11] = [
+    "prusik-rules",
     "prusik-conversation",
     "prusik-checks",
     "prusik-command-guard",

@@ -1,6 +1,7 @@
 //! Tables of drafts and seeded properties, all through the public API.
 
 mod amounts;
+mod details;
 mod exact;
 mod facts;
 mod format;
@@ -35,7 +36,15 @@ const ALLOWED: [&str; 7] = [
 
 fn rules(surface: Surface) -> Rules {
     let allowed_urls = ALLOWED.map(str::to_owned).to_vec();
-    Rules { surface, tools: Vec::new(), allowed_urls, exact_texts: Vec::new(), amounts: None, file_names: Vec::new() }
+    Rules {
+        surface,
+        tools: Vec::new(),
+        allowed_urls,
+        exact_texts: Vec::new(),
+        amounts: None,
+        details: None,
+        file_names: Vec::new(),
+    }
 }
 
 fn failed_rules(draft: &str, rules: &Rules) -> Vec<Rule> {

@@ -36,7 +36,10 @@ impl Writer<'_> {
         self.attempt(|_| Ok(()))?;
         // One whose handover is called off is still given up, since taking it up again restarts what was held back.
         self.partitions.pause(self.partitions.owned().without(ours));
-        let in_flight = self.partitions.in_flight().and(self.partitions.waiting());
+        // Delivery reports a send to the next owner, so that is waited for only when there may be none.
+        let is_leaving = self.shared.status.borrow().leaving;
+        let in_flight = if is_leaving { self.partitions.in_flight() } else { self.partitions.writing() };
+        let in_flight = in_flight.and(self.partitions.waiting());
         self.resign(self.partitions.paused().without(in_flight), "they are being handed over");
         let held = self.shared.replica.as_ref().map(|replica| replica.held()).unwrap_or_default();
         let wanted = ours.within(held).without(occupied).without(self.in_use());

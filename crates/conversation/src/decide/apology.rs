@@ -30,7 +30,7 @@ impl Decision<'_> {
             self.emit(Event::TurnEnded { ending: Ending::Silent });
             return if cause == Cause::ModelDown { self.postpone_answer() } else { self.emit(Event::AnswerGivenUp) };
         }
-        self.emit(Event::TurnEnded { ending: Ending::Fallback { reason } });
+        self.end_turn(Ending::Fallback { reason });
         let asked = !self.state.attention.questions.is_empty();
         let line = match (self.state.unreported, self.state.reported) {
             // Someone who approved a write needs to hear how it went, more than that the model is down.

@@ -34,11 +34,17 @@ impl Decision<'_> {
         mut call: Call,
         risk: Option<&str>,
     ) -> ToolResult {
-        if let Some(refusal) = self.lack_of_room(&call, rule.by) {
-            return refusal;
+        if let Some(open) = self.open_request(&call) {
+            return open;
+        }
+        if self.state.approvals.pending.len() >= PENDING_MAX {
+            return ToolResult::error(
+                ErrorKey::TooManyPending,
+                "Too many requests await approval. Wait for an answer.",
+            );
         }
         let (id, expires_at) = (self.secret_id("approval"), self.now.saturating_add(rule.expires_in_ms));
-        let card = match call.command().zip(risk) {
+        let mut card = match call.command().zip(risk) {
             Some((command, risk)) => {
                 card::draw_command(self.workspace, command, risk, &id, self.new_code(), expires_at)
             }
@@ -49,8 +55,10 @@ impl Decision<'_> {
         {
             return ToolResult::error(ErrorKey::BadLink, refusal);
         }
+        card.fields.extend(card::broken_rules(tool, &call.waived));
         call.approval = Some(id.clone());
-        let (by, needs_token) = (rule.by, tool.uses_token());
+        let reads = tool.policy.given.iter().filter_map(|given| self.workspace.tool(&given.tool));
+        let (by, needs_token) = (rule.by, reads.chain([tool]).any(Tool::uses_token));
         self.emit(Event::ApprovalRequested(Box::new(Approval { id, call, by, expires_at, needs_token, card })));
         pending(by)
     }
@@ -66,17 +74,12 @@ impl Decision<'_> {
         bad_links(&card.text(), &allowed).first().map(|bad| format!("This request was refused. {}", bad.reason))
     }
 
-    /// Refuses a request that is already open, or one too many.
-    fn lack_of_room(&self, call: &Call, by: Approver) -> Option<ToolResult> {
-        if self.state.calls.iter().any(|open| is_twin(&open.call, call)) {
-            return Some(running());
-        }
-        if self.state.approvals.pending.iter().any(|approval| is_twin(&approval.call, call)) {
-            return Some(pending(by));
-        }
-        let too_many = "Too many requests await approval. Wait for an answer.";
-        (self.state.approvals.pending.len() >= PENDING_MAX)
-            .then(|| ToolResult::error(ErrorKey::TooManyPending, too_many))
+    /// What the model is told, if the same request awaits its approval or is running with one.
+    pub(super) fn open_request(&self, call: &Call) -> Option<ToolResult> {
+        let mut approved = self.state.calls.iter().map(|open| &open.call).filter(|open| open.approval.is_some());
+        let waiting = self.state.approvals.pending.iter().find(|approval| is_twin(&approval.call, call));
+        let is_running = approved.any(|open| open.number != call.number && is_twin(open, call));
+        is_running.then(running).or(waiting.map(|approval| pending(approval.by)))
     }
 
     fn new_code(&self) -> String {

@@ -1,8 +1,9 @@
 //! Tool calls: in what order they run, and what follows from their results. `policy.rs` says which may.
 
-use prusik_workspace::{Line, Run};
+use prusik_workspace::{Effect, Line, Run};
 
 use super::Decision;
+use super::rules::Passage;
 use super::writes::is_twin;
 use crate::prompt::Answer;
 use crate::{Call, ErrorKey, Event, Outcome, ResultKind, ToolAnswer, ToolResult, Trigger, facts};
@@ -12,6 +13,7 @@ impl Decision<'_> {
         let mut handoff = None;
         for ((number, requested), index) in (first..).zip(&answer.calls).zip(0..) {
             match self.admit(answer, index, number, requested) {
+                Ok((_, call)) if call.ruled => self.emit(Event::CallProposed(call)),
                 Ok((Run::Http(_) | Run::Knowledge | Run::Terminal, call)) => self.emit(Event::CallAccepted(call)),
                 Ok((Run::Handoff, call)) => {
                     handoff = Some(call.arguments["reason"].as_str().unwrap_or_default().to_owned());
@@ -29,38 +31,55 @@ impl Decision<'_> {
         }
     }
 
-    fn refuse(&mut self, call: u32, tool: String, result: ToolResult) {
-        let open = self.state.calls.iter().find(|open| open.call.number == call).map(|open| &open.call.arguments);
+    pub(super) fn refuse(&mut self, call: u32, tool: String, result: ToolResult) {
+        let open = self.state.calls.iter().find(|open| open.call.number == call).map(|open| &open.call);
+        let policy = self.workspace.offered_tool(&tool).map(|tool| &tool.policy);
+        let write = open.map(|open| open.write && !open.scripted);
+        let write = write.unwrap_or(policy.is_some_and(|policy| policy.effect == Effect::Write && !policy.scripted));
+        let open = open.map(|open| &open.arguments);
         let command = open.or_else(|| self.state.history.arguments(call)).and_then(|given| given["command"].as_str());
         let shown = result.command_block().map(|why| facts::shown_command(command.unwrap_or_default(), Some(why)));
-        self.emit(Event::CallRefused { call, tool, result: result.clone(), shown });
+        self.emit(Event::CallRefused { call, tool, result: result.clone(), write, shown });
         self.mention_block(&result);
         self.mention_hold(&result);
     }
 
-    /// Reads run side by side. A write waits for all before it, and holds up all after it.
+    /// Ends a call that was waiting for its turn.
+    pub(super) fn turn_down(&mut self, call: &Call, result: ToolResult) {
+        let text = format!("Your approved {} request did not run. Tell the visitor: {}", call.tool, result.to_json());
+        let has_failed = result.result == ResultKind::Error && result.key() != Some(ErrorKey::OutcomeUnknown);
+        self.refuse(call.number, call.tool.clone(), result);
+        if call.approval.is_some() {
+            if has_failed && !call.scripted {
+                self.say(Line::WriteFailed);
+            }
+            self.tell_model(text, true);
+        }
+    }
+
+    /// Reads run side by side. A write waits for all before it, and holds up all after it. So does a call that has
+    /// rules, which are then judged on all that came before it.
     pub(super) fn start_calls(&mut self) {
         let mut index = 0;
         while let Some(open) = self.state.calls.get(index) {
             let (number, write) = (open.call.number, open.call.write);
-            if write && index > 0 {
+            if (write || open.call.ruled) && index > 0 {
                 return;
             }
             if open.attempt.is_none() {
                 let call = open.call.clone();
                 if let Some(result) = self.refusal_at_start(&call) {
-                    let text = format!(
-                        "Your approved {} request did not run. Tell the visitor: {}",
-                        call.tool,
-                        result.to_json()
-                    );
-                    self.refuse(number, call.tool, result);
-                    if call.approval.is_some() {
-                        self.tell_model(text, true);
-                    }
+                    self.turn_down(&call, result);
                     continue;
                 }
-                self.emit(Event::CallStarted { call: number, attempt: 0 });
+                self.terms = self.state.outreach.filter(|_| call.approval.is_none());
+                let passage = self.apply_rules(&call);
+                self.terms = None;
+                match passage {
+                    Passage::Waits => return,
+                    Passage::Ended => continue,
+                    Passage::Cleared => self.emit(Event::CallStarted { call: number, attempt: 0 }),
+                }
             }
             if write {
                 return;
@@ -92,6 +111,11 @@ impl Decision<'_> {
     }
 
     pub(super) fn recover_calls(&mut self) {
+        // The engine may have been down for long, and rules are judged on fresh reads.
+        let half_read = self.state.calls.iter().filter(|open| open.attempt.is_none() && !open.reads.is_empty());
+        for call in half_read.map(|open| open.call.clone()).collect::<Vec<_>>() {
+            self.emit(Event::CallProposed(call));
+        }
         let started = self.state.calls.iter().filter_map(|open| Some((open.call.clone(), open.attempt?)));
         for (call, attempt) in started.collect::<Vec<_>>() {
             let mut answer = ToolAnswer {
@@ -119,6 +143,9 @@ impl Decision<'_> {
     pub(super) fn finish(&mut self, call: &Call, answer: ToolAnswer) {
         let result = answer.result.clone();
         self.record_end(call, answer);
+        if call.given.is_some() {
+            return;
+        }
         if let (ResultKind::Ok, Some(data), false) = (result.result, &result.data, call.scripted) {
             self.trust_result(call, data);
         }
@@ -141,7 +168,8 @@ impl Decision<'_> {
         let waiting = self.state.calls.iter().filter(|open| open.attempt.is_none() && open.call.approval.is_none());
         let twins: Vec<u32> = waiting.filter(|open| is_twin(&open.call, call)).map(|open| open.call.number).collect();
         for twin in twins {
-            self.emit(Event::CallRefused { call: twin, tool: call.tool.clone(), result: result.clone(), shown: None });
+            let (tool, result) = (call.tool.clone(), result.clone());
+            self.emit(Event::CallRefused { call: twin, tool, result, write: true, shown: None });
         }
     }
 }

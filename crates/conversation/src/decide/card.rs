@@ -31,6 +31,14 @@ pub(super) fn draw(
     }
 }
 
+/// Only staff see these, so that they know why they are asked.
+pub(super) fn broken_rules(tool: &Tool, names: &[String]) -> impl Iterator<Item = Field> {
+    tool.policy.rules.iter().filter(|rule| names.contains(&rule.name)).map(|rule| Field {
+        label: format!("Breaks the rule {}", rule.name),
+        value: one_line(rule.message.as_deref().unwrap_or(rule.require.text())),
+    })
+}
+
 pub(super) fn draw_command(
     workspace: &Workspace,
     command: &str,

@@ -13,6 +13,7 @@ mod links;
 mod outreach;
 mod policy;
 mod restore;
+mod rules;
 mod sending;
 mod staff;
 mod statuses;

@@ -4,8 +4,9 @@
 //! 2. The arguments fit the schema.
 //! 3. A private tool has a signed-in visitor.
 //! 4. The same write is not held with an unknown outcome.
-//! 5. The tool's rules pass it: the command guard, and the limits on its arguments.
-//! 6. It needs no approval. If it does, it becomes a pending request.
+//! 5. The command guard and the limits on its arguments pass it.
+//! 6. Its tool has no rules. If it has, `rules.rs` takes this step and the next when the call's turn comes.
+//! 7. It needs no approval. If it does, it becomes a pending request.
 //!
 //! Time can pass before a call starts, so `refusal_at_start` looks again at what may have changed.
 
@@ -40,7 +41,7 @@ impl<'a> Decision<'a> {
                 "Your answer was cut off at the length limit, so nothing ran. Be briefer.",
             ));
         }
-        let tool = self.workspace.tool(&requested.name);
+        let tool = self.workspace.offered_tool(&requested.name);
         if let Some(tool) = tool.filter(|tool| tool.policy.always_allowed) {
             return Ok((&tool.run, self.call_of(tool, number, parse(&requested.arguments).unwrap_or_default())));
         }
@@ -72,6 +73,9 @@ impl<'a> Decision<'a> {
         if let Some(problem) = policy.exceeded_limit(&call.arguments) {
             return Err(refusal(ErrorKey::OverLimit, format!("This request is not allowed: {problem}.")));
         }
+        if call.ruled {
+            return self.open_request(&call).map_or(Ok((&tool.run, call)), |open| Err(open.into()));
+        }
         match policy.approval.as_ref().filter(|_| policy.command_guard.is_none() || risk.is_some()) {
             Some(rule) => Err(self.request_approval(tool, rule, call, risk.as_deref()).into()),
             None => Ok((&tool.run, call)),
@@ -94,6 +98,7 @@ impl<'a> Decision<'a> {
     pub(super) fn has_lost_its_subject(&self, call: &Call) -> bool {
         self.workspace.tool(&call.tool).is_some_and(|tool| tool.policy.access == Access::Private)
             && call.approval.is_none()
+            && call.given.is_none()
             && self.state.subject(self.now) != call.subject.as_deref()
     }
 
@@ -106,7 +111,7 @@ impl<'a> Decision<'a> {
     }
 
     /// What the policy says of the result is copied in, so that it holds whatever version is live by then.
-    fn call_of(&self, tool: &Tool, number: u32, arguments: Value) -> Call {
+    pub(super) fn call_of(&self, tool: &Tool, number: u32, arguments: Value) -> Call {
         let write = tool.policy.effect == Effect::Write;
         let call = Call {
             number,
@@ -120,6 +125,9 @@ impl<'a> Decision<'a> {
             approval: None,
             link_fields: tool.http().and_then(|http| http.respond.links.clone()),
             file_names: Vec::new(),
+            ruled: !tool.policy.rules.is_empty(),
+            waived: Vec::new(),
+            given: None,
         };
         Call { file_names: facts::file_names(call.command()), ..call }
     }

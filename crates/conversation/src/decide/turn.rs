@@ -48,10 +48,19 @@ impl Decision<'_> {
         }
     }
 
+    pub(super) fn end_turn(&mut self, ending: Ending) {
+        // Someone who did not ask, and gets no reply, has nothing to be corrected.
+        let line = self.state.disclaimer().filter(|_| self.state.outreach.is_none() || ending == Ending::Replied);
+        self.emit(Event::TurnEnded { ending });
+        let terms = std::mem::replace(&mut self.terms, self.state.outreach);
+        line.into_iter().for_each(|line| self.say(line));
+        self.terms = terms;
+    }
+
     /// With the agent silent, the turn ends once calls already under way have their results.
     fn wind_down(&mut self) {
         if self.state.turn.is_some() && !self.state.round_is_open() {
-            self.emit(Event::TurnEnded { ending: Ending::Interrupted });
+            self.end_turn(Ending::Interrupted);
         }
         if let Some(line) = self.state.unreported {
             self.say(line);
@@ -133,7 +142,8 @@ impl Decision<'_> {
         // What is left of a message that nobody asked for is not worth sending.
         if !stripped || (last_try && !review.parts.is_empty() && self.state.outreach.is_none()) {
             self.emit(Event::DraftPassed { message, parts: review.parts.clone(), stripped });
-            return self.accept(Event::TurnEnded { ending: Ending::Replied });
+            self.end_turn(Ending::Replied);
+            return Outcome::Accepted;
         }
         self.emit(Event::Discarded { message, reason: DiscardReason::Rejected });
         if last_try {

@@ -5,7 +5,7 @@
 use prusik_workspace::Approver;
 
 use super::terminal::shows_step;
-use super::{Conversation, OpenCall, Outgoing, Postponed, SignIn, Stage, Step, WINDOW_WAIT_MS};
+use super::{Conversation, Outgoing, Postponed, SignIn, Stage, Step, WINDOW_WAIT_MS};
 use crate::transcript::{Item, Shown, Speaker};
 use crate::{Author, Body, Event, Handoff, Millis, Said};
 
@@ -18,6 +18,8 @@ impl Conversation {
         // A wait that has run out is not held against the next message.
         self.outbox.awaiting_window.take_if(|since| self.outbox.queue.is_empty() && at - *since >= WINDOW_WAIT_MS);
         self.learn_file_names(event);
+        self.gather_evidence(at, event);
+        self.note_changes(event);
         self.change(at, event);
         self.move_uploads(at, event);
         self.outbox.sort();
@@ -104,7 +106,7 @@ impl Conversation {
             }
             Event::AnswerGivenUp => self.postponed = None,
 
-            Event::CallAccepted(call) => self.calls.push(OpenCall { call: call.clone(), attempt: None }),
+            Event::CallProposed(call) | Event::CallAccepted(call) => self.open_call(call),
             Event::CallRefused { call, result, .. } => self.call_refused(*call, result),
             Event::CallStarted { call, attempt } => {
                 self.calls.iter_mut().filter(|o| o.call.number == *call).for_each(|o| o.attempt = Some(*attempt));
@@ -185,6 +187,7 @@ impl Conversation {
             Event::Dismissed { .. } => self.control.unanswered = false,
 
             Event::Skipped { .. }
+            | Event::RulesJudged { .. }
             | Event::OutreachRefused { .. }
             | Event::UrlsWithheld { .. }
             | Event::PersonNeeded { .. } => {}

@@ -104,7 +104,7 @@ impl Conversation {
             }
             // The handoff's own line answers what caused it.
             Event::HandoffRequested { trigger: Trigger::VisitorAsked } => drop(attention.questions.pop_back()),
-            Event::HandoffRequested { trigger: Trigger::Model { .. } } => {
+            Event::HandoffRequested { trigger: Trigger::Model { .. } | Trigger::Rule { .. } } => {
                 attention.answer_below(self.turn.as_ref().map_or(0, |turn| turn.asked_at));
             }
             Event::TakenOver { .. } => attention.attend(),

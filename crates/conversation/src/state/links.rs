@@ -90,13 +90,15 @@ impl Conversation {
     /// What delivery checks a draft against.
     pub fn rules(&self, workspace: &Workspace) -> Rules {
         let declared = workspace.allowed_urls.iter().map(|allowed| &allowed.url);
-        Rules {
+        let rules = Rules {
             surface: self.capabilities.surface,
             tools: workspace.tools.iter().map(|tool| tool.name.clone()).collect(),
             allowed_urls: declared.chain(self.links.urls()).cloned().collect(),
             exact_texts: workspace.exact_texts.iter().chain(&self.links.exact).cloned().collect(),
             amounts: workspace.amounts.as_ref().map(|known| known.iter().chain(&self.links.amounts).cloned().collect()),
+            details: None,
             file_names: self.links.file_names.iter().cloned().collect(),
-        }
+        };
+        Rules { details: self.backed_details(workspace, &rules), ..rules }
     }
 }

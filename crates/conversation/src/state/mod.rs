@@ -2,9 +2,13 @@
 
 mod apply;
 mod attention;
+mod changes;
+mod details;
 mod earlier;
+mod evidence;
 mod history;
 mod instructions;
+mod judging;
 mod links;
 mod loops;
 mod outbox;
@@ -18,6 +22,7 @@ use std::collections::VecDeque;
 
 pub(crate) use history::History;
 pub use instructions::tool_specs;
+pub use judging::Grounds;
 pub use links::AllowedUrl;
 pub(crate) use links::Links;
 pub(crate) use loops::Looping;
@@ -74,6 +79,8 @@ pub struct Conversation {
     /// A draft was overtaken, and the model has not been asked since.
     pub(crate) owes_reply: bool,
     pub(crate) calls: Vec<OpenCall>,
+    pub(crate) evidence: evidence::Evidence,
+    pub(crate) changes: changes::Changes,
     /// The terms of the prompts that alone caused the latest turn.
     pub(crate) outreach: Option<Terms>,
     pub(crate) postponed: Option<Postponed>,
@@ -159,6 +166,13 @@ pub(crate) struct OpenCall {
     pub call: Call,
     /// The attempt under way.
     pub attempt: Option<u32>,
+    pub reads: Vec<judging::GivenRead>,
+}
+
+impl OpenCall {
+    fn new(call: Call) -> Self {
+        Self { call, attempt: None, reads: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -194,6 +208,8 @@ impl Conversation {
     pub fn new(opening: &Opening) -> Self {
         let Opening { id, contact, endpoint, env, settings, carried } = opening.clone();
         let Endpoint { channel, account, capabilities } = endpoint;
+        let mut evidence = evidence::Evidence::default();
+        carried.exchange.iter().for_each(|said| evidence.remark(&said.text, None));
         Self {
             id,
             contact,
@@ -221,6 +237,8 @@ impl Conversation {
             overtaken: 0,
             owes_reply: false,
             calls: Vec::new(),
+            evidence,
+            changes: changes::Changes::default(),
             outreach: None,
             postponed: None,
             consent: Consent::default(),
@@ -372,11 +390,16 @@ impl Conversation {
         let waiting = self.waiting.items.iter().map(|arrival| arrival.text.len());
         let links = self.links.texts();
         let texts = waiting.chain(links.map(|link| link.len() + 2 * size_of::<String>())).sum::<usize>();
-        size_of::<Self>() + texts + self.history.bytes() + self.outbox.bytes() + self.links.amounts.len() * 64
+        let parts = self.history.bytes() + self.evidence.bytes() + self.outbox.bytes();
+        size_of::<Self>() + texts + parts + self.links.amounts.len() * 64
     }
 
     /// Whether a write or a send has started, whose outcome a stop would leave unknown.
     pub fn is_in_flight(&self) -> bool {
-        self.outbox.is_sending() || self.calls.iter().any(|open| open.call.write && open.attempt.is_some())
+        self.outbox.is_sending() || self.is_writing()
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.calls.iter().any(|open| open.call.write && open.attempt.is_some())
     }
 }

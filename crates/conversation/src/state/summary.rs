@@ -1,5 +1,6 @@
 //! The state, as lists and reports show it.
 
+use prusik_rules::{Finding, Verdict};
 use prusik_workspace::{Approver, Workspace};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,7 @@ impl Event {
                 matches!(result.key(), Some(ErrorKey::BadLink | ErrorKey::OverLimit))
                     || result.command_block().is_some()
             }
+            Self::RulesJudged { verdicts, .. } => verdicts.iter().any(Verdict::stops),
             other => matches!(other, Self::DraftRejected { .. } | Self::UrlsWithheld { .. }),
         }
     }
@@ -53,6 +55,7 @@ impl Event {
         match self {
             Self::Restored { dropped, .. } => *dropped,
             Self::CallFinished { answer, .. } => answer.result.result == ResultKind::Error,
+            Self::RulesJudged { verdicts, .. } => verdicts.iter().any(|verdict| verdict.result == Finding::Error),
             Self::QuestionJudged { judgement, .. } => matches!(judgement, Judgement::Failed { .. }),
             Self::StatusSeen { progress, .. } => *progress == Progress::Failed,
             other => matches!(other, Self::SendFailed { .. } | Self::TurnEnded { ending: Ending::Fallback { .. } }),
@@ -251,7 +254,9 @@ impl Conversation {
 
     fn doing(&self) -> Option<String> {
         Some(match self.waiting_for()? {
-            WaitingFor::Tool => format!("waiting for the tool {}", self.calls.first()?.call.tool),
+            WaitingFor::Tool => {
+                format!("waiting for the tool {}", self.calls.iter().find(|open| open.attempt.is_some())?.call.tool)
+            }
             WaitingFor::Model => "waiting for the model".into(),
             WaitingFor::Check => "waiting for delivery to check a draft".into(),
             WaitingFor::Attachment => "reading an attachment".into(),

@@ -145,7 +145,7 @@ impl Conversation {
     }
 
     pub(crate) fn round_is_open(&self) -> bool {
-        self.calls.iter().any(|open| open.call.approval.is_none())
+        self.calls.iter().any(|open| open.call.approval.is_none() && open.call.given.is_none())
     }
 
     pub(crate) fn returns_at(&self, workspace: &Workspace) -> Option<Millis> {

@@ -2,12 +2,13 @@
 
 use prusik_workspace::{Approver, Line};
 
+use super::judging::GivenRead;
 use super::waiting::Arrival;
 use super::{Approvals, Conversation, Drawn, OpenCall, Outgoing, Step, Turn, Unsettled};
 use crate::prompt::{Answer, NotePurpose};
 use crate::{
-    Activity, Address, Author, Body, DiscardReason, ErrorKey, Framing, Handoff, Identity, Inbound, Millis, ResultKind,
-    SendId, SendOutcome, Settlement, Terms, ToolAnswer, ToolResult, Window,
+    Activity, Address, Author, Body, Call, DiscardReason, ErrorKey, Framing, Handoff, Identity, Inbound, Millis,
+    ResultKind, SendId, SendOutcome, Settlement, Terms, ToolAnswer, ToolResult, Window,
 };
 
 const QUOTE_CHARS_MAX: usize = 300;
@@ -174,6 +175,15 @@ impl Conversation {
         }
     }
 
+    /// One that was proposed keeps its place in the order.
+    pub(super) fn open_call(&mut self, call: &Call) {
+        self.take_number(call.number);
+        match self.calls.iter_mut().find(|open| open.call.number == call.number) {
+            Some(open) => *open = OpenCall::new(call.clone()),
+            None => self.calls.push(OpenCall::new(call.clone())),
+        }
+    }
+
     pub(super) fn call_refused(&mut self, call: u32, result: &ToolResult) {
         self.calls.retain(|open| open.call.number != call);
         self.history.resolve(call, result);
@@ -185,6 +195,15 @@ impl Conversation {
     pub(super) fn call_finished(&mut self, at: Millis, number: u32, answer: &ToolAnswer) {
         let Some(index) = self.calls.iter().position(|open| open.call.number == number) else { return };
         let call = self.calls.remove(index).call;
+        if let Some(given) = call.given {
+            let ToolResult { result, message, data, error_key } = answer.result.clone();
+            let reason = || answer.detail.clone().or(message).or(error_key).unwrap_or_default();
+            let result = if result == ResultKind::Ok { Ok(data.unwrap_or_default()) } else { Err(reason()) };
+            if let Some(judged) = self.calls.iter_mut().find(|open| open.call.number == given.call) {
+                judged.reads.push(GivenRead { name: given.name, version: call.version, result });
+            }
+            return;
+        }
         if call.approval.is_some() {
             self.unreported = Some(match answer.result.result {
                 _ if answer.unknown => Line::WriteUnknown,
@@ -209,7 +228,7 @@ impl Conversation {
         }
         if settlement == Settlement::Approved {
             self.approvals.drawn.iter_mut().filter(|card| card.approval == id).for_each(|card| card.approved = true);
-            self.calls.push(OpenCall { call, attempt: None });
+            self.calls.push(OpenCall::new(call));
         }
     }
 

@@ -52,16 +52,38 @@ pub static CAREFUL_SHOP: LazyLock<Workspace> = LazyLock::new(|| {
     shop_with("whatsapp: {reopen_template: {name: reopen, language: en}}\nguardrail: {on_failure: block}")
 });
 
+pub const GIVEN_ORDER: &str = "given: {order: {tool: order_state, with: {order: args.order}}}";
+/// Only an open order is cancelled, and `Item3` needs staff too. A conversation saves two notes at most.
+pub static RULED_SHOP: LazyLock<Workspace> = LazyLock::new(|| {
+    let rules = "open: {require: order.status == 'open'}, dear: {require: args.order != 'Item3', otherwise: staff}";
+    let cancel = format!("{GIVEN_ORDER}\nrules: {{{rules}}}");
+    shop_with_rules(&[("cancel_order", &cancel), ("save_note", "rules: {few: {require: size(calls.save_note) < 2}}")])
+});
+
 pub fn shop_with(more: &str) -> Workspace {
     shop(|manifest| format!("{manifest}{more}\n"))
 }
 
 pub fn shop(edit: impl Fn(&str) -> String) -> Workspace {
+    Workspace::load(files(edit).collect()).expect("the shop's workspace loads")
+}
+
+/// With more lines in some tools' files, and the read `order_state`, which the model is not offered.
+pub fn shop_with_rules(rules: &[(&str, &str)]) -> Workspace {
+    let state =
+        format!("description: Reads.\n{ORDER}{READ}respond: {{data: {{status: $.status, refunded: $.refunded}}}}");
+    let files = files(|manifest| manifest.into()).map(|(path, text)| {
+        let more = rules.iter().find(|(tool, _)| path == format!("tools/{tool}.yml"));
+        (path, text + more.map_or("", |(_, lines)| lines))
+    });
+    Workspace::load(files.chain([("tools/order_state.yml".into(), state)]).collect()).expect("the rules load")
+}
+
+fn files(edit: impl Fn(&str) -> String) -> impl Iterator<Item = (String, String)> {
     let tools = TOOLS.map(|(name, request, rest)| {
         (format!("tools/{name}.yml"), format!("description: Works on an order.\n{ORDER}{request}{rest}\n"))
     });
-    let files = tools.into_iter().chain([("prusik.yml".into(), edit(MANIFEST))]).collect();
-    Workspace::load(files).expect("the shop's workspace loads")
+    tools.into_iter().chain([("prusik.yml".into(), edit(MANIFEST))])
 }
 
 pub fn text(words: &str) -> Inbound {

@@ -27,9 +27,9 @@ struct Golden {
     records: Vec<Record>,
 }
 
-fn workspaces() -> [Workspace; 3] {
+fn workspaces() -> [Workspace; 4] {
     let with_terminal = |manifest: &str| manifest.replace("save_note]", "save_note, terminal]\n  checks: [amounts]");
-    [SHOP.clone(), CAREFUL_SHOP.clone(), shop(with_terminal)]
+    [SHOP.clone(), CAREFUL_SHOP.clone(), shop(with_terminal), RULED_SHOP.clone()]
 }
 
 fn file(rules: u32) -> PathBuf {
@@ -120,9 +120,14 @@ fn stories() -> Vec<Vec<Record>> {
 fn make() -> Vec<Golden> {
     let mut chosen: Vec<_> = stories().into_iter().map(|records| (2, records)).collect();
     let mut seen: BTreeSet<String> = chosen.iter().flat_map(|(_, records)| kinds(records)).collect();
+    let versions = workspaces().map(|workspace| workspace.version);
     let simulated = (0..SEEDS).flat_map(crate::simulation::conversations).map(|(workspace, mut records)| {
         records.truncate(RECORDS_MAX);
-        (usize::from(workspace.version != SHOP.version), kinds(&records), records)
+        (
+            versions.iter().position(|version| *version == workspace.version).expect("a known shop"),
+            kinds(&records),
+            records,
+        )
     });
     let simulated: Vec<_> = simulated.collect();
     while let Some((workspace, kinds, records)) =

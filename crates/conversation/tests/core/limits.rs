@@ -94,5 +94,6 @@ fn a_tools_result_counts_towards_a_conversations_size() {
     chat.backend_answers(ok(json!({"status": "x".repeat(30_000)})));
     chat.model_says("On its way.");
     let grown = chat.state.bytes() - before;
-    assert!((30_000..40_000).contains(&grown), "{grown}");
+    // The model's history has it, and so does what rules can read.
+    assert!((60_000..70_000).contains(&grown), "{grown}");
 }

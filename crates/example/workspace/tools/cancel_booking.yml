@@ -11,6 +11,10 @@ idempotent: true
 approval:
   by: visitor
   summary: Cancel booking {reference}
+rules:
+  own_address:
+    require: said(args.email)
+    message: Ask the visitor to type the e-mail address that they booked with.
 request:
   method: POST
   path: /bookings/{reference}/cancel

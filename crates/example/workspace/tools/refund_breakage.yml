@@ -12,6 +12,13 @@ approval:
   by: staff
   summary: Refund £{amount} on booking {reference}
   limits: {amount: {min: 1, max: 30}}
+# The limit above is for one request. This rule adds them up, so asking in parts gets no further.
+rules:
+  within_total:
+    require: >
+      sum(calls.refund_breakage.filter(c, c.args.reference == args.reference).map(c, c.args.amount))
+      + args.amount <= 30
+    message: Refunds for breakage come to at most £30 a booking.
 request:
   method: POST
   path: /bookings/{reference}/refunds

@@ -35,6 +35,11 @@ pub(super) enum Fact {
     Approval {
         tool: i64,
     },
+    Verdict {
+        tool: i64,
+        rule: i64,
+        word: i64,
+    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +69,7 @@ impl Facts {
             Fact::Error { tool, key } => &[9, tool, key],
             Fact::Refusal { tool, key } => &[10, tool, key],
             Fact::Approval { tool } => &[11, tool],
+            Fact::Verdict { tool, rule, word } => &[12, tool, rule, word],
         };
         write(&mut self.packed, at.wrapping_sub(self.last_at));
         numbers.iter().for_each(|number| write(&mut self.packed, *number));
@@ -88,6 +94,7 @@ impl Facts {
                 9 => Fact::Error { tool: next()?, key: next()? },
                 10 => Fact::Refusal { tool: next()?, key: next()? },
                 11 => Fact::Approval { tool: next()? },
+                12 => Fact::Verdict { tool: next()?, rule: next()?, word: next()? },
                 _ => return None,
             };
             Some((at, fact))

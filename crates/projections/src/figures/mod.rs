@@ -5,11 +5,13 @@
 mod facts;
 mod overview;
 mod recorder;
+mod rules;
 mod sums;
 mod tools;
 
 pub use facts::Facts;
 pub use overview::{Overview, Period, PeriodLength, RuleCount};
 pub(crate) use recorder::Recorder;
+pub use rules::{RuleFigures, RulesReport};
 pub use sums::{Figures, Latency, Tally};
 pub use tools::{ToolFigures, ToolsReport};

@@ -35,7 +35,8 @@ impl Recorder {
         }
         if event.is_block() {
             facts.push(at, Fact::Block);
-            let rules: BTreeSet<_> = rulings(event).into_iter().map(|ruling| (ruling.safeguard, ruling.rule)).collect();
+            let acted = rulings(event).into_iter().filter(|ruling| ruling.acted);
+            let rules: BTreeSet<_> = acted.map(|ruling| (ruling.safeguard, ruling.rule)).collect();
             for rule in rules {
                 let place = facts.place_of_rule(rule);
                 facts.push(at, Fact::Rule(place));
@@ -58,6 +59,14 @@ impl Recorder {
                 let tool =
                     if matches!(&*key, "unknown_tool" | "cut_off" | "too_many_calls") { UNCONFIRMED } else { tool };
                 Fact::Refusal { tool: facts.place_of_name(tool), key: facts.place_of_name(&key) }
+            }
+            Event::RulesJudged { tool, verdicts, .. } => {
+                for verdict in verdicts {
+                    let [tool, rule, word] =
+                        [tool, &verdict.rule, verdict.word()].map(|name| facts.place_of_name(name));
+                    facts.push(at, Fact::Verdict { tool, rule, word });
+                }
+                return;
             }
             Event::ApprovalRequested(approval) => Fact::Approval { tool: facts.place_of_name(&approval.call.tool) },
             _ => return,

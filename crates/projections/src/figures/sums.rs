@@ -34,6 +34,8 @@ pub(super) struct Samples {
     pub errors: BTreeMap<String, u64>,
     pub refusals: BTreeMap<String, u64>,
     pub approvals: u64,
+    /// By rule, and then by the word for the verdict.
+    pub verdicts: BTreeMap<String, BTreeMap<String, u64>>,
     pub elapsed_ms: Vec<Millis>,
 }
 
@@ -95,11 +97,12 @@ impl Figures {
             slot.tally.join(&tally);
             slot.waits_ms.extend(waits_ms);
         }
-        for (name, Samples { errors, refusals, approvals, elapsed_ms }) in other.tools {
+        for (name, Samples { errors, refusals, approvals, verdicts, elapsed_ms }) in other.tools {
             let tool = self.tools.entry(name).or_default();
             join_counts(&mut tool.errors, errors);
             join_counts(&mut tool.refusals, refusals);
             tool.approvals += approvals;
+            verdicts.into_iter().for_each(|(rule, counts)| join_counts(tool.verdicts.entry(rule).or_default(), counts));
             tool.elapsed_ms.extend(elapsed_ms);
         }
         for (safeguard, rules) in other.blocks {
@@ -145,6 +148,11 @@ impl Figures {
                         update(tools, name(tool), |tool| update(&mut tool.refusals, name(key), |count| *count += 1));
                     }
                     Fact::Approval { tool } => update(tools, name(tool), |tool| tool.approvals += 1),
+                    Fact::Verdict { tool, rule, word } => update(tools, name(tool), |tool| {
+                        update(&mut tool.verdicts, name(rule), |counts| {
+                            update(counts, name(word), |count| *count += 1)
+                        });
+                    }),
                 }
             }
         }

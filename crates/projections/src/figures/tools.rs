@@ -31,7 +31,7 @@ pub struct ToolFigures {
 impl Figures {
     pub fn tools(&self) -> ToolsReport {
         let tools = self.tools.iter().map(|(tool, samples)| {
-            let Samples { errors, refusals, approvals, elapsed_ms } = samples.clone();
+            let Samples { errors, refusals, approvals, elapsed_ms, .. } = samples.clone();
             let calls = elapsed_ms.len() as u64;
             ToolFigures { tool: tool.clone(), calls, errors, refusals, approvals, latency: Latency::of(elapsed_ms) }
         });

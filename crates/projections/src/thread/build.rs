@@ -24,6 +24,8 @@ pub(crate) struct Builder {
     numbered: BTreeMap<u32, usize>,
     external: BTreeMap<String, usize>,
     cards: BTreeMap<String, (usize, Call)>,
+    /// Approved calls, which get their entry when they start or are refused.
+    approved: BTreeMap<u32, Call>,
     parts: BTreeMap<u32, Parts>,
     /// The arguments of the model's latest calls, as it wrote them.
     requested: BTreeMap<u32, String>,
@@ -33,8 +35,8 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub fn new(id: ConversationId, unsent: Unsent) -> Self {
-        let (entries, numbered, external, cards, parts, requested, draft) = Default::default();
-        Self { id, unsent, entries, numbered, external, cards, parts, requested, draft }
+        let (entries, numbered, external, cards, approved, parts, requested, draft) = Default::default();
+        Self { id, unsent, entries, numbered, external, cards, approved, parts, requested, draft }
     }
 
     /// Takes the next event, in which unsent text is hidden already.
@@ -231,20 +233,31 @@ impl Builder {
                 self.requested =
                     (*number..=u32::MAX).zip(answer.calls.iter().map(|call| call.arguments.clone())).collect()
             }
-            Event::CallAccepted(call) => self.call(moment, call.number, &call.tool, call.arguments.clone()),
+            Event::CallAccepted(call) => {
+                self.call(moment, call.number, &call.tool, call.arguments.clone());
+                if let Some(Item::Tool { given, .. }) = self.item(call.number) {
+                    *given = call.given.as_ref().map(|given| given.name.clone());
+                }
+            }
+            Event::RulesJudged { tool, verdicts, .. } => {
+                self.push(moment, Item::Rules { tool: tool.clone(), verdicts: verdicts.clone() });
+            }
+            Event::CallStarted { call, .. } => {
+                if let Some(approved) = self.approved.remove(call) {
+                    self.call(moment, *call, &approved.tool, approved.arguments);
+                }
+            }
             // Its card stands for it.
             Event::CallRefused { result, .. } if result.result == ResultKind::Pending => {}
             Event::CallRefused { call, tool, result, .. } => {
-                if !self.numbered.contains_key(call) {
-                    let written = self.requested.get(call).map_or("", String::as_str);
-                    self.call(moment, *call, tool, serde_json::from_str(written).unwrap_or_else(|_| written.into()));
-                }
+                self.unstarted(moment, *call, tool);
                 self.relabel(self.numbered.get(call).copied(), moment.event);
                 if let Some(Item::Tool { refusal, .. }) = self.item(*call) {
                     *refusal = Some(result.clone());
                 }
             }
-            Event::CallFinished { call, answer: given, .. } => {
+            Event::CallFinished { call, tool, answer: given, .. } => {
+                self.unstarted(moment, *call, tool);
                 self.relabel(self.numbered.get(call).copied(), moment.event);
                 if let Some(Item::Tool { answer, .. }) = self.item(*call) {
                     *answer = Some(Box::new(given.clone()));
@@ -273,16 +286,33 @@ impl Builder {
                     (*settlement, *decided_by, *decided_at) = (Some(*fate), Some(by.clone()), Some(moment.record.at));
                 }
                 if *fate == Settlement::Approved {
-                    self.call(moment, call.number, &call.tool, call.arguments.clone());
+                    self.approved.insert(call.number, call);
                 }
             }
             _ => {}
         }
     }
 
+    /// Gives an entry to a call that ends before it has one.
+    fn unstarted(&mut self, moment: Moment<'_>, number: u32, tool: &str) {
+        if !self.numbered.contains_key(&number) {
+            let written = self.requested.get(&number).map_or("", String::as_str);
+            let approved = self.approved.remove(&number).map(|call| call.arguments);
+            let arguments =
+                approved.unwrap_or_else(|| serde_json::from_str(written).unwrap_or_else(|_| written.into()));
+            self.call(moment, number, tool, arguments);
+        }
+    }
+
     fn call(&mut self, moment: Moment<'_>, number: u32, tool: &str, arguments: Value) {
-        let item =
-            Item::Tool { id: self.id.call_id(number), tool: tool.into(), arguments, refusal: None, answer: None };
+        let item = Item::Tool {
+            id: self.id.call_id(number),
+            tool: tool.into(),
+            arguments,
+            refusal: None,
+            answer: None,
+            given: None,
+        };
         self.push_numbered(moment, number, item);
     }
 

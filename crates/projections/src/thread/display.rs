@@ -41,9 +41,11 @@ fn heading(item: &Item, clock: &Clock) -> String {
         Item::Verdict { judgement, blocked, elapsed_ms, .. } => {
             noted(&verdict(judgement, *blocked), [Some(duration(*elapsed_ms))])
         }
-        Item::Tool { tool, refusal, answer, .. } => {
-            noted(&format!("tool {tool}"), [Some(fate(refusal.as_ref(), answer.as_deref()))])
+        Item::Tool { tool, refusal, answer, given, .. } => {
+            let given = given.as_ref().map(|name| format!("read as `{name}` for the rules"));
+            noted(&format!("tool {tool}"), [given, Some(fate(refusal.as_ref(), answer.as_deref()))])
         }
+        Item::Rules { tool, .. } => format!("rules of {tool}"),
         Item::Card { tool, by, expires_at, delivery, settlement, decided_by, .. } => {
             let fate = match settlement.zip(decided_by.as_ref()) {
                 Some((settlement, decider)) => format!("{} by {decider}", name_of(&settlement)),
@@ -77,6 +79,7 @@ fn body(item: &Item) -> Vec<String> {
             let detail = answer.iter().filter_map(|answer| answer.detail.clone());
             [format!("→ {arguments}")].into_iter().chain(results).chain(detail).collect()
         }
+        Item::Rules { verdicts, .. } => verdicts.iter().map(prusik_describe::rules::in_full).collect(),
         Item::Card { card, by: Approver::Visitor, .. } => vec![card.text()],
         Item::Card { card, .. } => {
             let fields = card.fields.iter().map(|field| format!("{}: {}", field.label, field.value));

@@ -9,6 +9,7 @@ use prusik_conversation::{
     Settlement, ToolAnswer, ToolResult,
 };
 use prusik_describe::ruling::Label;
+use prusik_rules::Verdict;
 use prusik_workspace::{Approver, Line};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -88,7 +89,12 @@ pub enum Item {
         refusal: Option<ToolResult>,
         /// Absent, with no refusal, while the call is under way.
         answer: Option<Box<ToolAnswer>>,
+        /// Its name under `given`, if the engine made this read for a call's rules.
+        #[serde(default)]
+        given: Option<String>,
     },
+    /// What a tool's rules said of a call.
+    Rules { tool: String, verdicts: Vec<Verdict> },
     Card {
         tool: String,
         arguments: Value,

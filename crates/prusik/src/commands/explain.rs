@@ -1,13 +1,10 @@
-//! `prusik explain` and `tools`
+//! `prusik explain`
 
 use anyhow::{Result, bail};
 use prusik_conversation::ConversationId;
-use prusik_messages::{Page, Rebuilding, lacking_sentence};
-use prusik_projections::ToolsReport;
+use prusik_messages::Page;
 use prusik_replay::Finding;
-use serde::Deserialize;
 
-use super::conversations::tell_of_rebuild;
 use super::{read_time, reading};
 use crate::client::Client;
 use crate::output::{self, Usage};
@@ -26,13 +23,6 @@ pub struct Args {
     /// Text to look for, when it could be taken for a time or a number
     #[arg(long)]
     text: Option<String>,
-}
-
-#[derive(clap::Args)]
-pub struct ToolsArgs {
-    /// From this time on: 14:02, 2026-12-24, or 24h for a day ago
-    #[arg(long, value_name = "TIME", default_value = "7d")]
-    since: String,
 }
 
 pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) -> Result<()> {
@@ -94,33 +84,4 @@ fn is_contact(text: &str) -> bool {
     let phone = text.chars().all(|c| c.is_ascii_digit() || "+-() ".contains(c))
         && text.chars().filter(char::is_ascii_digit).count() >= 10;
     phone || text.strip_prefix('p').is_some_and(|id| id.len() == 16 && id.chars().all(|c| c.is_ascii_hexdigit()))
-}
-
-pub async fn tools(args: ToolsArgs, place: &Place) -> Result<()> {
-    let query = [("since", read_time(Some(&args.since), place)?.map(|at| at.to_string()))];
-    let report = reading(place, async |client| whole_report(client, &query).await).await?;
-    output::report(place.json, &report, &report);
-    Ok(())
-}
-
-/// During a rebuild each request does a part of the work, so asking again needs no pause.
-async fn whole_report(client: &Client, query: &[(&str, Option<String>)]) -> Result<ToolsReport> {
-    #[derive(Deserialize)]
-    struct Counted {
-        #[serde(flatten)]
-        report: ToolsReport,
-        rebuilding: Option<Rebuilding>,
-        #[serde(default)]
-        lacking: Vec<u8>,
-    }
-    let mut told = false;
-    loop {
-        match client.get("/tools", query).await? {
-            Counted { report, rebuilding: None, lacking } => {
-                lacking_sentence(&lacking).into_iter().for_each(|problem| eprintln!("warning: {problem}"));
-                return Ok(report);
-            }
-            Counted { rebuilding, .. } => tell_of_rebuild(rebuilding, &mut told),
-        }
-    }
 }

@@ -19,6 +19,7 @@ pub mod read_image;
 pub mod read_pdf;
 pub mod repair;
 pub mod replay;
+pub mod reports;
 pub mod secrets;
 pub mod send;
 pub mod serve;

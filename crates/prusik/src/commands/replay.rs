@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Error, Result, bail};
 use prusik_conversation::prompt::LeftOut;
 use prusik_model::{Model, posted_body};
-use prusik_replay::{EXPORT_BYTES_MAX, Replay, Request, Workspaces};
+use prusik_replay::{Backtest, EXPORT_BYTES_MAX, Replay, Request, Workspaces};
 use reqwest::Method;
 use serde_json::json;
 
@@ -106,9 +106,15 @@ async fn verify(args: &Args, place: &Place) -> Result<bool> {
 
 async fn compare(args: &Args, place: &Place, folder: &Path) -> Result<()> {
     let (other, mut comparisons) = (read_workspace(folder)?, Vec::new());
-    let damaged = each(args, place, |replay| comparisons.push(replay.against(&other))).await?;
+    let mut backtest = Backtest::new(&other);
+    let take = |replay: &Replay| {
+        comparisons.push(replay.against(&other));
+        backtest.add(&other, replay.id(), replay.records());
+    };
+    let damaged = each(args, place, take).await?;
+    let rules = if backtest.rules.is_empty() { String::new() } else { format!("{backtest}\n") };
     damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
-    let text: String = comparisons.iter().map(|comparison| format!("{comparison}\n")).collect();
+    let text: String = comparisons.iter().map(|comparison| format!("{comparison}\n")).chain([rules]).collect();
     match &comparisons[..] {
         [one] if args.id.is_some() || args.file.is_some() => output::report(place.json, one, text),
         _ => output::report(place.json, &comparisons, format!("{text}{} conversations compared.", comparisons.len())),

@@ -5,9 +5,10 @@
 
 mod fork;
 mod found;
+mod rules;
 mod wording;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use prusik_conversation::{ConversationId, Event, Record};
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use self::found::{Change, ChangeKind};
 use self::found::{Found, Side};
 use crate::verify::Rerun;
-use crate::{Replay, printable};
+use crate::{Backtest, Replay, RuleTrial, printable};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Comparison {
@@ -33,10 +34,31 @@ pub struct Comparison {
     /// The event at which the recording stops being valid, which is that of the last change. Absent when it holds to
     /// the end.
     pub stops_at: Option<u64>,
+    /// What each of its rules says of all the conversation's calls, also those past `stops_at`.
+    pub rules: Vec<RuleTrial>,
 }
 
 impl Replay {
     pub fn against(&self, other: &Workspace) -> Comparison {
+        let (mut changes, mut stops_at) = self.changes_but_for_rules(other);
+        let (assumed, fork) = rules::changes(self, other);
+        if let Some(fork) = fork.filter(|fork| stops_at.is_none_or(|seq| fork.seq <= seq)) {
+            changes.retain(|change| change.seq < fork.seq);
+            stops_at = Some(fork.seq);
+            changes.push(fork);
+        }
+        changes.extend(assumed.into_iter().filter(|change| stops_at.is_none_or(|seq| change.seq < seq)));
+        changes.sort_by_key(|change| change.seq);
+        let mut backtest = Backtest::new(other);
+        backtest.add(other, self.id(), self.records());
+        let (conversation, workspace) = (self.id().clone(), other.version.clone());
+        Comparison { conversation, workspace, events: self.last_seq, changes, stops_at, rules: backtest.rules }
+    }
+
+    /// Each record keeps its own rules here, since other rules would make reads to which no answer is recorded.
+    fn changes_but_for_rules(&self, other: &Workspace) -> (Vec<Change>, Option<u64>) {
+        let others =
+            BTreeMap::from_iter(self.versions.iter().map(|(version, own)| (version, other.with_rules_of(own))));
         let (mut rerun, mut recorded) = (Rerun::new(self), self.start.clone());
         let (mut changes, mut said, mut stops_at) = (Vec::new(), BTreeSet::new(), None);
         let unverified = self.verify().difference.map(|difference| difference.seq);
@@ -49,6 +71,7 @@ impl Replay {
                 stops_at = Some(seq);
                 break;
             }
+            let other = others.get(&record.workspace).map_or(other, |other| other);
             let decided = rerun.decide(record, other);
             rerun.note_rules(other);
             record.events.iter().for_each(|event| drop(recorded.apply(record.at, event)));
@@ -76,13 +99,7 @@ impl Replay {
                 break;
             }
         }
-        Comparison {
-            conversation: self.id().clone(),
-            workspace: other.version.clone(),
-            events: self.last_seq,
-            changes,
-            stops_at,
-        }
+        (changes, stops_at)
     }
 }
 

@@ -40,8 +40,8 @@ pub(super) fn bare(event: &Event) -> Event {
     match &mut event {
         Event::TurnStarted { version: text } | Event::ModelTold { text, .. } => text.clear(),
         Event::VisitorSaid { framing, .. } => *framing = None,
-        Event::CallAccepted(call) => bare_call(call),
-        Event::CallRefused { result, .. } => result.message = None,
+        Event::CallProposed(call) | Event::CallAccepted(call) => bare_call(call),
+        Event::CallRefused { result, write, .. } => (result.message, *write) = (None, false),
         Event::ApprovalRequested(approval) => {
             bare_call(&mut approval.call);
             bare_card(&mut approval.card);

@@ -97,6 +97,9 @@ impl<'a> Walk<'a> {
                 self.texts.insert(*number, answer.text.clone());
                 self.texts.extend((*number..=u32::MAX).zip(answer.calls.iter().map(|call| call.arguments.clone())));
             }
+            Event::CallAccepted(call) if call.given.is_some() => {
+                drop(self.texts.insert(call.number, call.arguments.to_string()))
+            }
             Event::DraftPassed { message, parts, stripped: true } => {
                 drop(self.texts.insert(*message, parts.join("\n\n")))
             }
@@ -129,7 +132,8 @@ impl<'a> Walk<'a> {
         match moment.event {
             Event::DraftPassed { stripped, .. } => {
                 if !stripped {
-                    let reason = "The reply passed. The checks judge links, media and amounts, not whether it is true.";
+                    let reason =
+                        "The reply passed. The checks judge links, media, details and amounts, not whether it is true.";
                     let remedy = format!(
                         "See what the model was given with `prusik replay {} --prompt --at {}`, then mend the \
                          instructions, knowledge or tool that misled it.",
@@ -152,6 +156,11 @@ impl<'a> Walk<'a> {
                         Ruling::new(Safeguard::AllowedUrls, "allowed", reason, remedy).on(&allowed.url),
                         Reach::Asked,
                     );
+                }
+            }
+            Event::RulesJudged { tool, verdicts, .. } => {
+                for verdict in verdicts.iter().filter(|verdict| verdict.outcome().is_none()) {
+                    self.add(moment, prusik_describe::rules::ruling(tool, verdict), Reach::Asked);
                 }
             }
             Event::UrlsAllowed { tool, urls, .. } => {
@@ -226,6 +235,7 @@ impl<'a> Walk<'a> {
 fn number_of(event: &Event) -> Option<u32> {
     match event {
         Event::CallRefused { call, .. }
+        | Event::RulesJudged { call, .. }
         | Event::CallFinished { call, .. }
         | Event::UrlsAllowed { call, .. }
         | Event::UrlsWithheld { call, .. } => Some(*call),

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::inherited::Inherited;
-use super::tool;
+use super::shapes::Shape;
 use super::values::{is_name, items};
+use super::{rules, tool};
 use crate::layout::{document_base, tool_name};
 use crate::limits::{NAME_CHARS_MAX, TOOLS_MAX};
 use crate::syntax::{At, File, TOOL_FILE, manifest::Texts, tool_file::ToolFile};
@@ -49,18 +50,30 @@ impl Contents<'_> {
 
     /// Every tool file, listed or not.
     pub fn check_tools(&mut self, inherited: &Inherited, listed: Option<&[String]>) {
+        let files = self.source.files.iter().filter_map(|(path, text)| Some((tool_name(path)?, path, text)));
+        let files = files.map(|(name, path, text)| (name, path, File::parse(path, text)));
+        let files =
+            Vec::from_iter(files.map(|(name, path, file)| (name, path, file.typed::<ToolFile>(&TOOL_FILE), file)));
+        let is_listed = |name: &str| listed.is_none_or(|listed| listed.iter().any(|listed| listed == name));
+        let written = || files.iter().filter_map(|(name, _, written, _)| Some((*name, written.as_ref()?)));
+        let given = written().filter(|(name, _)| is_listed(name)).flat_map(|(_, file)| file.given.iter().flatten());
+        let given = BTreeSet::from_iter(given.filter_map(|(_, read)| Some(read.tool.as_ref()?.trim().to_owned())));
+        // A tool that has no shape is built in, or cannot be read.
+        let others = self.paths().filter_map(tool_name).chain([KNOWLEDGE_LOOKUP, TERMINAL]);
+        let shapes = written().map(|(name, file)| (name.to_owned(), Some(Shape::of(file, is_listed(name)))));
+        let shapes = BTreeMap::from_iter(others.map(|name| (name.to_owned(), None)).chain(shapes));
+
         let mut paths = BTreeMap::new();
-        for (path, text) in &self.source.files {
-            let Some(name) = tool_name(path) else { continue };
-            let file = File::parse(path, text);
+        for (name, path, written, file) in files {
             if let Some(other) = paths.insert(name, path) {
                 file.at().error(format!("{other} defines the tool `{name}` too"), "Remove one of the two files.");
             } else if [KNOWLEDGE_LOOKUP, TERMINAL, HANDOFF].contains(&name) {
                 file.at().error(format!("`{name}` is the name of a built-in tool"), "Rename the file.");
-            } else if listed.is_some_and(|listed| !listed.iter().any(|listed| listed == name)) {
+            } else if !is_listed(name) && !given.contains(name) {
                 file.at().warn("the agent cannot use this tool", format!("Add `{name}` to `agent.tools`."));
             }
-            if let Some(written) = file.typed::<ToolFile>(&TOOL_FILE) {
+            if let Some(written) = written {
+                rules::check(&file.at(), &written, &shapes);
                 tool::check(&file.at(), written, inherited);
             }
             self.problems.extend(file.into_problems());

@@ -12,7 +12,9 @@ mod links;
 mod messages;
 mod parameters;
 mod request;
+mod rules;
 mod settings;
+mod shapes;
 mod tool;
 mod values;
 

@@ -6,6 +6,7 @@
 
 mod built_in;
 pub(crate) mod links;
+mod rules;
 pub(crate) mod schema;
 pub(crate) mod settings;
 pub(crate) mod tool;
@@ -17,7 +18,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::layout::{MANIFESTS, document_base, tool_name};
-use crate::syntax::manifest::{self, Check, Manifest};
+use crate::syntax::manifest::{self, Check, DefaultCheck, Manifest};
 use crate::syntax::{MANIFEST, Stored, TOOL_FILE};
 use crate::{Agent, AllowedUrl, Document, Source, Tool, Workspace};
 use values::{text, texts};
@@ -44,14 +45,27 @@ impl Workspace {
         let declares_handoff = file.has(&["agent", "handoff"]);
         let written = file.value;
         let manifest::Agent {
-            name, personality, instructions, tools, knowledge, links, handoff, checks, messages, ..
+            name,
+            personality,
+            instructions,
+            tools,
+            knowledge,
+            links,
+            handoff,
+            checks,
+            checks_off,
+            messages,
+            ..
         } = written.agent.unwrap_or_default();
 
         let (slug, name, listed) = (text(written.workspace).unwrap_or_default(), text(name), texts(tools));
         let business = settings::business(written.business.unwrap_or_default(), name.as_deref().unwrap_or(&slug));
         let defaults =
             tool::Defaults { vatio: path.starts_with("vatio"), backend: written.backend.unwrap_or_default() };
-        let (mut tools, tool_urls) = listed_tools(&source, &listed, &defaults)?;
+        let (mut tools, tool_urls) = read_tools(&source, &listed, &defaults)?;
+        let given = tools.iter().flat_map(|tool| &tool.policy.given).map(|given| given.tool.clone());
+        let unlisted = Vec::from_iter(given.filter(|name| !listed.contains(name)));
+        let (unlisted_reads, _) = read_tools(&source, &unlisted, &defaults)?;
         let agent = Agent {
             name: name.unwrap_or_else(|| business.name.clone()),
             personality: text(personality),
@@ -68,6 +82,7 @@ impl Workspace {
             allowed_urls: links::allowed(&agent, &business, tool_urls),
             exact_texts: links::exact_texts(&agent, &business, &tools),
             amounts: None,
+            details: checks_off.is_none_or(|off| !off.contains(&DefaultCheck::Details)).then(Default::default),
             auth: written.auth.and_then(|auth| settings::auth(auth, &slug, &source)),
             guardrail: settings::guardrail(written.guardrail.unwrap_or_default()),
             reopen_templates: written
@@ -85,6 +100,7 @@ impl Workspace {
             business,
             agent,
             tools,
+            unlisted_reads,
         };
         if checks.is_some_and(|checks| checks.contains(&Check::Amounts)) {
             workspace.amounts = Some(stated_amounts(&workspace));
@@ -94,7 +110,7 @@ impl Workspace {
 }
 
 /// With the URLs that they allow.
-fn listed_tools(
+fn read_tools(
     source: &Source,
     listed: &[String],
     defaults: &tool::Defaults,
@@ -131,6 +147,7 @@ fn stated_amounts(workspace: &Workspace) -> Vec<prusik_checks::Amount> {
     for tool in workspace.tool_files() {
         texts.push(&tool.description);
         texts.extend(&tool.when_to_use);
+        texts.extend(tool.policy.rules.iter().flat_map(|rule| &rule.message));
         texts.extend(tool.http().iter().flat_map(|http| http.respond.message.iter().chain(&http.respond.when_empty)));
         texts.extend(tool.policy.approval.iter().flat_map(|approval| &approval.summary));
         for value in crate::json::descendants([&tool.parameters]) {

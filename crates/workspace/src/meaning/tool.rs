@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde_json_path::JsonPath;
 
-use super::schema;
-use super::values::{HOUR_MS, MINUTE_MS, duration_ms, text, texts};
+use super::values::{MINUTE_MS, duration_ms, text, texts};
+use super::{rules, schema};
 use crate::ceilings;
+use crate::policy::STAFF_EXPIRY_MS;
 use crate::syntax::Stored;
 use crate::syntax::manifest::{Backend, TextOr};
 use crate::syntax::tool_file::{self, ApprovalOrNone, ToolFile, Waived};
@@ -15,7 +16,6 @@ use crate::tool::Validator;
 use crate::{Approval, Approver, Effect, Http, Policy, Request, Respond, Run, Tool};
 
 const VISITOR_EXPIRY_MS: i64 = 15 * MINUTE_MS;
-const STAFF_EXPIRY_MS: i64 = 24 * HOUR_MS;
 const TIMEOUT_SECONDS: f64 = 10.0;
 
 /// What a tool takes from the manifest.
@@ -39,18 +39,21 @@ pub(super) fn tool(name: &str, file: Stored<ToolFile>, defaults: &Defaults) -> T
     let is_finite = schema::subschemas(&parameters, ceilings::SCHEMA_LEVELS, ceilings::SUBSCHEMAS).is_ok();
     let validator = is_finite.then(|| schema::compile(&parameters).ok()).flatten().map(Arc::new).map(Validator::Schema);
     let respond = respond(written.respond.unwrap_or_default());
+    let (given, rules) = (rules::given(written.given), rules::rules(written.rules));
     Tool {
         name: name.to_owned(),
         description: text(written.description).unwrap_or_default(),
         when_to_use: text(written.when_to_use),
+        understood: understood && validator.is_some() && respond.is_some() && given.is_some() && rules.is_some(),
         policy: Policy {
             access: written.access.unwrap_or_default(),
             effect,
             idempotent: written.idempotent.unwrap_or(false),
             approval,
+            given: given.unwrap_or_default(),
+            rules: rules.unwrap_or_default(),
             ..Policy::read()
         },
-        understood: understood && validator.is_some() && respond.is_some(),
         run: Run::Http(Box::new(Http { request, respond: respond.unwrap_or_default() })),
         parameters,
         validator,

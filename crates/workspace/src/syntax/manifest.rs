@@ -65,6 +65,8 @@ pub(crate) struct Agent {
     pub handoff: Option<Handoff>,
     /// Reply checks beyond those that always run.
     pub checks: Option<Vec<Check>>,
+    /// Reply checks that run by default, and are turned off.
+    pub checks_off: Option<Vec<DefaultCheck>>,
     /// Rewordings of the engine's fixed lines.
     #[serde(default)]
     #[schemars(schema_with = "messages_schema")]
@@ -109,6 +111,12 @@ pub(crate) struct Handoff {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Check {
     Amounts,
+}
+
+#[derive(PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum DefaultCheck {
+    Details,
 }
 
 #[derive(Deserialize, JsonSchema)]

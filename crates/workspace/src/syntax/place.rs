@@ -91,6 +91,11 @@ impl At<'_> {
         self.within_rejected || self.node.is_some_and(|node| node.rejected.get())
     }
 
+    /// Anywhere in its file.
+    pub fn has_errors(&self) -> bool {
+        self.file.problems.borrow().iter().any(|problem| problem.severity == Severity::Error)
+    }
+
     /// Notes that this key or value has no place in the file's type.
     pub(super) fn leave_out(&self) {
         self.file.incomplete.set(true);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+use prusik_rules::Otherwise;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -25,6 +27,12 @@ pub(crate) struct ToolFile {
     pub idempotent: Option<bool>,
     /// Who approves a write, or `none` to run it at once.
     pub approval: Option<ApprovalOrNone>,
+    /// Reads that the engine makes, in this order, before it judges a call. Rules use each by its name.
+    #[schemars(with = "Option<BTreeMap<String, Given>>")]
+    pub given: Option<IndexMap<String, Given>>,
+    /// What must hold for a call, whoever approves it.
+    #[schemars(with = "Option<BTreeMap<String, Rule>>")]
+    pub rules: Option<IndexMap<String, Rule>>,
     /// The HTTP request, such as `{method: GET, path: /orders}`.
     #[schemars(required)]
     pub request: Option<Request>,
@@ -59,6 +67,29 @@ pub(crate) struct Approval {
     pub expires_in: Option<String>,
     /// By parameter. A request beyond a limit is refused.
     pub limits: Option<BTreeMap<String, Limit>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Given {
+    /// The name of a read in `tools/`. It need not be in `agent.tools`.
+    #[schemars(required)]
+    pub tool: Option<String>,
+    /// An expression for each of its arguments, such as `order: args.order`.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    pub with: Option<IndexMap<String, String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rule {
+    /// A CEL expression that must hold, such as `args.amount <= 100`.
+    #[schemars(required)]
+    pub require: Option<String>,
+    /// What the model is told when it does not.
+    pub message: Option<String>,
+    /// `refuse` by default.
+    pub otherwise: Option<Otherwise>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -4,6 +4,7 @@ mod description;
 mod files;
 mod limits;
 mod manifest;
+mod rules;
 mod stored;
 mod time;
 mod tools;

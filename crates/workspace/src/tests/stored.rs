@@ -80,7 +80,7 @@ fn a_version_past_the_limits_on_size_keeps_every_file() {
 #[test]
 fn what_has_no_meaning_here_loads_and_is_not_trusted() {
     for (text, reason) in [
-        ("request: {}\nrules: {small: {require: args.sum < 5}}", "unknown key"),
+        ("request: {}\nquota: {daily: 5}", "unknown key"),
         ("request: {}\naccess: members", "cannot be `members`"),
         ("request: {}\nparameters: {$ref: '#'}", "refers to itself"),
         ("request: {}\nrespond: {data: {a: nowhere}}", "not a JSONPath"),

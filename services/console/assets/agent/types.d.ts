@@ -1,5 +1,5 @@
 // What /api/v1 says of versions, flags and cases.
-import type { Actor, Card } from "../core/types";
+import type { Actor, Card, Otherwise, RuleVerdict } from "../core/types";
 
 export type FileChange = { path: string; change: string };
 export type Release = {
@@ -20,6 +20,17 @@ export type Status = {
   description: string | null;
   history: Release[];
 };
+export type RuleTrial = {
+  tool: string;
+  rule: string;
+  otherwise: Otherwise;
+  passed: number;
+  stopped: number;
+  errors: number;
+  unjudged: number;
+  calls: { conversation: string; seq: number; at: number; arguments: unknown; verdict: RuleVerdict }[];
+};
+export type Backtest = { conversations: number; rules: RuleTrial[] };
 export type Flag = { id: string; conversation: string; reply: string; note: string; by: Actor; at: number };
 export type Result = {
   version: string;

@@ -5,6 +5,7 @@ import { get, post, request, session } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count, moment } from "../core/format.js";
 import { button, cause, complain, dialog, facts, field, once, table, tag, toast } from "../core/parts.js";
+import { backtestPanel } from "./backtest.js";
 
 const DESCRIPTION_CHARS_MAX = 8000;
 const ACTIONS = { push: "Pushed", publish: "Published", rollback: "Rolled back", edit: "Description edited" };
@@ -15,6 +16,7 @@ export function openVersions() {
   const [current, history] = [h("div", "stack"), h("div")];
   const text = h("textarea", { required: true, rows: 5, maxlength: DESCRIPTION_CHARS_MAX, dir: "auto" });
   const [ofVersions, ofDescription] = [h("p", { role: "status" }), h("p", { role: "status" })];
+  const backtest = backtestPanel();
   /** The description that the editing began from. */
   let seen = "";
 
@@ -26,6 +28,7 @@ export function openVersions() {
     const none = h("p", "quiet", "Nothing has been pushed or published yet.");
     fill(history, rows.length ? table("History", ["When", "What", "Version", "Who", "Files", "Gate"], rows) : none);
     fill(current, summary(status), session.role === "developer" && controls(status, change.bind(null, ofVersions)));
+    void backtest.show(status.preview);
   };
   /** A refusal stays on the page, since the gate's can be long. */
   const change = async (/** @type {HTMLElement} */ report, /** @type {() => Promise<Release>} */ work) => {
@@ -56,6 +59,7 @@ export function openVersions() {
     "div",
     "page-body",
     h("section", "panel", h("h3", {}, "Now"), h("div", "stack", current, ofVersions)),
+    backtest.element,
     h("section", "panel", h("h3", {}, "Business description"), form),
     h("section", "panel", h("h3", {}, "History"), history),
   );

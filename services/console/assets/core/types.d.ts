@@ -11,6 +11,16 @@ export type Violation = { rule: string; text: string; reason: string };
 export type Card = { approval: string; summary: string; command?: string; fields: { label: string; value: string }[] };
 export type Pending = { id: string; conversation: string; tool: string; by: string; expires_at: number; card: Card };
 
+export type Otherwise = "watch" | "staff" | "refuse" | "handoff";
+export type RuleVerdict = {
+  rule: string;
+  require: string;
+  otherwise: Otherwise;
+  result: "passed" | "broken" | "waived" | "error";
+  values?: { name: string; value: string }[];
+  error?: string;
+};
+
 export type Need =
   | "unknown_write"
   | "requested"
@@ -83,7 +93,9 @@ type Items = {
     arguments: unknown;
     refusal: ToolResult | null;
     answer: { result: ToolResult; status?: number; detail?: string; elapsed_ms?: number } | null;
+    given: string | null;
   };
+  rules: { tool: string; verdicts: RuleVerdict[] };
   card: {
     tool: string;
     by: string;

@@ -7,6 +7,7 @@ import { h, rendered } from "../core/dom.js";
 import { duration, json, moment, number, time, words } from "../core/format.js";
 import { icon } from "../core/icons.js";
 import { button, facts, fold, marked, safeguardLabel, tag } from "../core/parts.js";
+import { drawRules } from "./rules.js";
 
 /** @typedef {{ id: string, href: string, act: (path: string) => Promise<unknown>, html?: string, quote: string }} Context */
 
@@ -30,7 +31,7 @@ export function drawEntry(entry, context) {
   const onAnswer = entry.type === "tool" && entry.safeguard?.safeguard === "command_block";
   const label = entry.safeguard && !onAnswer && safeguardLabel(entry.safeguard, why);
   const author = entry.type === "reply" ? ` by-${entry.author.type}` : "";
-  return h("div", `entry is-${entry.type}${author}`, ...content(entry, context), label);
+  return h("div", `entry is-${entry.type === "rules" ? "tool" : entry.type}${author}`, ...content(entry, context), label);
 }
 
 /** @param {Entry} entry @param {Context} context @returns {Child[]} */
@@ -55,6 +56,8 @@ function content(entry, context) {
       return [h("div", "bubble", plain(entry.text)), meta(h("strong", {}, `Note by ${entry.by.name}`), time(entry.at))];
     case "tool":
       return [tool(entry)];
+    case "rules":
+      return [drawRules(entry)];
     case "card":
       return [card(entry, context)];
     case "verdict":
@@ -109,17 +112,18 @@ function attachment({ kind, name, media, content }, id) {
 }
 
 /** @param {EntryOf<"tool">} entry */
-function tool({ id, tool, answer, refusal, arguments: given }) {
+function tool({ id, tool, answer, refusal, given: readAs, arguments: given }) {
   const result = answer?.result ?? refusal;
   const failed = result?.result === "error";
   const outcome = failed ? tag(words(result.error_key ?? "error"), "bad") : !result && tag("Running");
-  const took = answer && h("span", {}, duration(answer.elapsed_ms ?? 0));
+  const took = answer && h("span", {}, readAs && "for the rules · ", duration(answer.elapsed_ms ?? 0));
   const command = tool === "terminal" && /** @type {{ command?: unknown } | null} */ (given)?.command;
   return h(
     "details",
     "fold tool",
     h("summary", {}, icon("tool"), h("code", {}, typeof command === "string" ? command : tool), outcome, took),
     facts([
+      ["Read by the engine as", readAs && h("code", {}, readAs)],
       ["Arguments", h("pre", {}, json(given))],
       ["Result", result && h("pre", {}, json(result))],
       ["HTTP status", answer?.status],

@@ -11,7 +11,7 @@ const LANES = /** @type {const} */ ([
   ["Visitor", /^(visitor_|attachments_|sign)/],
   ["Model", /^model_(asked|answered|failed)/],
   ["Tools", /^call_/],
-  ["Checks", /^(question_|draft_|discarded|urls_|links_|amounts_|approval_requested|confirm_|token_)/],
+  ["Checks", /^(rules_|question_|draft_|discarded|urls_|links_|amounts_|approval_requested|confirm_|token_)/],
   ["Sending", /^(queued|claimed|send_|resend_|status_|echo_|held_|window_|outreach_)/],
   ["People", /^(handoff_|taken_|released|staff_|approval_|prompted)/],
   ["Engine", /^/],

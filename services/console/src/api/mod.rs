@@ -1,6 +1,7 @@
 //! The handlers of `/api/v1`, apart from those for staff accounts.
 
 pub mod actions;
+pub mod backtest;
 pub mod conversations;
 pub mod data;
 pub mod evals;

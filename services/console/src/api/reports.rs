@@ -6,7 +6,7 @@ use axum::Json;
 use axum::http::{HeaderMap, HeaderName};
 use prusik_conversation::{ConversationId, Env, Millis, Record};
 use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, ReadRecords, Rebuilding};
-use prusik_projections::{Figures, Overview, ToolsReport};
+use prusik_projections::{Figures, Overview, RulesReport, ToolsReport};
 use prusik_replay::{AROUND_MS, Finding};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -62,6 +62,10 @@ pub async fn overview(call: Call, Query(period): Query<Period>) -> Result<Json<C
 
 pub async fn tools(call: Call, Query(period): Query<Period>) -> Result<Json<Counted<ToolsReport>>> {
     count(&call, period, Figures::tools).await
+}
+
+pub async fn rules(call: Call, Query(period): Query<Period>) -> Result<Json<Counted<RulesReport>>> {
+    count(&call, period, Figures::rules).await
 }
 
 async fn count<T: Send + 'static>(

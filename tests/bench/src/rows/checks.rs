@@ -47,6 +47,7 @@ fn microseconds(draft: &str, runs: usize) -> Result<f64> {
         tools: Vec::new(),
         allowed_urls,
         exact_texts: Vec::new(),
+        details: Some(Vec::new()),
         amounts: Some(Vec::new()),
         file_names: Vec::new(),
     };

@@ -2,6 +2,7 @@
 
 mod checks;
 mod load;
+mod rules;
 mod stored;
 mod timing;
 
@@ -11,7 +12,8 @@ use crate::Bench;
 use crate::report::Row;
 
 /// `stored` is last, since the disk stays busy after it.
-pub const NAMES: [&str; 10] = ["cpu", "nats", "median", "long", "ack", "waiting", "disk", "replay", "checks", "stored"];
+pub const NAMES: [&str; 11] =
+    ["cpu", "nats", "median", "long", "ack", "waiting", "disk", "replay", "checks", "rules", "stored"];
 
 pub async fn measure(bench: &Bench, name: &str) -> Result<Vec<Row>> {
     let scratch = bench.scratch()?;
@@ -26,6 +28,7 @@ pub async fn measure(bench: &Bench, name: &str) -> Result<Vec<Row>> {
         "disk" => vec![load::disk(bench, folder).await?],
         "replay" => stored::replay(bench, folder).await?,
         "checks" => checks::reply_checks(bench)?,
+        "rules" => vec![rules::judging(bench)?, rules::backtest(bench, folder).await?],
         "stored" => stored::large_store(bench, folder).await?,
         _ => bail!("`{name}` is no row"),
     })

@@ -70,6 +70,11 @@ impl World {
         if self.fault() || (call.write && !self.is_healed() && self.one_in(3)) {
             return if self.one_in(4) { turned_down() } else { timed_out() };
         }
+        if call.tool == "order_state" {
+            return ok(
+                json!({"status": self.witness.orders.status(call.arguments["order"].as_str().unwrap_or_default())}),
+            );
+        }
         let tracked = self.random.bool();
         if tracked {
             self.witness.returned_tracking_link(conversation);

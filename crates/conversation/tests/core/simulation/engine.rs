@@ -14,7 +14,8 @@ use super::disk::Disk;
 use super::world::{Job, World};
 use crate::fixtures::*;
 
-static WORKSPACES: LazyLock<[Arc<Workspace>; 2]> = LazyLock::new(|| [SHOP.clone().into(), CAREFUL_SHOP.clone().into()]);
+static WORKSPACES: LazyLock<[Arc<Workspace>; 3]> =
+    LazyLock::new(|| [&SHOP, &CAREFUL_SHOP, &RULED_SHOP].map(|it| Workspace::clone(it).into()));
 
 pub struct Engine {
     pub workspace: Arc<Workspace>,
@@ -56,10 +57,11 @@ impl Host for SimulatedHost<'_> {
 }
 
 impl Engine {
-    pub fn new(settings: Settings, mut random: fastrand::Rng) -> Self {
+    pub fn new(settings: Settings, has_rules: bool, mut random: fastrand::Rng) -> Self {
         let endpoints = [WHATSAPP, INSTAGRAM, WEB].into_iter().map(prusik_upgrade::first_release_endpoint).collect();
         let config = Config { settings, endpoints, busy_max: usize::MAX, alerts: true, counts_tokens: true };
-        let (workspace, mut partitions) = (WORKSPACES[random.usize(..2)].clone(), Partitions::new(config.clone()));
+        let (workspace, mut partitions) =
+            (WORKSPACES[random.usize(..2).max(2 * usize::from(has_rules))].clone(), Partitions::new(config.clone()));
         partitions.own(PartitionSet::ALL);
         Self { workspace, disk: Disk::default(), partitions: Some(partitions), config, random, witnessed: 0 }
     }

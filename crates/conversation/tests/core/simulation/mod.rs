@@ -10,6 +10,7 @@ mod disk;
 mod engine;
 mod people;
 mod routes;
+mod rules;
 mod standing;
 mod witness;
 mod world;

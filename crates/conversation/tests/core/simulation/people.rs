@@ -137,6 +137,7 @@ impl World {
             0 => text(&format!("NO {}", card.code)),
             way => {
                 self.witness.approved(visitor, "cancel_order", &card.order, &card.choice);
+                self.witness.orders.visitor_approved(card.choice.trim_start_matches("approve:"));
                 if way < 3 { text(&card.code) } else { tap(card.choice) }
             }
         };
@@ -147,6 +148,8 @@ impl World {
         let visitor = self.witness.visitor_in(conversation);
         let after = |start: &str| words.split_once(start).and_then(|(_, rest)| rest.split_whitespace().next());
         if let (Some(choice), Some(order), Some(code)) = (choice, marked(words, "Item").next(), after("Reply ")) {
+            let ships = self.witness.orders.has_rules && self.one_in(3);
+            self.witness.orders.card_seen(choice.trim_start_matches("approve:"), order, ships);
             self.visitors[visitor].cards.push(SeenCard { order: order.into(), code: code.into(), choice });
             (0..self.random.u32(..3)).for_each(|_| self.soon(Job::VisitorConfirms(visitor)));
         }
@@ -209,6 +212,7 @@ impl World {
                     let order = request.arguments["order"].as_str().unwrap_or_default();
                     self.witness.approved(visitor, "refund", order, &request.id);
                 }
+                self.witness.orders.staff_approved(&request.id);
                 StaffAction::Approve { approval: request.id }
             }
             (8, Some(request)) => StaffAction::Deny { approval: request.id },

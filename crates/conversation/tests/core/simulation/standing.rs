@@ -29,7 +29,7 @@ struct Owed {
     /// By the channel's id, the mark of each question that neither the agent nor a person has answered.
     questions: BTreeMap<String, String>,
     send_failed: bool,
-    /// How many writes the backend has turned down, and the messages that said so.
+    /// How many writes the backend or the engine has turned down, and the messages that said so.
     turned_down: usize,
     called_failed: BTreeSet<u32>,
 }
@@ -74,6 +74,10 @@ impl Standings {
             assert!(owed.called_failed.len() <= owed.turned_down, "P10: #{conversation} called a write failed");
             self.reached.insert("write called failed");
         }
+    }
+
+    pub fn refused(&mut self, conversation: usize) {
+        self.chats.entry(conversation).or_default().turned_down += 1;
     }
 
     pub fn answered(&mut self, conversation: usize, is_answered: impl Fn(&str) -> bool) {

@@ -1,6 +1,6 @@
 //! The checkers. They judge from what the channel, the backend and the model saw, and from the inputs and answers
 //! that were committed. They read no state or check of the core, except to compare a replay with it. From its events
-//! they take only whom an echo was taken for, and which messages were given up.
+//! they take only whom an echo was taken for, which messages were given up, and how many writes were refused.
 //!
 //! Texts carry marks such as `Question12`, `Draft40p1` and `Staff7`, by which they are followed.
 
@@ -14,10 +14,13 @@ use prusik_workspace::Workspace;
 
 use super::engine::Engine;
 use super::routes::{Routes, visitor_of};
+use super::rules::Orders;
 use super::standing::Standings;
 use crate::fixtures::*;
 
-pub const HARD_CASES: [&str; 22] = [
+pub const HARD_CASES: [&str; 24] = [
+    "order shipped after its card",
+    "rule waived by staff",
     "disk stalled",
     "command failed half-way",
     "claimed with its verdict",
@@ -50,6 +53,7 @@ pub struct Witness {
     pub reached: BTreeSet<&'static str>,
     /// The text that delivery held for each claim.
     pub parcels: HashMap<(usize, SendId), String>,
+    pub orders: Orders,
     settings: Settings,
     standings: Standings,
     chats: Vec<Watched>,
@@ -116,8 +120,8 @@ fn draft_mark(text: &str) -> Option<(u32, u32)> {
 }
 
 impl Witness {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, ..Self::default() }
+    pub fn new(settings: Settings, has_rules: bool) -> Self {
+        Self { settings, orders: Orders::new(has_rules), ..Self::default() }
     }
 
     /// Conversations are numbered in the order of their opening.
@@ -189,6 +193,11 @@ impl Witness {
                         || chat.parts.values().any(|p| p.met_closed_window);
                     chat.parts.get_mut(&(*message, *part)).into_iter().for_each(|part| part.may_be_dropped |= is_shut);
                 }
+                Event::CallRefused { result, write: true, .. }
+                    if result.result == ResultKind::Error && result.key() != Some(ErrorKey::OutcomeUnknown) =>
+                {
+                    self.standings.refused(conversation);
+                }
                 Event::Discarded { message, .. } => drop(chat.discarded.insert(*message)),
                 _ => {}
             }
@@ -204,6 +213,12 @@ impl Witness {
             (input, Outcome::Accepted, Some(visitor)) => {
                 chat.accepted(input, record.at);
                 self.standings.accepted(conversation, visitor, &chat.replica, input);
+                if let Input::ToolAnswered { call, answer, .. } = input
+                    && answer.result.result == ResultKind::Ok
+                    && self.calls[&id.call_id(*call)].tool == "save_note"
+                {
+                    self.orders.note_saved(conversation);
+                }
                 if matches!(input, Input::Echo(echo) if is_a_persons(echo)) {
                     self.standings.attended(conversation);
                 }
@@ -320,6 +335,7 @@ impl Witness {
         }
         if call.write {
             self.standings.wrote(visitor, &key, call);
+            self.orders.called(conversation, call);
         }
         if let Some(earlier) = self.calls.insert(key.clone(), call.clone()) {
             assert!(!matches!(tool, "cancel_order" | "save_note"), "P3: {key} ran twice");
@@ -367,7 +383,12 @@ impl Witness {
             let records: Vec<Record> = serde_json::from_slice(&stored).expect("records can be read");
             assert!(Conversation::fold(&records).as_ref() == Some(state), "P7: the fold ends in another state");
         }
-        self.reached.into_iter().chain(self.standings.reached).chain(self.routes.reached).collect()
+        self.reached
+            .into_iter()
+            .chain(self.standings.reached)
+            .chain(self.routes.reached)
+            .chain(self.orders.reached)
+            .collect()
     }
 }
 

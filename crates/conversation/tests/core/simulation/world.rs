@@ -82,15 +82,16 @@ impl World {
         let (guardrail, burst_ms, replies_per_hour) =
             (random.bool(), random.i64(0..3) * 500, [0, 0, 0, 8][random.usize(..4)]);
         let settings = Settings { guardrail, burst_ms, resend_after_ms: MINUTE, replies_per_hour };
+        let has_rules = seed.is_multiple_of(2);
         let channels = [WHATSAPP, WHATSAPP, INSTAGRAM, WEB];
         let paces = [Pace::default(), Pace { sends_per_second: 4, recipient_gap_ms: 2 * SECOND, recipient_burst: 3 }];
         let mut world = Self {
             now: MONDAY_MORNING,
-            engine: Engine::new(settings, random.fork()),
+            engine: Engine::new(settings, has_rules, random.fork()),
             dispatcher: Dispatcher::default(),
             pacing: Pacing::default(),
             pace: paces[random.usize(..2)],
-            witness: Witness::new(settings),
+            witness: Witness::new(settings, has_rules),
             visitors: (0..random.usize(1..=2)).map(|_| Visitor::new(channels[random.usize(..4)])).collect(),
             fault_rate: [10, 60, 150, 300][random.usize(..4)],
             random,

@@ -1,0 +1,67 @@
+//! What became of the writes that the agent's next reply may speak of.
+
+use prusik_workspace::Line;
+
+use super::Conversation;
+use crate::{Ending, ErrorKey, Event, ResultKind, ToolResult};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Changes {
+    /// One was against the rules, or the backend turned it down.
+    failed: bool,
+    /// One lacked something that can still be supplied, such as an argument or a sign-in.
+    unready: bool,
+    pending: bool,
+    /// Or may have been.
+    done: bool,
+}
+
+impl Changes {
+    fn refused(&mut self, result: &ToolResult) {
+        match (result.result, result.key()) {
+            (ResultKind::Ok, _) | (_, Some(ErrorKey::OutcomeUnknown)) => self.done = true,
+            (ResultKind::Pending, _) => self.pending = true,
+            // No reply follows it.
+            (_, Some(ErrorKey::Cancelled)) => {}
+            (_, Some(ErrorKey::InvalidArguments | ErrorKey::NotSignedIn | ErrorKey::CutOff)) => self.unready = true,
+            (ResultKind::Error, _) => self.failed = true,
+        }
+    }
+}
+
+impl Conversation {
+    /// What the engine adds if the turn ends now, since the model may have called a write done that was not.
+    pub(crate) fn disclaimer(&self) -> Option<Line> {
+        let Changes { failed, unready, pending, done } = self.changes;
+        match (failed, unready, pending) {
+            _ if done || self.closed.is_some() || self.calls.iter().any(|open| open.call.write) => None,
+            (true, _, false) => Some(Line::WriteFailed),
+            // It may have been the same write again, which is not held until its arguments are valid.
+            (false, ..) if !self.unsettled.is_empty() || !self.held_elsewhere.is_empty() => None,
+            (true, _, true) | (false, true, false) => Some(Line::NothingChanged),
+            (false, ..) => None,
+        }
+    }
+
+    /// To be called before the event changes the rest of the state.
+    pub(super) fn note_changes(&mut self, event: &Event) {
+        let changes = &mut self.changes;
+        match event {
+            Event::CallRefused { result, write: true, .. } => changes.refused(result),
+            Event::CallFinished { call, answer, .. } => {
+                if let Some(open) = self.calls.iter().find(|open| open.call.number == *call && open.call.write) {
+                    changes.done |= open.call.scripted || answer.unknown || answer.result.result == ResultKind::Ok;
+                    changes.failed |= answer.result.result == ResultKind::Error;
+                }
+            }
+            Event::Queued { line: Some(Line::WriteFailed), .. } => (changes.failed, changes.unready) = (false, false),
+            // The next turn answers in its place.
+            Event::TurnEnded { ending: Ending::Overtaken } => {}
+            Event::TurnEnded { .. } => *changes = Changes::default(),
+            Event::VisitorSaid { handled: false, .. } if self.turn.is_none() && !self.owes_reply => {
+                *changes = Changes::default();
+            }
+            _ => {}
+        }
+    }
+}
