@@ -188,7 +188,10 @@ test("a rule shows on past calls before it is published, and in the thread once 
   await go(page, engine, "versions");
   await page.getByText("1 call that cancel_order.polite would have stopped").click();
   await assertAccessible(page);
-  await page.getByRole("region", { name: /would have stopped/ }).getByRole("link").click();
+  await page
+    .getByRole("region", { name: /would have stopped/ })
+    .getByRole("link")
+    .click();
   await page.getByText("cancel_order awaits approval").first().waitFor();
 
   await engine.run("publish");

@@ -65,7 +65,7 @@ fn unusable_answers_go_back_as_errors_a_bounded_number_of_times() {
     assert!(chat.last_told().starts_with("Your reply") && chat.last_told().contains("not sent"));
     chat.model_answers(prompt::Answer { cut_off: true, ..calls(&[("save_note", r#"{"order": "7"}"#)]) });
     assert!(chat.running().is_empty());
-    assert_eq!(chat.received(), [chat.line(Line::Fallback)]);
+    assert_eq!(chat.received(), [chat.line(Line::NothingChanged), chat.line(Line::Fallback)]);
 }
 
 fn after_thirty_rounds() -> Chat {

@@ -11,7 +11,12 @@ const HEADS = ["Rule", "When broken", "Passed", "Would have stopped", "Cannot be
 /** `show` reads the conversations again only for another version. */
 export function backtestPanel() {
   const body = h("div", "stack");
-  const element = h("section", { class: "panel", hidden: true }, h("h3", {}, "The preview's rules, on past calls"), body);
+  const element = h(
+    "section",
+    { class: "panel", hidden: true },
+    h("h3", {}, "The preview's rules, on past calls"),
+    body,
+  );
   let shown = "";
   const show = async (/** @type {string} */ version) => {
     if (version === shown) return;
@@ -24,7 +29,9 @@ export function backtestPanel() {
       if (version !== shown) return;
       element.hidden = rules.length === 0;
       const lead = `Tried on ${count(conversations, "conversation")}, with no call to the backend.`;
-      const lack = rules.some((trial) => trial.unjudged) && " A call cannot be judged if a read that its rule needs was never made.";
+      const lack =
+        rules.some((trial) => trial.unjudged) &&
+        " A call cannot be judged if a read that its rule needs was never made.";
       fill(body, h("p", "quiet", lead, lack), table("Rules", HEADS, rules.map(row)), ...rules.map(stoppedCalls));
     } catch (error) {
       shown = "";
@@ -37,7 +44,13 @@ export function backtestPanel() {
 /** @param {RuleTrial} trial */
 function row({ tool, rule, otherwise, passed, stopped, errors, unjudged }) {
   const byError = errors ? ` (${number(errors)} by an error)` : "";
-  return [h("code", {}, `${tool}.${rule}`), words(otherwise), number(passed), number(stopped) + byError, number(unjudged)];
+  return [
+    h("code", {}, `${tool}.${rule}`),
+    words(otherwise),
+    number(passed),
+    number(stopped) + byError,
+    number(unjudged),
+  ];
 }
 
 /** @param {RuleTrial} trial */

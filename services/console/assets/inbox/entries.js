@@ -31,7 +31,12 @@ export function drawEntry(entry, context) {
   const onAnswer = entry.type === "tool" && entry.safeguard?.safeguard === "command_block";
   const label = entry.safeguard && !onAnswer && safeguardLabel(entry.safeguard, why);
   const author = entry.type === "reply" ? ` by-${entry.author.type}` : "";
-  return h("div", `entry is-${entry.type === "rules" ? "tool" : entry.type}${author}`, ...content(entry, context), label);
+  return h(
+    "div",
+    `entry is-${entry.type === "rules" ? "tool" : entry.type}${author}`,
+    ...content(entry, context),
+    label,
+  );
 }
 
 /** @param {Entry} entry @param {Context} context @returns {Child[]} */
