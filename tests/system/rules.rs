@@ -188,5 +188,7 @@ async fn a_case_expects_a_refusal_and_a_flag_keeps_the_given_reads() {
     let path = format!("/conversations/{}/flags", visitor.conversation().await);
     let (_, flag) = system.post(&path, json!({"note": "It should offer a person"})).await;
     assert_eq!(flag["reply"], REFUSED);
-    assert_has(&system.run(&["flags", "export", text(&flag["id"])]).await.ok(), "tool: find_order");
+    let written = system.run(&["flags", "export", text(&flag["id"])]).await.ok();
+    let case = system.folder.read(written.lines().next().unwrap());
+    assert_has(&case, "tool: find_order");
 }

@@ -94,6 +94,6 @@ async fn while_an_approved_write_runs_the_model_is_told_so_and_when_it_fails_the
     let request = system.model.requests().pop().unwrap();
     assert_has(&items(&request["messages"]).last().unwrap().to_string(), "running now");
     gate.open();
-    assert_eq!(visitor.rest().await, ["Sorry, your request did not go through.", "Done!"]);
+    assert_eq!(visitor.rest().await, ["Sorry, your request did not go through. Nothing was changed.", "Done!"]);
     system.verify().await;
 }

@@ -7,6 +7,7 @@ mod approval;
 mod channel;
 mod consent;
 mod decide;
+mod details;
 mod endpoint;
 mod event;
 pub mod facts;

@@ -13,7 +13,7 @@ use prusik_workspace::Line;
 use crate::case::{Case, File, Recorded, STEPS_MAX, Step};
 
 /// The fixed lines that stand in for the agent's own words.
-const STAND_INS: [Line; 4] = [Line::Fallback, Line::WriteDone, Line::WriteFailed, Line::WriteUnknown];
+const STAND_INS: [Line; 5] = [Line::Fallback, Line::WriteDone, Line::WriteFailed, Line::OneFailed, Line::WriteUnknown];
 
 #[derive(Debug)]
 pub struct Flagged {

@@ -30,12 +30,14 @@ type Outcome<'b, 'v> = Result<CowVal<'b, 'v>, ExecutionError>;
 
 pub(crate) static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
-    let functions: [(&str, usize, Function); 11] = [
+    let functions: [(&str, usize, Function); 13] = [
         ("@calculate", 4, calculate),
         ("@order", 3, order),
         ("@equal", 5, equal),
         ("@among", 5, among),
         ("@has", 2, has),
+        ("@otherwise", 2, otherwise),
+        ("@span", 1, span),
         ("@sum", 2, sum),
         ("@timestamp", 2, timestamp),
         ("@local", 2, local),
@@ -153,6 +155,9 @@ fn calculate<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
         };
         return Ok(from_decimal(result.ok_or_else(|| failure(format!("{one} {sign} {other} has no value")))?).into());
     }
+    if is_amount(&*args[1]) && is_amount(&*args[2]) {
+        return Err(failure(format!("it cannot use `{sign}` on numbers that are text. Convert them with double()")));
+    }
     scope.spend(weight(&*args[1]) + weight(&*args[2]))?;
     let (one, other) = (scope.beside(&*args[1], &*args[2])?, scope.beside(&*args[2], &*args[1])?);
     let result = match sign {
@@ -163,6 +168,13 @@ fn calculate<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
     Ok(result.ok_or_else(|| mismatch(&format!("use `{sign}` on"), &*one, &*other))?.into_owned().into())
 }
 
+/// Text such as "12.50" or "R$ 1.000,00", whose letters must not be joined or compared in place of its value.
+fn is_amount(value: &dyn Val) -> bool {
+    let is_part = |c: char| c.is_ascii_digit() || ".,$€£ ".contains(c);
+    let written = text(value).map(|written| written.trim_start_matches(['-', 'R']));
+    written.is_some_and(|written| written.chars().all(is_part) && written.contains(|c: char| c.is_ascii_digit()))
+}
+
 /// Gives -1, 0 or 1.
 fn order<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
     let scope = scope(&args)?;
@@ -170,6 +182,9 @@ fn order<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
     // Many backends write money as text, and by its letters "1000" comes before "200".
     let written = |value: &CowVal<'_, '_>| text(&**value)?.parse::<Decimal>().ok();
     let numbers = written(&one).zip(written(&other)).map(|(one, other)| one.cmp(&other));
+    if numbers.is_none() && is_amount(&*one) && is_amount(&*other) {
+        return Err(failure("it cannot compare amounts that have a comma or a currency sign. Map plain numbers"));
+    }
     let order = numbers.or_else(|| one.as_comparer()?.compare(&*other).ok());
     Ok(CowVal::owned(CelInt::from(order.ok_or_else(|| mismatch("compare", &*one, &*other))? as i64)))
 }
@@ -209,6 +224,22 @@ fn among<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
 fn has<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {
     let field = args[0].downcast_ref::<CelMap>().and_then(|map| map.as_indexer()?.get(&*args[1]).ok());
     boolean(field.is_some_and(|field| kind(&*field) != "null"))
+}
+
+fn otherwise<'b, 'v>(mut args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+    Ok(args.swap_remove(usize::from(kind(&*args[0]) == "null")))
+}
+
+/// `cel` drops what it cannot read of a duration, so "6months" would be six minutes.
+fn span<'b, 'v>(mut args: Args<'b, 'v>) -> Outcome<'b, 'v> {
+    let Some(written) = text(&*args[0]) else { return Ok(args.swap_remove(0)) };
+    let joined = written.replace(' ', "");
+    let mut units = joined.trim_start_matches('-').split(|c: char| c.is_ascii_digit() || c == '.');
+    let ends_well = joined == "0" || joined.ends_with(char::is_alphabetic);
+    if ends_well && units.all(|unit| ["", "h", "m", "s", "ms", "us", "ns"].contains(&unit)) {
+        return Ok(CowVal::owned(CelString::from(joined)));
+    }
+    Err(failure(format!("{written:?} is not a duration")))
 }
 
 fn sum<'b, 'v>(args: Args<'b, 'v>) -> Outcome<'b, 'v> {

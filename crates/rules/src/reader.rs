@@ -12,8 +12,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::operators::Scope;
-use crate::said::holds_words;
-use crate::values::{Boxed, from_json, kind, map, text, time, to_json};
+use crate::said::{holds_words, spellings};
+use crate::values::{Boxed, decimal, from_json, kind, map, text, time, to_json};
 use crate::{Facts, Fault, PastCall, Path, Step, ValueRead};
 
 pub(crate) const READER: &str = "@reader";
@@ -66,10 +66,14 @@ impl<'a> Reader<'a> {
     fn make(&self, read: &Read) -> Result<Boxed, Fault> {
         match read {
             Read::Value(path) => self.value(path),
-            Read::Has(path) => match self.value(path) {
-                Err(Fault::Missing(_)) => Ok(Box::new(CelBool::from(false))),
-                found => Ok(Box::new(CelBool::from(kind(found?.as_ref()) != "null"))),
-            },
+            Read::Has(path) => {
+                // A read that was never made says nothing of its fields.
+                self.facts.given(&path.root).transpose()?;
+                match self.value(path) {
+                    Err(Fault::Missing(_)) => Ok(Box::new(CelBool::from(false))),
+                    found => Ok(Box::new(CelBool::from(kind(found?.as_ref()) != "null"))),
+                }
+            }
             Read::Said => Ok(Box::new(CelNull)),
             Read::Returned(tool) => {
                 let data = self.facts.calls_of(tool)?.into_iter().map(|call| parsed(&call.data));
@@ -106,15 +110,16 @@ impl<'a> Reader<'a> {
     }
 
     fn said(&self, wanted: &dyn Val) -> Result<bool, ExecutionError> {
-        let wanted = match (text(wanted), kind(wanted)) {
-            (Some(text), _) => text.to_owned(),
-            (_, "a number") => to_json(wanted).to_string(),
-            (_, other) => {
-                return Err(ExecutionError::function_error("@", format!("said() takes text, and got {other}")));
+        let spellings = match (text(wanted), decimal(wanted)) {
+            (Some(text), _) => vec![text.to_owned()],
+            (_, Some(number)) => spellings(number),
+            _ => {
+                let message = format!("said() takes text, and got {}", kind(wanted));
+                return Err(ExecutionError::function_error("@", message));
             }
         };
-        self.scope.spend_bytes(self.facts.said.iter().map(|message| message.len()).sum())?;
-        Ok(self.facts.said.iter().any(|message| holds_words(message, &wanted)))
+        self.scope.spend_bytes(self.facts.said.iter().map(|message| message.len() * spellings.len()).sum())?;
+        Ok(self.facts.said.iter().any(|message| spellings.iter().any(|words| holds_words(message, words))))
     }
 
     fn holds(&self, data: &dyn Val, wanted: &dyn Val) -> Result<bool, ExecutionError> {

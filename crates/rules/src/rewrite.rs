@@ -146,6 +146,13 @@ impl Rewriter {
             }
             (op::IN, None, 2) if !has_null => scoped("@among", args.into_iter().chain(nullable)),
             ("sum" | "timestamp", None, 1) => scoped(&format!("@{name}"), args),
+            ("duration", None, 1) => call(&name, vec![call("@span", args)]),
+            // A mapping gives null for a field that is absent.
+            ("orValue", target @ Some(_), 1) => {
+                let null = vec![node(Expr::Literal(LiteralValue::Null))];
+                args.insert(0, node(Expr::Call(CallExpr { func_name: name, target, args: null })));
+                call("@otherwise", args)
+            }
             ("said", None, 1) => self.read(Read::Said, args.pop())?,
             ("returned", None, 2) => {
                 self.read(Read::Returned(tool.ok_or(Mistake::NotLiteral("the tool's name"))?), args.pop())?
@@ -201,7 +208,7 @@ fn try_constant(written: &CallExpr) -> Result<(), Mistake> {
     let tried = match (&*written.func_name, written.args.last()) {
         ("matches", Some(pattern)) if is_literal(pattern) => call("matches", vec![text(""), pattern.clone()]),
         ("matches", _) => return Err(Mistake::NotLiteral("the pattern of matches()")),
-        ("duration", Some(span)) if is_literal(span) => call("duration", vec![span.clone()]),
+        ("duration", Some(span)) if is_literal(span) => call("duration", vec![call("@span", vec![span.clone()])]),
         ("timestamp", Some(time)) => {
             let time = literal_text(time).map(|time| crate::values::parse_time(time, &jiff::tz::TimeZone::UTC));
             return time.transpose().map(drop).map_err(Mistake::Constant);

@@ -1,10 +1,11 @@
 //! Whether a message holds some words, whatever their case and spacing.
 
+use rust_decimal::Decimal;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 /// Between two letters or digits these make one word, as in `ana.silva@mail.example` or `A-100`.
-const JOINERS: &str = ".-_@+'/:";
+const JOINERS: &str = ".-_@+'/";
 
 pub(crate) fn holds_words(message: &str, words: &str) -> bool {
     let wanted: String = folded(words).filter(|c| !c.is_whitespace()).collect();
@@ -21,6 +22,22 @@ pub(crate) fn holds_words(message: &str, words: &str) -> bool {
     wanted.contains(char::is_alphanumeric) && edges.iter().any(fits)
 }
 
+/// How people type a number: with either decimal mark, with or without cents, and with or without thousands marked.
+pub(crate) fn spellings(number: Decimal) -> Vec<String> {
+    let plain = number.normalize().to_string();
+    let (whole, fraction) = plain.split_once('.').unwrap_or((&plain, ""));
+    let thousands = Vec::from_iter(whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy));
+    let mut found = Vec::new();
+    for (between, point) in [("", '.'), ("", ','), (",", '.'), (".", ',')] {
+        let whole = thousands.join(between);
+        found.push(format!("{whole}{point}{fraction:0<2}"));
+        found.push(if fraction.is_empty() { whole } else { format!("{whole}{point}{fraction}") });
+    }
+    found.sort();
+    found.dedup();
+    found
+}
+
 fn folded(text: &str) -> impl Iterator<Item = char> {
     text.nfkc().flat_map(char::to_lowercase).map(|c| if c == '’' { '\'' } else { c })
 }
@@ -30,7 +47,7 @@ fn is_edge(text: &[char], index: usize) -> bool {
     let at = |offset: isize| index.checked_add_signed(offset).and_then(|index| text.get(index)).copied().unwrap_or(' ');
     let joins = |[before, between, after]: [char; 3]| {
         (is_letter(before) && is_letter(after) && JOINERS.contains(between))
-            || (before.is_numeric() && after.is_numeric() && between == ',')
+            || (before.is_numeric() && after.is_numeric() && matches!(between, ',' | ':'))
     };
     !(is_letter(at(-1)) && is_letter(at(0)) || joins([-2, -1, 0].map(at)) || joins([-1, 0, 1].map(at)))
 }

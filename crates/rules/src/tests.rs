@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use crate::*;
 
 fn with_facts<T>(args: Value, read: impl FnOnce(&Facts<'_>) -> T) -> T {
-    let order = json!({"total": 100, "refunded": 49.9, "status": null, "price": "1000", "cap": "200",
+    let order = json!({"total": 100, "refunded": 49.9, "status": null, "price": "1000", "cap": "200", "local": "1.000,00",
         "items": [{"sku": "A", "price": 0.1}, {"sku": "B", "price": 0.2, "gift": null}], "stock": {"b": 1, "a": 0, "c": 2}});
     let call = |tool: &str, args: Value, data: Value| PastCall {
         tool: tool.into(),
@@ -28,6 +28,7 @@ fn with_facts<T>(args: Value, read: impl FnOnce(&Facts<'_>) -> T) -> T {
             "Send it to 12  High St, SW1A1AA. I'm Ana.Silva@mail.example",
             "order A-100, 1,500 pesos",
             "请寄到北京市",
+            "R$49,90 or 20.00, at 10:30. email:bia@mail.example",
         ],
         // 2026-12-29 22:30 in São Paulo, which is the 30th in UTC.
         now: 1_798_594_200_000,
@@ -84,6 +85,7 @@ fn times_are_in_the_zone_of_the_business() {
             "now.getHours() == 22",
             "now.getHours('UTC') == 1",
             "duration('90m').getHours() == 1",
+            "duration('1h 30m') == duration('90m')",
             "timestamp(args.start) == timestamp('2026-12-31T12:00:00Z')",
             "timestamp(args.start) - now > duration('24h')",
             "args.start > now + duration('24h')",
@@ -110,6 +112,8 @@ fn earlier_results_and_the_words_of_the_visitor_are_matched_whole() {
             "said('a-100')",
             "said('北京市')",
             "said(12)",
+            "said(1500) && said(49.9) && said(20)",
+            "said('bia@mail.example')",
             "said('I’m')",
         ],
     );
@@ -124,6 +128,7 @@ fn earlier_results_and_the_words_of_the_visitor_are_matched_whole() {
             "said('silva@mail.example')",
             "said('100')",
             "said(500)",
+            "said(49) || said(30) || said(1.5)",
             "said('')",
             "said(' . ')",
             "said('12 High Street')",
@@ -145,6 +150,7 @@ fn what_may_be_absent_can_be_tested() {
             "!has(order.customer.name)",
             "order.items.all(i, !has(i.gift))",
             "args.?code.orValue('') == ''",
+            "order.?status.orValue(0) + order.?total.orValue(0) == 100",
             "visitor.subject != 'ana'",
             "visitor.account == null",
             "!(visitor.subject in ['ana'])",
@@ -171,6 +177,10 @@ fn what_cannot_be_evaluated_never_passes() {
         ("order.status + 1 > 0", "null and a number"),
         ("true || down.ok", "HTTP 500"),
         ("coupon.valid", "args.code"),
+        ("!has(coupon.blocked)", "args.code"),
+        ("order.cap + order.price <= order.price", "double()"),
+        ("order.local <= order.cap", "plain numbers"),
+        ("duration('6' + 'months') > duration('1h')", "is not a duration"),
         ("size(calls.charge) == 0", "writes settle"),
         ("args.amount / 0 > 1", "has no value"),
         ("1e27 * 1e27 > 0", "has no value"),

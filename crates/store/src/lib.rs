@@ -35,6 +35,7 @@ mod repair;
 mod replica;
 mod reserve;
 mod restore;
+mod rotation;
 mod segments;
 mod space;
 mod spending;

@@ -136,6 +136,11 @@ lines! {
         "Lo siento, tu solicitud no se pudo completar. No se cambió nada.",
         "Desculpe, não foi possível concluir a sua solicitação. Nada foi alterado.",
     ]
+    OneFailed "one_failed" [
+        "Sorry, one of your requests did not go through.",
+        "Lo siento, una de tus solicitudes no se pudo completar.",
+        "Desculpe, não foi possível concluir uma das suas solicitações.",
+    ]
     NothingChanged "nothing_changed" [
         "Nothing was changed yet.",
         "Todavía no se cambió nada.",

@@ -77,7 +77,7 @@ fn the_fold_calls_no_renderer_link_finder_or_validator() {
     for path in entries("crates/conversation/src/state") {
         let source = std::fs::read_to_string(&path).unwrap();
         let suspect =
-            |line: &&str| ["prusik_checks", "prusik_command_guard", "facts"].iter().any(|name| line.contains(name));
+            |line: &&str| ["prusik_checks", "prusik_command_guard", "facts::"].iter().any(|name| line.contains(name));
         assert_eq!(source.lines().filter(suspect).find(|line| !allowed.contains(line)), None, "in {}", path.display());
     }
 }

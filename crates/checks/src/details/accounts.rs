@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cues::words;
+use super::cues::{speaks_of, words};
 use super::{Detail, Kind};
 
 /// Each country with the length of its IBANs, from ISO 13616's registry.
@@ -20,8 +20,7 @@ const UUID_GROUPS: [usize; 5] = [8, 4, 4, 4, 12];
 /// In a source every shape counts. In a draft, a UUID is a Pix key only if the draft speaks of Pix.
 pub(super) fn find(text: &str, is_source: bool) -> Vec<Detail> {
     let words = Vec::from_iter(words(text));
-    let speaks_of = |topic: &str| words.iter().any(|word| text[word.clone()].eq_ignore_ascii_case(topic));
-    let (pix, iban) = (is_source || speaks_of("pix"), is_source || speaks_of("iban"));
+    let (pix, iban) = (is_source || speaks_of(text, "pix"), is_source || speaks_of(text, "iban"));
     let (mut found, mut index) = (Vec::new(), 0);
     while index < words.len() {
         let rest = &words[index..];

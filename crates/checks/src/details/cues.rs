@@ -40,8 +40,12 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+pub(super) fn speaks_of(text: &str, topic: &str) -> bool {
+    words(text).any(|word| text[word].eq_ignore_ascii_case(topic))
+}
+
 impl Cues {
-    pub fn around(text: &str, number: &Range<usize>) -> Self {
+    pub fn around(text: &str, number: &Range<usize>, speaks_of_pix: bool) -> Self {
         let front = text[number.start.saturating_sub(REACH_BYTES)..number.start].to_ascii_lowercase();
         let back = text[number.end..text.len().min(number.end + REACH_BYTES / 3)].to_ascii_lowercase();
         // A full stop right before the number ends an abbreviation, as in "Tel."
@@ -55,6 +59,7 @@ impl Cues {
         let nearest = before.iter().rev().find(|word| !among(word, FILLERS));
         let is_phone = |word: &&str| among(word, PHONE_WORDS) || PHONE_STEMS.iter().any(|stem| word.starts_with(stem));
         let is_ours = |pair: &[&str]| among(pair[0], OURS) && among(pair[1], "number numero");
+        let is_key = |word: &&str| among(word, "chave key clave");
         Self {
             money: front.trim_end().ends_with('$')
                 || back.trim_start().starts_with(['$', '%'])
@@ -64,7 +69,7 @@ impl Cues {
                 || before.iter().any(is_phone)
                 || before.windows(2).any(is_ours)
                 || after.iter().take(2).any(|word| among(word, "whatsapp phone telefono telefone")),
-            pix: before.contains(&"pix")
+            pix: (before.contains(&"pix") || (speaks_of_pix && before.iter().chain(&after).any(is_key)))
                 && !nearest.is_some_and(|word| among(word, LABELS) && !among(word, "cpf cnpj codigo")),
         }
     }

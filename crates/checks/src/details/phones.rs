@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::cues::Cues;
+use super::cues::{Cues, speaks_of};
 use super::{Detail, Kind};
 
 /// Emergency and service numbers are shorter. E.164 sets the upper end.
@@ -27,13 +27,13 @@ pub(super) fn find(text: &str) -> Vec<Detail> {
         let gap = gap(one, next);
         gap == "/" || (gap.len() <= GAP_BYTES_MAX && !gap.starts_with(". ") && gap.chars().all(|c| " -.()".contains(c)))
     };
-    let mut found = Vec::new();
+    let (mut found, pix) = (Vec::new(), speaks_of(text, "pix"));
     for run in groups.chunk_by(is_joined) {
         // Too many digits for one number may be two, side by side.
         let is_one = run.iter().map(Range::len).sum::<usize>() <= *DIGITS.end();
         let is_close =
             |one: &Range<usize>, next: &Range<usize>| is_one || !matches!(gap(one, next), " - " | " (" | "/");
-        found.extend(run.chunk_by(is_close).filter_map(|number| read(text, number)));
+        found.extend(run.chunk_by(is_close).filter_map(|number| read(text, number, pix)));
     }
     found
 }
@@ -56,13 +56,16 @@ fn is_other(text: &str, token: &[Range<usize>]) -> bool {
         [(one, ..=2), (other, ..=2)] => written.contains('/') && is_day(one, other),
         _ => false,
     };
-    let is_dates = numbers.len() == 6 && written.contains('/') && numbers.chunks(3).all(is_date);
+    let is_part = |part: &(u32, usize)| matches!(part, (1..=31, ..=2) | (1900..2200, 4));
+    let is_dates = written.contains('/') && (numbers.iter().all(is_part) || numbers.chunks(3).all(is_date));
+    let is_hour = |hour: &[(u32, usize)]| matches!(hour, [(..=24, ..=2), (0 | 15 | 30 | 45, 2)]);
+    let is_hours = numbers.len() <= 4 && written.contains('.') && numbers.chunks(2).all(is_hour);
     let has_decimals = written.rsplit_once(',').is_some_and(|(_, last)| last.len() <= 3 && !last.contains(['-', '.']));
     let before_word = text[end..].starts_with(|c: char| is_letter(c) && c != 'x');
-    after_word || before_word || written.contains(':') || has_decimals || is_date(&numbers) || is_dates
+    after_word || before_word || written.contains(':') || has_decimals || is_date(&numbers) || is_dates || is_hours
 }
 
-fn read(text: &str, groups: &[Range<usize>]) -> Option<Detail> {
+fn read(text: &str, groups: &[Range<usize>], speaks_of_pix: bool) -> Option<Detail> {
     let (first, end) = (groups[0].start, groups[groups.len() - 1].end);
     let opened = text[..first].ends_with('(') && text[first..end].contains(')');
     let front = &text[..first - usize::from(opened)];
@@ -72,11 +75,14 @@ fn read(text: &str, groups: &[Range<usize>]) -> Option<Detail> {
     if !DIGITS.contains(&key.trim_start_matches('+').len()) {
         return None;
     }
-    let (cues, shaped) = (Cues::around(text, &range), has_phone_shape(written, groups));
+    let (cues, shaped) = (Cues::around(text, &range, speaks_of_pix), has_phone_shape(written, groups));
     let is_phone = match cues {
         Cues { money: true, .. } => false,
         _ if written.contains('+') => shaped || groups.len() == 1 || cues.phone,
-        Cues { labelled: true, .. } => cues.phone && shaped,
+        // No order number starts like these.
+        Cues { labelled: true, .. } => {
+            shaped && (cues.phone || ["(", "0800", "1-8"].iter().any(|it| written.starts_with(it)))
+        }
         _ => cues.phone || shaped,
     };
     if cues.pix && !cues.money && (is_phone || matches!(key.len(), 11 | 14)) {
@@ -85,7 +91,7 @@ fn read(text: &str, groups: &[Range<usize>]) -> Option<Detail> {
     // As in "0800 123 456 24 hours a day".
     let loose = groups.iter().rev().take(2).take_while(|group| group.len() <= 2);
     let shorter = loose
-        .filter(|group| text[..group.start].ends_with(' '))
+        .filter(|group| text[..group.start].ends_with([' ', '(']))
         .map(|group| self::key(&text[range.start..group.start]));
     let kind = Kind::Phone { shorter: shorter.filter(|key| key.len() >= *DIGITS.start()).collect() };
     is_phone.then_some(Detail { kind, key, range })
@@ -105,7 +111,7 @@ fn has_phone_shape(written: &str, groups: &[Range<usize>]) -> bool {
     match &lengths[..] {
         _ if written.contains('+') && lengths.len() > 1 => digits >= 8 && !is_thousands,
         _ if written.starts_with('(') => lengths[0] <= 5 && digits >= 8,
-        _ if is_thousands || is_tax_number || !(9..=13).contains(&digits) => false,
+        _ if is_thousands || is_tax_number || written.matches('/').count() > 1 || !(9..=13).contains(&digits) => false,
         [_] => written.starts_with("0800"),
         // A ZIP code with its four more digits.
         [5, 4] => false,

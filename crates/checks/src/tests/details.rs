@@ -23,6 +23,8 @@ fn a_detail_that_has_a_source_passes_however_it_is_spaced() {
         "Call us on 0800 123 4567.",
         "Call 0800-1234567 24 hours a day.",
         "Phone 08001234567 (24/7).",
+        "Ligue 0800 123 4567 (24 horas).",
+        "Call 020 7946 0958 (9-5).",
         "From abroad, dial +44 800 123 4567.",
         "Our number is 020 7946 0958.",
         "Call +442079460958, 9-5.",
@@ -79,6 +81,10 @@ fn other_numbers_need_no_source() {
         "Pague R$ 1.234.567 por Pix até 30-12-2026.",
         "Recebemos o Pix do pedido 12345678901.",
         "O protocolo é 2026 1230 0042.",
+        "Entrega prevista: 12-15/01/2027, ou ligue de 10/01-15/01/2027.",
+        "Available in 128/256/512 GB.",
+        "Atención al cliente: 9.00 - 18.00",
+        "Atendimento: 08.30-18.00",
     ];
     assert_all(&drafts, |draft| failed_rules(draft, &backed(draft, WEB)).is_empty());
 }
@@ -123,6 +129,11 @@ fn an_invented_detail_fails() {
         "Use o 11 91234-5678.",
         "A chave Pix é o CPF 123.456.789-09.",
         "Pix: 12.345.678/0001-91",
+        "Pode pagar por Pix. A chave é 123.456.789-09.",
+        "Use o CNPJ 12.345.678/0001-91 como chave Pix.",
+        "Pedidos: (11) 3456-7891",
+        "Booking: (415) 555-0133",
+        "For help with your order: 1-800-555-0199",
         "Faça o Pix para a chave 550e8400-e29b-41d4-a716-446655440000.",
     ];
     let fails = |draft: &str, surface| failed_rules(draft, &backed(draft, surface)).contains(&Rule::Detail);

@@ -51,7 +51,7 @@ impl Decision<'_> {
         self.refuse(call.number, call.tool.clone(), result);
         if call.approval.is_some() {
             if has_failed && !call.scripted {
-                self.say(Line::WriteFailed);
+                self.say(self.state.failure_line());
             }
             self.tell_model(text, true);
         }
@@ -114,6 +114,11 @@ impl Decision<'_> {
         // The engine may have been down for long, and rules are judged on fresh reads.
         let half_read = self.state.calls.iter().filter(|open| open.attempt.is_none() && !open.reads.is_empty());
         for call in half_read.map(|open| open.call.clone()).collect::<Vec<_>>() {
+            // Its arguments may have come from a read that is now dropped.
+            let is_its_read = |read: &&Call| read.given.as_ref().is_some_and(|given| given.call == call.number);
+            if let Some(read) = self.state.calls.iter().map(|open| &open.call).find(is_its_read).cloned() {
+                self.refuse(read.number, read.tool, ToolResult::error(ErrorKey::Cancelled, "The engine restarted."));
+            }
             self.emit(Event::CallProposed(call));
         }
         let started = self.state.calls.iter().filter_map(|open| Some((open.call.clone(), open.attempt?)));
@@ -155,7 +160,7 @@ impl Decision<'_> {
         if call.approval.is_some() {
             // In the engine's own words, since a model may call it done.
             if self.state.unreported == Some(Line::WriteFailed) && !call.scripted {
-                self.say(Line::WriteFailed);
+                self.say(self.state.failure_line());
             }
             let text =
                 format!("Your {} request was approved. Tell the visitor its result: {}", call.tool, result.to_json());

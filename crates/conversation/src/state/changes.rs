@@ -43,6 +43,12 @@ impl Conversation {
         }
     }
 
+    /// What the visitor hears when an approved write fails.
+    pub(crate) fn failure_line(&self) -> Line {
+        let has_other = self.changes.done || self.calls.iter().any(|open| open.call.write);
+        if has_other { Line::OneFailed } else { Line::WriteFailed }
+    }
+
     /// To be called before the event changes the rest of the state.
     pub(super) fn note_changes(&mut self, event: &Event) {
         let changes = &mut self.changes;
@@ -54,7 +60,9 @@ impl Conversation {
                     changes.failed |= answer.result.result == ResultKind::Error;
                 }
             }
-            Event::Queued { line: Some(Line::WriteFailed), .. } => (changes.failed, changes.unready) = (false, false),
+            Event::Queued { line: Some(Line::WriteFailed | Line::OneFailed), .. } => {
+                (changes.failed, changes.unready) = (false, false)
+            }
             // The next turn answers in its place.
             Event::TurnEnded { ending: Ending::Overtaken } => {}
             Event::TurnEnded { .. } => *changes = Changes::default(),

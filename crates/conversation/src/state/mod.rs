@@ -3,7 +3,6 @@
 mod apply;
 mod attention;
 mod changes;
-mod details;
 mod earlier;
 mod evidence;
 mod history;

@@ -91,7 +91,9 @@ fn two_approved_writes_cannot_together_pass_a_limit() {
     chat.backend_answers(ok(json!({})));
     chat.order_has(90);
     assert_eq!(chat.verdicts(), ["passed", "passed", "passed", "refuse"]);
-    assert!(chat.running().is_empty() && chat.received().contains(&chat.line(Line::WriteFailed)));
+    assert!(chat.running().is_empty() && chat.received().contains(&chat.line(Line::OneFailed)));
+    chat.model_says("One went through.");
+    assert!(!chat.received().contains(&chat.line(Line::WriteFailed)));
 }
 
 #[test]
@@ -219,9 +221,9 @@ fn reads_are_made_in_order_as_the_same_subject_and_again_after_a_restart() {
     chat.approves_all();
     chat.order_has(0);
     chat.restart();
+    chat.order_has(0);
     let read = chat.backend_answers(ok(json!({})));
     assert_eq!((&read.arguments["order"], read.subject.as_deref()), (&json!("open"), Some("maya")));
-    chat.order_has(0);
     assert_eq!(chat.tools_running(), ["refund"]);
 }
 

@@ -24,7 +24,7 @@ pub(crate) struct Builder {
     numbered: BTreeMap<u32, usize>,
     external: BTreeMap<String, usize>,
     cards: BTreeMap<String, (usize, Call)>,
-    /// Approved calls, which get their entry when they start or are refused.
+    /// Approved calls that have rules. They get their entry after the verdict.
     approved: BTreeMap<u32, Call>,
     parts: BTreeMap<u32, Parts>,
     /// The arguments of the model's latest calls, as it wrote them.
@@ -285,8 +285,10 @@ impl Builder {
                 if let Item::Card { settlement, decided_by, decided_at, .. } = &mut self.entries[place].item {
                     (*settlement, *decided_by, *decided_at) = (Some(*fate), Some(by.clone()), Some(moment.record.at));
                 }
-                if *fate == Settlement::Approved {
-                    self.approved.insert(call.number, call);
+                match fate {
+                    Settlement::Approved if call.ruled => drop(self.approved.insert(call.number, call)),
+                    Settlement::Approved => self.call(moment, call.number, &call.tool, call.arguments),
+                    _ => {}
                 }
             }
             _ => {}

@@ -30,6 +30,8 @@ struct Walk<'a> {
     calls: BTreeMap<u32, &'a Call>,
     /// The model's calls that have no result yet.
     open: BTreeSet<u32>,
+    /// Requests for approval that rules would have held until those calls had ended.
+    held: Vec<u32>,
     /// Those that no write since may have outdated.
     reads: Vec<Read<'a>>,
     judged: BTreeMap<u32, Judged<'a>>,
@@ -42,8 +44,8 @@ pub(crate) fn judge_calls<'a>(workspace: &'a Workspace, records: &'a [Record]) -
     let Some(state) = records.first().filter(|_| moments(records).any(matters)).and_then(Conversation::before) else {
         return Vec::new();
     };
-    let (calls, open, reads, judged) = Default::default();
-    let mut walk = Walk { workspace, state, calls, open, reads, judged };
+    let (calls, open, held, reads, judged) = Default::default();
+    let mut walk = Walk { workspace, state, calls, open, held, reads, judged };
     for moment in moments(records) {
         walk.take(moment);
         walk.state.apply(moment.record.at, moment.event);
@@ -65,6 +67,9 @@ fn ruled_tool<'w>(workspace: &'w Workspace, call: &Call) -> Option<&'w Tool> {
 
 impl<'a> Walk<'a> {
     fn take(&mut self, moment: Moment<'a>) {
+        if self.open.is_empty() {
+            std::mem::take(&mut self.held).into_iter().for_each(|call| self.judge(call, moment));
+        }
         if let Some(call) = call_of(moment.event) {
             self.calls.insert(call.number, call);
             let count = ruled_tool(self.workspace, call).map(|tool| tool.policy.rules.len());
@@ -81,8 +86,8 @@ impl<'a> Walk<'a> {
                 }
                 self.judge(*call, moment);
             }
-            // With rules, it would have waited for the calls before it.
             Event::ApprovalRequested(approval) if self.open.is_empty() => self.judge(approval.call.number, moment),
+            Event::ApprovalRequested(approval) => self.held.push(approval.call.number),
             Event::CallStarted { call, attempt: 0 } if self.open.first().is_none_or(|first| first >= call) => {
                 self.judge(*call, moment);
             }

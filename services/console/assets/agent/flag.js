@@ -5,7 +5,15 @@ import { button, cause, field, once, toast } from "../core/parts.js";
 
 const NOTE_CHARS_MAX = 2000;
 /** The fixed lines that a turn can end in. The others are not the agent's doing. */
-const TURN_LINES = ["fallback", "handoff", "handoff_closed", "write_done", "write_failed", "write_unknown"];
+const TURN_LINES = [
+  "fallback",
+  "handoff",
+  "handoff_closed",
+  "write_done",
+  "write_failed",
+  "one_failed",
+  "write_unknown",
+];
 
 /** @param {EntryOf<"reply"> & { line?: string | null }} entry @param {string} id The conversation. */
 export function flagButton({ author, line, seq, text }, id) {

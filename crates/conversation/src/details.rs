@@ -6,11 +6,11 @@ use prusik_checks::{Detail, KnownDetails, Rules, backed_details};
 use prusik_workspace::Workspace;
 use serde_json::Value;
 
-use super::{Conversation, Step};
+use crate::state::{Conversation, Step};
 
 impl Conversation {
     /// For the draft that awaits the checks. `None` when this check is off.
-    pub(super) fn backed_details(&self, workspace: &Workspace, rules: &Rules) -> Option<Vec<String>> {
+    pub(crate) fn backed_details(&self, workspace: &Workspace, rules: &Rules) -> Option<Vec<String>> {
         let in_workspace = workspace.details()?;
         let Some(Step::Checking { draft, .. }) = self.turn.as_ref().map(|turn| &turn.step) else {
             return Some(Vec::new());
