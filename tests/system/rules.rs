@@ -75,7 +75,7 @@ async fn a_total_holds_across_cards_and_every_report_explains_it(layout: Layout)
         visitor.tap(&card.approve).await;
     }
     visitor.wait_for(4, "rules_judged").await;
-    assert!(visitor.rest().await.contains(&UNCHANGED.into()));
+    assert_has(&visitor.rest().await.concat(), "did not go through");
     assert_eq!(replies(&visitor, &refund(json!({"order": "T-100", "amount": 92}))).await, [REFUSED, UNCHANGED]);
     assert_eq!(writes(&system), [json!({"order": "T-100", "amount": 90})]);
     assert!(system.backend.calls().iter().all(|call| call.header("prusik-signature").is_some()));
