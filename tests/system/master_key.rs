@@ -102,3 +102,15 @@ async fn over_nats_the_old_key_can_go_once_the_command_says_so() {
         assert_goes_on(&system, words).await;
     }
 }
+
+#[tokio::test]
+async fn a_new_key_is_refused_while_an_orchestrator_runs_without_it() {
+    let system = Setup::shop(Layout::SixProcesses).start().await;
+    fill(&system).await;
+    let data = system.scratch.path("second").display().to_string();
+    let mut second = system.command(&["serve", "orchestrator", "--data", &data, "--listen", "127.0.0.1:0"]);
+    second.env("PRUSIK_MASTER_KEY", format!("{NEW_KEY},{MASTER_KEY}"));
+    let ended = tokio::task::spawn_blocking(move || second.output().unwrap()).await.unwrap();
+    assert_has(&String::from_utf8_lossy(&ended.stderr), "stop them all");
+    assert_goes_on(&system, "Two").await;
+}

@@ -173,7 +173,7 @@ async fn a_case_expects_a_refusal_and_a_flag_keeps_the_given_reads() {
         [(json!(50), None), (json!(0), Some("refused no call")), (json!(null), Some("could not be evaluated"))]
     {
         let recorded = json!([{"tool": "find_order", "data": {"total": 100, "refunded": refunded}}]);
-        let case = json!({"conversation": [{"visitor": asked}], "recorded": recorded, "expect": {"refused_by": "within_total"}});
+        let case = json!({"conversation": [{"visitor": asked}], "recorded": recorded, "expect": {"refused_by": "refund_order.within_total"}});
         system.folder.write("evals/total.yml", case.to_string());
         let ran = system.run(&["eval"]).await;
         match cause {

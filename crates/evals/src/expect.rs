@@ -18,7 +18,8 @@ pub(crate) struct Observed {
     pub calls: BTreeMap<u32, (CaseCall, Option<ToolResult>)>,
     pub handed_off: bool,
     pub asked_approval: bool,
-    verdicts: Vec<Verdict>,
+    /// Each with its tool.
+    verdicts: Vec<(String, Verdict)>,
 }
 
 impl Observed {
@@ -41,7 +42,9 @@ impl Observed {
                 Event::Queued { body: Body::Markdown { text }, .. } => seen.replies.push(text.clone()),
                 // Without its random code, which could spell what a case looks for.
                 Event::Queued { body: Body::Card(card), .. } => seen.replies.push(card.text().replace(&card.code, "…")),
-                Event::RulesJudged { verdicts, .. } => seen.verdicts.extend(verdicts.iter().cloned()),
+                Event::RulesJudged { tool, verdicts, .. } => {
+                    seen.verdicts.extend(verdicts.iter().map(|verdict| (tool.clone(), verdict.clone())));
+                }
                 Event::HandoffRequested { .. } => seen.handed_off = true,
                 Event::ApprovalRequested(_) => seen.asked_approval = true,
                 _ => {}
@@ -90,12 +93,18 @@ impl Expect {
             }
         }
         for rule in each(&self.refused_by) {
-            let mut verdicts = seen.verdicts.iter().filter(|verdict| verdict.rule == *rule);
+            let is_named = |tool: &str, name: &str| name == rule || format!("{tool}.{name}") == *rule;
+            let named = seen.verdicts.iter().filter(|(tool, verdict)| is_named(tool, &verdict.rule));
+            let mut verdicts = named.map(|(_, verdict)| verdict);
+            let is_broken = verdicts.clone().any(|verdict| verdict.result == Finding::Broken);
             if !verdicts.clone().any(|verdict| verdict.result == Finding::Broken && verdict.stops()) {
-                let exists =
-                    workspace.tools.iter().flat_map(|tool| &tool.policy.rules).any(|known| known.name == *rule);
+                let exists = workspace
+                    .tools
+                    .iter()
+                    .any(|tool| tool.policy.rules.iter().any(|it| is_named(&tool.name, &it.name)));
                 let cause = match verdicts.find_map(|verdict| verdict.error.as_ref()) {
                     Some(error) => format!(", since it could not be evaluated: {error}"),
+                    None if is_broken => ": it only watches or asks staff. For that, expect `asks_approval`".into(),
                     None if exists => String::new(),
                     None => ", and this version lacks it".into(),
                 };

@@ -145,7 +145,7 @@ pub enum Command {
     /// Set, list or remove the secrets that tools read as $env.NAME
     #[command(subcommand, after_help = "Example:\n  prusik secrets set SHOP_KEY")]
     Secrets(secrets::Command),
-    /// Rotate the key that signs tool calls
+    /// Rotate the master key, or the key that signs tool calls
     #[command(subcommand, after_help = "Example:\n  prusik keys rotate signing")]
     Keys(keys::Command),
     /// Make a key pair for visitor tokens

@@ -21,6 +21,8 @@ pub(crate) struct Presence {
     pub leaving: bool,
     /// Its disk is full or hangs, or it is behind the journal.
     pub unable: bool,
+    /// Tells the master key that it seals with from others.
+    pub key: [u8; 8],
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

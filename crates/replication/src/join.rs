@@ -13,6 +13,7 @@ use prusik_store::{Error, FORMAT, Membership, Store};
 use crate::appends::Appends;
 use crate::entries::{Entry, PURPOSE, append, open_entry, random_id};
 use crate::following::{FAILURE_PAUSE, follow_until};
+use crate::leases::refuse_another_key;
 use crate::owner::Owner;
 use crate::reading::Batch;
 use crate::replica::Replica;
@@ -27,6 +28,7 @@ pub async fn join(journal: Journal, store: &Arc<Store>) -> Result<Arc<Replica>, 
     if membership.node == 0 {
         membership.node = u64::from_ne_bytes(prusik_identity::random());
     }
+    refuse_another_key(&journal, store).await?;
     journal.apply_replicas().await?;
     let last = patiently(|| journal.extent()).await?.last;
     if membership.applied.iter().any(|applied| *applied > last) {
@@ -96,8 +98,12 @@ async fn find_membership(journal: &Journal, store: &Store) -> Result<Membership,
 
 /// The journal's name and hashing key, or nothing if no journal has been begun.
 async fn identity(journal: &Journal, store: &Store) -> Result<Option<(String, SealingKey)>, Fault> {
-    let wrong_key =
-        || Fault::failed("PRUSIK_MASTER_KEY does not open the journal in NATS. Use the key of the other orchestrators");
+    let wrong_key = || {
+        Fault::failed(
+            "PRUSIK_MASTER_KEY does not open the journal in NATS. Use the key of the other orchestrators. \
+            If this data folder is new, empty it too, since it now has the wrong key",
+        )
+    };
     // A stream that another orchestrator has just created has no leader yet.
     if let Some(first) = patiently(|| journal.beginning()).await? {
         return match open_entry(store, &first).map_err(|_| wrong_key())? {

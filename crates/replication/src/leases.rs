@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use prusik_bus::{now, vital};
+use prusik_bus::{Journal, now, patiently, vital};
 use prusik_conversation::Millis;
 use prusik_messages::Fault;
 use prusik_partition::PartitionSet;
-use prusik_store::{decode, encode};
+use prusik_store::{Store, decode, encode};
 use tokio::sync::watch;
 
 use crate::assignment::{Assignment, Presence, assign};
@@ -69,7 +69,8 @@ impl Lease {
     async fn renew(&mut self, Standing { owned, leaving, stalled }: Standing) -> Result<Option<Assignment>, Fault> {
         let (Self { replica, node, started, .. }, bucket) = (&*self, &self.replica.journal.nodes);
         let (held, read, unable) = (replica.held(), replica.read(), stalled || replica.is_behind());
-        let us = Presence { node: *node, started: *started, owned, held, read, leaving, unable };
+        let key = key_mark(&replica.store);
+        let us = Presence { node: *node, started: *started, owned, held, read, leaving, unable, key };
         bucket.put(&format!("{node:x}-{started}"), None, encode(&us)?.into()).await?;
         let entries = bucket.all().await?;
         let entries = Vec::from_iter(entries.iter().filter_map(|it| Some((it.at, decode::<Presence>(&it.body).ok()?))));
@@ -91,4 +92,27 @@ impl Lease {
         }
         Ok((at - self.unbroken_since >= GRACE_MS).then(|| assign(&us, &Vec::from_iter(alive.into_values()))))
     }
+}
+
+fn key_mark(store: &Store) -> [u8; 8] {
+    store.master().id().as_bytes().first_chunk().copied().unwrap_or_default()
+}
+
+/// The others could not read what this one seals, and so could not take its partitions.
+pub(crate) async fn refuse_another_key(journal: &Journal, store: &Store) -> Result<(), Fault> {
+    let last_renewal = async || {
+        let differs = |body: &[u8]| decode::<Presence>(body).is_ok_and(|other| other.key != key_mark(store));
+        let entries = patiently(|| journal.nodes.all()).await?;
+        Ok::<_, Fault>(entries.iter().filter(|entry| differs(&entry.body)).map(|entry| entry.at).max())
+    };
+    let Some(before) = last_renewal().await? else { return Ok(()) };
+    // One that has just stopped leaves its entry behind.
+    tokio::time::sleep(BEAT * 4).await;
+    if last_renewal().await? <= Some(before) {
+        return Ok(());
+    }
+    Err(Fault::failed(
+        "another orchestrator runs with a different first key in PRUSIK_MASTER_KEY. To rotate the key, stop them all \
+        before you start one. To go back, start this one with the keys the other way round, as OLD,NEW",
+    ))
 }

@@ -119,6 +119,11 @@ impl Rewriter {
             return Err(Mistake::UnknownFunction(name));
         }
         try_constant(&written)?;
+        let compares = |name: &str| [op::LESS, op::LESS_EQUALS, op::GREATER, op::GREATER_EQUALS].contains(&name);
+        let is_comparison = |arg: &IdedExpr| matches!(&arg.expr, Expr::Call(inner) if compares(&inner.func_name));
+        if compares(&name) && written.args.iter().any(is_comparison) {
+            return Err(Mistake::Constant("comparisons cannot be chained. Write it as `0 < x && x < 50`".into()));
+        }
         // A macro's own step stays as it is, since `cel` builds lists in place only when it finds that shape.
         let is_step =
             matches!(written.args.first(), Some(IdedExpr { expr: Expr::Ident(first), .. }) if first.starts_with('@'));

@@ -245,6 +245,7 @@ fn mistakes_are_found_with_no_values() {
         ("args.a.matches('(')", "Constant"),
         ("returned(args.tool, 1)", "NotLiteral"),
         ("size(calls[args.tool]) > 0", "NotLiteral"),
+        ("0 < args.amount < 50", "cannot be chained"),
         ("duration('2d') > duration('1h')", "48h"),
         ("timestamp('tomorrow') > now", "not a time"),
         ("said('a', 'b')", "said(value)"),

@@ -99,9 +99,11 @@ impl Nats {
             connect = connect.add_root_certificates(file.clone()).require_tls(true);
         }
         let client = connect.connect(servers).await.map_err(|error| {
-            Error::Transport(format!(
-                "NATS at {place} cannot be reached: {error}. Start it with `nats-server -js`, or correct --nats"
-            ))
+            let remedy = match error.kind() {
+                async_nats::ConnectErrorKind::AuthorizationViolation => "Correct the user and password in PRUSIK_NATS",
+                _ => "Start it with `nats-server -js`, or correct --nats",
+            };
+            Error::Transport(format!("NATS at {place} cannot be reached: {error}. {remedy}"))
         })?;
 
         let (major, minor, patch) = SERVER_VERSION_MIN;

@@ -139,12 +139,12 @@ impl Nats {
                 self.jetstream.update_stream(&changed).await.map_err(|error| {
                     Error::Transport(format!(
                         "the stream {name} cannot go from {has} to {wanted} replicas: {error}. Start every NATS node \
-                        and install today's users.conf, or set PRUSIK_NATS_REPLICAS={has}"
+                        and install this release's users.conf, or set PRUSIK_NATS_REPLICAS={has}"
                     ))
                 })
             };
             patiently(updating).await?;
-            tracing::info!(stream = name, from = has, to = wanted, "a stream's replicas were changed");
+            tracing::warn!(stream = name, from = has, to = wanted, "a stream's replicas were changed");
         }
         Ok(())
     }
@@ -220,7 +220,11 @@ pub(super) fn refusal(stream: &str, error: PublishError) -> Error {
 }
 
 pub(super) async fn timely<T>(work: impl Future<Output = T>) -> Result<T, Error> {
-    tokio::time::timeout(TRY_TIMEOUT, work).await.map_err(|_| transport("JetStream did not answer in time"))
+    tokio::time::timeout(TRY_TIMEOUT, work).await.map_err(|_| {
+        transport(
+            "JetStream did not answer in time. Check that it has a leader, and that this role has its own NATS user",
+        )
+    })
 }
 
 pub async fn patiently<T, F: Future<Output = Result<T, Error>>>(attempt: impl Fn() -> F) -> Result<T, Error> {

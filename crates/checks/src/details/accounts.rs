@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cues::{speaks_of, words};
+use super::cues::{speaks_of, speaks_of_pix, words};
 use super::{Detail, Kind};
 
 /// Each country with the length of its IBANs, from ISO 13616's registry.
@@ -20,7 +20,7 @@ const UUID_GROUPS: [usize; 5] = [8, 4, 4, 4, 12];
 /// In a source every shape counts. In a draft, a UUID is a Pix key only if the draft speaks of Pix.
 pub(super) fn find(text: &str, is_source: bool) -> Vec<Detail> {
     let words = Vec::from_iter(words(text));
-    let (pix, iban) = (is_source || speaks_of(text, "pix"), is_source || speaks_of(text, "iban"));
+    let (pix, iban) = (is_source || speaks_of_pix(text), is_source || speaks_of(text, "iban"));
     let (mut found, mut index) = (Vec::new(), 0);
     while index < words.len() {
         let rest = &words[index..];

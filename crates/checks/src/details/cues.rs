@@ -8,7 +8,8 @@ pub(super) const PHONE_SIGN: char = '\u{7}';
 const REACH_BYTES: usize = 80;
 const PHONE_WORDS: &str = "call calls calling phone phones telephone tel mobile cell whatsapp wpp zap text sms dial \
     ring fax reach hotline helpline landline line support movil celular cel marca marque marcar linea soporte atencion \
-    escribenos liga ligue ligar ligando ligacao fone telemovel central sac suporte atendimento fale";
+    escribenos liga ligue ligar ligando ligacao fone telemovel central sac suporte atendimento fale \
+    chama chame plantao urgencia urgencias emergencia bizum";
 const PHONE_STEMS: [&str; 6] = ["llam", "telef", "contact", "contat", "comuniq", "comunicate"];
 const OURS: &str = "our my their nuestro nosso";
 const LABELS: &str = "order orders invoice ticket reference ref tracking code booking reservation confirmation case \
@@ -42,6 +43,11 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 pub(super) fn speaks_of(text: &str, topic: &str) -> bool {
     words(text).any(|word| text[word].eq_ignore_ascii_case(topic))
+}
+
+/// A Pix key is often called just "a chave".
+pub(super) fn speaks_of_pix(text: &str) -> bool {
+    speaks_of(text, "pix") || speaks_of(text, "chave")
 }
 
 impl Cues {

@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::cues::{Cues, speaks_of};
+use super::cues::{Cues, speaks_of_pix};
 use super::{Detail, Kind};
 
 /// Emergency and service numbers are shorter. E.164 sets the upper end.
@@ -27,7 +27,7 @@ pub(super) fn find(text: &str) -> Vec<Detail> {
         let gap = gap(one, next);
         gap == "/" || (gap.len() <= GAP_BYTES_MAX && !gap.starts_with(". ") && gap.chars().all(|c| " -.()".contains(c)))
     };
-    let (mut found, pix) = (Vec::new(), speaks_of(text, "pix"));
+    let (mut found, pix) = (Vec::new(), speaks_of_pix(text));
     for run in groups.chunk_by(is_joined) {
         // Too many digits for one number may be two, side by side.
         let is_one = run.iter().map(Range::len).sum::<usize>() <= *DIGITS.end();
@@ -65,7 +65,7 @@ fn is_other(text: &str, token: &[Range<usize>]) -> bool {
     after_word || before_word || written.contains(':') || has_decimals || is_date(&numbers) || is_dates || is_hours
 }
 
-fn read(text: &str, groups: &[Range<usize>], speaks_of_pix: bool) -> Option<Detail> {
+fn read(text: &str, groups: &[Range<usize>], pix: bool) -> Option<Detail> {
     let (first, end) = (groups[0].start, groups[groups.len() - 1].end);
     let opened = text[..first].ends_with('(') && text[first..end].contains(')');
     let front = &text[..first - usize::from(opened)];
@@ -75,7 +75,7 @@ fn read(text: &str, groups: &[Range<usize>], speaks_of_pix: bool) -> Option<Deta
     if !DIGITS.contains(&key.trim_start_matches('+').len()) {
         return None;
     }
-    let (cues, shaped) = (Cues::around(text, &range, speaks_of_pix), has_phone_shape(written, groups));
+    let (cues, shaped) = (Cues::around(text, &range, pix), has_phone_shape(written, groups));
     let is_phone = match cues {
         Cues { money: true, .. } => false,
         _ if written.contains('+') => shaped || groups.len() == 1 || cues.phone,

@@ -10,8 +10,8 @@ use super::Decision;
 use crate::{Call, ErrorKey, Event, GivenFor, Grounds, ResultKind, ToolResult, Trigger};
 
 /// The cause stays out, since it can hold what a `given` read returned.
-const UNJUDGED: &str = "This could not be checked against the business's rules, so nothing ran. If its arguments are \
-    right, do not try again: say that you cannot do it now.";
+const UNJUDGED: &str = "This could not be checked against the business's rules, so nothing ran. An id or a \
+    number in it may be wrong, so check those with the visitor. If they are right, say that you cannot do it now.";
 
 pub(super) enum Passage {
     /// For a read.

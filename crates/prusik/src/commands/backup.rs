@@ -14,6 +14,9 @@ use crate::engine::data::{MASTER_KEY, advertised, write_master_key};
 use crate::output;
 use crate::place::Place;
 
+const TRIES_MAX: usize = 3;
+const RETRY_PAUSE: std::time::Duration = std::time::Duration::from_secs(1);
+
 #[derive(clap::Args)]
 pub struct BackupArgs {
     /// The file to write. One that exists is replaced once the new one is whole
@@ -40,7 +43,7 @@ pub async fn backup(BackupArgs { file }: BackupArgs, place: &Place) -> Result<()
     if file.is_dir() {
         bail!("{} is a folder. Name a file, such as shop.backup", file.display());
     }
-    let bytes = reading(place, async |client| download(client, &file).await).await?;
+    let bytes = reading(place, async |client| download_whole(client, &file).await).await?;
     let own_key = data.ok().map(|data| data.join(MASTER_KEY)).filter(|path| path.exists());
     let own_key = own_key.filter(|_| place.settings.get("PRUSIK_MASTER_KEY").is_none());
     let key = own_key.map_or_else(|| "the orchestrator's PRUSIK_MASTER_KEY".into(), |path| path.display().to_string());
@@ -53,21 +56,29 @@ pub async fn backup(BackupArgs { file }: BackupArgs, place: &Place) -> Result<()
     Ok(())
 }
 
-async fn download(client: &Client, file: &Path) -> Result<usize> {
+/// A stream cannot say why it ends. If it met damage, the next try is refused with the reason. In a cluster, it also
+/// ends when its orchestrator hands over.
+async fn download_whole(client: &Client, file: &Path) -> Result<usize> {
+    for _ in 0..TRIES_MAX {
+        if let Some(bytes) = download(client, file).await.context("nothing was written")? {
+            return Ok(bytes);
+        }
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+    bail!("the backup broke off, and nothing was written. See the console's log, and try again")
+}
+
+/// Gives nothing if it broke off.
+async fn download(client: &Client, file: &Path) -> Result<Option<usize>> {
     let unwritable = || format!("{} cannot be written. Check its folder and the free space", file.display());
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let mut draft = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
     let (mut response, mut bytes) = (client.open(client.request(Method::GET, "/backup")).await?, 0);
-    let cut = "the backup broke off, and nothing was written. See the console's log, and try again";
     loop {
         let piece = match response.chunk().await {
             Ok(Some(piece)) => piece,
             Ok(None) => break,
-            Err(_) => {
-                // A stream cannot say why it ends. If it met damage, the next backup is refused with the reason.
-                client.open(client.request(Method::GET, "/backup")).await.context("nothing was written")?;
-                bail!(cut);
-            }
+            Err(_) => return Ok(None),
         };
         draft.write_all(&piece).with_context(unwritable)?;
         bytes += piece.len();
@@ -75,7 +86,7 @@ async fn download(client: &Client, file: &Path) -> Result<usize> {
     draft.as_file().sync_all().with_context(unwritable)?;
     draft.persist(file).with_context(unwritable)?;
     std::fs::File::open(folder).and_then(|folder| folder.sync_all()).with_context(unwritable)?;
-    Ok(bytes)
+    Ok(Some(bytes))
 }
 
 pub fn restore(RestoreArgs { file, key_file }: RestoreArgs, place: &Place) -> Result<()> {

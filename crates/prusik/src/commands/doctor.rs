@@ -178,8 +178,10 @@ async fn nats(settings: &Settings, workspace: &Workspace) -> Result<String, Stri
         return Ok("off: everything runs in one process".into());
     };
     let bus = Bus::over_nats(Role::Console, &options).await.map_err(|error| error.to_string())?;
-    let orchestrator = if bus.request(&PublicKeys).await.is_ok() { "an" } else { "no" };
-    Ok(format!("JetStream works, and {orchestrator} orchestrator answers"))
+    Ok(match bus.request(&PublicKeys).await {
+        Ok(_) => "JetStream works, and an orchestrator answers".into(),
+        Err(_) => "JetStream works, and no orchestrator answers. If one runs, try as the console's NATS user".into(),
+    })
 }
 
 async fn channels(place: &Place) -> Vec<Finding> {
