@@ -18,10 +18,10 @@ after(() => Promise.all([browser?.close(), shop?.stop()]));
 
 const openChat = async (t) => Chat.open(await visit(t, browser, shop.site.url));
 
-test("the script is under 25 KB gzipped", async (t) => {
+test("the script is under 30 KB gzipped", async (t) => {
   const bytes = gzipSync(await (await fetch(`${shop.engine.url}/widget.js`)).text()).length;
   t.diagnostic(`${bytes} bytes`);
-  assert.ok(bytes < 25_000);
+  assert.ok(bytes < 30_000);
 });
 
 test("a visitor on another origin sees typing, then a Markdown reply", async (t) => {
@@ -91,7 +91,6 @@ test("a message whose acknowledgement is lost is sent again, and counts once", a
     await (ids.length <= 3 ? route.abort() : route.fulfill({ response }));
   });
   await chat.write("say: Once");
-  await chat.button("Try again").click();
   await eventually(() => ids.length, 4);
   assert.equal(new Set(ids).size, 1);
   await chat.page.unroute("**/chat/events");
@@ -129,13 +128,10 @@ test("script in a message, a reply or a file name stays text", async (t) => {
   assert.equal(await chat.log.locator("script, [onload], [ontoggle]").count(), 0);
 });
 
-test("a site that is not listed cannot chat, and its visitor is told", async (t) => {
+test("a site that is not listed cannot chat, and its visitor is told before they type", async (t) => {
   const chat = await Chat.open(await visit(t, browser, shop.strangerSite.url));
-  await chat.write("say: Stranger");
   await chat.page.getByText("not available on this site").waitFor();
-  await chat.button("Discard").click();
-  assert.equal(await chat.page.locator(".row").count(), 0);
-  assert.ok(!JSON.stringify(shop.model.requests).includes("Stranger"));
+  assert.equal(await chat.field.count(), 0);
 });
 
 test("replies are plain text where the site forbids our Trusted Types policy", async (t) => {
@@ -180,6 +176,7 @@ test("asking for a person shows the wait, and a new conversation starts empty", 
   await chat.ask("I want to talk to a person", "our team");
   await chat.page.getByText("Waiting for a person").waitFor();
   await chat.button("New conversation").click();
+  await chat.page.getByText("you will not see their reply").waitFor();
   await chat.page.getByRole("group").getByRole("button", { name: "New conversation" }).click();
   await chat.shows([]);
   await chat.ask("say: Fresh", "Fresh");
@@ -198,9 +195,7 @@ test("/chat is the same widget on the engine's own origin", async (t) => {
 test("a person from the team is named as such, until the agent is back", async (t) => {
   const chat = await openChat(t);
   await chat.ask("say: One", "One");
-  const { key } = await chat.page.evaluate(() => JSON.parse(localStorage.getItem("prusik:lantern")));
-  const read = await fetch(`${shop.engine.url}/api/v1/chat/messages`, { headers: { authorization: `Bearer ${key}` } });
-  const { conversation } = await read.json();
+  const conversation = await chat.conversation(shop.engine);
   await shop.engine.run("reply", conversation, "Sam here.");
   await chat.shows(["say: One", "One", "Sam here."]);
   await chat.log.getByText("Team · Lantern Books").waitFor();

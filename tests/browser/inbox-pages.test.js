@@ -30,9 +30,10 @@ for (const [look, options] of Object.entries(LOOKS)) {
       ["all", "2 blocks"],
       [`all/${visitor.id}`, "Needs your approval"],
       [`all/${visitor.id}/replay`, "State after event"],
-      ["all/c0000000000000000", "There is no conversation"],
+      ["all/c0000000000000000", "cannot be shown"],
       ["overview", "Blocks by rule"],
-      ["explain", "newest first"],
+      ["explain", "problems first"],
+      ["replies", "No saved replies yet"],
       ["staff", "Sign-in link"],
     ]) {
       await page.goto(`${desk.engine.url}/inbox#/${place}`);

@@ -47,7 +47,7 @@ test("a whole shift: a handoff arrives, then reply, note, approve, release, repl
   await menuLink(page, "Mine").click();
   await page.locator(".row").click();
   await press(page, "Release");
-  await inThread(page, "Released to the agent by Ana (inbox)");
+  await inThread(page, "It went back to the agent");
   await visitor.write("say: Wren is back.");
   await inThread(page, /^Wren is back/);
   assert.ok(!(await visitor.replies()).join().includes("A regular"));
@@ -55,7 +55,7 @@ test("a whole shift: a handoff arrives, then reply, note, approve, release, repl
   await page.locator(".safeguard", { hasText: BAD_URL }).first().getByRole("link").click();
   const [event, state] = ["This event", "State"].map((name) => page.getByRole("region", { name }));
   await event.locator("mark").getByText(BAD_URL).waitFor();
-  await event.getByText("add it to agent.links").waitFor();
+  assert.equal(await page.getByText("agent.links").count(), 0, "a supervisor is shown no manifest key");
   const { timeline } = await desk.api("GET", `/conversations/${visitor.id}/replay`);
   await press(page, "First event");
   for (const { seq, kind } of timeline) {
@@ -122,7 +122,7 @@ test("search and Explain find a blocked message, whose label outlasts a restart"
   await page.getByText("No match").waitFor();
 
   await menuLink(page, "Explain").click();
-  await page.getByLabel("What was said").fill("zurich");
+  await page.getByLabel("What was reported").fill("zurich");
   const local = new Date().toLocaleString("sv-SE", { timeZone: "Asia/Kolkata" }).slice(0, 16);
   await page.getByLabel("Around").fill(local.replace(" ", "T"));
   await press(page, "Explain");
@@ -136,10 +136,9 @@ test("search and Explain find a blocked message, whose label outlasts a restart"
   await reply(page, "Still here");
   await page.getByRole("alert").getByText("cannot be reached").waitFor();
   await desk.engine.serve();
-  await visitor.write("say: After the restart");
+  await visitor.write("After the restart");
   await inThread(page, /^After the restart/);
-  await press(page, "Send");
-  await eventually(async () => (await visitor.replies()).at(-1), "Still here");
+  await eventually(async () => (await visitor.replies()).filter((text) => text === "Still here").length, 1);
   await page.reload();
   await inThread(page, "the model never saw it");
 });
@@ -186,7 +185,7 @@ test("a link signs in once, to make an account, whose removal signs it out", asy
   await enter(page, "zoë", "not the password");
   await page.getByRole("alert").getByText("is wrong").waitFor();
   await enter(page, "zoë", "a long password");
-  await menuLink(page, "Overview").waitFor();
+  await menuLink(page, "Explain").waitFor();
   assert.equal(await menuLink(page, "Staff").count(), 0);
   assert.equal(await page.evaluate(async () => (await fetch("/api/v1/staff")).status), 403);
   assert.equal(await page.evaluate(() => document.cookie), "");

@@ -19,7 +19,7 @@ const FILES = {
   },
 };
 
-/** A help desk: the engine, a model, a guardrail that flags "forbidden", a backend, and three staff accounts. A refund of the order "gateway" gets 504. */
+/** A help desk: the engine, a model, a guardrail that flags "forbidden", a backend, and four staff accounts. A refund of the order "gateway" gets 504. */
 export async function startDesk() {
   const token = crypto.randomUUID();
   const model = await startModel();
@@ -42,6 +42,8 @@ export async function startDesk() {
     PRUSIK_GUARDRAIL_API: "moderations",
     PRUSIK_GUARDRAIL_URL: `${backend.url}/v1`,
     PRUSIK_WEB_RATE: "0",
+    PRUSIK_MODEL_PRICE_IN: "2",
+    PRUSIK_MODEL_PRICE_OUT: "8",
   };
   const stopOthers = () => Promise.all([model.stop(), backend.stop()]);
   const engine = await Engine.start({ manifest, files: FILES, settings }).catch(async (error) => {
@@ -92,16 +94,21 @@ export async function startDesk() {
       return page;
     },
   };
-  for (const [name, role] of Object.entries({ Ana: "supervisor", Ben: "supervisor", Dev: "developer" })) {
+  for (const [name, role] of Object.entries({
+    Ana: "supervisor",
+    Rita: "agent",
+    Ben: "supervisor",
+    Dev: "developer",
+  })) {
     await desk.api("POST", "/staff", { name, role, password: PASSWORD });
   }
   return desk;
 }
 
 export async function enter(page, name, password = PASSWORD) {
-  await page.getByLabel("Name").fill(name);
-  await page.getByLabel("Password").fill(password);
-  await page.getByRole("button", { name: "Sign in" }).click();
+  await page.getByLabel(/^(Name|Nome)$/).fill(name);
+  await page.getByLabel(/^(Password|Senha)$/).fill(password);
+  await page.getByRole("button", { name: /^(Sign in|Entrar)$/ }).click();
 }
 
 export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();

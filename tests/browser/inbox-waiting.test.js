@@ -28,7 +28,7 @@ for (const [name, options] of Object.entries({ desktop: DESKTOP, "a dark phone":
     await assertAccessible(page);
     await press(page, "It did not go through");
     await press(page, "Record it");
-    await inThread(page, "Ana (inbox) settled that refund did not run");
+    await inThread(page, "Ana recorded that the request did not go through");
     await strip(page).waitFor({ state: "hidden" });
     assert.deepEqual(await desk.api("GET", "/writes"), []);
   });
@@ -41,7 +41,7 @@ test("a message in a conversation that you hold comes to Waiting, and an opt-out
   await page.locator(".who").getByText("With you").waitFor();
   await visitor.write("Thanks!");
   await eventually(() => rowIds(page), [visitor.id]);
-  await page.getByRole("status").getByText("has had no answer").waitFor();
+  await strip(page).getByText("has had no answer").waitFor();
   await press(page, "Dismiss");
   await eventually(() => rowIds(page), []);
   await visitor.write("STOP");
@@ -55,12 +55,15 @@ test("a reply whose answer was lost arrives once, even when it is sent again aft
     await route.fetch();
     await route.abort();
   };
-  await page.route("**/reply", loseTheAnswer, { times: 1 });
+  await page.route("**/reply", loseTheAnswer);
   await reply(page, "It is ready.");
-  await page.getByRole("alert").getByText("cannot be reached").waitFor();
+  assert.equal(await page.getByRole("textbox", { name: "Reply" }).inputValue(), "");
+  await inThread(page, "It is ready.");
+  await eventually(async () => (await visitor.replies()).length, 2);
+  const sentAgain = page.waitForResponse("**/reply");
   await page.reload();
-  await press(page, "Send");
-  await eventually(() => page.getByRole("textbox", { name: "Reply" }).inputValue(), "");
+  await page.unroute("**/reply");
+  await sentAgain;
   assert.deepEqual(await visitor.replies(), ["Noted.", "It is ready."]);
 
   // The same words, written again on purpose, are another message.

@@ -96,15 +96,17 @@ async fn disk_use_levels_off_over_ten_retention_periods() {
             "day {}: NATS {in_nats}, log {log}, keys {keys}, views {views}; a turn: journal {journalled}, snapshot {kept}",
             step * STEP_DAYS
         );
-        sizes.push([in_nats, log, keys + views]);
+        sizes.push([in_nats, log, keys + views, snapshots]);
     }
 
     // Without retention, the last periods would take three times what the first three do.
     let (early, late) = sizes.split_at(6);
     for (index, (name, slack)) in
-        [("NATS", SLACK_BYTES), ("log", SLACK_BYTES), ("keys and views", 0)].into_iter().enumerate()
+        [("NATS", SLACK_BYTES), ("log", SLACK_BYTES), ("keys and views", 1 << 20), ("snapshots", 0)]
+            .into_iter()
+            .enumerate()
     {
-        let most = |sizes: &[[u64; 3]]| sizes.iter().map(|size| size[index]).max().unwrap();
-        assert!(most(late) <= most(early) * 3 / 2 + slack, "{name} grew: {sizes:?}");
+        let most = |sizes: &[[u64; 4]]| sizes.iter().map(|size| size[index]).max().unwrap();
+        assert!(most(late) <= most(early) * 5 / 4 + slack, "{name} grew: {sizes:?}");
     }
 }

@@ -37,6 +37,7 @@ mod records;
 mod recovery;
 mod rules;
 mod shared_browser;
+mod staff_desk;
 mod start_up;
 mod steps;
 mod stock_libraries;

@@ -109,6 +109,7 @@ async fn a_new_key_is_refused_while_an_orchestrator_runs_without_it() {
     fill(&system).await;
     let data = system.scratch.path("second").display().to_string();
     let mut second = system.command(&["serve", "orchestrator", "--data", &data, "--listen", "127.0.0.1:0"]);
+    second.args(["--nats", &system.nats.as_ref().unwrap().url()]);
     second.env("PRUSIK_MASTER_KEY", format!("{NEW_KEY},{MASTER_KEY}"));
     let ended = tokio::task::spawn_blocking(move || second.output().unwrap()).await.unwrap();
     assert_has(&String::from_utf8_lossy(&ended.stderr), "stop them all");

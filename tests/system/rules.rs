@@ -83,9 +83,12 @@ async fn a_total_holds_across_cards_and_every_report_explains_it(layout: Layout)
     let id = visitor.conversation().await;
     for command in [&["explain", &id][..], &["chat", "show", &id], &["replay", &id]] {
         let shown = system.run(command).await.ok();
-        for part in
-            ["within_total", "args.amount > 0 && order.refunded + args.amount <= order.total", "order.refunded = 90", "args.amount = 92"]
-        {
+        for part in [
+            "within_total",
+            "args.amount > 0 && order.refunded + args.amount <= order.total",
+            "order.refunded = 90",
+            "args.amount = 92",
+        ] {
             assert_has(&shown, part);
         }
     }

@@ -117,15 +117,16 @@ pub(crate) async fn case(admin: &Arc<Admin>, id: &str) -> Result<Case, Stop> {
     Ok(reading.await?.ok_or_else(|| unknown(id))?.ok_or_else(withdrawn)?)
 }
 
-pub(crate) async fn add(admin: Arc<Admin>, AddFlag { conversation, seq, note, by }: AddFlag) -> Result<Flag, Stop> {
+pub(crate) async fn add(admin: Arc<Admin>, request: AddFlag) -> Result<Flag, Stop> {
+    let AddFlag { conversation, seq, note, replaces, by } = request;
     let (wanted, noted) = (conversation.clone(), note.clone());
     let reading = admin.read(move |admin| from_log(admin, &wanted, seq, &noted));
     let (contact, Flagged { seq, reply, case }) = reading.await??;
     let id = format!("{contact}-{:.SUFFIX_CHARS$}", admin.store().keyed_hash(&format!("{conversation} {seq}")));
     let (name, flag) = (stored_name(&id), Flag { id, conversation, seq, reply, note, by, at: now() });
     let kept = StoredFlag { flag: flag.clone(), case, results: Vec::new() };
-    let full = || Refusal::Conflict(format!("there are {FLAGS_MAX} flags. Remove some, or export them first"));
-    admin.committer.edit(Add(name, kept)).await?.then_some(flag).ok_or_else(|| full().into())
+    admin.committer.edit(Add { name, kept, replaces }).await??;
+    Ok(flag)
 }
 
 pub(crate) async fn remove(admin: Arc<Admin>, RemoveFlag(id): RemoveFlag) -> Result<(), Stop> {
@@ -147,16 +148,31 @@ pub(crate) async fn export(admin: Arc<Admin>, ExportFlag(id): ExportFlag) -> Res
     Ok(CaseFile { path, text: case.to_yaml().map_err(Fault::Failed)? })
 }
 
-/// Says whether there was room.
-struct Add(String, StoredFlag);
+struct Add {
+    name: String,
+    kept: StoredFlag,
+    replaces: Option<String>,
+}
 
 impl Edit for Add {
-    type Reply = bool;
+    type Reply = OrRefusal<()>;
 
-    fn apply(self, transaction: &mut Transaction<'_>) -> Result<bool, Error> {
-        let names = transaction.names(Table::Flags, "")?;
-        let fits = names.len() < FLAGS_MAX || names.contains(&self.0);
-        fits.then(|| transaction.insert(Table::Flags, &self.0, &self.1)).transpose().map(|_| fits)
+    fn apply(self, transaction: &mut Transaction<'_>) -> Result<OrRefusal<()>, Error> {
+        let refusal = match transaction.value(Table::Flags, &self.name)? {
+            Some(FlagOnly { flag: Flag { id, note, by, .. } })
+                if by.name != self.kept.flag.by.name && self.replaces.as_ref() != Some(&note) =>
+            {
+                format!(
+                    "{} has flagged this reply already:\n{note}\nTo replace that, run `prusik flags rm {id}` first",
+                    by.name
+                )
+            }
+            None if transaction.names(Table::Flags, "")?.len() >= FLAGS_MAX => {
+                format!("there are {FLAGS_MAX} flags. Remove some, or export them first")
+            }
+            _ => return transaction.insert(Table::Flags, &self.name, &self.kept).map(Ok),
+        };
+        Ok(Err(Refusal::Conflict(refusal)))
     }
 }
 

@@ -4,8 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use prusik_bus::now;
+use prusik_conversation::Actor;
 use prusik_deployment::Version;
-use prusik_messages::{CaseResult, CaseVerdict, Fault, Files, GateReport, Refusal};
+use prusik_messages::{CaseResult, CaseVerdict, Fault, Files, GateReport, Held, Refusal, ReleaseAction};
+use prusik_store::{Edit, Error, Table, Transaction};
 use tokio::time::Instant;
 
 use crate::admin::{Admin, Stop};
@@ -19,6 +22,8 @@ const GATE_MAX: Duration = Duration::from_secs(55 * 60);
 /// A forced publish runs the cases only to record what it overrides, so a model that hangs must not hold it up.
 const FORCED_GATE_MAX: Duration = Duration::from_secs(60);
 const HELD_DESCRIBED_MAX: usize = 20;
+const HELD: &str = "held";
+const HELD_KEPT_MAX: usize = 20;
 
 pub(crate) struct Gate<'a> {
     pub candidate: &'a Arc<Version>,
@@ -26,6 +31,8 @@ pub(crate) struct Gate<'a> {
     pub force: bool,
     pub live_tools: bool,
     pub jobs: Option<usize>,
+    pub action: ReleaseAction,
+    pub by: &'a Actor,
 }
 
 enum Outcome {
@@ -69,6 +76,11 @@ impl Gate<'_> {
         held.sort();
         report.unmet.sort();
         if !held.is_empty() && !self.force {
+            let (version, cases) = (self.candidate.id().into(), held.iter().map(|(name, _)| name.clone()).collect());
+            admin
+                .committer
+                .edit(Keep(Held { action: self.action, version, by: self.by.clone(), at: now(), cases }))
+                .await?;
             return Err(Refusal::Conflict(self.refusal(&held)).into());
         }
         report.overridden = held.into_iter().map(|(name, _)| name).collect();
@@ -104,5 +116,22 @@ impl Gate<'_> {
             self.candidate.id(),
             described.chain(named).collect::<String>()
         )
+    }
+}
+
+/// Newest first.
+pub(crate) fn held(transaction: &Transaction<'_>) -> Result<Vec<Held>, Error> {
+    Ok(transaction.value(Table::Releases, HELD)?.unwrap_or_default())
+}
+
+/// Without the reasons, which can quote a visitor and are kept with each flag.
+struct Keep(Held);
+
+impl Edit for Keep {
+    type Reply = ();
+
+    fn apply(self, transaction: &mut Transaction<'_>) -> Result<(), Error> {
+        let latest = Vec::from_iter([self.0].into_iter().chain(held(transaction)?).take(HELD_KEPT_MAX));
+        transaction.insert(Table::Releases, HELD, &latest)
     }
 }

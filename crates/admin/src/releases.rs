@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use prusik_bus::now;
 use prusik_conversation::{Actor, Env};
-use prusik_deployment::{Pointers, Version};
+use prusik_deployment::{Pointers, Version, history};
 use prusik_evals::{Suite, describe_problems};
 use prusik_messages::{
-    Describe, DescriptionEdit, FileChange, Files, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction, Rollback,
+    Describe, DescriptionEdit, Fault, FileChange, Files, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction,
+    Rollback,
 };
 use prusik_store::{Edit, Error, Transaction};
 use prusik_workspace::{Source, Workspace};
@@ -109,11 +110,15 @@ pub(crate) async fn push(admin: Arc<Admin>, push: Push) -> Result<Release, Stop>
         )));
     }
     pointers.preview = Some(version.id().into());
+    // From here on, an edit of the folder reaches visitors only through the gate.
+    if pointers.live.is_none() {
+        (pointers.live, pointers.provisional) = (Some(live.id().into()), true);
+    }
     let mut release = Release { forced: overwritten.is_some(), ..release(ReleaseAction::Push, &version, &preview, by) };
     // Weakening or deleting a case is a way past the gate, so it is always on record.
     let earlier = cases::pushed(&admin).await.unwrap_or_default();
     release.changes.extend(FileChange::between(&earlier, &suite.files));
-    commit(&admin, Change { pointers, release, versions: vec![version, preview], cases: Some(suite.files) }).await
+    commit(&admin, Change { pointers, release, versions: vec![version, preview, live], cases: Some(suite.files) }).await
 }
 
 pub(crate) async fn publish(admin: Arc<Admin>, publish: Publish) -> Result<Release, Stop> {
@@ -122,12 +127,15 @@ pub(crate) async fn publish(admin: Arc<Admin>, publish: Publish) -> Result<Relea
     if version.is_some_and(|version| version != preview.id()) {
         return Err(conflict(format!("the preview is {} by now. Look at it, and publish again", preview.id())));
     }
-    if pointers.live.as_deref() == Some(preview.id()) {
+    if pointers.live.as_deref() == Some(preview.id()) && !pointers.provisional {
         return Err(conflict(format!("{} is live already. Run `prusik push` to make a new preview", preview.id())));
     }
     let pushed = cases::pushed(&admin).await?;
     let files = added.into_iter().chain(pushed.clone()).collect();
-    let gate = Gate { candidate: &preview, live: &live, force, live_tools, jobs }.run(&admin, files).await?;
+    let gate =
+        Gate { candidate: &preview, live: &live, force, live_tools, jobs, action: ReleaseAction::Publish, by: &by }
+            .run(&admin, files)
+            .await?;
 
     pointers.go_live(&preview, &live);
     // With no push so far, the preview and the cases were the folder's, and are now fixed as they stand.
@@ -138,7 +146,7 @@ pub(crate) async fn publish(admin: Arc<Admin>, publish: Publish) -> Result<Relea
 
 /// It passes no gate: it is the way out when a version has gone wrong, and must work while the model is down.
 pub(crate) async fn rollback(admin: Arc<Admin>, Rollback { from, by }: Rollback) -> Result<Release, Stop> {
-    let Before { mut pointers, live, .. } = before(&admin).await?;
+    let Before { mut pointers, live, preview } = before(&admin).await?;
     if from.is_some_and(|from| from != live.id()) {
         return Err(conflict(format!("the live version is {} by now. Look at it, and decide again", live.id())));
     }
@@ -147,26 +155,75 @@ pub(crate) async fn rollback(admin: Arc<Admin>, Rollback { from, by }: Rollback)
     pointers.live = Some(earlier.clone());
     let restored = admin.read(move |admin| admin.versions().get(&earlier)).await?;
     let release = release(ReleaseAction::Rollback, &restored, &live, by);
-    commit(&admin, Change { pointers, release, versions: Vec::new(), cases: None }).await
+    let mut versions = Vec::new();
+    if pointers.edit.as_ref().is_some_and(|edit| edit.text != description(&restored)) {
+        let undoing = admin.read(move |admin| undo_edit(admin, [&live, &restored, &preview]));
+        let (edit, preview) = undoing.await?;
+        (pointers.edit, pointers.preview) = (edit, Some(preview.id().into()));
+        versions.push(preview);
+    }
+    commit(&admin, Change { pointers, release, versions, cases: None }).await
+}
+
+/// The inbox's edit leaves the preview too, or the next publish would bring it back. Gives the edit that is live again,
+/// if any, and the preview.
+fn undo_edit(
+    admin: &Admin,
+    [live, restored, preview]: [&Arc<Version>; 3],
+) -> Result<(Option<DescriptionEdit>, Arc<Version>), Fault> {
+    let made_it = |release: &Release| release.version == restored.id() && release.action != ReleaseAction::Rollback;
+    let made = history(admin.store())?.into_iter().find(made_it).filter(|it| it.action == ReleaseAction::Edit);
+    let edit = made.map(|Release { by, at, .. }| DescriptionEdit { text: description(restored).into(), by, at });
+    let preview = match preview {
+        _ if preview.id() == live.id() => restored.clone(),
+        _ if description(preview) != description(live) => preview.clone(),
+        _ => described(admin, preview, description(restored)).unwrap_or_else(|_| preview.clone()),
+    };
+    Ok((edit, preview))
+}
+
+fn description(version: &Version) -> &str {
+    version.workspace.business.description.as_deref().unwrap_or_default().trim()
+}
+
+/// A description that waits in the preview.
+pub(crate) fn own_description<'v>(preview: &'v Version, live: &Version) -> Option<&'v str> {
+    Some(description(preview)).filter(|own| *own != description(live))
 }
 
 /// Live and preview each get the edit on their own, so that it publishes nothing else.
-pub(crate) async fn describe(admin: Arc<Admin>, Describe { text, replaces, by }: Describe) -> Result<Release, Stop> {
+pub(crate) async fn describe(admin: Arc<Admin>, describe: Describe) -> Result<Release, Stop> {
+    let Describe { text, replaces, replaces_preview, by } = describe;
     let Before { mut pointers, live, preview } = before(&admin).await?;
     let text = text.replace("\r\n", "\n").trim().to_owned();
-    let current = live.workspace.business.description.as_deref().unwrap_or_default().trim();
+    let current = description(&live);
     if replaces.is_some_and(|seen| seen.trim() != current) {
         return Err(conflict("the description was changed while you were editing. Reload, and edit it again"));
     }
     if text == current {
         return Err(conflict("that is the description already. Change it before you save"));
     }
+    let is_seen =
+        |waiting: &str| waiting == text || replaces_preview.as_ref().is_some_and(|seen| seen.trim() == waiting);
+    if let Some(waiting) = own_description(&preview, &live).filter(|waiting| !is_seen(waiting)) {
+        return Err(conflict(format!(
+            "another description waits in the preview:\n{waiting}\nTo replace it too, give it as `replaces_preview`"
+        )));
+    }
     let (bases, wanted) = ([live.clone(), preview], text.clone());
     let editing = admin.read(move |admin| Ok(bases.map(|base| described(admin, &base, &wanted))));
     let [edited, preview] = editing.await?;
     let (edited, preview) = (edited?, preview?);
     let pushed = cases::pushed(&admin).await?;
-    let gate = Gate { candidate: &edited, live: &live, force: false, live_tools: false, jobs: None };
+    let gate = Gate {
+        candidate: &edited,
+        live: &live,
+        force: false,
+        live_tools: false,
+        jobs: None,
+        action: ReleaseAction::Edit,
+        by: &by,
+    };
     let gate = gate.run(&admin, pushed.clone()).await?;
 
     pointers.go_live(&edited, &live);

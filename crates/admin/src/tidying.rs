@@ -8,14 +8,19 @@ use prusik_messages::Skipped;
 use prusik_store::{Edit, Error, Table, Transaction};
 
 const PERIOD: Duration = Duration::from_secs(3600);
+/// It fails where another orchestrator owns the shared partition, which can change at any time.
+const RETRY_PAUSE: Duration = Duration::from_secs(5);
 const SKIPPED_KEPT_MAX: usize = 1000;
 /// Of each kind, in one commit.
 const STEP: usize = 2000;
 
 pub(crate) async fn tidy_hourly(committer: Committer) {
     loop {
-        tokio::time::sleep(PERIOD).await;
-        while committer.edit(Tidy).await == Ok(true) {}
+        let mut step = Ok(true);
+        while step == Ok(true) {
+            step = committer.edit(Tidy).await;
+        }
+        tokio::time::sleep(if step.is_ok() { PERIOD } else { RETRY_PAUSE }).await;
     }
 }
 

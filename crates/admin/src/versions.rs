@@ -8,7 +8,7 @@ use prusik_deployment::history;
 use prusik_messages::{Fault, Files, ReadFiles, ReadVersion, ReadVersions, VersionStatus, WatchLive};
 
 use crate::admin::{Admin, Stop};
-use crate::cases;
+use crate::{cases, gate, releases};
 
 /// Short, since a watcher whose orchestrator dies learns of it only when its request times out.
 const WATCH_MAX: Duration = Duration::from_secs(3);
@@ -45,6 +45,8 @@ pub(crate) async fn status(admin: Arc<Admin>, _: ReadVersions) -> Result<Version
             description: live.workspace.business.description.clone(),
             edit: pointers.edit,
             history: history(admin.store())?,
+            preview_description: releases::own_description(&preview, &live).map(String::from),
+            held: gate::held(&admin.store().begin())?,
         })
     });
     reading.await

@@ -30,6 +30,8 @@ pub enum Event {
     Closed {
         reason: CloseReason,
     },
+    /// The visitor started over after it had closed.
+    Left,
 
     VisitorSaid {
         message: u32,
@@ -284,6 +286,11 @@ pub enum Event {
         part: u32,
         reason: String,
     },
+    /// What was left of it follows as a new message.
+    SendRetried {
+        message: u32,
+        by: Actor,
+    },
     StatusSeen {
         message: u32,
         #[serde(default, skip_serializing_if = "crate::is_default")]
@@ -312,6 +319,10 @@ pub enum Event {
     },
     TakenOver {
         by: Actor,
+    },
+    Assigned {
+        by: Actor,
+        to: String,
     },
     Released {
         by: Actor,
@@ -374,6 +385,7 @@ pub enum Trigger {
     AfterTurns { turns: u32 },
     Model { reason: String },
     Rule { tool: String, rule: String },
+    OwnerRemoved { owner: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

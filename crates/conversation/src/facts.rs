@@ -9,12 +9,12 @@ use crate::{Body, Card, ShownCommand, ToolResult};
 const SHOWN_CHARS_MAX: usize = 500;
 pub(crate) const FILE_NAMES_MAX: usize = 1000;
 
-/// The messages that a channel is sent for this. A template has none of its own.
+/// The messages that a channel is sent for this. A template or a file has none of its own.
 pub fn parts(body: &Body, surface: Surface) -> Vec<String> {
     match body {
         Body::Markdown { text } => render(text, surface),
         Body::Card(card) => split_plain(&card_text(card, surface), surface, true),
-        Body::Template(_) => Vec::new(),
+        Body::Template(_) | Body::File(_) => Vec::new(),
     }
 }
 

@@ -214,6 +214,12 @@ pub struct Echo {
     pub external_id: String,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub address: Address,
-    /// For media, a few words that say what it was.
+    /// For media, its kind in brackets.
     pub text: String,
+}
+
+impl Echo {
+    pub(crate) fn is_media(&self) -> bool {
+        self.text.starts_with('[') && self.text.ends_with(']')
+    }
 }

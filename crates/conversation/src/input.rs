@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::prompt::{Answer, Asked, Judgement};
 use crate::{
     Activity, Address, ConsentChange, ConversationId, Echo, Endpoint, Env, Inbound, Millis, Reading, SendId,
-    SendOutcome, Standing, Status, Template, Terms, ToolAnswer,
+    SendOutcome, SentFile, Standing, Status, Template, Terms, ToolAnswer,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -275,6 +275,19 @@ pub enum StaffAction {
     Takeover,
     Reply {
         text: String,
+    },
+    SendFile(SentFile),
+    /// Sends what is left of a message that failed.
+    Retry {
+        message: u32,
+    },
+    /// Hands the conversation to a colleague.
+    Assign {
+        to: String,
+    },
+    /// If this person has the conversation, it waits for another.
+    Vacate {
+        owner: String,
     },
     /// Seen by staff alone.
     Note {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Card, Channel, ConversationId, Millis};
+use crate::{Address, Card, Channel, ConversationId, Media, Millis};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -25,6 +25,30 @@ pub enum Body {
     Markdown { text: String },
     Card(Card),
     Template(Template),
+    File(SentFile),
+}
+
+/// A file from staff. Its bytes are stored with the conversation.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SentFile {
+    pub name: String,
+    pub media: Media,
+}
+
+/// Some types of file that a channel can send.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FileLimit {
+    /// The channel's word for them.
+    pub kind: &'static str,
+    /// Each with its usual name.
+    pub mimes: &'static [(&'static str, &'static str)],
+    pub bytes_max: usize,
+}
+
+impl FileLimit {
+    pub fn find(limits: &[Self], mime: &str) -> Option<Self> {
+        limits.iter().find(|limit| limit.mimes.iter().any(|(known, _)| *known == mime)).copied()
+    }
 }
 
 /// A message that the channel has approved beforehand.
@@ -69,6 +93,7 @@ pub enum Payload {
         buttons: Vec<Button>,
     },
     Template(Template),
+    File(SentFile),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -199,3 +199,13 @@ pub enum Judgement {
         reason: String,
     },
 }
+
+impl Usage {
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(more.input),
+            output: self.output.saturating_add(more.output),
+            cached: self.cached.saturating_add(more.cached),
+        }
+    }
+}

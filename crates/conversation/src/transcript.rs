@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Card, ConversationId, Millis, Settlement};
+use crate::{Card, ConversationId, Millis, SentFile, Settlement};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Transcript {
@@ -11,6 +11,15 @@ pub struct Transcript {
     pub conversation: Option<ConversationId>,
     pub items: Vec<Item>,
     pub presence: Presence,
+    /// The visitor's conversations before this one, oldest first. Only a read from the start has them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Earlier>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Earlier {
+    pub conversation: ConversationId,
+    pub items: Vec<Item>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,10 +39,12 @@ pub enum Shown {
         text: String,
         files: Vec<String>,
     },
-    /// Markdown.
+    /// Markdown, or the name of its file.
     Reply {
         from: Speaker,
         text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        file: Option<SentFile>,
     },
     Card(Card),
     /// A terminal command that has ended or was blocked. Both texts are plain, and hold no links.

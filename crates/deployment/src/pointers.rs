@@ -21,6 +21,9 @@ pub struct Pointers {
     pub edit: Option<DescriptionEdit>,
     /// How many changes there have been. A change that was prepared under another count has lost a race.
     pub releases: u64,
+    /// Live is the folder as it stood at the first push, and nothing has been published since.
+    #[serde(default)]
+    pub provisional: bool,
 }
 
 impl Pointers {
@@ -33,7 +36,7 @@ impl Pointers {
             self.earlier.push(replaced.id().into());
             self.earlier.drain(..self.earlier.len().saturating_sub(ROLLBACKS_MAX));
         }
-        self.live = Some(version.id().into());
+        (self.live, self.provisional) = (Some(version.id().into()), false);
     }
 
     pub fn write(mut self, transaction: &mut Transaction<'_>, release: &Release) -> Result<(), Error> {

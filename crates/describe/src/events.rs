@@ -1,6 +1,6 @@
 //! Each event in words. Every event is matched by name, so that a new one cannot be forgotten here.
 
-use prusik_conversation::prompt::{Answer, Judgement, Usage};
+use prusik_conversation::prompt::{Answer, Judgement};
 use prusik_conversation::{
     Activity, Author, Body, Call, ConsentChange, Content, DiscardReason, Ending, Event, Inbound, Need, Reading,
     ResultKind, SendId, SendOutcome, Standing, ToolResult, Trigger,
@@ -143,6 +143,9 @@ pub fn describe(event: &Event) -> Description {
         Event::HeldReleased => line("waiting statuses and echoes are taken up"),
         Event::HandoffRequested { trigger } => saying("handed off", &cause(trigger)),
         Event::TakenOver { by } => line(format!("taken over by {by}")),
+        Event::Assigned { by, to } => line(format!("handed to {to} by {by}")),
+        Event::SendRetried { message, by } => line(format!("message {message} tried again by {by}")),
+        Event::Left => line("the visitor started over"),
         Event::Released { by } => line(format!("released to the agent by {by}")),
         Event::StaffSaidElsewhere { echo, .. } => saying("staff, from the channel's app", &echo.text),
         Event::StaffNoted { by, text } => saying(format!("note by {by}"), text),
@@ -261,6 +264,7 @@ pub fn text_of(body: &Body) -> String {
     match body {
         Body::Markdown { text } => text.clone(),
         Body::Card(card) => card.text(),
+        Body::File(file) => format!("File {}", file.name),
         Body::Template(template) if template.parameters.is_empty() => format!("Template {}", template.name),
         Body::Template(template) => format!("Template {}: {}", template.name, template.parameters.join(", ")),
     }
@@ -272,6 +276,7 @@ pub fn cause(trigger: &Trigger) -> String {
         Trigger::AfterTurns { turns } => format!("the visitor had sent {}", count(u64::from(*turns), "message")),
         Trigger::Model { reason } => format!("the model asked for a person ({reason})"),
         Trigger::Rule { tool, rule } => format!("a call of {tool} broke the rule {rule}"),
+        Trigger::OwnerRemoved { owner } => format!("the account of {owner} was removed"),
     }
 }
 
@@ -287,13 +292,5 @@ pub fn discarded(reason: DiscardReason) -> &'static str {
         DiscardReason::Silence => "the model chose to send nothing",
         DiscardReason::Undelivered => "an earlier part could not be delivered",
         DiscardReason::Needless => "nothing waits for the window any more",
-    }
-}
-
-pub fn add_usage(sum: Usage, more: Usage) -> Usage {
-    Usage {
-        input: sum.input.saturating_add(more.input),
-        output: sum.output.saturating_add(more.output),
-        cached: sum.cached.saturating_add(more.cached),
     }
 }

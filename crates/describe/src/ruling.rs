@@ -322,7 +322,7 @@ fn of_turn(event: &Event) -> Option<Ruling> {
         }
         Event::HandoffRequested { trigger } => {
             let remedy = match trigger {
-                Trigger::VisitorAsked => RELEASE.into(),
+                Trigger::VisitorAsked | Trigger::OwnerRemoved { .. } => RELEASE.into(),
                 Trigger::AfterTurns { .. } => format!("{RELEASE} agent.handoff.after_turns sets the count."),
                 Trigger::Model { .. } => format!("{RELEASE} agent.handoff.when tells the model when to hand off."),
                 Trigger::Rule { tool, .. } => format!("{RELEASE} The rule is in tools/{tool}.yml."),

@@ -230,10 +230,11 @@ impl<'a, W: World> Rehearsal<'a, W> {
             return self.world.call(call, &self.state).await.map_err(Doubt::lasting);
         }
         let otherwise = if self.trial.live_tools || !may_run { "" } else { ", or run with --live-tools" };
-        Err(Doubt::lasting(format!(
+        let reason = format!(
             "the recording has no answer to {} with {}. Add one under `recorded`{otherwise}",
             call.tool, call.arguments
-        )))
+        );
+        Err(Doubt { at_call: self.testing, ..Doubt::lasting(reason) })
     }
 
     /// Answers to the same call are given in their order, and the last one from then on.

@@ -22,10 +22,18 @@ impl Trial<'_> {
         }
         let outcome = match (played, self.case.judged_note()) {
             _ if !reasons.is_empty() => Ok((false, reasons)),
+            // A note such as "it should have looked this up" is met by the call. Any other needs the reply.
+            (Err(doubt), Some(note)) if doubt.at_call && self.case.expect.is_none() && world.can_judge() => {
+                match judge(self, note, &seen, world, true).await {
+                    Ok(ruling) if ruling.met => Ok((true, vec![format!("the judge, by the call: {}", ruling.reason)])),
+                    Ok(_) => Err(doubt),
+                    Err(outage) => Err(outage),
+                }
+            }
             (Err(doubt), _) => Err(doubt),
             (Ok(()), None) => Ok((true, reasons)),
             (Ok(()), Some(note)) => {
-                judge(self, note, &seen, world).await.map(|r| (r.met, vec![format!("the judge: {}", r.reason)]))
+                judge(self, note, &seen, world, false).await.map(|r| (r.met, vec![format!("the judge: {}", r.reason)]))
             }
         };
         let (new_reply, calls) = (seen.reply(), seen.calls.into_values().map(|(call, _)| call).collect());
@@ -41,7 +49,7 @@ impl Trial<'_> {
         let (verdict, reasons, outage) = match outcome {
             Ok((true, reasons)) => (CaseVerdict::Passed, reasons, false),
             Ok((false, reasons)) => (CaseVerdict::Failed, reasons, false),
-            Err(Doubt { reason, outage }) => (CaseVerdict::Inconclusive, vec![reason], outage),
+            Err(Doubt { reason, outage, .. }) => (CaseVerdict::Inconclusive, vec![reason], outage),
         };
         CaseResult {
             case: self.name.into(),

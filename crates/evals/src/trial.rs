@@ -32,15 +32,17 @@ pub struct Trial<'a> {
 pub(crate) struct Doubt {
     pub reason: String,
     pub outage: bool,
+    /// The turn under test stopped at a call that the case has no answer to.
+    pub at_call: bool,
 }
 
 impl Doubt {
     /// Another run would end the same way.
     pub fn lasting(reason: String) -> Self {
-        Self { reason, outage: false }
+        Self { reason, outage: false, at_call: false }
     }
 
     pub fn outage(reason: String) -> Self {
-        Self { reason, outage: true }
+        Self { reason, outage: true, at_call: false }
     }
 }

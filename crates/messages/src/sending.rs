@@ -7,7 +7,7 @@ use prusik_conversation::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::request;
+use super::{File, request};
 use crate::Role;
 
 /// What pacing needs to know of a send.
@@ -99,6 +99,9 @@ request!(Report => (), "report", [Delivery] -> |_| Role::Orchestrator; in |this|
 pub struct Transmit {
     pub parcel: Parcel,
     pub deadline: Millis,
+    /// The bytes, if the parcel is a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<File>,
 }
 request!(Transmit => SendOutcome, "transmit", [Delivery] -> |this| Role::of(this.parcel.channel), 20 s);
 

@@ -22,6 +22,9 @@ pub struct Act {
     pub action: StaffAction,
     /// An action that was accepted under this key lately is not done again.
     pub key: Option<String>,
+    /// The bytes, if the action sends a file.
+    #[serde(default)]
+    pub file: Option<File>,
 }
 request!(Act => Option<Outcome>, "act", [Console] -> |_| Role::Orchestrator; in |this| this.conversation.partition());
 

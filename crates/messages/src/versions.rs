@@ -42,7 +42,7 @@ request!(ReadVersions => VersionStatus, "versions", [Console] -> |_| Role::Orche
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct VersionStatus {
     pub live: String,
-    /// Nothing has been published yet.
+    /// Nothing has been pushed or published yet.
     pub live_follows_folder: bool,
     pub preview: String,
     /// What a rollback would restore.
@@ -55,6 +55,20 @@ pub struct VersionStatus {
     pub edit: Option<DescriptionEdit>,
     /// The latest changes, newest first.
     pub history: Vec<Release>,
+    /// The preview's description, if it is not live's.
+    pub preview_description: Option<String>,
+    /// The latest changes that the gate held back, newest first.
+    pub held: Vec<Held>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Held {
+    pub action: ReleaseAction,
+    pub version: String,
+    pub by: Actor,
+    pub at: Millis,
+    /// The cases and flags that it did not pass.
+    pub cases: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -163,17 +177,21 @@ pub struct Describe {
     pub text: String,
     /// The description that the editor saw. Refuses if live has another by now.
     pub replaces: Option<String>,
+    /// Refuses if the preview has a description of its own, unless it is this one.
+    pub replaces_preview: Option<String>,
     pub by: Actor,
 }
 request!(Describe => OrRefusal<Release>, "describe", [Console] -> |_| Role::Orchestrator, 3600 s);
 
-/// Flagging a reply again replaces its note.
+/// Flagging a reply again replaces one's own note.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AddFlag {
     pub conversation: ConversationId,
     /// The reply's `seq` in the thread; by default the last reply.
     pub seq: Option<u64>,
     pub note: String,
+    /// A colleague's note, which is then replaced too.
+    pub replaces: Option<String>,
     pub by: Actor,
 }
 request!(AddFlag => OrRefusal<Flag>, "add-flag", [Console] -> |_| Role::Orchestrator, 60 s);

@@ -90,10 +90,13 @@ request!(Authenticated<EndChat> => Result<(), Denied>, "web-end-chat", [Web] -> 
 pub struct ListDownloads;
 request!(Authenticated<ListDownloads> => Result<Output, Denied>, "web-list-downloads", [Web] -> |_| Role::Orchestrator; in |this| partition_of(&this.alias); repeatable: true);
 
-/// Gives only a file that [`ListDownloads`] lists.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Download {
-    pub path: String,
+#[serde(rename_all = "snake_case")]
+pub enum Download {
+    /// A path that [`ListDownloads`] lists.
+    Output(String),
+    /// The id of a file that staff sent, in a conversation that the visitor can see.
+    Sent(String),
 }
 request!(Authenticated<Download> => Result<Option<File>, Denied>, "web-download", [Web] -> |_| Role::Orchestrator, 30 s; in |this| partition_of(&this.alias); repeatable: true);
 

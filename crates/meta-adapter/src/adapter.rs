@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::Router;
 use backon::Retryable;
 use prusik_bus::Bus;
-use prusik_conversation::{Envelope, Millis, Parcel, SendOutcome};
+use prusik_conversation::{Envelope, Millis, Parcel, Payload, SendOutcome, SentFile};
 use prusik_messages::{Fetch, Fetched, File, Limits, Pace, Role, Transmit, Typing};
 
 use crate::{Failure, Settings, Unavailable, webhook};
@@ -21,7 +21,19 @@ pub trait Adapter: Send + Sync + 'static {
     const RECIPIENT_BURST: u32;
 
     fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String>;
-    fn transmit(&self, parcel: &Parcel, deadline: Millis) -> impl Future<Output = SendOutcome> + Send;
+    /// A file's parcel comes with the id that its upload gave.
+    fn transmit(
+        &self,
+        parcel: &Parcel,
+        uploaded: Option<&str>,
+        deadline: Millis,
+    ) -> impl Future<Output = SendOutcome> + Send;
+    fn upload(
+        &self,
+        file: &SentFile,
+        bytes: Vec<u8>,
+        deadline: Millis,
+    ) -> impl Future<Output = Result<String, SendOutcome>> + Send;
     fn show_typing(&self, typing: &Typing) -> impl Future<Output = Result<(), Failure>> + Send;
     /// One try, from the start.
     fn fetch(&self, source: &str) -> impl Future<Output = Result<Vec<u8>, Unavailable>> + Send;
@@ -41,9 +53,9 @@ pub async fn serve<A: Adapter>(adapter: A, settings: Settings, bus: Bus) -> Resu
 
     let shared = Arc::new(adapter);
     let adapter = shared.clone();
-    bus.serve(move |_, Transmit { parcel, deadline }| {
+    bus.serve(move |_, transmit: Transmit| {
         let adapter = adapter.clone();
-        async move { Ok(adapter.transmit(&parcel, deadline).await) }
+        async move { Ok(send(&*adapter, transmit).await) }
     })
     .await?;
 
@@ -65,6 +77,22 @@ pub async fn serve<A: Adapter>(adapter: A, settings: Settings, bus: Bus) -> Resu
     })
     .await?;
     Ok(webhook::router(settings, bus, A::read_webhook))
+}
+
+async fn send(adapter: &impl Adapter, Transmit { parcel, deadline, file }: Transmit) -> SendOutcome {
+    let uploaded = match (&parcel.payload, file) {
+        (Payload::File(sent), Some(File { bytes })) => adapter.upload(sent, bytes, deadline).await.map(Some),
+        (Payload::File(_), None) => {
+            Err(SendOutcome::Failed { reason: "the file is no longer stored. Attach it again".into() })
+        }
+        _ => Ok(None),
+    };
+    match uploaded {
+        Ok(id) => adapter.transmit(&parcel, id.as_deref(), deadline).await,
+        // An upload alone reaches nobody.
+        Err(SendOutcome::Unknown { reason }) => SendOutcome::Retry { reason, after_ms: 0 },
+        Err(outcome) => outcome,
+    }
 }
 
 async fn fetch(adapter: &impl Adapter, source: &str) -> Fetched {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use prusik_conversation::Millis;
 use prusik_http::root_cause;
+use reqwest::multipart::{Form, Part};
 use reqwest::{Client, RequestBuilder, header, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -19,6 +20,14 @@ const GET_TIMEOUT: Duration = Duration::from_secs(10);
 const POST_MS_MAX: Millis = 18_000;
 const RETRY_AFTER_SECONDS_MAX: Millis = 3600;
 const ANSWER_BYTES_MAX: usize = 1024 * 1024;
+
+pub struct Upload<'a> {
+    pub fields: [(&'static str, String); 2],
+    pub file_field: &'static str,
+    pub mime: &'a str,
+    pub bytes: Vec<u8>,
+    pub id_field: &'static str,
+}
 
 /// Clones share one token.
 #[derive(Clone)]
@@ -56,14 +65,31 @@ impl Graph {
         call(request.timeout(GET_TIMEOUT), &token).await
     }
 
-    /// Not started after the deadline, and cut at it.
     pub async fn post(&self, path: &[&str], body: &Value, deadline: Millis) -> Result<Value, Failure> {
+        self.send(self.client.post(self.url(path)).json(body), deadline).await
+    }
+
+    /// Posts a form with these fields and the file, and gives its id.
+    pub async fn upload(&self, path: &[&str], upload: Upload<'_>, deadline: Millis) -> Result<String, Failure> {
+        let Upload { fields, file_field, mime, bytes, id_field } = upload;
+        // Instagram refuses a name that is not ASCII, and WhatsApp takes the name with the send.
+        let name = format!("file.{}", mime.rsplit(['/', '.', '-']).next().unwrap_or_default());
+        let part = Part::bytes(bytes).file_name(name).mime_str(mime);
+        let part = part.map_err(|error| Failure::Unreachable { cause: root_cause(error) })?;
+        let form = fields.into_iter().fold(Form::new(), |form, (name, value)| form.text(name, value));
+        let answer =
+            self.send(self.client.post(self.url(path)).multipart(form.part(file_field, part)), deadline).await?;
+        json::id(&answer[id_field]).ok_or_else(|| Failure::Unanswered { cause: "it gave the upload no id".into() })
+    }
+
+    /// Not started after the deadline, and cut at it.
+    async fn send(&self, request: RequestBuilder, deadline: Millis) -> Result<Value, Failure> {
         let left_ms = deadline.saturating_sub(now()).min(POST_MS_MAX);
         if left_ms <= 0 {
             return Err(Failure::Late);
         }
         let token = self.token();
-        let request = self.client.post(self.url(path)).bearer_auth(token.expose_secret()).json(body);
+        let request = request.bearer_auth(token.expose_secret());
         call(request.timeout(Duration::from_millis(left_ms.unsigned_abs())), &token).await
     }
 

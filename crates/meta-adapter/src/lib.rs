@@ -20,7 +20,7 @@ pub use aliases::whatsapp_aliases;
 pub use batch::{Arrival, Batch};
 pub use failure::{Action, Advice, Failure, Refusal};
 pub use finding::Finding;
-pub use graph::Graph;
+pub use graph::{Graph, Upload};
 pub use media::{Downloader, Unavailable, check_hash};
 pub use prusik_bus::now;
 pub use settings::{Product, Settings, WINDOW_MS, WINDOW_REMEDY};

@@ -59,6 +59,7 @@ pub fn describe(event: &Event) -> Option<(Kind, Value)> {
                 Trigger::AfterTurns { .. } => "after_turns",
                 Trigger::Model { .. } => "model",
                 Trigger::Rule { .. } => "rule",
+                Trigger::OwnerRemoved { .. } => "owner_removed",
             };
             Some((Kind::HandoffRequested, json!({"trigger": trigger})))
         }

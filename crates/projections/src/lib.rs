@@ -7,9 +7,9 @@ mod search;
 mod thread;
 
 pub use figures::{
-    Facts, Figures, Latency, Overview, Period, PeriodLength, RuleCount, RuleFigures, RulesReport, Tally, ToolFigures,
-    ToolsReport,
+    Facts, Figures, Latency, Overview, Period, PeriodLength, Prices, RuleCount, RuleFigures, RulesReport, Tally,
+    ToolFigures, ToolsReport,
 };
 pub use projection::{Projection, Summary};
 pub use search::{Scope, Search, Terms};
-pub use thread::{Delivery, DeliveryStatus, Entry, File, Item, Paging, Thread, ThreadPage, entries};
+pub use thread::{Delivery, DeliveryStatus, Entry, File, Gist, Item, Paging, Thread, ThreadPage, entries};

@@ -38,9 +38,16 @@ impl Stopped {
             eprintln!("warning: the workspace does not load, so times are in this machine's zone. Run `prusik check`");
         }
         let workspace = workspace.map(|workspace| watch::channel(Arc::new(workspace)).1);
+        let prices = prusik_console::Prices::from_settings(&|name| place.settings.get(name)).map_err(Error::msg)?;
         let token = SecretString::from(uuid::Uuid::new_v4().to_string());
-        let options =
-            prusik_console::Options { admin_token: token.clone(), workspace, endpoints, other_paths: Value::Null };
+        let options = prusik_console::Options {
+            admin_token: token.clone(),
+            workspace,
+            endpoints,
+            file_limits: channels::file_limits(),
+            prices,
+            other_paths: Value::Null,
+        };
         let console = prusik_console::start(options, bus).await.map_err(Error::msg)?;
         Ok(Self { token, console: TowerToHyperService::new(console), orchestrator })
     }

@@ -5,6 +5,7 @@
 
 mod against;
 mod backtest;
+mod clues;
 mod error;
 mod explain;
 mod export;
@@ -19,6 +20,7 @@ mod workspaces;
 
 pub use against::{Change, ChangeKind, Comparison};
 pub use backtest::{Backtest, RuleTrial, StoppedCall};
+pub use clues::Clues;
 pub use error::{EXPORT_BYTES_MAX, Error};
 pub use explain::{AROUND_MS, Finding, Query};
 pub use prusik_describe::ruling::{Label, Safeguard};

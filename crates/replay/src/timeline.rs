@@ -4,7 +4,7 @@ use std::fmt;
 
 use prusik_conversation::prompt::Usage;
 use prusik_conversation::{ConversationId, Event, Millis, Snapshot};
-use prusik_describe::events::{Description, add_usage, describe};
+use prusik_describe::events::{Description, describe};
 use prusik_describe::moments::{Moment, UNSENT, moments, without_unsent};
 use prusik_describe::ruling::label;
 use prusik_describe::terminal::{Clock, block, clipped, duration, name_of};
@@ -135,7 +135,7 @@ impl Report {
         facts.extend(state.closed.map(|reason| ("closed", name_of(&reason))));
         facts.extend(state.doing.clone().map(|doing| ("doing", doing)));
         facts.extend(self.timeline.last().map(|step| ("workspace", step.workspace.clone())));
-        let total = self.timeline.iter().filter_map(|step| step.tokens).reduce(add_usage);
+        let total = self.timeline.iter().filter_map(|step| step.tokens).reduce(Usage::plus);
         facts.extend(total.map(|total| ("model", token_counts(total))));
         facts.extend(state.approvals.iter().map(|pending| {
             let (by, until) = (name_of(&pending.by), clock.full(pending.expires_at));

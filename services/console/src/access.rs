@@ -8,12 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 
+/// Each session's cookie adds a suffix of its own, since browsers share cookies between the ports of a host.
 pub(crate) const SESSION_COOKIE: &str = "prusik_session";
 
 /// Each role may do all that the one before it may.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Role {
+    /// Answers visitors, and decides nothing else.
+    Agent,
     Supervisor,
     Developer,
 }
@@ -42,4 +45,19 @@ pub(crate) fn hash(text: &str) -> String {
 
 pub(crate) fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     str::from_utf8(headers.get(name)?.as_bytes()).ok()
+}
+
+/// The tokens in a request's session cookies, the newest first. Some can be another inbox's.
+pub(crate) fn session_tokens(headers: &HeaderMap) -> Vec<String> {
+    const TRIED_MAX: usize = 8;
+    let lines = Vec::from_iter(headers.get_all("cookie").iter().map(|line| String::from_utf8_lossy(line.as_bytes())));
+    let token = |cookie: &str| Some(cookie.trim().strip_prefix(SESSION_COOKIE)?.split_once('=')?.1.to_owned());
+    lines.join(";").rsplit(';').filter_map(token).take(TRIED_MAX).collect()
+}
+
+impl Role {
+    pub fn refusal(self) -> Error {
+        let name = if self == Self::Developer { "developer" } else { "supervisor" };
+        Error::new(StatusCode::FORBIDDEN, format!("this needs the {name} role. Ask a {name}"))
+    }
 }

@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use prusik_conversation::Actor;
 
 use crate::Console;
-use crate::access::{Caller, Role, SESSION_COOKIE, csrf, hash, header, not_signed_in};
+use crate::access::{Caller, Role, csrf, hash, header, not_signed_in, session_tokens};
 use crate::error::{Error, Result};
 use crate::intake::check_line;
 use crate::staff::{NAME_CHARS_MAX, sessions};
@@ -18,7 +18,7 @@ pub(crate) async fn admit(console: &Console, method: &Method, headers: &HeaderMa
         None => signed_in(console, method, headers).await?,
     };
     if caller.role < least {
-        return Err(Error::new(StatusCode::FORBIDDEN, "this needs the developer role. Ask a developer"));
+        return Err(least.refusal());
     }
     Ok(caller)
 }
@@ -38,18 +38,10 @@ fn administrator(console: &Console, token: &str, headers: &HeaderMap) -> Result<
 }
 
 async fn signed_in(console: &Console, method: &Method, headers: &HeaderMap) -> Result<Caller> {
-    let lines = headers.get_all("cookie").iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
-    let cookies = lines.collect::<Vec<_>>().join(";");
-    let token = cookies.split(';').find_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='));
-    let token = token.ok_or_else(not_signed_in)?;
-    let member = sessions::holder(console, token).await?.ok_or_else(not_signed_in)?;
-    if !method.is_safe() && header(headers, "prusik-csrf").map(hash) != Some(hash(&csrf(token))) {
+    let (token, member) = sessions::find_among(console, session_tokens(headers)).await?.ok_or_else(not_signed_in)?;
+    if !method.is_safe() && header(headers, "prusik-csrf").map(hash) != Some(hash(&csrf(&token))) {
         let remedy = "the request did not come from this session's inbox. Reload the page, and try again";
         return Err(Error::new(StatusCode::FORBIDDEN, remedy));
     }
-    Ok(Caller {
-        actor: Actor { name: member.name, via: "inbox".into() },
-        role: member.role,
-        session: Some(token.into()),
-    })
+    Ok(Caller { actor: Actor { name: member.name, via: "inbox".into() }, role: member.role, session: Some(token) })
 }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 use prusik_bus::Bus;
+use prusik_conversation::{Channel, FileLimit};
+use prusik_projections::Prices;
 use prusik_replay::Workspaces;
 use prusik_workspace::{Source, VersionCache, Workspace};
 use serde_json::Value;
@@ -11,10 +13,15 @@ use tokio::sync::{Mutex, watch};
 
 use crate::staff::Gate;
 
+/// The files that each messenger can send.
+pub type FileLimits = Vec<(Channel, &'static [FileLimit])>;
+
 pub(crate) struct Console {
     pub bus: Bus,
     pub live: Option<watch::Receiver<Arc<Workspace>>>,
     pub endpoints: prusik_conversation::Endpoints,
+    pub file_limits: FileLimits,
+    pub prices: Option<Prices>,
     pub admin_token_hash: String,
     pub openapi: Value,
     pub versions: Versions,

@@ -89,3 +89,9 @@ impl From<prusik_conversation::UnknownChannel> for Error {
 impl OperationOutput for Error {
     type Inner = Self;
 }
+
+/// For an answer that cannot say what it leaves out.
+pub(crate) fn require_whole(lacking: &[u8]) -> Result<()> {
+    let unavailable = |sentence| Error::new(StatusCode::SERVICE_UNAVAILABLE, sentence);
+    prusik_messages::lacking_sentence(lacking).map(unavailable).map_or(Ok(()), Err)
+}

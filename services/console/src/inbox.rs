@@ -2,13 +2,17 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use include_dir::{Dir, include_dir};
 
 use crate::access::{hash, header};
 use crate::error::{Error, Result};
 use crate::route::Call;
 
-static ASSETS: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets");
+/// `npm run build` makes the first two from `pages/inbox`.
+const ASSETS: [(&str, &str, &str); 3] = [
+    ("inbox.js", "text/javascript; charset=utf-8", include_str!("../assets/inbox.js")),
+    ("inbox.css", "text/css; charset=utf-8", include_str!("../assets/inbox.css")),
+    ("icon.svg", "image/svg+xml", include_str!("../assets/icon.svg")),
+];
 const PAGE: &str = include_str!("../assets/inbox.html");
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     media-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
@@ -25,13 +29,7 @@ pub(crate) async fn page() -> Result<Response> {
 
 pub(crate) async fn asset(call: Call) -> Result<Response> {
     let (name, missing) = (call.parameter("file"), || Error::unknown("the inbox has no such file. Open /inbox"));
-    let mime = match name.rsplit('.').next() {
-        Some("js") => "text/javascript; charset=utf-8",
-        Some("css") => "text/css; charset=utf-8",
-        Some("svg") => "image/svg+xml",
-        _ => return Err(missing()),
-    };
-    let text = ASSETS.get_file(name).and_then(|file| file.contents_utf8()).ok_or_else(missing)?;
+    let (_, mime, text) = ASSETS.into_iter().find(|(known, ..)| *known == name).ok_or_else(missing)?;
     let tag = format!("\"{}\"", hash(text));
     let headers = [("content-type", mime), ("cache-control", "no-cache"), ("etag", &tag)];
     // A proxy that compresses a file marks its tag as weak.

@@ -25,12 +25,14 @@ use std::sync::Arc;
 use axum::{Extension, Router};
 use prusik_bus::Bus;
 use prusik_conversation::Endpoints;
+pub use prusik_projections::Prices;
 use prusik_workspace::Workspace;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::sync::watch;
 
 use crate::console::Console;
+pub use crate::console::FileLimits;
 pub use crate::endpoint::endpoint;
 
 pub struct Options {
@@ -38,6 +40,8 @@ pub struct Options {
     /// The live version. With none, times are in UTC and a phone number needs its country code.
     pub workspace: Option<watch::Receiver<Arc<Workspace>>>,
     pub endpoints: Endpoints,
+    pub file_limits: FileLimits,
+    pub prices: Option<Prices>,
     /// OpenAPI paths that other services answer, for `/openapi.json` to describe too.
     pub other_paths: Value,
 }
@@ -53,6 +57,8 @@ pub async fn start(options: Options, bus: Bus) -> Result<Router, String> {
         bus,
         live: options.workspace,
         endpoints: options.endpoints,
+        file_limits: options.file_limits,
+        prices: options.prices,
         admin_token_hash: access::hash(admin_token),
         openapi,
         versions: Default::default(),

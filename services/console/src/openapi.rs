@@ -38,7 +38,7 @@ pub(crate) fn document(other_paths: Value, routes: impl FnOnce() -> ApiRouter) -
             "type": "apiKey",
             "in": "cookie",
             "name": SESSION_COOKIE,
-            "description": "Any method but GET also needs the session's `csrf` in `Prusik-Csrf`.",
+            "description": "Signing in sets it, with a suffix to its name. Any method but GET also needs the session's `csrf` in `Prusik-Csrf`.",
         },
         "visitorKey": { "type": "http", "scheme": "bearer", "description": "A web visitor's key." },
     });

@@ -9,13 +9,14 @@ use axum::extract::{ConnectInfo, FromRequestParts, Path};
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use axum::{Extension, Json};
-use prusik_conversation::{Actor, ConversationId};
+use prusik_conversation::{Actor, ConversationId, Snapshot};
+use prusik_messages::List;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Console;
 use crate::access::{self, Caller};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require_whole};
 
 /// A request that has passed its route's check of the role.
 pub(crate) struct Call {
@@ -61,6 +62,25 @@ impl Call {
 
     pub async fn ask<R: prusik_messages::Request>(&self, request: R) -> Result<R::Reply> {
         Ok(self.console.bus.request(&request).await?)
+    }
+
+    /// It goes on when the caller hangs up.
+    pub async fn ask_to_the_end<R: prusik_messages::Request>(&self, request: R) -> Result<R::Reply> {
+        let bus = self.console.bus.clone();
+        Ok(tokio::spawn(async move { bus.request(&request).await }).await.map_err(Error::internal)??)
+    }
+
+    pub async fn list_all(&self, list: List) -> Result<Vec<Snapshot>> {
+        let (mut all, mut after) = (Vec::new(), None);
+        loop {
+            let page = self.ask(List { after, limit: usize::MAX, ..list.clone() }).await?;
+            require_whole(&page.lacking)?;
+            all.extend(page.conversations);
+            after = page.next;
+            if after.is_none() {
+                return Ok(all);
+            }
+        }
     }
 }
 

@@ -1,12 +1,27 @@
 //! What Instagram can do.
 
-use prusik_conversation::{Capabilities, Endpoint, Length, Markup, Millis, ReplyWindow, Surface, Wording};
+use prusik_conversation::{Capabilities, Endpoint, FileLimit, Length, Markup, Millis, ReplyWindow, Surface, Wording};
 use prusik_meta_adapter::{WINDOW_MS, WINDOW_REMEDY};
 
 use crate::options::{CHANNEL, INSTAGRAM};
 
 /// For a message with the `HUMAN_AGENT` tag.
 const STAFF_WINDOW_MS: Millis = 7 * 24 * 60 * 60 * 1000;
+
+pub const FILE_LIMITS: &[FileLimit] = &[
+    FileLimit { kind: "image", mimes: &[("image/jpeg", "JPEG"), ("image/png", "PNG")], bytes_max: 8_000_000 },
+    FileLimit {
+        kind: "video",
+        mimes: &[("video/mp4", "MP4"), ("video/quicktime", "MOV"), ("video/webm", "WebM")],
+        bytes_max: 25_000_000,
+    },
+    FileLimit {
+        kind: "audio",
+        mimes: &[("audio/mp4", "M4A"), ("audio/aac", "AAC"), ("audio/wav", "WAV")],
+        bytes_max: 25_000_000,
+    },
+    FileLimit { kind: "file", mimes: &[("application/pdf", "PDF")], bytes_max: 25_000_000 },
+];
 
 /// It needs no secret, so a process that does not run this adapter can ask too.
 pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {

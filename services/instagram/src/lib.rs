@@ -14,7 +14,7 @@ mod webhook;
 use std::path::PathBuf;
 
 pub use doctor::diagnose;
-pub use endpoint::endpoint;
+pub use endpoint::{FILE_LIMITS, endpoint};
 pub use options::{CHANNEL, Options};
 use prusik_meta_adapter::Graph;
 pub use webhook::read_webhook;

@@ -1,8 +1,8 @@
 //! Calls to Instagram: sends, read marks and media.
 
-use prusik_conversation::{Envelope, Millis, Parcel, SendOutcome};
+use prusik_conversation::{Envelope, Millis, Parcel, SendOutcome, SentFile};
 use prusik_messages::Typing;
-use prusik_meta_adapter::{Adapter, Downloader, Failure, Graph, Unavailable, json, now};
+use prusik_meta_adapter::{Adapter, Downloader, Failure, Graph, Unavailable, Upload, json, now};
 use serde_json::{Value, json};
 
 use crate::options::INSTAGRAM;
@@ -35,8 +35,18 @@ impl Adapter for Messaging {
         crate::read_webhook(body, account_id)
     }
 
-    async fn transmit(&self, parcel: &Parcel, deadline: Millis) -> SendOutcome {
-        let body = match outgoing::request(parcel) {
+    async fn upload(&self, file: &SentFile, bytes: Vec<u8>, deadline: Millis) -> Result<String, SendOutcome> {
+        let kind = outgoing::kind_of(file).map_err(|reason| SendOutcome::Failed { reason })?;
+        let message = json!({"attachment": {"type": kind, "payload": {"is_reusable": true}}});
+        let fields = [("platform", "instagram".into()), ("message", message.to_string())];
+        let upload =
+            Upload { fields, file_field: "filedata", mime: &file.media.mime, bytes, id_field: "attachment_id" };
+        let uploaded = self.graph.upload(&[&self.node, "message_attachments"], upload, deadline).await;
+        uploaded.map_err(|failure| failure.outcome(&INSTAGRAM, codes::advise))
+    }
+
+    async fn transmit(&self, parcel: &Parcel, uploaded: Option<&str>, deadline: Millis) -> SendOutcome {
+        let body = match outgoing::request(parcel, uploaded) {
             Ok(body) => body,
             Err(reason) => return SendOutcome::Failed { reason },
         };

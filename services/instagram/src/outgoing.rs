@@ -1,8 +1,10 @@
 //! A parcel as the body of a send, checked against Instagram's limits.
 
-use prusik_conversation::{Button, Parcel, Payload};
+use prusik_conversation::{Button, FileLimit, Parcel, Payload, SentFile};
 use prusik_meta_adapter::json::clip;
 use serde_json::{Value, json};
+
+use crate::endpoint::FILE_LIMITS;
 
 const TEXT_BYTES_MAX: usize = 1000;
 const QUICK_REPLIES_MAX: usize = 13;
@@ -10,23 +12,37 @@ const TITLE_UNITS_MAX: usize = 20;
 const PAYLOAD_BYTES_MAX: usize = 1000;
 
 /// The `Err` says why the parcel can never be sent.
-pub(crate) fn request(parcel: &Parcel) -> Result<Value, String> {
+pub(crate) fn request(parcel: &Parcel, uploaded: Option<&str>) -> Result<Value, String> {
     let id = parcel.to.user_id.as_ref().ok_or("the contact has no Instagram id. Wait for them to write")?;
-    let Payload::Text { text, buttons } = &parcel.payload else {
-        return Err("Instagram has no templates. Send text, within 24 hours of the person's last message".into());
+    let message = match &parcel.payload {
+        Payload::Text { text, buttons } => words(text, buttons)?,
+        Payload::File(file) => json!({"attachment": {"type": kind_of(file)?, "payload": {"attachment_id": uploaded}}}),
+        Payload::Template(_) => {
+            return Err("Instagram has no templates. Send text, within 24 hours of the person's last message".into());
+        }
     };
-    if !(1..=TEXT_BYTES_MAX).contains(&text.len()) {
-        return Err(format!("the text has {} bytes, and Instagram takes 1 to {TEXT_BYTES_MAX}. Reword it", text.len()));
-    }
-    let mut body = json!({"recipient": {"id": id}, "message": {"text": text}});
-    if let Some(replies) = quick_replies(buttons) {
-        body["message"]["quick_replies"] = replies.into();
-    }
+    let mut body = json!({"recipient": {"id": id}, "message": message});
     if parcel.human_agent {
         body["messaging_type"] = "MESSAGE_TAG".into();
         body["tag"] = "HUMAN_AGENT".into();
     }
     Ok(body)
+}
+
+pub(crate) fn kind_of(file: &SentFile) -> Result<&'static str, String> {
+    let limit = FileLimit::find(FILE_LIMITS, &file.media.mime);
+    limit.map(|limit| limit.kind).ok_or_else(|| "Instagram does not take this type of file. Send a PDF".into())
+}
+
+fn words(text: &str, buttons: &[Button]) -> Result<Value, String> {
+    if !(1..=TEXT_BYTES_MAX).contains(&text.len()) {
+        return Err(format!("the text has {} bytes, and Instagram takes 1 to {TEXT_BYTES_MAX}. Reword it", text.len()));
+    }
+    let mut message = json!({"text": text});
+    if let Some(replies) = quick_replies(buttons) {
+        message["quick_replies"] = replies.into();
+    }
+    Ok(message)
 }
 
 /// `None` when Instagram would refuse them. The text then goes alone, since a card can be answered by typing.

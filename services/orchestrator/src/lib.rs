@@ -14,6 +14,7 @@ mod shell;
 mod slots;
 mod start;
 mod terminal;
+mod transcripts;
 mod views;
 mod visitors;
 

@@ -4,13 +4,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use prusik_bus::{Bus, Error, now};
 use prusik_committer::Committer;
-use prusik_conversation::Envelope;
+use prusik_conversation::{Envelope, Outcome, Payload};
 use prusik_dispatch::Pacing;
 use prusik_messages::{
-    Act, Book, CancelScheduled, Claim, EraseUnsent, Fault, Report, Request, Role, SendMessage, SetConsent, Verdict,
+    Act, Book, CancelScheduled, Claim, EraseUnsent, Fault, File, Report, Request, Role, SendMessage, SetConsent,
+    Transmit, Verdict,
 };
 use prusik_partition::Command;
 use prusik_partition::commands::Ingest;
+
+use crate::shell::Shell;
 
 /// Those that no conversation decides, so that they work on a stopped store.
 pub(crate) async fn serve_upkeep(committer: &Committer, bus: &Bus) -> Result<(), Error> {
@@ -18,11 +21,12 @@ pub(crate) async fn serve_upkeep(committer: &Committer, bus: &Bus) -> Result<(),
     serve::<EraseUnsent>(committer, bus).await
 }
 
-pub(crate) async fn serve_decisions(committer: &Committer, bus: &Bus) -> Result<(), Error> {
+pub(crate) async fn serve_decisions(shell: &Arc<Shell>) -> Result<(), Error> {
+    let (committer, bus) = (&shell.committer, &shell.bus);
     serve::<Verdict>(committer, bus).await?;
-    serve::<Claim>(committer, bus).await?;
+    bus.serve_with(committer, claim).await?;
     serve::<Report>(committer, bus).await?;
-    serve::<Act>(committer, bus).await?;
+    bus.serve_with(shell, act).await?;
     serve::<SetConsent>(committer, bus).await?;
     serve::<SendMessage>(committer, bus).await?;
     let book = |pacing: Arc<Mutex<Pacing>>, booking: Book| async move {
@@ -38,6 +42,28 @@ async fn serve<R: Request + Command<Reply = <R as Request>::Reply>>(
     bus: &Bus,
 ) -> Result<(), Error> {
     bus.serve_with(committer, |committer, command: R| committer.execute(command)).await
+}
+
+async fn act(shell: Arc<Shell>, act: Act) -> Result<Option<Outcome>, Fault> {
+    let folder = shell.committer.store().folder();
+    let room = act.file.as_ref().map(|file| shell.options.reserve.claim(folder, file.bytes.len()));
+    if matches!(room, Some(None)) {
+        return Ok(Some(Outcome::Refused { reason: "the disk has no room for files. Tell your developer".into() }));
+    }
+    shell.committer.execute(act).await
+}
+
+/// A file's bytes go only with a claim that was granted, so delivery can read no other.
+async fn claim(committer: Committer, claim: Claim) -> Result<Option<Transmit>, Fault> {
+    let mut granted = committer.execute(claim).await?;
+    if let Some(Transmit { parcel, file, .. }) = &mut granted
+        && let Payload::File(sent) = &parcel.payload
+    {
+        let (conversation, id) = (parcel.conversation.clone(), sent.media.id.clone());
+        *file =
+            committer.read_owned(move |store| Ok(store.file(&conversation, &id)?)).await?.map(|bytes| File { bytes });
+    }
+    Ok(granted)
 }
 
 async fn ingest(committer: Committer, inputs: Vec<(Role, Envelope)>) -> Result<(), Fault> {

@@ -62,7 +62,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
     serve_data(&admin, bus).await?;
     bus.serve_with(&admin.deployment, |it, PublicKeys| async move { Ok(it.signing_keys.jwks(now())) }).await?;
     visitors::serve(&shell).await?;
-    requests::serve_decisions(&admin.committer, bus).await?;
+    requests::serve_decisions(&shell).await?;
     join_cluster(&admin.committer, bus).await?;
     if let Some(receiver) = receiver {
         vital::spawn("sending event webhooks", prusik_webhooks::deliver(admin.committer.clone(), receiver));

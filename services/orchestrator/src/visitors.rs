@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use prusik_bus::{Bus, Error, now};
 use prusik_committer::Committer;
-use prusik_conversation::transcript::{Item, Transcript};
-use prusik_conversation::{Conversation, ConversationId, Env, Identity, Outcome};
+use prusik_conversation::transcript::Transcript;
+use prusik_conversation::{ConversationId, Env, Identity, Outcome};
 use prusik_messages::{
     Authenticated, Denied, Download, EndChat, Fault, File, Identify, ListDownloads, OfferSignIn, Output, ReadChat,
     ReadTranscript, Request, Role, Say, StartOver, Visitor, WEB_CHANNEL,
@@ -15,6 +15,7 @@ use prusik_partition::commands::{self, Caller, Look, Proof, SignIn, Visible};
 use crate::downloads::Downloads;
 use crate::effects::note_network;
 use crate::shell::Shell;
+use crate::transcripts;
 
 pub(crate) async fn serve(shell: &Arc<Shell>) -> Result<(), Error> {
     serve_own(&shell.bus, shell, |request: &Identify| &request.visitor, identify).await?;
@@ -24,7 +25,7 @@ pub(crate) async fn serve(shell: &Arc<Shell>) -> Result<(), Error> {
 
     serve_caller(shell, say).await?;
     serve_caller(shell, |shell, caller, EndChat| shell.committer.execute(commands::EndChat(caller))).await?;
-    serve_look(shell, |shell, visible, ReadChat { after }| read_visible(shell.committer.clone(), visible, after))
+    serve_look(shell, |shell, visible, ReadChat { after }| transcripts::read(shell.committer.clone(), visible, after))
         .await?;
     serve_look(shell, list_downloads).await?;
     serve_look(shell, download).await
@@ -149,29 +150,7 @@ async fn transcript(
     ReadTranscript { visitor, after }: ReadTranscript,
 ) -> Result<Transcript, Fault> {
     let visible = committer.execute(Look(Caller { visitor, proof: None })).await?;
-    read_visible(committer, visible.ok().flatten(), after).await
-}
-
-async fn read_visible(
-    committer: Committer,
-    visible: Option<Visible>,
-    after: Option<(ConversationId, u32)>,
-) -> Result<Transcript, Fault> {
-    let Some(Visible { conversation: id, shown, presence, .. }) = visible else { return Ok(Transcript::default()) };
-    let seen = after.filter(|(conversation, _)| *conversation == id).map_or(0, |(_, index)| index);
-    let mut transcript = Transcript { conversation: Some(id.clone()), items: Vec::new(), presence };
-    // The state says whether there is anything new, which spares most calls a read of the whole log.
-    if seen >= shown {
-        return Ok(transcript);
-    }
-    let reading = committer.read_owned(move |store| {
-        let records = store.read(&id)?.map(|(_, records)| records).unwrap_or_default();
-        // Later items are left out, since somebody may have signed in meanwhile.
-        let wanted = |item: &Item| (seen + 1..=shown).contains(&item.index);
-        Conversation::fold_showing(&records, |item| transcript.items.extend(wanted(&item).then_some(item)));
-        Ok(transcript)
-    });
-    reading.await
+    transcripts::read(committer, visible.ok().flatten(), after).await
 }
 
 async fn list_downloads(shell: Arc<Shell>, visible: Option<Visible>, _: ListDownloads) -> Result<Output, Fault> {
@@ -179,5 +158,10 @@ async fn list_downloads(shell: Arc<Shell>, visible: Option<Visible>, _: ListDown
 }
 
 async fn download(shell: Arc<Shell>, visible: Option<Visible>, request: Download) -> Result<Option<File>, Fault> {
-    Downloads::new(&shell.committer, &shell.sandbox).read(visible.and_then(|it| it.downloader), request.path).await
+    match request {
+        Download::Sent(id) => transcripts::sent_file(shell.committer.clone(), visible, id).await,
+        Download::Output(path) => {
+            Downloads::new(&shell.committer, &shell.sandbox).read(visible.and_then(|it| it.downloader), path).await
+        }
+    }
 }

@@ -122,7 +122,7 @@ impl Feed {
         if is_first || transcript.conversation.as_ref() != self.position.as_ref().map(|(conversation, _)| conversation)
         {
             let id = transcript.conversation.as_ref().map(|conversation| format!("{conversation}:0"));
-            let data = json!({ "conversation": transcript.conversation });
+            let data = json!({ "conversation": transcript.conversation, "earlier": view::earlier(transcript.earlier) });
             self.ready.push_back(event("reset", &data).id(id.unwrap_or_default()));
             self.position = transcript.conversation.map(|conversation| (conversation, 0));
             self.presence = None;

@@ -1,4 +1,4 @@
-//! A signed-in visitor's downloads from the terminal's output folder.
+//! A visitor's downloads: files from staff, and the terminal's output folder.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::access::Client;
 use crate::error::Error;
 use crate::extract::{Caller, Small};
 
-/// The bytes are a command's doing, so no browser may take them for a page.
+/// No browser may take them for a page.
 const DOWNLOAD: [(&str, &str); 5] = [
     ("content-type", "application/octet-stream"),
     ("content-disposition", "attachment"),
@@ -31,7 +31,9 @@ const DOWNLOAD: [(&str, &str); 5] = [
 #[serde(deny_unknown_fields)]
 pub(crate) struct Wanted {
     /// As the list gives it.
-    path: String,
+    path: Option<String>,
+    /// In place of `path`: the `media.id` of a reply's file.
+    id: Option<String>,
 }
 
 /// A file with its room, which it keeps until its last byte has left.
@@ -51,10 +53,15 @@ pub(crate) async fn download(
     State(web): State<Arc<Web>>,
     Extension(Client(address)): Extension<Client>,
     caller: Caller,
-    Small(Wanted { path }): Small<Wanted>,
+    Small(Wanted { path, id }): Small<Wanted>,
 ) -> Result<impl IntoResponse, Error> {
+    let wanted = match (path, id) {
+        (Some(path), None) => Download::Output(path),
+        (None, Some(id)) => Download::Sent(id),
+        _ => return Err(Error::bad_request("That names no file. Give either `path` or `id`.")),
+    };
     let room = web.uploads.room(&caller.alias, address, MEDIA_BYTES_MAX)?;
     let missing = format!("There is no such file. Sign in, and take a path from GET {}.", crate::FILES);
-    let file = web.ask(&caller, Download { path }).await?.ok_or_else(|| Error::new(StatusCode::NOT_FOUND, missing))?;
+    let file = web.ask(&caller, wanted).await?.ok_or_else(|| Error::new(StatusCode::NOT_FOUND, missing))?;
     Ok((DOWNLOAD, Body::from(Bytes::from_owner(Held(file.bytes, room)))))
 }

@@ -39,6 +39,7 @@ pub use crate::options::{Options, limits_addresses};
 use crate::uploads::Uploads;
 
 const VISITORS: &str = "/api/v1/chat/visitors";
+const SITE: &str = "/api/v1/chat/site";
 const MESSAGES: &str = "/api/v1/chat/messages";
 const EVENTS: &str = "/api/v1/chat/events";
 const UPLOADS: &str = "/api/v1/chat/uploads";
@@ -63,6 +64,7 @@ pub async fn start(options: Options, bus: Bus) -> Result<Router, String> {
     });
     let api = Router::new()
         .route(VISITORS, post(identity::new_visitor))
+        .route(SITE, get(async || axum::http::StatusCode::NO_CONTENT))
         .route(MESSAGES, post(chat::send).get(chat::read))
         .route(EVENTS, get(events::follow))
         .route(UPLOADS, post(chat::upload))

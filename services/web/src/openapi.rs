@@ -22,6 +22,7 @@ pub fn openapi_paths() -> Value {
     let bytes = ("200", json!({ "description": "The file.", "content": { "application/octet-stream": {} } }));
     json!({
         crate::VISITORS: { "post": operation("createVisitor", "Become a visitor", key) },
+        crate::SITE: { "get": operation("checkSite", "See whether this origin may use the chat", done()) },
         crate::MESSAGES: {
             "get": proven(operation("readTranscript", "Read the conversation", transcript)),
             "post": proven(taking::<chat::NewMessage>(operation("sendMessage", "Send a message", accepted()))),
@@ -29,7 +30,7 @@ pub fn openapi_paths() -> Value {
         crate::EVENTS: { "get": proven(operation("followEvents", "Follow the conversation", ("200", events))) },
         crate::UPLOADS: { "post": proven(taking::<chat::NewFile>(operation("sendFile", "Send a file", accepted()))) },
         crate::FILES: { "get": proven(operation("listFiles", "List the terminal's output folder", listed)) },
-        crate::DOWNLOADS: { "post": proven(taking::<files::Wanted>(operation("downloadFile", "Download from it", bytes))) },
+        crate::DOWNLOADS: { "post": proven(taking::<files::Wanted>(operation("downloadFile", "Download from it, or a file from staff", bytes))) },
         crate::IDENTITY: {
             "put": keyed(taking::<identity::SignIn>(operation("signIn", "Sign in, or renew the token", done()))),
             "delete": keyed(operation("signOut", "Sign out, which ends the conversation", done())),

@@ -11,6 +11,22 @@ pub(crate) struct Transcript {
     conversation: Option<ConversationId>,
     items: Vec<Item>,
     presence: Presence,
+    /// Up to five conversations of theirs before this one, oldest first.
+    earlier: Vec<Earlier>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Earlier {
+    conversation: ConversationId,
+    items: Vec<Item>,
+}
+
+pub(crate) fn earlier(all: Vec<transcript::Earlier>) -> Vec<Earlier> {
+    let view = |transcript::Earlier { conversation, items }| Earlier {
+        conversation,
+        items: items.into_iter().map(Item::from).collect(),
+    };
+    all.into_iter().map(view).collect()
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -27,8 +43,8 @@ pub(crate) struct Item {
 }
 
 impl From<transcript::Transcript> for Transcript {
-    fn from(transcript::Transcript { conversation, items, presence }: transcript::Transcript) -> Self {
-        Self { conversation, items: items.into_iter().map(Item::from).collect(), presence }
+    fn from(transcript::Transcript { conversation, items, presence, earlier: before }: transcript::Transcript) -> Self {
+        Self { conversation, items: items.into_iter().map(Item::from).collect(), presence, earlier: earlier(before) }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Calls to the Cloud API: sends, read marks and media.
 
-use prusik_conversation::{Envelope, MEDIA_BYTES_MAX, Millis, Parcel, SendOutcome};
+use prusik_conversation::{Envelope, MEDIA_BYTES_MAX, Millis, Parcel, SendOutcome, SentFile};
 use prusik_messages::Typing;
-use prusik_meta_adapter::{Action, Adapter, Downloader, Failure, Graph, Unavailable, check_hash, json, now};
+use prusik_meta_adapter::{Action, Adapter, Downloader, Failure, Graph, Unavailable, Upload, check_hash, json, now};
 use serde_json::{Value, json};
 
 use crate::options::WHATSAPP;
@@ -38,8 +38,15 @@ impl Adapter for CloudApi {
         crate::read_webhook(body, account_id)
     }
 
-    async fn transmit(&self, parcel: &Parcel, deadline: Millis) -> SendOutcome {
-        let body = match outgoing::request(parcel, self.options.drop_mobile_prefix) {
+    async fn upload(&self, file: &SentFile, bytes: Vec<u8>, deadline: Millis) -> Result<String, SendOutcome> {
+        let (mime, path) = (&file.media.mime, [&self.options.settings.account_id, "media"]);
+        let fields = [("messaging_product", "whatsapp".into()), ("type", mime.clone())];
+        let upload = Upload { fields, file_field: "file", mime, bytes, id_field: "id" };
+        self.graph.upload(&path, upload, deadline).await.map_err(|failure| failure.outcome(&WHATSAPP, codes::advise))
+    }
+
+    async fn transmit(&self, parcel: &Parcel, uploaded: Option<&str>, deadline: Millis) -> SendOutcome {
+        let body = match outgoing::request(parcel, uploaded, self.options.drop_mobile_prefix) {
             Ok(body) => body,
             Err(reason) => return SendOutcome::Failed { reason },
         };

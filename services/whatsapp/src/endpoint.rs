@@ -1,9 +1,39 @@
 //! What WhatsApp can do.
 
-use prusik_conversation::{Capabilities, Endpoint, Length, Markup, ReplyWindow, Surface, Wording};
+use prusik_conversation::{Capabilities, Endpoint, FileLimit, Length, Markup, ReplyWindow, Surface, Wording};
 use prusik_meta_adapter::{WINDOW_MS, WINDOW_REMEDY};
 
 use crate::options::{CHANNEL, WHATSAPP};
+
+pub const FILE_LIMITS: &[FileLimit] = &[
+    FileLimit { kind: "image", mimes: &[("image/jpeg", "JPEG"), ("image/png", "PNG")], bytes_max: 5_000_000 },
+    FileLimit { kind: "video", mimes: &[("video/mp4", "MP4")], bytes_max: 16_000_000 },
+    FileLimit {
+        kind: "audio",
+        mimes: &[
+            ("audio/mpeg", "MP3"),
+            ("audio/mp4", "M4A"),
+            ("audio/aac", "AAC"),
+            ("audio/amr", "AMR"),
+            ("audio/ogg", "Opus"),
+        ],
+        bytes_max: 16_000_000,
+    },
+    FileLimit {
+        kind: "document",
+        mimes: &[
+            ("application/pdf", "PDF"),
+            ("text/plain", "TXT"),
+            ("application/msword", "DOC"),
+            ("application/vnd.ms-excel", "XLS"),
+            ("application/vnd.ms-powerpoint", "PPT"),
+            ("application/vnd.openxmlformats-officedocument.wordprocessingml.document", "DOCX"),
+            ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "XLSX"),
+            ("application/vnd.openxmlformats-officedocument.presentationml.presentation", "PPTX"),
+        ],
+        bytes_max: 100_000_000,
+    },
+];
 
 /// It needs no secret, so a process that does not run this adapter can ask too.
 pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {

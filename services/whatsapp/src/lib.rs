@@ -11,7 +11,7 @@ mod tests;
 mod webhook;
 
 pub use doctor::diagnose;
-pub use endpoint::endpoint;
+pub use endpoint::{FILE_LIMITS, endpoint};
 pub use options::{CHANNEL, Options};
 pub use webhook::read_webhook;
 

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use prusik_conversation::{Button, Parcel, Payload, Template};
+use prusik_conversation::{Button, FileLimit, Parcel, Payload, Template};
 use prusik_meta_adapter::json::{clip, units};
 use serde_json::{Value, json};
+
+use crate::endpoint::FILE_LIMITS;
 
 const TEXT_UNITS_MAX: usize = 4096;
 const BUTTONS_MAX: usize = 3;
@@ -14,13 +16,18 @@ const BUTTON_ID_UNITS_MAX: usize = 256;
 const TEMPLATE_UNITS_MAX: usize = 1024;
 
 /// The `Err` says why the parcel can never be sent.
-pub(crate) fn request(parcel: &Parcel, drop_mobile_prefix: bool) -> Result<Value, String> {
+pub(crate) fn request(parcel: &Parcel, uploaded: Option<&str>, drop_mobile_prefix: bool) -> Result<Value, String> {
     let (kind, content) = match &parcel.payload {
         Payload::Text { text, buttons } => match with_buttons(text, buttons) {
             Some(interactive) => ("interactive", interactive),
             None => ("text", plain(text)?),
         },
         Payload::Template(template) => ("template", filled(template)?),
+        Payload::File(file) => match FileLimit::find(FILE_LIMITS, &file.media.mime).map(|limit| limit.kind) {
+            Some("document") => ("document", json!({"id": uploaded, "filename": file.name})),
+            Some(kind) => (kind, json!({"id": uploaded})),
+            None => return Err("WhatsApp does not take this type of file. Send a PDF".into()),
+        },
     };
     // A business-scoped id in `to` is accepted and never delivered. Without the plus, Meta may add a country code.
     let (field, recipient) = match (&parcel.to.phone, &parcel.to.user_id) {

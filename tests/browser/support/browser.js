@@ -3,26 +3,31 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** Only so that a failing test ends. */
-const PATIENCE_MS = 40_000;
+const PATIENCE_MS = Number(process.env.PRUSIK_TEST_PATIENCE_MS ?? 40_000);
 
 export const DESKTOP = { viewport: { width: 1280, height: 800 } };
 export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 
-export function launch() {
-  const executablePath = process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, "chromium"))
+function program(name) {
+  const path = process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, name))
     .find(existsSync);
-  if (!executablePath) throw new Error("There is no `chromium` on PATH. Install it with your package manager.");
-  // Chromium's sandbox does not start under root.
-  return chromium.launch({ executablePath, chromiumSandbox: process.getuid?.() !== 0 });
+  if (!path) throw new Error(`There is no \`${name}\` on PATH. Install it with your package manager.`);
+  return path;
 }
+
+// Chromium's sandbox does not start under root.
+export const launch = () =>
+  chromium.launch({ executablePath: program("chromium"), chromiumSandbox: process.getuid?.() !== 0 });
+
+export const launchFirefox = () => firefox.launch({ channel: "moz-firefox", executablePath: program("firefox-esr") });
 
 /** Opens `url` in a fresh profile. The test fails if the page throws, shows an alert or breaks its content policy. */
 export async function visit(test, browser, url, options = DESKTOP) {
-  const context = await browser.newContext(options);
+  const context = await browser.newContext({ ...options, ignoreHTTPSErrors: Boolean(process.env.PRUSIK_TEST_TLS) });
   context.setDefaultTimeout(PATIENCE_MS);
   const faults = [];
   context.on("weberror", (fault) => faults.push(fault.error().message));

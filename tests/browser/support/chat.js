@@ -38,6 +38,12 @@ export class Chat {
     return eventually(async () => (await this.bubbles.allTextContents()).map((text) => text.trim()), messages);
   }
 
+  async conversation(engine) {
+    const { key } = await this.page.evaluate((name) => JSON.parse(localStorage[name]), `prusik:${engine.slug}`);
+    const read = await fetch(`${engine.url}/api/v1/chat/messages`, { headers: { authorization: `Bearer ${key}` } });
+    return (await read.json()).conversation;
+  }
+
   attach(name, mimeType, buffer) {
     return this.page.locator("input[type=file]").setInputFiles({ name, mimeType, buffer });
   }

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { serve } from "./http.js";
+import { startProxy } from "./proxy.js";
 
 const BINARY = resolve(
   process.env.PRUSIK_BIN ?? fileURLToPath(new URL("../../../target/debug/prusik", import.meta.url)),
@@ -18,6 +19,8 @@ const START_TIMEOUT_MS = 60_000;
 export class Engine {
   #child;
   #env;
+  #address;
+  #proxy;
 
   /** `manifest` is `prusik.yml` as an object; `files` holds the others, by path. */
   static async start({ manifest, files = {}, settings = {} }) {
@@ -27,11 +30,13 @@ export class Engine {
     engine.folder = mkdtempSync(join(tmpdir(), "prusik-browser-"));
     const spare = await serve(() => ({}));
     await spare.stop();
-    engine.url = spare.url;
+    engine.#address = new URL(spare.url).host;
+    engine.#proxy = process.env.PRUSIK_TEST_TLS && (await startProxy(spare.url));
+    engine.url = engine.#proxy?.url ?? spare.url;
     // Nothing of the developer's own environment, such as a model's key, reaches the engine.
     engine.#env = {
       PATH: process.env.PATH,
-      PRUSIK_URL: engine.url,
+      PRUSIK_URL: spare.url,
       PRUSIK_ADMIN_TOKEN: crypto.randomUUID(),
       ...settings,
     };
@@ -60,14 +65,7 @@ export class Engine {
 
   /** Starts it, always on the same port and data. */
   async serve() {
-    const where = [
-      "--workspace",
-      this.folder,
-      "--data",
-      join(this.folder, ".prusik"),
-      "--listen",
-      new URL(this.url).host,
-    ];
+    const where = ["--workspace", this.folder, "--data", join(this.folder, ".prusik"), "--listen", this.#address];
     const child = spawn(BINARY, ["serve", ...where], { env: this.#env, cwd: this.folder });
     this.#child = child;
     this.log = "";
@@ -85,8 +83,16 @@ export class Engine {
   }
 
   async stop() {
-    await this.kill();
+    await Promise.all([this.kill(), this.#proxy?.stop()]);
     rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** A call to the API as the developer. */
+  async api(method, path, body) {
+    const headers = { authorization: `Bearer ${this.#env.PRUSIK_ADMIN_TOKEN}` };
+    const response = await fetch(`${this.url}/api/v1${path}`, { method, headers, body: JSON.stringify(body) });
+    if (!response.ok) throw new Error(`${path}: ${response.status} ${await response.text()}`);
+    return response.json();
   }
 
   /** A visitor token, as the business would sign it. */

@@ -14,6 +14,7 @@ export async function startModel() {
     const message = { role: "assistant", ...answer(request.messages.at(-1)) };
     return json({
       model: "stand-in",
+      usage: { prompt_tokens: 1000, completion_tokens: 100 },
       choices: [{ message, finish_reason: message.tool_calls ? "tool_calls" : "stop" }],
     });
   });

@@ -63,7 +63,7 @@ mod pager {
         pub fn sent_to(&self, user: &str) -> Vec<String> {
             let text = |parcel: &Parcel| match &parcel.payload {
                 Payload::Text { text, .. } => text.clone(),
-                Payload::Template(_) => panic!("a pager has no templates"),
+                Payload::Template(_) | Payload::File(_) => panic!("a pager has no templates"),
             };
             self.sent.borrow().iter().filter(|parcel| parcel.to.user_id.as_deref() == Some(user)).map(text).collect()
         }
@@ -105,6 +105,8 @@ impl Wired {
             admin_token: ADMIN_TOKEN.into(),
             workspace: Some(workspace),
             endpoints,
+            file_limits: Vec::new(),
+            prices: None,
             other_paths: json!({}),
         };
         let console = prusik_console::start(options, bus).await.unwrap();

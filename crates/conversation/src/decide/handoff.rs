@@ -33,6 +33,10 @@ impl Decision<'_> {
 
     pub(super) fn take_over(&mut self, by: Actor) {
         self.emit(Event::TakenOver { by });
+        self.make_way_for_staff();
+    }
+
+    pub(super) fn make_way_for_staff(&mut self) {
         self.silence_agent(DiscardReason::Takeover);
         self.void_approvals("a person took over", |approval| approval.by == Approver::Visitor);
     }

@@ -117,6 +117,11 @@ impl Decision<'_> {
                 self.drop_outreach(by.clone(), reason.clone());
                 Outcome::Accepted
             }
+            Input::Close { reason: CloseReason::New }
+                if self.state.closed.is_some() && !self.state.is_left_behind() =>
+            {
+                self.accept(Event::Left)
+            }
             Input::Close { reason } => self.close(*reason),
             Input::Restored => self.on_restored(),
             Input::Wake => Outcome::Accepted,

@@ -8,6 +8,8 @@ use crate::{
 
 /// A send is made within this long of its claim, or not at all.
 const CLAIM_MS: Millis = 10_000;
+/// A file is uploaded first. This is within the bus's time-out for a send.
+const FILE_CLAIM_MS: Millis = 18_000;
 /// About an hour of backing off. A paused channel is waited for without limit.
 pub(super) const ATTEMPTS_MAX: u32 = 64;
 pub(super) const HELD_MAX: usize = 32;
@@ -23,7 +25,7 @@ impl Decision<'_> {
         if !head.is_some_and(|head| head.author != Author::Agent || self.state.agent_answers()) {
             return refused("this part is not the next to be sent");
         }
-        let deadline = self.now + CLAIM_MS;
+        let deadline = self.now + if head.is_some_and(|head| head.file.is_some()) { FILE_CLAIM_MS } else { CLAIM_MS };
         self.emit(Event::Claimed { id, deadline });
         Outcome::Granted { deadline }
     }

@@ -4,7 +4,8 @@ use prusik_checks::render;
 
 use super::{Decision, refused};
 use crate::{
-    Actor, Author, Body, CloseReason, Event, Handoff, MESSAGE_CHARS_MAX, Need, Outcome, Settlement, StaffAction,
+    Actor, Author, Body, CloseReason, Event, Handoff, MESSAGE_CHARS_MAX, Need, Outcome, Settlement, StaffAction, Terms,
+    Trigger,
 };
 
 impl Decision<'_> {
@@ -15,7 +16,15 @@ impl Decision<'_> {
         if closed && dismissible && matches!(action, StaffAction::Release | StaffAction::Close) {
             return self.accept(Event::Dismissed { by: by.clone() });
         }
-        if closed && !matches!(action, StaffAction::Note { .. } | StaffAction::Settle { .. } | StaffAction::Dismiss) {
+        if closed
+            && !matches!(
+                action,
+                StaffAction::Vacate { .. }
+                    | StaffAction::Note { .. }
+                    | StaffAction::Settle { .. }
+                    | StaffAction::Dismiss
+            )
+        {
             return refused("this conversation is closed. Find the contact's open one with `prusik conversations`");
         }
         if let StaffAction::Reply { text } | StaffAction::Note { text } = action
@@ -33,6 +42,18 @@ impl Decision<'_> {
                 self.queue(Author::Staff { name: by.name.clone() }, Body::Markdown { text: text.clone() }, None);
                 self.trust_business("a staff reply", &[text]);
             }
+            StaffAction::SendFile(file) => {
+                if handoff != Handoff::Human {
+                    self.take_over(by.clone());
+                }
+                self.queue(Author::Staff { name: by.name.clone() }, Body::File(file.clone()), None);
+            }
+            StaffAction::Retry { message } => return self.retry(by, *message),
+            StaffAction::Assign { to } => {
+                self.emit(Event::Assigned { by: by.clone(), to: to.clone() });
+                self.make_way_for_staff();
+            }
+            StaffAction::Vacate { owner } => return self.vacate(owner),
             StaffAction::Note { text } => self.emit(Event::StaffNoted { by: by.clone(), text: text.clone() }),
             StaffAction::Release if handoff == Handoff::Agent && !dismissible => {
                 return refused("the agent has this conversation already, so there is nothing to release");
@@ -61,6 +82,28 @@ impl Decision<'_> {
             StaffAction::Deny { approval } => return self.staff_settle(by, approval, Settlement::Denied),
         }
         Outcome::Accepted
+    }
+
+    /// It leaves as the staff member's, who has chosen to send it, and takes nothing over.
+    fn retry(&mut self, by: &Actor, message: u32) -> Outcome {
+        let Some(failure) = self.state.failures.get(&message) else {
+            return refused("that message has been tried again already, or cannot be. Look at the thread");
+        };
+        let ((body, parts), terms) = (failure.rest(), failure.terms.map(|terms| Terms { expires_at: None, ..terms }));
+        let author = Author::Staff { name: by.name.clone() };
+        if terms.is_some_and(|terms| self.state.consent.bars(terms)) {
+            return refused("the person has opted out of such messages, so it cannot be sent again");
+        }
+        self.emit(Event::SendRetried { message, by: by.clone() });
+        self.accept(Event::Queued { message: self.state.next_number, author, body, line: None, parts, terms })
+    }
+
+    /// The visitor is not told, since for them nothing has changed yet.
+    fn vacate(&mut self, owner: &str) -> Outcome {
+        if self.state.control.owner.as_deref() != Some(owner) || self.state.closed.is_some() {
+            return Outcome::Stale;
+        }
+        self.accept(Event::HandoffRequested { trigger: Trigger::OwnerRemoved { owner: owner.into() } })
     }
 
     fn holds_a_persons_message(&self) -> bool {

@@ -20,6 +20,7 @@ impl Conversation {
         self.learn_file_names(event);
         self.gather_evidence(at, event);
         self.note_changes(event);
+        self.note_failures(event);
         self.change(at, event);
         self.move_uploads(at, event);
         self.outbox.sort();
@@ -56,6 +57,7 @@ impl Conversation {
                 self.control.unanswered &= *reason != crate::CloseReason::Staff;
                 self.waiting.items.clear();
             }
+            Event::Left => self.left = true,
 
             Event::VisitorSaid { message, inbound, handled, muted, framing } => {
                 self.visitor_wrote(at, *message, inbound);
@@ -169,6 +171,7 @@ impl Conversation {
 
             Event::HandoffRequested { .. } => self.hand_to(at, Handoff::Waiting, None),
             Event::TakenOver { by } => self.hand_to(at, Handoff::Human, Some(by.name.clone())),
+            Event::Assigned { to, .. } => self.hand_to(at, Handoff::Human, Some(to.clone())),
             Event::Released { by } => {
                 self.control.unanswered &= by.is_engine();
                 if !by.is_engine() {
@@ -188,6 +191,7 @@ impl Conversation {
 
             Event::Skipped { .. }
             | Event::RulesJudged { .. }
+            | Event::SendRetried { .. }
             | Event::OutreachRefused { .. }
             | Event::UrlsWithheld { .. }
             | Event::PersonNeeded { .. } => {}
@@ -207,7 +211,8 @@ impl Conversation {
                     Author::Engine => Speaker::Engine,
                     Author::Staff { .. } => Speaker::Staff,
                 };
-                head.card.clone().map_or_else(|| Shown::Reply { from, text: head.text().into() }, Shown::Card)
+                let reply = || Shown::Reply { from, text: head.text().into(), file: head.file.clone() };
+                head.card.clone().map_or_else(reply, Shown::Card)
             }),
             Event::ApprovalSettled { approval, settlement, .. } => {
                 let theirs = self.approvals.pending.iter().any(|p| p.id == *approval && p.by == Approver::Visitor);

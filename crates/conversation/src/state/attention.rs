@@ -108,6 +108,7 @@ impl Conversation {
                 attention.answer_below(self.turn.as_ref().map_or(0, |turn| turn.asked_at));
             }
             Event::TakenOver { .. } => attention.attend(),
+            Event::SendRetried { .. } => drop(attention.raised.remove(&Need::FailedSend)),
             // What failed while they had the conversation has not been seen to.
             Event::Released { by } if !by.is_engine() => attention.raised.retain(|need| *need != Need::Loop),
             Event::EchoHeld(echo) => {

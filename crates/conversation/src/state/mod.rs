@@ -5,6 +5,7 @@ mod attention;
 mod changes;
 mod earlier;
 mod evidence;
+mod failures;
 mod history;
 mod instructions;
 mod judging;
@@ -17,7 +18,7 @@ mod terminal;
 mod transitions;
 mod waiting;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 pub(crate) use history::History;
 pub use instructions::tool_specs;
@@ -68,6 +69,7 @@ pub struct Conversation {
     /// Kept after it expires, so that another subject is still told from the same one.
     pub(crate) identity: Option<Identity>,
     pub(crate) signed_out: bool,
+    pub(crate) left: bool,
     pub(crate) sign_in: Option<SignIn>,
     pub(crate) control: Control,
     pub(crate) waiting: Waiting,
@@ -97,6 +99,8 @@ pub struct Conversation {
     pub(crate) links: Links,
     pub(crate) uploads: terminal::Uploads,
     pub(crate) outbox: Outbox,
+    /// By message.
+    pub(crate) failures: BTreeMap<u32, failures::Failure>,
     /// The latest message that a person wrote from the channel's own app.
     pub(crate) said_elsewhere: Option<Said>,
     pub(crate) tally: summary::Tally,
@@ -225,6 +229,7 @@ impl Conversation {
             name: carried.name,
             shown: 0,
             signed_out: false,
+            left: false,
             next_number: 1,
             window: carried.window,
             identity: carried.identity,
@@ -251,6 +256,7 @@ impl Conversation {
             links: Links::default(),
             uploads: terminal::Uploads::default(),
             outbox: Outbox::default(),
+            failures: BTreeMap::new(),
             said_elsewhere: None,
             tally: summary::Tally::default(),
         }
@@ -310,7 +316,7 @@ impl Conversation {
 
     /// Its visitor signed out or started over, so their browser no longer shows it.
     pub fn is_left_behind(&self) -> bool {
-        self.signed_out || matches!(self.closed, Some(CloseReason::New | CloseReason::OtherSubject))
+        self.signed_out || self.left || matches!(self.closed, Some(CloseReason::New | CloseReason::OtherSubject))
     }
 
     pub(crate) fn agent_answers(&self) -> bool {

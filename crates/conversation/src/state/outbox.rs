@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::DAY_MS;
 use crate::{
-    Author, Body, Button, Card, Echo, Millis, Payload, Progress, SendId, SendOutcome, Status, Template, Terms,
+    Author, Body, Button, Card, Echo, Millis, Payload, Progress, SendId, SendOutcome, SentFile, Status, Template, Terms,
 };
 
 const RECENT_MAX: usize = 64;
@@ -31,6 +31,7 @@ pub(crate) struct Outgoing {
     pub parts: Vec<String>,
     pub card: Option<Card>,
     pub template: Option<Template>,
+    pub file: Option<SentFile>,
     /// It holds a card's code or a sign-in link, which must not reach the model by being quoted.
     pub secret: bool,
     /// Present if the business started it.
@@ -41,7 +42,7 @@ pub(crate) struct Outgoing {
     place: u32,
     pub part: u32,
     /// The part to stop before.
-    end: u32,
+    pub end: u32,
     /// How many tries at this part have been claimed.
     pub attempts: u32,
     /// How many of them the channel turned away for the moment. A paused channel does not count.
@@ -83,6 +84,7 @@ impl Outgoing {
             parts,
             card: None,
             template: None,
+            file: None,
             secret: false,
             terms: None,
             asked_at: 0,
@@ -105,6 +107,9 @@ impl Outgoing {
             }
             Body::Template(template) => {
                 Self { template: Some(template.clone()), ..Self::new(message, author, vec![template.name.clone()]) }
+            }
+            Body::File(file) => {
+                Self { file: Some(file.clone()), ..Self::new(message, author, vec![file.name.clone()]) }
             }
         }
     }
@@ -163,6 +168,9 @@ impl Outgoing {
     pub fn payload(&self, with_buttons: bool) -> Payload {
         if let Some(template) = &self.template {
             return Payload::Template(template.clone());
+        }
+        if let Some(file) = &self.file {
+            return Payload::File(file.clone());
         }
         let last = self.part as usize + 1 == self.parts.len();
         let buttons = self.card.iter().filter(|_| last && with_buttons).flat_map(|card| {
@@ -364,7 +372,9 @@ impl Outbox {
 
     /// By id or, for a try whose answer never came, by text.
     pub fn echoed(&self, echo: &Echo) -> Option<&Tried> {
-        let same_text = |tried: &&Tried| tried.external_id.is_none() && tried.of.text().trim() == echo.text.trim();
+        let is_same =
+            |of: &Outgoing| if of.file.is_some() { echo.is_media() } else { of.text().trim() == echo.text.trim() };
+        let same_text = |tried: &&Tried| tried.external_id.is_none() && is_same(&tried.of);
         self.by_external_id(&echo.external_id).or_else(|| self.recent.iter().find(same_text))
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{AllowedUrl, Conversation, Stage, Step};
-use crate::prompt::Judgement;
+use crate::prompt::{Judgement, Usage};
 use crate::{
     Card, Channel, CloseReason, ConversationId, Ending, Env, ErrorKey, Event, Handoff, Millis, Need, OptOut, Progress,
     ResultKind,
@@ -22,12 +22,16 @@ pub(crate) struct Tally {
     pub errors: u32,
     pub preview: String,
     pub last_external_id: Option<String>,
+    pub tokens: Usage,
 }
 
 impl Tally {
     pub fn count(&mut self, event: &Event) {
         self.blocks += u32::from(event.is_block());
         self.errors += u32::from(event.is_error());
+        if let Event::ModelAnswered { answer, .. } = event {
+            self.tokens = self.tokens.plus(answer.usage);
+        }
         if let Event::VisitorSaid { inbound, .. } = event {
             self.messages += 1;
             self.preview = inbound.text.chars().take(PREVIEW_CHARS_MAX).collect();
@@ -107,6 +111,13 @@ pub struct Snapshot {
     pub visitor_messages: u32,
     pub blocks: u32,
     pub errors: u32,
+    pub tokens: Usage,
+    /// After this time the channel takes no reply from staff, until the visitor writes. Absent where there is no limit.
+    pub window_closes_at: Option<Millis>,
+    /// Its channel sends templates.
+    pub templates: bool,
+    /// The messages that failed and can be tried again.
+    pub retryable: Vec<u32>,
     /// The start of the visitor's last message.
     pub preview: String,
     /// What the engine is waiting for, if anything.
@@ -226,6 +237,13 @@ impl Conversation {
             visitor_messages: self.tally.messages,
             blocks: self.tally.blocks,
             errors: self.tally.errors,
+            tokens: self.tally.tokens,
+            window_closes_at: self
+                .capabilities
+                .window
+                .map(|limit| self.window.map_or(0, |window| window.sent_at + limit.staff_ms.unwrap_or(limit.open_ms))),
+            templates: self.capabilities.templates,
+            retryable: self.failures.keys().copied().filter(|_| self.closed.is_none()).collect(),
             preview: self.tally.preview.clone(),
             waiting_for: self.waiting_for(),
             doing: self.doing(),

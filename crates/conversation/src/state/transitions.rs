@@ -301,6 +301,7 @@ impl Conversation {
                 *moved_on = false;
             }
             (Author::Staff { .. }, Body::Markdown { text }) => self.staff_said(at, text),
+            (_, Body::File(file)) => self.staff_said(at, &format!("[the file {}]", file.name)),
             // Its URL is a secret.
             _ if line == Some(Line::SignInLink) => {}
             (_, Body::Markdown { text }) => self.waiting.note(at, format!("The visitor was sent this: {text}"), false),

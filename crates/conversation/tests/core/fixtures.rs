@@ -187,6 +187,7 @@ pub fn words_of(parcel: &Parcel) -> String {
     match &parcel.payload {
         Payload::Text { text, .. } => text.clone(),
         Payload::Template(template) => format!("template {}", template.name),
+        Payload::File(file) => format!("file {}", file.name),
     }
 }
 

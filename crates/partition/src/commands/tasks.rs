@@ -50,7 +50,7 @@ impl Command for Claim {
         });
         let Some(parcel) = parcel else { return Ok(None) };
         Ok(match decide(step, &conversation, Input::Claim { id })? {
-            Some(Outcome::Granted { deadline }) => Some(Transmit { parcel, deadline }),
+            Some(Outcome::Granted { deadline }) => Some(Transmit { parcel, deadline, file: None }),
             _ => None,
         })
     }

@@ -63,6 +63,9 @@ pub struct Visible {
     pub presence: Presence,
     /// Whose output folder they may download from.
     pub downloader: Option<(Env, String)>,
+    pub contact: String,
+    /// The subject that they have proved.
+    pub subject: Option<String>,
 }
 
 impl Caller {
@@ -144,7 +147,8 @@ impl Command for Look {
             // The caller has just proved the subject, so it does not matter if the token that is kept has run out.
             let presence = state.presence();
             let downloader = state.bound_to().filter(|_| presence.signed_in).map(|subject| (state.env, subject.into()));
-            Visible { conversation: state.id.clone(), shown: state.shown, presence, downloader }
+            let (contact, subject) = (state.contact.clone(), state.bound_to().map(String::from));
+            Visible { conversation: state.id.clone(), shown: state.shown, presence, downloader, contact, subject }
         });
         Ok(self.0.may_read(state).map(|()| visible))
     }

@@ -40,6 +40,11 @@ pub(super) enum Fact {
         rule: i64,
         word: i64,
     },
+    /// Staff's first reply after a request for a person.
+    HumanReply {
+        wait_ms: Millis,
+    },
+    ModelFailure,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +57,11 @@ pub struct Facts {
     last_at: Millis,
     /// Later than `last_at` if the clock was set back.
     latest_at: Millis,
+    /// The visitor has asked something.
+    pub(super) asked: bool,
+    pub(super) agent_replied: bool,
+    /// A person was asked for, was needed, wrote or decided.
+    pub(super) took_a_person: bool,
 }
 
 impl Facts {
@@ -70,6 +80,8 @@ impl Facts {
             Fact::Refusal { tool, key } => &[10, tool, key],
             Fact::Approval { tool } => &[11, tool],
             Fact::Verdict { tool, rule, word } => &[12, tool, rule, word],
+            Fact::HumanReply { wait_ms } => &[13, wait_ms],
+            Fact::ModelFailure => &[14],
         };
         write(&mut self.packed, at.wrapping_sub(self.last_at));
         numbers.iter().for_each(|number| write(&mut self.packed, *number));
@@ -95,6 +107,8 @@ impl Facts {
                 10 => Fact::Refusal { tool: next()?, key: next()? },
                 11 => Fact::Approval { tool: next()? },
                 12 => Fact::Verdict { tool: next()?, rule: next()?, word: next()? },
+                13 => Fact::HumanReply { wait_ms: next()? },
+                14 => Fact::ModelFailure,
                 _ => return None,
             };
             Some((at, fact))

@@ -4,6 +4,7 @@
 
 mod facts;
 mod overview;
+mod prices;
 mod recorder;
 mod rules;
 mod sums;
@@ -11,6 +12,7 @@ mod tools;
 
 pub use facts::Facts;
 pub use overview::{Overview, Period, PeriodLength, RuleCount};
+pub use prices::Prices;
 pub(crate) use recorder::Recorder;
 pub use rules::{RuleFigures, RulesReport};
 pub use sums::{Figures, Latency, Tally};

@@ -10,6 +10,7 @@ use prusik_describe::terminal::{Clock, printable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::prices::Prices;
 use super::sums::{Figures, Latency, SLOT_MS, Slot, Tally};
 
 const HOUR_MS: Millis = 60 * 60 * 1000;
@@ -48,6 +49,15 @@ pub struct RuleCount {
     pub safeguard: Safeguard,
     pub rule: String,
     pub count: u64,
+}
+
+impl Overview {
+    pub fn priced(mut self, prices: &Prices) -> Self {
+        for tally in self.periods.iter_mut().map(|period| &mut period.tally).chain([&mut self.totals]) {
+            tally.cost = Some(prices.of(tally.tokens));
+        }
+        self
+    }
 }
 
 impl Figures {
@@ -89,12 +99,13 @@ impl Figures {
 }
 
 fn sum<'a>(slots: impl Iterator<Item = &'a Slot>) -> Tally {
-    let (mut total, mut waits) = (Tally::default(), Vec::new());
-    for Slot { tally, waits_ms } in slots {
+    let (mut total, mut waits, mut human_waits) = (Tally::default(), Vec::new(), Vec::new());
+    for Slot { tally, waits_ms, human_waits_ms } in slots {
         total.join(tally);
         waits.extend(waits_ms);
+        human_waits.extend(human_waits_ms);
     }
-    Tally { reply_latency: Latency::of(waits), ..total }
+    Tally { reply_latency: Latency::of(waits), human_reply_latency: Latency::of(human_waits), ..total }
 }
 
 impl fmt::Display for Overview {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use prusik_conversation::{Author, Event, Millis, Progress, Record, ResultKind, SendOutcome};
 use prusik_describe::events::outcome;
 use prusik_describe::ruling::rulings;
-use prusik_workspace::Line;
+use prusik_workspace::{Approver, Line};
 
 use super::facts::{Fact, Facts};
 
@@ -16,6 +16,8 @@ const UNCONFIRMED: &str = "(other)";
 pub(crate) struct Recorder {
     pub facts: Facts,
     replies: Replies,
+    /// Since when a person has been asked for, with no reply from one.
+    person_asked_at: Option<Millis>,
 }
 
 impl Recorder {
@@ -28,10 +30,33 @@ impl Recorder {
         }
     }
 
+    fn take_people(&mut self, at: Millis, event: &Event) {
+        match event {
+            Event::VisitorSaid { handled: false, .. } => {
+                self.facts.asked = true;
+                return;
+            }
+            Event::HandoffRequested { .. } => drop(self.person_asked_at.get_or_insert(at)),
+            Event::Queued { author: Author::Staff { .. }, .. } | Event::StaffSaidElsewhere { .. } => {
+                if let Some(since) = self.person_asked_at.take() {
+                    self.facts.push(at, Fact::HumanReply { wait_ms: at.saturating_sub(since) });
+                }
+            }
+            Event::Released { by } if !by.is_engine() => self.person_asked_at = None,
+            Event::ApprovalRequested(approval) if approval.by == Approver::Staff => {}
+            Event::TakenOver { .. } | Event::Assigned { .. } | Event::PersonNeeded { .. } => {}
+            Event::CallFinished { answer, .. } if answer.unknown => {}
+            _ => return,
+        }
+        self.facts.took_a_person = true;
+    }
+
     fn take_event(&mut self, at: Millis, event: &Event) {
+        self.take_people(at, event);
         let facts = &mut self.facts;
         if let Some(wait_ms) = self.replies.take(at, event) {
             facts.push(at, Fact::Reply { wait_ms });
+            facts.agent_replied = true;
         }
         if event.is_block() {
             facts.push(at, Fact::Block);
@@ -46,6 +71,7 @@ impl Recorder {
             Event::VisitorSaid { .. } => Fact::Message,
             Event::HandoffRequested { .. } => Fact::Handoff,
             Event::ModelAnswered { answer, .. } => Fact::Tokens(answer.usage),
+            Event::ModelFailed { .. } => Fact::ModelFailure,
             Event::CallFinished { tool, answer, .. } => {
                 let tool = facts.place_of_name(tool);
                 if answer.result.result == ResultKind::Error {
@@ -89,7 +115,7 @@ impl Replies {
     fn take(&mut self, at: Millis, event: &Event) -> Option<Option<Millis>> {
         match event {
             Event::VisitorSaid { .. } if !self.handed_off => self.waiting_since = self.waiting_since.or(Some(at)),
-            Event::HandoffRequested { .. } | Event::TakenOver { .. } => {
+            Event::HandoffRequested { .. } | Event::TakenOver { .. } | Event::Assigned { .. } => {
                 (self.handed_off, self.waiting_since) = (true, None)
             }
             Event::Released { .. } => self.handed_off = false,

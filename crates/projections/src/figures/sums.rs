@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use prusik_conversation::Millis;
 use prusik_conversation::prompt::Usage;
-use prusik_describe::events::add_usage;
 use prusik_describe::ruling::Safeguard;
 use prusik_describe::terminal::duration;
 use schemars::JsonSchema;
@@ -27,6 +26,7 @@ pub struct Figures {
 pub(super) struct Slot {
     pub tally: Tally,
     pub waits_ms: Vec<Millis>,
+    pub human_waits_ms: Vec<Millis>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -52,6 +52,16 @@ pub struct Tally {
     pub tokens: Usage,
     /// From a visitor's first unanswered message until the agent's reply left.
     pub reply_latency: Option<Latency>,
+    /// The conversations in which the visitor asked something.
+    pub asked: u64,
+    /// Those of them that the agent answered, and in which no person was ever asked for, needed or involved.
+    pub resolved_alone: u64,
+    /// From a request for a person until staff first replied.
+    pub human_reply_latency: Option<Latency>,
+    /// Requests that the model did not answer, after their retries.
+    pub model_failures: u64,
+    /// Of the tokens, if prices are set.
+    pub cost: Option<f64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -74,7 +84,7 @@ impl Latency {
 }
 
 impl Tally {
-    /// Leaves the latency alone, which is no sum.
+    /// Leaves the latencies and the cost alone, which are worked out last.
     pub(super) fn join(&mut self, other: &Self) {
         self.conversations += other.conversations;
         self.visitor_messages += other.visitor_messages;
@@ -82,20 +92,31 @@ impl Tally {
         self.handoffs += other.handoffs;
         self.blocks += other.blocks;
         self.tool_errors += other.tool_errors;
-        self.tokens = add_usage(self.tokens, other.tokens);
+        self.asked += other.asked;
+        self.resolved_alone += other.resolved_alone;
+        self.model_failures += other.model_failures;
+        self.tokens = self.tokens.plus(other.tokens);
     }
 }
 
 impl Figures {
+    /// Has the periods go on to this time, if anything happened before it.
+    pub fn reach(&mut self, until: Millis) {
+        if self.slots.first_key_value().is_some_and(|(first, _)| *first < until.div_euclid(SLOT_MS)) {
+            self.slots.entry(until.div_euclid(SLOT_MS)).or_default();
+        }
+    }
+
     /// Adds the figures of other conversations.
     pub fn join(&mut self, other: Self) {
         let join_counts = |ours: &mut BTreeMap<String, u64>, theirs: BTreeMap<String, u64>| {
             theirs.into_iter().for_each(|(name, count)| *ours.entry(name).or_default() += count);
         };
-        for (number, Slot { tally, waits_ms }) in other.slots {
+        for (number, Slot { tally, waits_ms, human_waits_ms }) in other.slots {
             let slot = self.slots.entry(number).or_default();
             slot.tally.join(&tally);
             slot.waits_ms.extend(waits_ms);
+            slot.human_waits_ms.extend(human_waits_ms);
         }
         for (name, Samples { errors, refusals, approvals, verdicts, elapsed_ms }) in other.tools {
             let tool = self.tools.entry(name).or_default();
@@ -118,8 +139,12 @@ impl Figures {
         let (mut uncounted, Self { slots, tools, blocks }) = (active_at >= since, self);
         let mut rest = facts.iter().filter(|(at, _)| *at >= since).peekable();
         while let Some(number) = rest.peek().map(|(at, _)| at.div_euclid(SLOT_MS)) {
-            let Slot { tally, waits_ms } = slots.entry(number).or_default();
-            tally.conversations += u64::from(std::mem::take(&mut uncounted));
+            let Slot { tally, waits_ms, human_waits_ms } = slots.entry(number).or_default();
+            if std::mem::take(&mut uncounted) {
+                tally.conversations += 1;
+                tally.asked += u64::from(facts.asked);
+                tally.resolved_alone += u64::from(facts.asked && facts.agent_replied && !facts.took_a_person);
+            }
             while let Some((_, fact)) = rest.next_if(|(at, _)| at.div_euclid(SLOT_MS) == number) {
                 let name = |place| facts.name(place);
                 match fact {
@@ -130,13 +155,15 @@ impl Figures {
                         waits_ms.extend(wait_ms);
                     }
                     Fact::Handoff => tally.handoffs += 1,
+                    Fact::HumanReply { wait_ms } => human_waits_ms.push(wait_ms),
+                    Fact::ModelFailure => tally.model_failures += 1,
                     Fact::Block => tally.blocks += 1,
                     Fact::Rule(place) => {
                         if let Some((safeguard, rule)) = facts.rule(place) {
                             update(blocks.entry(*safeguard).or_default(), rule, |count| *count += 1);
                         }
                     }
-                    Fact::Tokens(usage) => tally.tokens = add_usage(tally.tokens, usage),
+                    Fact::Tokens(usage) => tally.tokens = tally.tokens.plus(usage),
                     Fact::Call { tool, elapsed_ms } => {
                         update(tools, name(tool), |tool| tool.elapsed_ms.push(elapsed_ms))
                     }

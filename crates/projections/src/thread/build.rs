@@ -14,7 +14,7 @@ use prusik_workspace::Line;
 use serde_json::Value;
 
 use super::delivery::{Delivery, DeliveryStatus, Parts};
-use super::entry::{Entry, File, Item};
+use super::entry::{Entry, File, Gist, Item};
 
 pub(crate) struct Builder {
     id: ConversationId,
@@ -58,14 +58,17 @@ impl Builder {
         self.entries.len() - 1
     }
 
-    fn push_numbered(&mut self, moment: Moment<'_>, number: u32, item: Item) -> usize {
+    fn push_numbered(&mut self, moment: Moment<'_>, number: u32, mut item: Item) -> usize {
+        if let Item::Reply { message, .. } = &mut item {
+            *message = number;
+        }
         let place = self.push(moment, item);
         self.numbered.insert(number, place);
         place
     }
 
     fn notice(&mut self, moment: Moment<'_>) {
-        self.push(moment, Item::Notice { text: describe(moment.event).line });
+        self.push(moment, Item::Notice { text: describe(moment.event).line, gist: Gist::of(moment.event) });
     }
 
     fn item(&mut self, number: u32) -> Option<&mut Item> {
@@ -165,6 +168,9 @@ impl Builder {
                     _ => Vec::new(),
                 };
                 self.push_numbered(moment, *message, reply(author.clone(), text_of(body), sent, *line));
+                if let (Some(Item::Reply { file, .. }), Body::File(sent)) = (self.item(*message), body) {
+                    *file = Some(sent.clone());
+                }
             }
             Event::WindowReopening { message, template } => {
                 self.push_numbered(
@@ -179,7 +185,16 @@ impl Builder {
                 let place = self.push_numbered(
                     moment,
                     *message,
-                    Item::Reply { author, parts: sent(&text, &[]), text, line: None, delivery, reaction: None },
+                    Item::Reply {
+                        author,
+                        parts: sent(&text, &[]),
+                        text,
+                        line: None,
+                        delivery,
+                        reaction: None,
+                        message: 0,
+                        file: None,
+                    },
                 );
                 self.external.insert(echo.external_id.clone(), place);
             }
@@ -319,10 +334,10 @@ impl Builder {
     }
 
     fn of_the_rest(&mut self, moment: Moment<'_>) {
-        let handoff = |state| Item::Handoff { state, text: describe(moment.event).line };
+        let handoff = |state| Item::Handoff { state, text: describe(moment.event).line, gist: Gist::of(moment.event) };
         let item = match moment.event {
             Event::HandoffRequested { .. } => handoff(Handoff::Waiting),
-            Event::TakenOver { .. } => handoff(Handoff::Human),
+            Event::TakenOver { .. } | Event::Assigned { .. } => handoff(Handoff::Human),
             Event::Released { .. } => handoff(Handoff::Agent),
             Event::StaffNoted { by, text } => Item::Note { by: by.clone(), text: text.clone() },
             Event::TurnEnded { .. } if label(moment.event).is_none() => return,
@@ -351,7 +366,7 @@ impl Builder {
 }
 
 fn reply(author: Author, text: String, parts: Vec<String>, line: Option<Line>) -> Item {
-    Item::Reply { author, text, parts, line, delivery: Delivery::default(), reaction: None }
+    Item::Reply { author, text, parts, line, delivery: Delivery::default(), reaction: None, message: 0, file: None }
 }
 
 /// An event leaves out a message's parts when its text goes as it is.

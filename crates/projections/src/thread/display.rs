@@ -54,7 +54,7 @@ fn heading(item: &Item, clock: &Clock) -> String {
             noted(&format!("card for {tool}"), [delivery.as_ref().map(status), Some(fate)])
         }
         Item::Note { by, .. } => format!("note by {by}"),
-        Item::Handoff { text, .. } | Item::Notice { text } => text.clone(),
+        Item::Handoff { text, .. } | Item::Notice { text, .. } => text.clone(),
     }
 }
 

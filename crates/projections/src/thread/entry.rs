@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use prusik_checks::Violation;
 use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{
-    Actor, AttachmentKind, Author, Card, Channel, Content, ConversationId, DiscardReason, Handoff, Media, Millis,
-    Settlement, ToolAnswer, ToolResult,
+    Actor, AttachmentKind, Author, Card, Channel, Content, ConversationId, DiscardReason, Event, Handoff, Media,
+    Millis, SentFile, Settlement, ToolAnswer, ToolResult,
 };
 use prusik_describe::ruling::Label;
+use prusik_describe::terminal::name_of;
 use prusik_rules::Verdict;
 use prusik_workspace::{Approver, Line};
 use schemars::JsonSchema;
@@ -74,6 +75,11 @@ pub enum Item {
         line: Option<Line>,
         delivery: Delivery,
         reaction: Option<String>,
+        /// Its number, by which it is tried again.
+        #[serde(default)]
+        message: u32,
+        #[serde(default)]
+        file: Option<SentFile>,
     },
     /// Words of the model that never left.
     Draft { text: String, reason: DiscardReason, violations: Vec<Violation> },
@@ -108,11 +114,20 @@ pub enum Item {
         decided_at: Option<Millis>,
     },
     /// `state` says who answers from here on.
-    Handoff { state: Handoff, text: String },
+    Handoff {
+        state: Handoff,
+        text: String,
+        #[serde(flatten)]
+        gist: Gist,
+    },
     /// Seen by staff alone.
     Note { by: Actor, text: String },
     /// Anything else that a reader should know, such as a sign-in.
-    Notice { text: String },
+    Notice {
+        text: String,
+        #[serde(flatten)]
+        gist: Gist,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -123,4 +138,30 @@ pub struct File {
     pub media: Option<Media>,
     /// Absent until it has been read.
     pub content: Option<Content>,
+}
+
+/// What a page needs to say a notice in another language.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Gist {
+    /// The type of its event.
+    pub event: String,
+    /// The member of staff who acted.
+    pub by: Option<String>,
+    /// The event's own word for what happened, or the colleague who got the conversation.
+    pub what: Option<String>,
+}
+
+impl Gist {
+    pub(super) fn of(event: &Event) -> Self {
+        let (by, what) = match event {
+            Event::TakenOver { by } | Event::Released { by } | Event::Dismissed { by } => (Some(by), None),
+            Event::Assigned { by, to } => (Some(by), Some(to.clone())),
+            Event::WriteSettled { by, ran, .. } => (Some(by), Some(if *ran { "ran" } else { "did_not_run" }.into())),
+            Event::ConsentChanged { change, .. } => (None, Some(name_of(change))),
+            Event::HandoffRequested { trigger } => (None, Some(name_of(trigger))),
+            Event::PersonNeeded { need } => (None, Some(name_of(need))),
+            _ => (None, None),
+        };
+        Self { event: name_of(event), by: by.filter(|by| !by.is_engine()).map(|by| by.name.clone()), what }
+    }
 }

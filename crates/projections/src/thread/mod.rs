@@ -8,5 +8,5 @@ mod page;
 
 pub(crate) use build::Builder;
 pub use delivery::{Delivery, DeliveryStatus};
-pub use entry::{Entry, File, Item, Thread, ThreadPage};
+pub use entry::{Entry, File, Gist, Item, Thread, ThreadPage};
 pub use page::{Paging, entries};

@@ -1,6 +1,7 @@
 //! `prusik staff`
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use prusik_messages::Page;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -21,7 +22,7 @@ pub enum Command {
     /// List the accounts
     #[command(after_help = "Example:\n  prusik staff list")]
     List,
-    /// Remove an account, and sign it out
+    /// Remove an account, sign it out, and return its conversations to Waiting
     #[command(after_help = "Example:\n  prusik staff rm sam")]
     Rm { name: String },
 }
@@ -29,7 +30,7 @@ pub enum Command {
 #[derive(clap::Args)]
 pub struct Account {
     name: String,
-    #[arg(long, default_value = "supervisor", value_parser = ["supervisor", "developer"])]
+    #[arg(long, default_value = "supervisor", value_parser = ["agent", "supervisor", "developer"])]
     role: String,
 }
 
@@ -41,7 +42,7 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
                 let _: Value = client
                     .call(Method::POST, "/staff", &json!({"name": name, "role": role, "password": password}))
                     .await?;
-                (json!({"name": name, "role": role}), format!("{name} can sign in at /inbox as a {role}."))
+                (json!({"name": name, "role": role}), format!("{name} can sign in at /inbox, with the {role} role."))
             }
             Command::Link(Account { name, role }) => {
                 let link: Value =
@@ -60,6 +61,13 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
                 (accounts.into(), table)
             }
             Command::Rm { name } => {
+                let held = [("owner", Some(name.clone())), ("limit", Some("1".into()))];
+                if client.is_own() && !client.get::<Page>("/conversations", &held).await?.conversations.is_empty() {
+                    bail!(
+                        "{name} holds conversations, and only a running engine can return them to Waiting. \
+                         Start `prusik serve`, and run this again"
+                    );
+                }
                 let _: Value = client.delete(&format!("/staff/{}", segment(&name))).await?;
                 (json!({"removed": name}), format!("{name} is removed."))
             }

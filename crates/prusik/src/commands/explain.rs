@@ -1,9 +1,8 @@
 //! `prusik explain`
 
 use anyhow::{Result, bail};
-use prusik_conversation::ConversationId;
 use prusik_messages::Page;
-use prusik_replay::Finding;
+use prusik_replay::{Clues, Finding};
 
 use super::{read_time, reading};
 use crate::client::Client;
@@ -25,23 +24,11 @@ pub struct Args {
     text: Option<String>,
 }
 
-pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) -> Result<()> {
-    let (mut around, mut conversation, mut words) = (read_time(at.as_deref(), place)?, None, Vec::from_iter(text));
-    for piece in report {
-        let time = read_time(Some(&piece), place).ok().flatten().filter(|_| {
-            piece.contains([':', '-']) || ["am", "pm", "day"].iter().any(|end| piece.to_lowercase().ends_with(end))
-        });
-        if ConversationId::parse(&piece).is_some() {
-            conversation = Some(piece);
-        } else if time.is_some() {
-            around = time;
-        } else if is_contact(&piece) {
-            contact = Some(piece);
-        } else {
-            conversation = ConversationId::owning(&piece).map(|id| id.to_string()).or(conversation);
-            words.push(piece);
-        }
-    }
+pub async fn run(Args { report, at, contact, text }: Args, place: &Place) -> Result<()> {
+    let clues = Clues::of_pieces(&report, prusik_bus::now(), &place.zone());
+    let (around, contact) = (clues.around.or(read_time(at.as_deref(), place)?), clues.contact.or(contact));
+    let (conversation, words) =
+        (clues.conversation.map(|id| id.to_string()), Vec::from_iter(text.into_iter().chain(clues.words)));
     let text = Some(words.join(" ")).filter(|text| !text.is_empty());
     let query = [
         ("conversation", conversation),
@@ -61,7 +48,11 @@ pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) ->
         }
         Ok((findings, is_known))
     };
-    let (findings, is_known) = reading(place, asking).await?;
+    let (mut findings, is_known) = reading(place, asking).await?;
+    // A time alone finds every conversation of those minutes.
+    if query.iter().all(|(name, value)| *name == "around" || value.is_none()) {
+        findings.sort_by_key(|finding| finding.routine);
+    }
     let mut text = findings.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
     if findings.is_empty() && !is_known {
         text = "That contact has no conversation: nothing of theirs arrived, or it was erased. Check the number, and look in \
@@ -78,10 +69,4 @@ pub async fn run(Args { report, at, mut contact, text }: Args, place: &Place) ->
     }
     output::report(place.json, &findings, text);
     Ok(())
-}
-
-fn is_contact(text: &str) -> bool {
-    let phone = text.chars().all(|c| c.is_ascii_digit() || "+-() ".contains(c))
-        && text.chars().filter(char::is_ascii_digit).count() >= 10;
-    phone || text.strip_prefix('p').is_some_and(|id| id.len() == 16 && id.chars().all(|c| c.is_ascii_hexdigit()))
 }

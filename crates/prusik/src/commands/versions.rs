@@ -83,7 +83,9 @@ pub async fn publish(PublishArgs { force, running }: PublishArgs, place: Place) 
     let mut text = format!("Live is {}.{}", release.version, listed(&release.changes));
     if let Some(gate) = &release.gate {
         text += &format!("\nThe gate: {} passed.", count(gate.passed, "case"));
-        for (names, label) in [(&gate.unmet, "Not passed, as on live before"), (&gate.overridden, "Overridden")] {
+        for (names, label) in
+            [(&gate.unmet, "Not passed here or on live, so guarding nothing"), (&gate.overridden, "Overridden")]
+        {
             if !names.is_empty() {
                 text += &format!("\n{label}: {}", output::lines(&names.join(", ")));
             }
@@ -122,7 +124,7 @@ pub async fn status(place: &Place) -> Result<()> {
         (Some(workspace.version), FileChange::between(&preview, &files))
     });
 
-    let follows = if status.live_follows_folder { "  follows the folder until the first publish" } else { "" };
+    let follows = if status.live_follows_folder { "  follows the folder until the first push" } else { "" };
     let mut text = format!("Live     {}{follows}\nPreview  {}", status.live, status.preview);
     text += &differing(&status.unpublished, "live");
     match (&version, &problem) {

@@ -18,6 +18,13 @@ pub fn endpoints(get: &dyn Fn(&str) -> Option<String>) -> Endpoints {
     ])
 }
 
+pub fn file_limits() -> prusik_console::FileLimits {
+    vec![
+        (prusik_whatsapp::CHANNEL, prusik_whatsapp::FILE_LIMITS),
+        (prusik_instagram::CHANNEL, prusik_instagram::FILE_LIMITS),
+    ]
+}
+
 pub fn roles() -> Vec<Role> {
     CHANNELS.channels().map(Role::of).filter(|role| !Role::FIXED.contains(role)).chain(Role::FIXED).collect()
 }

@@ -165,9 +165,16 @@ impl Wiring<'_> {
             }
             Role::Console => {
                 let (admin_token, other_paths) = (data::admin_token(place, true)?, prusik_web::openapi_paths());
-                let endpoints = self.endpoints.clone();
-                let options =
-                    prusik_console::Options { admin_token, workspace: Some(workspace), endpoints, other_paths };
+                let (endpoints, prices) =
+                    (self.endpoints.clone(), prusik_console::Prices::from_settings(&get).map_err(Error::msg)?);
+                let options = prusik_console::Options {
+                    admin_token,
+                    workspace: Some(workspace),
+                    endpoints,
+                    file_limits: channels::file_limits(),
+                    prices,
+                    other_paths,
+                };
                 prusik_console::start(options, bus).await
             }
             Role::Delivery => {

@@ -7,7 +7,7 @@ mod walk;
 
 use std::fmt;
 
-use prusik_conversation::{ConversationId, Event, Millis};
+use prusik_conversation::{Channel, Conversation, ConversationId, Event, Millis};
 use prusik_describe::moments::{moments, without_unsent};
 use prusik_describe::ruling::Ruling;
 use prusik_describe::terminal::{Clock, block};
@@ -46,12 +46,18 @@ pub struct Finding {
     pub workspace: String,
     /// What to change.
     pub remedy: String,
+    /// It went as it should.
+    pub routine: bool,
+    pub channel: Channel,
+    pub contact: String,
+    /// The visitor's name or phone number, if the channel gave one.
+    pub visitor: Option<String>,
 }
 
 impl Replay {
     pub fn explain(&self, query: &Query) -> Vec<Finding> {
         let (records, needle) = (without_unsent(self.records()), query.text.as_deref().and_then(Needle::new));
-        let (candidates, mentioned) = walk::candidates(self, &records, needle.as_ref());
+        let (candidates, mentioned, last) = walk::candidates(self, &records, needle.as_ref());
 
         let by_text = |candidate: &Candidate<'_>| match &needle {
             Some(needle) => {
@@ -63,11 +69,11 @@ impl Replay {
         candidates
             .into_iter()
             .filter(|found| by_time(found) && by_text(found))
-            .map(|found| self.finding(found))
+            .map(|found| self.finding(found, &last))
             .collect()
     }
 
-    fn finding(&self, Candidate { moment, ruling, .. }: Candidate<'_>) -> Finding {
+    fn finding(&self, Candidate { moment, ruling, reach, .. }: Candidate<'_>, last: &Conversation) -> Finding {
         let Ruling { safeguard, rule, mut reason, mut remedy, text, category, .. } = ruling;
         if let Event::ApprovalRequested(asked) = moment.event {
             let settled = moments(self.records()).find_map(|later| match later.event {
@@ -87,7 +93,25 @@ impl Replay {
         }
         let (conversation, timezone, workspace) = (self.id().clone(), self.timezone(), moment.record.workspace.clone());
         let (seq, at) = (moment.seq, moment.record.at);
-        Finding { conversation, seq, at, timezone, safeguard, rule, reason, text, category, workspace, remedy }
+        let (routine, channel, contact) = (reach != Reach::Any, last.channel, last.contact.clone());
+        let visitor = last.name.clone().or_else(|| Some(format!("+{}", last.address.phone.as_ref()?)));
+        Finding {
+            conversation,
+            seq,
+            at,
+            timezone,
+            safeguard,
+            rule,
+            reason,
+            text,
+            category,
+            workspace,
+            remedy,
+            routine,
+            channel,
+            contact,
+            visitor,
+        }
     }
 }
 

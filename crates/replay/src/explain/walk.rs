@@ -47,12 +47,12 @@ struct Walk<'a> {
     last_asked: u64,
 }
 
-/// Also gives the exchanges that mention `needle`.
+/// Also gives the exchanges that mention `needle`, and the last state.
 pub(super) fn candidates<'a>(
     replay: &'a Replay,
     records: &'a [Record],
     needle: Option<&Needle>,
-) -> (Vec<Candidate<'a>>, BTreeSet<u32>) {
+) -> (Vec<Candidate<'a>>, BTreeSet<u32>, Conversation) {
     let (found, exchange, answered, texts, approvals, put_off, last_asked) = Default::default();
     let state = replay.start.clone();
     let mut walk = Walk { replay, state, found, exchange, answered, texts, approvals, put_off, last_asked };
@@ -65,7 +65,7 @@ pub(super) fn candidates<'a>(
         }
     }
     moments(records).last().into_iter().for_each(|last| walk.still_waiting(last));
-    (walk.found, mentioned)
+    (walk.found, mentioned, walk.state)
 }
 
 impl<'a> Walk<'a> {

@@ -14,6 +14,7 @@ use super::idempotency_key;
 use crate::error::{Error, Result};
 use crate::intake::{Body, Query};
 use crate::route::Call;
+use crate::staff::accounts::colleague;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,9 +35,32 @@ pub struct Words {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Finding {
+pub struct Settling {
     /// Whether the backend carried the write out.
     ran: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Colleague {
+    /// An account's name.
+    to: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Retrying {
+    /// One of the state's `retryable`.
+    message: u32,
+}
+
+pub async fn assign(call: Call, Body(Colleague { to }): Body<Colleague>) -> Result<Json<Snapshot>> {
+    let (id, to) = (call.conversation()?, colleague(&call.console, &to).await?);
+    act(&call, id, StaffAction::Assign { to }).await
+}
+
+pub async fn retry(call: Call, Body(Retrying { message }): Body<Retrying>) -> Result<Json<Snapshot>> {
+    act(&call, call.conversation()?, StaffAction::Retry { message }).await
 }
 
 pub async fn takeover(call: Call) -> Result<Json<Snapshot>> {
@@ -73,7 +97,7 @@ pub async fn deny(call: Call) -> Result<Json<Snapshot>> {
 
 /// The soonest to expire comes first.
 pub async fn approvals(call: Call, Query(Awaiting { env }): Query<Awaiting>) -> Result<Json<Vec<PendingApproval>>> {
-    let holding = every(&call, List { env, approvals: true, ..List::default() }).await?;
+    let holding = call.list_all(List { env, approvals: true, ..List::default() }).await?;
     let mut pending: Vec<_> = holding.into_iter().flat_map(|conversation| conversation.approvals).collect();
     pending.sort_by_key(|approval| approval.expires_at);
     Ok(Json(pending))
@@ -81,30 +105,17 @@ pub async fn approvals(call: Call, Query(Awaiting { env }): Query<Awaiting>) -> 
 
 /// The oldest comes first.
 pub async fn writes(call: Call, Query(Awaiting { env }): Query<Awaiting>) -> Result<Json<Vec<UnknownWrite>>> {
-    let holding = every(&call, List { env, needs_person: true, error: true, ..List::default() }).await?;
+    let holding = call.list_all(List { env, needs_person: true, error: true, ..List::default() }).await?;
     let mut writes: Vec<_> = holding.into_iter().flat_map(|conversation| conversation.unknown_writes).collect();
     writes.sort_by_key(|write| write.at);
     Ok(Json(writes))
 }
 
-pub async fn settle_write(call: Call, Body(Finding { ran }): Body<Finding>) -> Result<Json<Snapshot>> {
+pub async fn settle_write(call: Call, Body(Settling { ran }): Body<Settling>) -> Result<Json<Snapshot>> {
     let write = call.parameter("id");
     let unknown = || Error::unknown(format!("there is no write {write:.60}. See `prusik writes`"));
     act(&call, ConversationId::owning(write).ok_or_else(unknown)?, StaffAction::Settle { write: write.into(), ran })
         .await
-}
-
-async fn every(call: &Call, list: List) -> Result<Vec<Snapshot>> {
-    let (mut all, mut after) = (Vec::new(), None);
-    loop {
-        let page = call.ask(List { after, limit: usize::MAX, ..list.clone() }).await?;
-        super::require_whole(&page.lacking)?;
-        all.extend(page.conversations);
-        after = page.next;
-        if after.is_none() {
-            return Ok(all);
-        }
-    }
 }
 
 async fn settle(call: &Call, action: fn(String) -> StaffAction) -> Result<Json<Snapshot>> {
@@ -119,7 +130,12 @@ async fn act(call: &Call, id: ConversationId, action: StaffAction) -> Result<Jso
 
 async fn act_once(call: &Call, id: ConversationId, action: StaffAction, key: Option<String>) -> Result<Json<Snapshot>> {
     let key = idempotency_key(call, key)?;
-    match call.ask(Act { conversation: id.clone(), by: call.actor()?, action, key }).await? {
+    perform(call, Act { conversation: id, by: call.actor()?, action, key, file: None }).await
+}
+
+pub(super) async fn perform(call: &Call, act: Act) -> Result<Json<Snapshot>> {
+    let id = act.conversation.clone();
+    match call.ask(act).await? {
         None => Err(Error::no_conversation(id.as_str())),
         Some(Outcome::Refused { reason }) => Err(Error::refused(reason)),
         Some(_) => state(call, &id).await,

@@ -56,7 +56,7 @@ async fn run(call: &Call, workspace: Workspace, since: Option<Millis>) -> Result
         let mut request = ListCandidates { list: List { env, since, limit: PAGE, ..List::default() }, troubled: false };
         loop {
             let Candidates { conversations, next, lacking } = call.ask(request.clone()).await?;
-            super::require_whole(&lacking)?;
+            crate::error::require_whole(&lacking)?;
             let reads = stream::iter(conversations)
                 .map(async |(_, id)| call.ask(ReadRecords(id.clone())).await.map(|records| (id, records)));
             let mut batches = reads.buffered(READS_AT_ONCE).try_chunks(READS_AT_ONCE);

@@ -7,7 +7,7 @@ use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use prusik_conversation::{AllowedUrl, ConversationId, Env, Handoff, Markup, Millis, Recording, Snapshot};
-use prusik_messages::{ConversationView, List, Page, ReadConversation, ReadMedia};
+use prusik_messages::{ConversationView, List, Page, ReadConversation};
 use prusik_projections::{Item, Paging, Thread, ThreadPage};
 use prusik_replay::{Report, Request};
 use prusik_workspace::Workspace;
@@ -22,9 +22,6 @@ use crate::route::Call;
 const LIMIT_DEFAULT: usize = 50;
 const LIMIT_MAX: usize = 500;
 const TEXT_CHARS_MAX: usize = 1000;
-const MEDIA_ID_BYTES_MAX: usize = 100;
-/// Types that a browser shows without running anything. Any other file is a download.
-const SHOWN_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -89,6 +86,8 @@ pub struct ShownThread {
     earlier: Option<u64>,
     /// The text of each entry on an earlier page that one of these quotes, by its `seq`.
     quoted: BTreeMap<u64, String>,
+    /// Of the conversation's tokens, if prices are set.
+    cost: Option<f64>,
 }
 
 pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>> {
@@ -144,7 +143,8 @@ pub(super) async fn state(call: &Call, id: &ConversationId) -> Result<Json<Snaps
 pub async fn thread(call: Call, Query(Earlier { before, limit }): Query<Earlier>) -> Result<Json<ShownThread>> {
     let paging = Paging { before, limit: limit.map(page_size).transpose()? };
     let (view, workspace) = read(&call, &call.conversation()?, Some(paging)).await?;
-    let showing = tokio::task::spawn_blocking(move || shown_thread(view, &workspace));
+    let cost = call.console.prices.as_ref().map(|prices| prices.of(view.state.tokens));
+    let showing = tokio::task::spawn_blocking(move || shown_thread(view, &workspace, cost));
     Ok(Json(showing.await.map_err(Error::internal)?))
 }
 
@@ -164,6 +164,7 @@ async fn read(call: &Call, id: &ConversationId, thread: Option<Paging>) -> Resul
 fn shown_thread(
     ConversationView { state, thread, markup, .. }: ConversationView,
     workspace: &Workspace,
+    cost: Option<f64>,
 ) -> ShownThread {
     let ThreadPage { entries, earlier, quoted } = thread.unwrap_or_default();
     let html = entries.iter().filter_map(|entry| match &entry.item {
@@ -175,7 +176,7 @@ fn shown_thread(
     });
     let (html, timezone) = (html.collect(), workspace.business.timezone.iana_name().unwrap_or("UTC").into());
     let thread = Thread { conversation: state.id.clone(), channel: state.channel, timezone, entries };
-    ShownThread { thread, state, html, earlier, quoted }
+    ShownThread { thread, state, html, earlier, quoted, cost }
 }
 
 fn page_size(limit: usize) -> Result<usize> {
@@ -204,20 +205,4 @@ pub async fn export(call: Call, (): ()) -> Result<Response> {
         call.console.replayed_as(call.console.whole_recording(&id).await?, |replay| Ok(replay.export())).await?;
     let download = format!("attachment; filename=\"{id}.jsonl\"");
     Ok(([(header::CONTENT_TYPE, "application/jsonl"), (header::CONTENT_DISPOSITION, &download)], lines).into_response())
-}
-
-/// The type comes from the bytes, never from the sender.
-pub async fn media(call: Call, (): ()) -> Result<Response> {
-    let (conversation, media) = (call.conversation()?, call.parameter("media").to_owned());
-    let missing = || Error::unknown("this conversation has no such file. Take its id from the thread");
-    if media.len() > MEDIA_ID_BYTES_MAX
-        || !media.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-    {
-        return Err(missing());
-    }
-    let file = call.ask(ReadMedia { conversation, media }).await?.ok_or_else(missing)?;
-    let found = infer::get(&file.bytes).map_or("", |found| found.mime_type());
-    let shown = SHOWN_TYPES.contains(&found) || found.starts_with("audio/") || found.starts_with("video/");
-    let (mime, disposition) = if shown { (found, "inline") } else { ("application/octet-stream", "attachment") };
-    Ok(([(header::CONTENT_TYPE, mime), (header::CONTENT_DISPOSITION, disposition)], file.bytes).into_response())
 }

@@ -11,7 +11,7 @@ use prusik_messages::{
 };
 
 use super::{contact_names, required_phone};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require_whole};
 use crate::route::Call;
 
 /// A failure on the way breaks the connection, so a cut backup never looks whole.
@@ -74,7 +74,7 @@ async fn set_consent(call: &Call, change: ConsentChange) -> Result<Json<Snapshot
         Some(contact) => {
             let page = call.ask(List { contact: vec![contact], limit: 1, ..List::default() }).await?;
             if page.conversations.is_empty() {
-                super::require_whole(&page.lacking)?;
+                require_whole(&page.lacking)?;
             }
             page.conversations.into_iter().next().map(|latest| Recipient::Conversation { id: latest.id })
         }

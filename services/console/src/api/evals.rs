@@ -23,6 +23,8 @@ pub struct NewFlag {
     note: String,
     /// The reply's `seq` in the thread; by default the last reply.
     seq: Option<u64>,
+    /// The note of a colleague who has flagged it already. Without this, their flag stays.
+    replaces: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,9 +45,14 @@ pub async fn flags(call: Call) -> Result<Json<Vec<Flag>>> {
     call.ask(ListFlags).await.map(Json)
 }
 
-pub async fn add_flag(call: Call, Body(NewFlag { note, seq }): Body<NewFlag>) -> Result<Json<Flag>> {
+pub async fn add_flag(call: Call, Body(NewFlag { note, seq, mut replaces }): Body<NewFlag>) -> Result<Json<Flag>> {
     check_prose("the note", &note, NOTE_CHARS_MAX)?;
-    let flag = AddFlag { conversation: call.conversation()?, seq, note: note.trim().into(), by: call.actor()? };
+    // Replacing a colleague's flag removes it.
+    if call.caller()?.role < Role::Supervisor {
+        replaces = None;
+    }
+    let flag =
+        AddFlag { conversation: call.conversation()?, seq, note: note.trim().into(), replaces, by: call.actor()? };
     Ok(Json(call.ask(flag).await??))
 }
 

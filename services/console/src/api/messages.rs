@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::required_phone;
+use crate::access::Role;
 use crate::error::{Error, Result};
 use crate::intake::{Body, check_line};
 use crate::route::{Call, conversation_id};
@@ -71,6 +72,10 @@ pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Ou
     let to = recipient(&call, message.to)?;
     if let Recipient::Conversation { id } = &to {
         call.console.records(id).await?;
+    }
+    let is_answer = matches!((&to, &content, at), (Recipient::Conversation { .. }, Outreach::Template(_), None));
+    if call.caller()?.role < Role::Supervisor && !is_answer {
+        return Err(Role::Supervisor.refusal());
     }
     let outbound = call.ask(SendMessage { key, to, content, at, by: call.actor()?, service, valid_for_ms }).await?;
     match outbound.status {

@@ -6,6 +6,8 @@ pub mod conversations;
 pub mod data;
 pub mod evals;
 pub mod events;
+pub mod explain;
+pub mod files;
 pub mod messages;
 pub mod operating;
 pub mod output;
@@ -39,10 +41,4 @@ fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
         "false" | "0" => Ok(false),
         _ => Err(D::Error::custom("expected `true` or `false`")),
     }
-}
-
-/// For an answer that cannot say what it leaves out.
-fn require_whole(lacking: &[u8]) -> crate::error::Result<()> {
-    let unavailable = |sentence| crate::error::Error::new(axum::http::StatusCode::SERVICE_UNAVAILABLE, sentence);
-    prusik_messages::lacking_sentence(lacking).map(unavailable).map_or(Ok(()), Err)
 }

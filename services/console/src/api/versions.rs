@@ -51,6 +51,8 @@ pub struct NewDescription {
     text: String,
     /// Refuses if the live description is any other text.
     replaces: Option<String>,
+    /// Refuses if the preview has a description of its own, unless it is this one.
+    replaces_preview: Option<String>,
 }
 
 pub async fn status(call: Call) -> Result<Json<VersionStatus>> {
@@ -68,7 +70,7 @@ pub async fn push(call: Call, Body(new): Large<NewPreview>) -> Result<Json<Relea
 
 pub async fn publish(call: Call, Body(publishing): Large<Publishing>) -> Result<Json<Release>> {
     let Publishing { version, cases, force, live_tools, jobs } = publishing;
-    Ok(Json(call.ask(Publish { version, cases, force, live_tools, jobs, by: call.actor()? }).await??))
+    Ok(Json(call.ask_to_the_end(Publish { version, cases, force, live_tools, jobs, by: call.actor()? }).await??))
 }
 
 pub async fn rollback(call: Call, Body(RollingBack { from }): Body<RollingBack>) -> Result<Json<Release>> {
@@ -77,8 +79,8 @@ pub async fn rollback(call: Call, Body(RollingBack { from }): Body<RollingBack>)
 
 pub async fn describe(
     call: Call,
-    Body(NewDescription { text, replaces }): Body<NewDescription>,
+    Body(NewDescription { text, replaces, replaces_preview }): Body<NewDescription>,
 ) -> Result<Json<Release>> {
     check_prose("the description", &text, DESCRIPTION_CHARS_MAX)?;
-    Ok(Json(call.ask(Describe { text, replaces, by: call.actor()? }).await??))
+    Ok(Json(call.ask_to_the_end(Describe { text, replaces, replaces_preview, by: call.actor()? }).await??))
 }

@@ -10,7 +10,7 @@ use crate::error::Result;
 
 pub(super) const ACCOUNTS: &str = "account/";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Account {
     pub member: Member,
     /// Argon2id, as a PHC string.

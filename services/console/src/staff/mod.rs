@@ -1,8 +1,12 @@
-//! Staff accounts and their sessions, which the orchestrator keeps sealed.
+//! Staff accounts, their sessions and their saved replies, which the orchestrator keeps sealed.
 
 pub mod accounts;
 mod directory;
 mod gate;
+mod grants;
+pub mod language;
+pub mod links;
+pub mod replies;
 pub mod sessions;
 mod tries;
 mod values;

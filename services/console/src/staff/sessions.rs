@@ -1,4 +1,4 @@
-//! Signing in and out. Only the hashes of sessions' and links' tokens are kept.
+//! Signing in and out.
 
 use axum::Json;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header::SET_COOKIE};
@@ -7,29 +7,18 @@ use prusik_conversation::{Channel, Millis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::values::{self, Stored};
-use super::{Member, NAME_CHARS_MAX, directory, folded, random_bytes};
+use super::grants::{self, Grant, LINKS, SESSIONS};
+use super::language::{self, Language};
+use super::values::Stored;
+use super::{Member, directory, folded};
 use crate::Console;
-use crate::access::{Role, SESSION_COOKIE, csrf, hash, header};
+use crate::access::{Role, SESSION_COOKIE, csrf, hash, header, session_tokens};
 use crate::error::{Error, Result};
-use crate::intake::{Body, check_line};
+use crate::intake::Body;
 use crate::route::{Call, Done, WithHeaders};
 
-const GRANTS: &str = "grant/";
-const SESSIONS: &str = "grant/session/";
-const LINKS: &str = "grant/link/";
 /// Longer than a shift, and over by the next morning's.
 const SESSION_MS: Millis = 14 * 3_600_000;
-const LINK_MS: Millis = 30 * 60_000;
-
-/// A session, or a link that can become one.
-#[derive(Serialize, Deserialize)]
-struct Grant {
-    member: Member,
-    expires_at: Millis,
-    /// A digest of the account's password hash, so that a sign-in which races a change of password ends too.
-    stamp: Option<String>,
-}
 
 /// Either `name` and `password`, or `link`.
 #[derive(Deserialize, JsonSchema)]
@@ -47,65 +36,84 @@ pub struct Session {
     role: Role,
     /// For the `Prusik-Csrf` header. The admin token needs none.
     csrf: Option<String>,
+    by_password: bool,
+    /// The one that they chose for the inbox.
+    language: Option<Language>,
     business: String,
     agent: String,
     timezone: String,
     /// Every channel that a conversation can be on.
     channels: Vec<Channel>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Link {
-    /// To be opened on the console's origin.
-    path: String,
-    expires_at: Millis,
+    /// Of costs, if prices are set.
+    currency: Option<String>,
 }
 
 pub async fn sign_in(call: Call, Body(credentials): Body<Credentials>) -> Result<WithHeaders<Session>> {
     check_origin(&call.headers)?;
-    let (member, stamp) = match credentials {
+    match credentials {
         Credentials { name: Some(name), password: Some(password), link: None } => {
-            by_password(&call, &name, password).await?
+            let wrong = || Error::new(StatusCode::UNAUTHORIZED, "the name or the password is wrong. Try again");
+            let account = by_password(&call, &name, password).await?.ok_or_else(wrong)?;
+            begin(&call, account.member, Some(hash(&account.password_hash)), None).await
         }
-        Credentials { name: None, password: None, link: Some(link) } => (by_link(&call.console, &link).await?, None),
-        _ => return Err(Error::bad_request("that is no way to sign in. Give `name` and `password`, or `link`")),
-    };
-    let grant = Grant { member: member.clone(), expires_at: now() + SESSION_MS, stamp };
-    let token = issue(&call.console, SESSIONS, &grant).await?;
+        Credentials { name: None, password: None, link: Some(link) } => {
+            let Grant { member, by, .. } = by_link(&call.console, &link).await?;
+            begin(&call, member, None, by).await
+        }
+        _ => Err(Error::bad_request("that is no way to sign in. Give `name` and `password`, or `link`")),
+    }
+}
+
+/// It takes the place of the session that the browser had.
+pub(super) async fn begin(
+    call: &Call,
+    member: Member,
+    stamp: Option<String>,
+    by: Option<String>,
+) -> Result<WithHeaders<Session>> {
+    let mut headers = end_own(call).await?;
+    let grant = Grant { member: member.clone(), expires_at: now() + SESSION_MS, stamp, by };
+    let token = grants::issue(&call.console, SESSIONS, &grant).await?;
+    headers.append(SET_COOKIE, cookie(&call.headers, &token, SESSION_MS)?);
     tracing::info!(account = member.name, "signed in to the inbox");
-    Ok((cookie(&call.headers, &token, SESSION_MS)?, describe(&call.console, member, Some(&token))).into())
+    Ok((headers, describe(&call.console, member, Some(&token)).await?).into())
 }
 
 pub async fn current(call: Call) -> Result<Json<Session>> {
     let caller = call.caller()?;
-    Ok(describe(
-        &call.console,
-        Member { name: caller.actor.name.clone(), role: caller.role },
-        caller.session.as_deref(),
-    ))
+    describe(&call.console, Member { name: caller.actor.name.clone(), role: caller.role }, caller.session.as_deref())
+        .await
 }
 
 pub async fn sign_out(call: Call) -> Result<WithHeaders<Done>> {
-    if let Some(token) = &call.caller()?.session
-        && let Some(session) = find(&call.console, SESSIONS, token).await?
-    {
-        session.remove(&call.console).await?;
-    }
-    Ok((cookie(&call.headers, "", 0)?, Json(Done {})).into())
+    Ok((end_own(&call).await?, Json(Done {})).into())
 }
 
-/// The token follows a `#`, so that it reaches no proxy's log and no link preview spends it.
-pub async fn link(call: Call, Body(Member { name, role }): Body<Member>) -> Result<Json<Link>> {
-    check_line("the name", &name, NAME_CHARS_MAX)?;
-    let grant = Grant { member: Member { name: name.trim().into(), role }, expires_at: now() + LINK_MS, stamp: None };
-    let token = issue(&call.console, LINKS, &grant).await?;
-    tracing::info!(account = grant.member.name, ?role, by = %call.actor()?, "a sign-in link was made");
-    Ok(Json(Link { path: format!("/inbox#link={token}"), expires_at: grant.expires_at }))
+/// Ends the browser's sessions with this inbox, and gives the headers that drop their cookies.
+async fn end_own(call: &Call) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for token in session_tokens(&call.headers) {
+        if let Some(session) = grants::find(&call.console, SESSIONS, &token).await? {
+            session.remove(&call.console).await?;
+            headers.append(SET_COOKIE, cookie(&call.headers, &token, 0)?);
+        }
+    }
+    Ok(headers)
+}
+
+/// The first of these tokens that is a session here, and whose.
+pub(crate) async fn find_among(console: &Console, tokens: Vec<String>) -> Result<Option<(String, Member)>> {
+    for token in tokens {
+        if let Some(member) = holder(console, &token).await? {
+            return Ok(Some((token, member)));
+        }
+    }
+    Ok(None)
 }
 
 /// Whose session this is, while it lasts.
 pub(crate) async fn holder(console: &Console, token: &str) -> Result<Option<Member>> {
-    let Some(Stored { value: Grant { member, stamp, .. }, .. }) = find(console, SESSIONS, token).await? else {
+    let Some(Stored { value: Grant { member, stamp, .. }, .. }) = grants::find(console, SESSIONS, token).await? else {
         return Ok(None);
     };
     let holds = stamp.is_none()
@@ -115,53 +123,50 @@ pub(crate) async fn holder(console: &Console, token: &str) -> Result<Option<Memb
 
 /// Ends someone's sessions and links, and says whether they had any.
 pub(super) async fn end_all(console: &Console, name: &str) -> Result<bool> {
-    remove_where(console, |grant| folded(&grant.member.name) == folded(name)).await
+    grants::remove_where(console, |grant| folded(&grant.value.member.name) == folded(name)).await
 }
 
-async fn by_password(call: &Call, name: &str, password: String) -> Result<(Member, Option<String>)> {
+pub(super) async fn by_password(call: &Call, name: &str, password: String) -> Result<Option<directory::Account>> {
     let gate = &call.console.gate;
     super::tries::count_try(call, name).await?;
     let account = directory::find(&call.console, name).await?.map(|account| account.value);
     let right = gate.verify(password, account.as_ref().map(|account| account.password_hash.clone())).await?;
-    let wrong = || Error::new(StatusCode::UNAUTHORIZED, "the name or the password is wrong. Try again");
-    let account = account.filter(|_| right).ok_or_else(wrong)?;
-    super::tries::forgive(call, name).await?;
-    Ok((account.member, Some(hash(&account.password_hash))))
+    if right {
+        super::tries::forgive(call, name).await?;
+    }
+    Ok(account.filter(|_| right))
 }
 
-async fn by_link(console: &Console, token: &str) -> Result<Member> {
-    match find(console, LINKS, token).await? {
-        Some(link) if link.remove(console).await? => Ok(link.value.member),
+async fn by_link(console: &Console, token: &str) -> Result<Grant> {
+    match grants::find(console, LINKS, token).await? {
+        Some(link) if link.remove(console).await? => Ok(link.value),
         _ => Err(Error::new(StatusCode::UNAUTHORIZED, "this link has been used or has expired. Ask for a new one")),
     }
 }
 
-async fn issue(console: &Console, kind: &str, grant: &Grant) -> Result<String> {
-    remove_where(console, |grant| grant.expires_at <= now()).await?;
-    let token = hex::encode(random_bytes()?);
-    values::put(console, format!("{kind}{}", hash(&token)), None, grant).await?;
-    Ok(token)
-}
-
-async fn find(console: &Console, kind: &str, token: &str) -> Result<Option<Stored<Grant>>> {
-    let grant = Stored::<Grant>::get(console, &format!("{kind}{}", hash(token))).await?;
-    Ok(grant.filter(|grant| grant.value.expires_at > now()))
-}
-
-async fn remove_where(console: &Console, ends: impl Fn(&Grant) -> bool) -> Result<bool> {
-    let mut any = false;
-    for grant in Stored::<Grant>::all(console, GRANTS).await? {
-        any |= ends(&grant.value) && grant.remove(console).await?;
-    }
-    Ok(any)
-}
-
-fn describe(console: &Console, Member { name, role }: Member, token: Option<&str>) -> Json<Session> {
+async fn describe(console: &Console, Member { name, role }: Member, token: Option<&str>) -> Result<Json<Session>> {
     let names = console.workspace().map(|workspace| (workspace.business.name.clone(), workspace.agent.name.clone()));
     let (business, agent) = names.unwrap_or_default();
     let timezone = console.zone().iana_name().unwrap_or("UTC").into();
     let channels = console.endpoints.channels().collect();
-    Json(Session { name, role, csrf: token.map(csrf), business, agent, timezone, channels })
+    let (language, currency) =
+        (language::of(console, &name).await?, console.prices.as_ref().map(|it| it.currency.clone()));
+    let by_password = match token {
+        Some(token) => grants::find(console, SESSIONS, token).await?.is_some_and(|grant| grant.value.stamp.is_some()),
+        None => false,
+    };
+    Ok(Json(Session {
+        name,
+        role,
+        csrf: token.map(csrf),
+        by_password,
+        language,
+        business,
+        agent,
+        timezone,
+        channels,
+        currency,
+    }))
 }
 
 /// Another site must not sign a browser in, and a browser would drop a secure cookie from plain HTTP without a word.
@@ -186,9 +191,10 @@ fn is_local(headers: &HeaderMap) -> bool {
     origin.scheme_str() == Some("http") && matches!(origin.host(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
-fn cookie(request: &HeaderMap, token: &str, life_ms: Millis) -> Result<HeaderMap> {
+/// With no life, it drops the cookie.
+fn cookie(request: &HeaderMap, token: &str, life_ms: Millis) -> Result<HeaderValue> {
     let (secure, seconds) = (if is_local(request) { "" } else { "; Secure" }, life_ms / 1000);
-    let cookie =
-        format!("{SESSION_COOKIE}={token}; Path=/api/v1; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}");
-    Ok(HeaderMap::from_iter([(SET_COOKIE, HeaderValue::try_from(cookie).map_err(Error::internal)?)]))
+    let (suffix, value) = (hash(&format!("cookie {token}")), if life_ms > 0 { token } else { "" });
+    let attributes = format!("Path=/api/v1; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}");
+    HeaderValue::try_from(format!("{SESSION_COOKIE}_{suffix:.8}={value}; {attributes}")).map_err(Error::internal)
 }

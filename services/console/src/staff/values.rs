@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 /// A value as it was read, so that it is replaced only if nobody has changed it since.
 pub(super) struct Stored<T> {
     pub value: T,
-    name: String,
+    pub name: String,
     raw: Value,
 }
 

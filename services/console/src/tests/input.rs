@@ -16,7 +16,6 @@ async fn bad_input_names_its_cause() {
         ("GET conversations?blocked=maybe", json!({}), 400, "true"),
         ("GET conversations?limit=0", json!({}), 400, "limit"),
         ("GET conversations?after=3", json!({}), 400, "next"),
-        ("GET conversations?blocked&error=true", json!({}), 503, "orchestrator"),
         (&long_search, json!({}), 400, "1000 characters"),
         ("PUT conversations", json!({}), 405, "method"),
         ("POST approvals/nope/approve", json!({}), 404, "no approval"),
@@ -44,4 +43,5 @@ async fn bad_input_names_its_cause() {
         let (got, refusal) = console.admin(line, body).await;
         assert!(got == expected && refusal["error"].as_str().unwrap().contains(cause), "{line}: {got} {refusal}");
     }
+    assert_eq!(console.admin("GET conversations?blocked&error=true", json!({})).await.0, 200);
 }

@@ -10,7 +10,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 
 use prusik_bus::Bus;
-use prusik_messages::{CompareAndSwap, ReadValues, Role};
+use prusik_messages::{CompareAndSwap, List, Page, ReadValues, Role};
 use prusik_workspace::{Source, Workspace};
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -51,12 +51,20 @@ impl Fixture {
             async move { Ok(unchanged) }
         });
         swapping.await.unwrap();
+        bus.serve(async |_, _: List| Ok(Page::default())).await.unwrap();
         prusik_admin::serve_tries(&bus).await.unwrap();
         let files = [("prusik.yml".into(), "workspace: kiln\nagent: {instructions: Help.}".into())].into();
         let workspace = tokio::sync::watch::channel(Arc::new(Workspace::load(Source { files }).unwrap())).1.into();
         let endpoints = ["whatsapp", "instagram", "web", "terminal"].map(prusik_conversation::Channel::new);
         let endpoints = endpoints.map(prusik_upgrade::first_release_endpoint).into_iter().collect();
-        let options = Options { admin_token: TOKEN.into(), workspace, endpoints, other_paths: json!({}) };
+        let options = Options {
+            admin_token: TOKEN.into(),
+            workspace,
+            endpoints,
+            file_limits: Vec::new(),
+            prices: None,
+            other_paths: json!({}),
+        };
         let router = crate::start(options, bus.as_role(Role::Console)).await.unwrap();
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());

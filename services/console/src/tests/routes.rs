@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::access::Role::{Developer, Supervisor};
+use crate::access::Role::{Agent, Developer, Supervisor};
 use crate::router::Route;
 use crate::routes::table;
 
@@ -34,7 +34,7 @@ async fn every_route_refuses_a_missing_or_weak_role_and_admits_its_own() {
         assert_eq!(status(console.request(&line)).await, 401, "{line}");
         assert_eq!(status(console.request(&line).bearer_auth("another token")).await, 401, "{line}");
         assert_eq!(status(console.request(&line).header("cookie", "prusik_session=")).await, 401, "{line}");
-        for (name, role) in [("supervisor", Supervisor), ("developer", Developer)] {
+        for (name, role) in [("agent", Agent), ("supervisor", Supervisor), ("developer", Developer)] {
             let session = console.sign_in(&console.link(name).await).await.unwrap();
             if route.method != "GET" {
                 let forged = console.request(&line).header("cookie", &session.cookie);
@@ -84,8 +84,8 @@ fn openapi_describes_every_route_and_resolves_every_reference() {
 #[tokio::test]
 async fn a_file_is_sent_once_and_only_if_a_browser_needs_it() {
     let console = Fixture::start().await;
-    let first = console.request("GET /inbox/assets/main.js").send().await.unwrap();
-    let again = console.request("GET /inbox/assets/main.js").header("if-none-match", &first.headers()["etag"]);
+    let first = console.request("GET /inbox/assets/inbox.js").send().await.unwrap();
+    let again = console.request("GET /inbox/assets/inbox.js").header("if-none-match", &first.headers()["etag"]);
     assert_eq!((first.status().as_u16(), status(again).await), (200, 304));
     assert_eq!(status(console.request("GET /inbox/assets/core/types.d.ts")).await, 404);
 }

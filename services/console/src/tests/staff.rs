@@ -64,6 +64,7 @@ async fn sessions_and_links_expire_and_are_swept() {
 #[tokio::test]
 async fn replacing_or_removing_an_account_ends_its_sessions_and_links() {
     let console = Fixture::start().await;
+    console.add("Rui", "developer").await;
     for removes in [false, true] {
         console.add("Ana", "developer").await;
         let (session, link) = (console.sign_in(&ana(PASSWORD)).await.unwrap(), console.link("developer").await);
@@ -75,7 +76,7 @@ async fn replacing_or_removing_an_account_ends_its_sessions_and_links() {
         assert_eq!(status(console.within(&session, "GET session")).await, 401);
         assert_eq!(console.sign_in(&link).await.err(), Some(401));
     }
-    assert_eq!(console.admin("GET staff", json!({})).await, (200, json!([])));
+    assert_eq!(console.admin("GET staff", json!({})).await.1.as_array().unwrap().len(), 1);
     assert_eq!(console.admin("DELETE staff/ana", json!({})).await.0, 404);
 }
 
@@ -105,4 +106,16 @@ async fn only_the_admin_token_can_say_who_acts() {
     assert_eq!(named(console.request("GET session").bearer_auth(TOKEN), "Jos%C3%A9").await, "José");
     assert_eq!(named(console.request("GET session").bearer_auth(TOKEN), "a%1Bb").await, Value::Null);
     assert_eq!(named(console.within(&session, "GET session"), "Ben").await, "Ana");
+}
+
+#[tokio::test]
+async fn the_last_developer_is_neither_removed_nor_demoted() {
+    let console = Fixture::start().await;
+    console.add("Dev", "developer").await;
+    let demotion = json!({"name": "dev", "role": "agent", "password": "another password"});
+    assert_eq!(console.admin("POST staff", demotion.clone()).await.0, 409);
+    assert_eq!(console.admin("DELETE staff/Dev", json!({})).await.0, 409);
+    assert!(console.sign_in(&json!({"name": "Dev", "password": PASSWORD})).await.is_ok());
+    console.add("Other", "developer").await;
+    assert_eq!(console.admin("POST staff", demotion).await.0, 200);
 }

@@ -42,7 +42,7 @@ fn parcel(text: &str) -> Parcel {
 
 async fn send(bus: &Bus, parcel: Parcel) -> SendOutcome {
     bus.as_role(Role::Delivery)
-        .request(&Transmit { parcel, deadline: prusik_meta_adapter::now() + 15_000 })
+        .request(&Transmit { parcel, deadline: prusik_meta_adapter::now() + 15_000, file: None })
         .await
         .unwrap()
 }

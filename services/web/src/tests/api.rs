@@ -100,7 +100,7 @@ async fn every_described_operation_is_served_and_needs_a_key_if_it_says_so() {
     for (path, operations) in paths.as_object().unwrap() {
         for (method, operation) in operations.as_object().unwrap() {
             let status = status(site.request(method.to_uppercase().parse().unwrap(), path)).await;
-            let expected: &[u16] = if operation["security"] == json!([]) { &[201, 400] } else { &[401] };
+            let expected: &[u16] = if operation["security"] == json!([]) { &[201, 204, 400] } else { &[401] };
             assert!(expected.contains(&status), "{method} {path} gave {status}");
         }
     }

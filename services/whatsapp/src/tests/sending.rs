@@ -28,7 +28,7 @@ impl Rig {
     }
 
     async fn send_by(&self, parcel: Parcel, deadline: i64) -> SendOutcome {
-        self.bus.as_role(Role::Delivery).request(&Transmit { parcel, deadline }).await.unwrap()
+        self.bus.as_role(Role::Delivery).request(&Transmit { parcel, deadline, file: None }).await.unwrap()
     }
 }
 

@@ -6,12 +6,14 @@ mod rules;
 mod sending;
 #[cfg(test)]
 mod tests;
+mod uploads;
 pub mod webhooks;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post as on_post};
@@ -70,7 +72,7 @@ pub struct Sent {
     pub channel: Channel,
     /// A phone's digits, or a user id.
     pub to: String,
-    /// Empty for a template.
+    /// Empty for a template, and the upload's id for a file.
     pub text: String,
     /// Title and id.
     pub buttons: Vec<(String, String)>,
@@ -121,6 +123,7 @@ struct World {
     signals: Vec<Signal>,
     refusals: Vec<i64>,
     files: HashMap<String, media::File>,
+    uploads: HashMap<String, uploads::Uploaded>,
     unsubscribed: HashSet<Channel>,
     human_agent_unreviewed: bool,
     business_unverified: bool,
@@ -165,6 +168,7 @@ impl MetaStandIn {
         let router = Router::new()
             .route("/v26.0/{node}", get(account::describe))
             .route("/v26.0/{node}/messages", on_post(sending::receive))
+            .route("/v26.0/{node}/{edge}", on_post(uploads::receive).layer(DefaultBodyLimit::disable()))
             .route("/v26.0/{node}/subscribed_apps", get(account::subscribed_apps))
             .route("/refresh_access_token", get(account::refresh))
             .route("/files/{id}", get(media::download))

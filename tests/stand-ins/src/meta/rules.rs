@@ -10,6 +10,7 @@ use super::{Channel, Refusal, Sent, World, unique};
 
 const PAIR_BURST: f64 = 45.0;
 const PAIR_GAP_SECONDS: f64 = 6.0;
+const FILE_KINDS: [&str; 5] = ["image", "audio", "video", "document", "file"];
 
 /// To whom, what text, and which buttons.
 type Message = (String, String, Vec<(String, String)>);
@@ -26,6 +27,10 @@ pub(super) fn admit(world: &mut World, channel: Channel, body: Value) -> Result<
             (instagram(&body)?, unique("mid.OUT"), tagged)
         }
     };
+    let attached = body["type"].as_str().or(body["message"]["attachment"]["type"].as_str());
+    if let Some(kind) = attached.filter(|kind| FILE_KINDS.contains(kind)) {
+        require(world.uploads.get(&text).is_some_and(|file| file.channel == channel && file.kind == kind), "media id")?;
+    }
     if !may_reopen && world.closed_windows.contains(&(channel, to.clone())) {
         return Err(match channel {
             Channel::Whatsapp => Refusal::new(131047, None, "The window has closed"),
@@ -71,6 +76,7 @@ fn whatsapp(body: &Value) -> Result<Message, Refusal> {
             Ok((to, sized(&interactive["body"]["text"], 1024, "interactive.body")?, buttons))
         }
         Some("template") => template(&body["template"]).map(|()| (to, String::new(), Vec::new())),
+        Some(kind) if FILE_KINDS.contains(&kind) => Ok((to, sized(&body[kind]["id"], 64, "media id")?, Vec::new())),
         _ => Err(Refusal::new(131051, None, "Unsupported message type")),
     }
 }
@@ -91,6 +97,10 @@ fn template(template: &Value) -> Result<(), Refusal> {
 
 fn instagram(body: &Value) -> Result<Message, Refusal> {
     let to = sized(&body["recipient"]["id"], 140, "recipient.id")?;
+    if let attachment @ Value::Object(_) = &body["message"]["attachment"] {
+        require(body["message"]["text"].is_null(), "text beside an attachment")?;
+        return Ok((to, sized(&attachment["payload"]["attachment_id"], 64, "attachment_id")?, Vec::new()));
+    }
     let text = sized(&body["message"]["text"], usize::MAX, "message.text")?;
     if text.len() > 1000 {
         return Err(Refusal::new(100, Some(2534038), "The text is too long"));

@@ -60,7 +60,7 @@ pub(super) async fn receive(
     Ok(answer.into_response())
 }
 
-fn sender(world: &World, node: &str, headers: &HeaderMap) -> Result<Channel, Refusal> {
+pub(super) fn sender(world: &World, node: &str, headers: &HeaderMap) -> Result<Channel, Refusal> {
     let channel = world.authorise(headers)?;
     let own = node == channel.account_id() || (channel == Channel::Instagram && node == "me");
     let own = own || world.other_accounts.contains(&(channel, node.into()));

@@ -57,7 +57,7 @@ impl World {
         }
     }
 
-    pub fn transmit(&mut self, Transmit { parcel, deadline }: Transmit) {
+    pub fn transmit(&mut self, Transmit { parcel, deadline, .. }: Transmit) {
         let conversation = self.witness.index_of(&parcel.conversation);
         let outcome = match self.fault().then(|| self.random.u32(..10)) {
             _ if self.now > deadline => Ok(retry(0)),
@@ -97,7 +97,7 @@ impl World {
         };
         let (words, choice) = match &parcel.payload {
             Payload::Text { text, buttons } => (text.clone(), buttons.first().map(|button| button.choice.clone())),
-            Payload::Template(_) => (words_of(parcel), None),
+            Payload::Template(_) | Payload::File(_) => (words_of(parcel), None),
         };
         if self.visitors[visitor].window_shut && matches!(parcel.payload, Payload::Text { .. }) {
             self.witness.met_closed_window(conversation, parcel.id);

@@ -231,6 +231,6 @@ impl World {
     /// A double click sends it twice, under one key.
     fn act(&mut self, conversation: usize, action: StaffAction) {
         let (conversation, key) = (self.witness.state(conversation).id.clone(), Some(self.number().to_string()));
-        self.over_the_bus(Job::Act(Act { conversation, by: ana(), action, key }));
+        self.over_the_bus(Job::Act(Act { conversation, by: ana(), action, key, file: None }));
     }
 }

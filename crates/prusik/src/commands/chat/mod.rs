@@ -184,7 +184,7 @@ async fn converse(mut visitor: Visitor<'_>, json: bool) -> Result<()> {
 
 fn print(visitor: &Visitor<'_>, items: &[Item], json: bool) {
     let reply = |item: &Item| match &item.shown {
-        Shown::Reply { from, text } => Some(json!({"text": text, "from": from})),
+        Shown::Reply { from, text, .. } => Some(json!({"text": text, "from": from})),
         Shown::Card(card) => Some(json!({"text": card.text(), "from": Speaker::Engine, "card": card})),
         Shown::Step { reason: Some(reason), .. } => {
             Some(json!({"text": format!("[blocked by a safeguard] {reason}"), "from": Speaker::Engine}))

@@ -1,0 +1,50 @@
+// Who the visitor is, beside their thread.
+import { closeDialog } from "../core/dialogs";
+import { channelName, moment, money, type Snapshot } from "../core/format";
+import { t } from "../core/language";
+import { Fact, Facts, Tag } from "../core/parts";
+import type { Thread } from "./thread";
+
+export function Contact({
+  thread: { state, cost },
+  others,
+  listHref,
+}: {
+  thread: Thread;
+  others: Snapshot[];
+  listHref: string;
+}) {
+  const consent =
+    state.opted_out === "all"
+      ? "Wants no messages that you start"
+      : state.opted_out
+        ? "Wants no marketing"
+        : "Has not opted out";
+  return (
+    <div class="contact stack">
+      <Facts>
+        <Fact name={t("Name")}>{state.name && <bdi>{state.name}</bdi>}</Fact>
+        <Fact name={t("Phone")}>{state.phone && <a href={`tel:${state.phone}`}>{state.phone}</a>}</Fact>
+        <Fact name={t("Signed in as")}>{state.subject}</Fact>
+        <Fact name={t("Channel")}>{channelName(state.channel)}</Fact>
+        <Fact name={t("Consent")}>{t(consent)}</Fact>
+        <Fact name={t("Started")}>{moment(state.opened_at)}</Fact>
+        <Fact name={t("Model cost")}>{cost != null && money(cost)}</Fact>
+      </Facts>
+      <h3 class="eyebrow">{t("Other conversations")}</h3>
+      {others.length === 0 && <p class="quiet">{t("This is their first.")}</p>}
+      <ul class="stack">
+        {others.map((other) => (
+          <li key={other.id}>
+            <a href={`${listHref}/${other.id}`} onClick={() => closeDialog()}>
+              <span>
+                {moment(other.opened_at)} {!other.closed && <Tag tone="good">{t("Open")}</Tag>}
+              </span>
+              <bdi class="preview">{other.preview || t("No text")}</bdi>
+            </a>
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}

@@ -1,0 +1,2 @@
+/** `randomUUID` would need HTTPS. */
+export const newId = (): string => crypto.getRandomValues(new BigUint64Array(2)).join("-");
