@@ -16,6 +16,10 @@ test:
 ci:
     .ci/run
 
+# Run the browser tests behind nginx with TLS, and the widget in Firefox
+browsers:
+    scripts/browsers
+
 # Run outside data through the engine; PRUSIK_CONFORMANCE_DATA names its folder
 conformance:
     scripts/install-tools

@@ -32,7 +32,11 @@ test("a photo is shrunk before it is sent", async (t) => {
   const data = await chat.page.evaluate(() => {
     const canvas = Object.assign(document.createElement("canvas"), { width: 3000, height: 300 });
     const pixels = new ImageData(3000, 300);
-    for (let at = 0; at < pixels.data.length; at++) pixels.data[at] = at % 4 === 3 ? 255 : (at * at) % 65521;
+    // Noise, which PNG cannot pack.
+    for (let at = 0, seed = 1; at < pixels.data.length; at++) {
+      seed = (seed * 48271) % 2147483647;
+      pixels.data[at] = at % 4 === 3 ? 255 : seed % 256;
+    }
     canvas.getContext("2d").putImageData(pixels, 0, 0);
     return canvas.toDataURL().split(",")[1];
   });

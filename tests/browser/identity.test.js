@@ -26,7 +26,7 @@ const ANAS = [LIST, "Result: orders of ana"];
 const ANONYMOUS = [LIST, "Result: not_signed_in"];
 const signIn = (page) => page.evaluate(() => window.Prusik.signIn(window.getToken));
 const stored = (page) => page.evaluate(() => JSON.stringify([{ ...localStorage }, { ...sessionStorage }]));
-const draft = async (chat) => [await chat.field.inputValue(), await chat.page.locator(".attached").innerText()];
+const draft = async (chat) => [await chat.field.inputValue(), await chat.page.locator(".attachments").innerText()];
 const reachedModel = (words) => JSON.stringify(shop.model.requests).includes(words);
 
 async function reload(chat) {

@@ -52,7 +52,7 @@ test("a shift in Portuguese on a phone: take over, saved reply, file, note, hand
   await page.getByRole("dialog").getByText("Não recusou mensagens").waitFor();
   await press(page, "Pronto");
   await press(page, "Passar");
-  await page.getByLabel("Colega", { exact: true }).selectOption("Ben");
+  await page.getByRole("combobox", { name: "Colega" }).selectOption("Ben");
   await press(page, "Passar a conversa");
   await inThread(page, "Rita passou para Ben");
   await assertAccessible(page);
@@ -62,7 +62,7 @@ test("a message in a conversation that you hold is marked and announced, until y
   const visitor = await desk.visitor("Hello");
   const page = await desk.signIn(t, browser, "Ana", `all/${visitor.id}`);
   await reply(page, "Ana here.");
-  await inThread(page, "Ana took over");
+  await page.locator(".who").getByText("With you").waitFor();
   await menuLink(page, "Mine").click();
   const unread = page.locator(`[data-id=${visitor.id}]`).getByText("Unread");
   await page.getByText("Choose a conversation").waitFor();
@@ -173,8 +173,8 @@ test("the owner's figures show cost, and export as CSV", async (t) => {
     .trimEnd()
     .split("\r\n");
   assert.match(head, /^\ufeff"Period","Conversations"/);
-  const { total } = await desk.api("GET", "/overview");
-  assert.equal(rows.at(-1).split(",").slice(0, 2).join(), `"Total",${total.conversations}`);
+  const { totals } = await desk.api("GET", "/overview");
+  assert.equal(rows.at(-1).split(",").slice(0, 2).join(), `"Total",${totals.conversations}`);
 });
 
 test("Explain says when no contact has a number", async (t) => {

@@ -47,7 +47,7 @@ test("a whole shift: a handoff arrives, then reply, note, approve, release, repl
   await menuLink(page, "Mine").click();
   await page.locator(".row").click();
   await press(page, "Release");
-  await inThread(page, "It went back to the agent");
+  await inThread(page, "Released to the agent by Ana (inbox)");
   await visitor.write("say: Wren is back.");
   await inThread(page, /^Wren is back/);
   assert.ok(!(await visitor.replies()).join().includes("A regular"));

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { inThread, REFUND, rowIds, startDesk } from "./inbox-support.js";
+import { inThread, press, REFUND, rowIds, startDesk } from "./inbox-support.js";
 import { assertAccessible, eventually, launch } from "./support/browser.js";
 
 let browser;
@@ -12,7 +12,7 @@ before(async () => {
 after(() => Promise.all([browser?.close(), desk?.stop()]));
 
 test("a long thread opens at its end, loads earlier pages as staff scroll, and stays live", async (t) => {
-  const visitor = await desk.visitor("Where is my book?", REFUND);
+  const visitor = await desk.visitor("Where is my book?");
   const note = (text) => desk.api("POST", `/conversations/${visitor.id}/notes`, { text });
   for (let number = 1; number <= 230; number++) await note(`Memo ${number}.`);
   const page = await desk.signIn(t, browser, "Ana", `all/${visitor.id}`);
@@ -38,13 +38,18 @@ test("a long thread opens at its end, loads earlier pages as staff scroll, and s
   await inThread(page, "Where is my book?");
   await page.getByRole("button", { name: "Show earlier messages" }).waitFor({ state: "hidden" });
 
-  // One change is to the first page, and one to the last.
-  const [approval] = await desk.api("GET", "/approvals");
-  await desk.api("POST", `/approvals/${approval.id}/deny`);
   await note("The latest.");
   await inThread(page, "The latest.");
-  await page.getByRole("group", { name: "Approval" }).getByText("Denied").waitFor();
   assert.equal(await notes(), 231);
+});
+
+test("a request that waits on an earlier page is within reach", async (t) => {
+  const visitor = await desk.visitor(REFUND);
+  for (let left = 110; left > 0; left--) await desk.api("POST", `/conversations/${visitor.id}/notes`, { text: "Memo" });
+  const page = await desk.signIn(t, browser, "Ana", `all/${visitor.id}`);
+  await press(page, "Show the request");
+  await press(page, "Deny");
+  await page.getByRole("group", { name: "Approval" }).getByText("Denied").waitFor();
 });
 
 test("the lists and the overview say that the views are being rebuilt, until they are whole", async (t) => {

@@ -28,7 +28,7 @@ for (const [name, options] of Object.entries({ desktop: DESKTOP, "a dark phone":
     await assertAccessible(page);
     await press(page, "It did not go through");
     await press(page, "Record it");
-    await inThread(page, "Ana recorded that the request did not go through");
+    await inThread(page, "Ana (inbox) settled that refund did not run");
     await strip(page).waitFor({ state: "hidden" });
     assert.deepEqual(await desk.api("GET", "/writes"), []);
   });

@@ -1,5 +1,6 @@
 //! Push, publish and rollback, with flags and the gate between them.
 
+mod colleagues;
 mod evals;
 mod preview;
 pub mod stored;
