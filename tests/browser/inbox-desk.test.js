@@ -177,6 +177,23 @@ test("the owner's figures show cost, and export as CSV", async (t) => {
   assert.equal(rows.at(-1).split(",").slice(0, 2).join(), `"Total",${totals.conversations}`);
 });
 
+test("a recording plays, and is fetched by ranges", async (t) => {
+  const samples = Buffer.alloc(16_000, 128);
+  // One channel of 8,000 one-byte samples a second.
+  const format = Buffer.from("1000000001000100401f0000401f000001000800", "hex");
+  const length = (bytes) => Buffer.from(new Uint32Array([bytes]).buffer);
+  const parts = ["RIFF", length(samples.length + 36), "WAVEfmt ", format, "data", length(samples.length), samples];
+  const data = Buffer.concat(parts.map((part) => Buffer.from(part))).toString("base64");
+  const visitor = await desk.visitor("Hello");
+  await visitor.post("uploads", { name: "voice.wav", mime: "audio/wav", data });
+  const page = await desk.signIn(t, browser, "Ana", "waiting");
+  const answer = page.waitForResponse(/\/media\//);
+  await page.goto(`${desk.engine.url}/inbox#/all/${visitor.id}`);
+  await page.locator("audio").click({ position: { x: 20, y: 20 } });
+  await eventually(() => page.locator("audio").evaluate((audio) => [audio.duration, audio.currentTime > 0]), [2, true]);
+  assert.equal((await answer).status(), 206);
+});
+
 test("Explain says when no contact has a number", async (t) => {
   const page = await desk.signIn(t, browser, "Ana", "explain");
   await page.getByLabel("What was reported").fill("+44 7700 900999");

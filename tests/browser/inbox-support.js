@@ -20,7 +20,7 @@ const FILES = {
 };
 
 /** A help desk: the engine, a model, a guardrail that flags "forbidden", a backend, and four staff accounts. A refund of the order "gateway" gets 504. */
-export async function startDesk() {
+export async function startDesk(moreSettings = {}) {
   const token = crypto.randomUUID();
   const model = await startModel();
   const refunds = [];
@@ -44,6 +44,7 @@ export async function startDesk() {
     PRUSIK_WEB_RATE: "0",
     PRUSIK_MODEL_PRICE_IN: "2",
     PRUSIK_MODEL_PRICE_OUT: "8",
+    ...moreSettings,
   };
   const stopOthers = () => Promise.all([model.stop(), backend.stop()]);
   const engine = await Engine.start({ manifest, files: FILES, settings }).catch(async (error) => {

@@ -23,16 +23,24 @@ const CANCEL = "description: Cancel the order\neffect: write\nrequest: {method: 
 
 let browser;
 let model;
+/** The model answers once this has settled. */
+let held;
 before(async () => {
-  [browser, model] = await Promise.all([launch(), serve(({ body }) => complete(JSON.parse(body).messages))]);
+  [browser, model] = await Promise.all([
+    launch(),
+    serve(({ body }) => Promise.resolve(held).then(() => complete(JSON.parse(body).messages))),
+  ]);
 });
 after(() => Promise.all([browser.close(), model.stop()]));
 
-/** Answers with the first day in its instructions. As judge, it looks for the requirement's last word. */
+/** Answers with a day in its instructions, Sunday before any other. As judge, it looks for the requirement's last word. */
 function complete(messages) {
   const [system, last] = [messages[0].content, messages.at(-1).content];
   const [, wanted, ticket] = system.match(/Requirement: ".*?(\S+)"\n.*"ticket": "(\w+)"/s) ?? [];
-  const message = { role: "assistant", content: `Come on ${system.match(/We open on (\w+)/)?.[1]}.` };
+  const message = {
+    role: "assistant",
+    content: `Come on ${system.match(/We open on (Sunday)/)?.[1] ?? system.match(/We open on (\w+)/)?.[1]}.`,
+  };
   if (ticket) {
     const met = JSON.parse(last.slice(last.indexOf("{"))).new_reply.includes(wanted);
     message.content = JSON.stringify({ reason: `Looked for ${wanted}.`, ticket, met });
@@ -132,6 +140,38 @@ for (const overNats of [false, true]) {
     await engine.run("replay", "--verify");
   });
 }
+
+test("the gate's refusal is announced on another page, and the typed description is kept", async (t) => {
+  const engine = await start(t);
+  await engine.run("publish");
+  const { conversation } = JSON.parse(await engine.run("chat", "--json", QUESTION));
+  await engine.run("flags", "add", conversation, "It should say Monday");
+  const page = await signIn(t, engine, "Sam", "supervisor");
+  await go(page, engine, "versions");
+  const field = page.getByLabel("What the agent is told");
+  await field.fill("We open on Sunday.");
+  let answer;
+  held = new Promise((resolve) => (answer = resolve));
+  t.after(answer);
+  await press(page, "Save description");
+  await page.getByText("You can leave this page").waitFor();
+  await go(page, engine, "waiting");
+  await page.reload();
+  answer();
+  await page.getByRole("link", { name: "Your change was not made" }).click();
+  await page.getByRole("row", { name: /Held back.*It should say Monday/ }).waitFor();
+  assert.equal(await field.inputValue(), "We open on Sunday.");
+});
+
+test("Preview follows a push", async (t) => {
+  const engine = await start(t);
+  const page = await signIn(t, engine, "Sam", "supervisor");
+  await go(page, engine, "preview");
+  await page.getByText("You are talking to version").waitFor();
+  await push(engine, "Monday", "Friday");
+  const { preview } = await engine.api("GET", "/versions");
+  await page.getByText(`You are talking to version ${preview}`).waitFor();
+});
 
 test("a supervisor on a phone tries the preview and edits the description, and cannot publish", async (t) => {
   const engine = await start(t);

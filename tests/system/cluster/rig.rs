@@ -172,7 +172,7 @@ impl Rig {
             let health = self.with(name, |member| self.revive(name, member));
             loop {
                 self.assert_running(name);
-                if self.http.get(&health).send().await.is_ok_and(|answer| answer.status() == 200) {
+                if self.is_healthy(&health).await {
                     return;
                 }
                 assert!(started.elapsed() < START_MAX, "{name} did not become healthy");
@@ -180,6 +180,12 @@ impl Rig {
             }
         });
         futures::future::join_all(starting).await;
+    }
+
+    /// A restarted NATS 2.10 node can go on listing a consumer that is gone. It serves all the same.
+    async fn is_healthy(&self, url: &str) -> bool {
+        let Ok(answer) = self.http.get(url).send().await else { return false };
+        answer.status() == 200 || answer.text().await.is_ok_and(|cause| cause.contains("consumer not found"))
     }
 
     fn revive(&self, name: &str, member: &mut Member) -> String {
