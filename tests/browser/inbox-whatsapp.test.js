@@ -5,7 +5,7 @@ import { press, startDesk } from "./inbox-support.js";
 import { assertAccessible, eventually, launch } from "./support/browser.js";
 import { json, serve } from "./support/http.js";
 
-const [SECRET, NUMBER_ID] = ["app secret of the clinic", "1005"];
+const [SECRET, NUMBER_ID] = ["0123456789abcdef0123456789abcdef", "1005"];
 const UNDELIVERABLE = { error: { code: 131026, message: "Message undeliverable" } };
 
 let browser;
@@ -23,8 +23,8 @@ before(async () => {
   });
   desk = await startDesk({
     PRUSIK_WHATSAPP_APP_SECRET: SECRET,
-    PRUSIK_WHATSAPP_VERIFY_TOKEN: "verify token",
-    PRUSIK_WHATSAPP_TOKEN: "access token",
+    PRUSIK_WHATSAPP_VERIFY_TOKEN: "verify-token",
+    PRUSIK_WHATSAPP_TOKEN: "access-token",
     PRUSIK_WHATSAPP_PHONE_NUMBER_ID: NUMBER_ID,
     PRUSIK_WHATSAPP_API_URL: `${graph.url}/v23.0`,
   });

@@ -7,7 +7,8 @@ import { json, serve } from "./http.js";
 export async function startModel() {
   const requests = [];
   let gate;
-  const server = await serve(async ({ body }) => {
+  const server = await serve(async ({ url, body }) => {
+    if (url.pathname.endsWith("/transcriptions")) return json({ text: "Hello" });
     const request = JSON.parse(body);
     requests.push(request);
     await gate;

@@ -182,7 +182,7 @@ impl Rig {
         futures::future::join_all(starting).await;
     }
 
-    /// A restarted NATS 2.10 node can go on listing a consumer that is gone. It serves all the same.
+    /// A restarted NATS 2.10 node can go on listing a consumer that is gone.
     async fn is_healthy(&self, url: &str) -> bool {
         let Ok(answer) = self.http.get(url).send().await else { return false };
         answer.status() == 200 || answer.text().await.is_ok_and(|cause| cause.contains("consumer not found"))

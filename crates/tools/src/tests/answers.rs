@@ -101,7 +101,7 @@ async fn only_a_status_that_refuses_a_write_shows_that_it_did_not_run() {
 async fn a_stored_tool_with_a_key_from_a_newer_release_is_not_called() {
     let scene = Scene::answering(200, json!({})).await;
     let manifest = "workspace: shop\nagent: {instructions: Help., tools: [it]}";
-    let file = "description: A tool.\nrequest: {method: POST, base_url: $env.URL}\nrules: {never: {require: false}}";
+    let file = "description: A tool.\nrequest: {method: POST, base_url: $env.URL}\nquota: {day: 0}";
     let stored = Workspace::stored(Source::from_iter([("prusik.yml", manifest), ("tools/it.yml", file)])).unwrap();
     let answer = scene.caller.call(&stored.tools[0], &scene.invocation(&json!({}), None)).await;
     assert_eq!((answer.result.error_key.as_deref(), scene.backend.calls().len()), (Some("not_configured"), 0));
