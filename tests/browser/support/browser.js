@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import axe from "axe-core";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 
 /** Only so that a failing test ends. */
 const PATIENCE_MS = Number(process.env.PRUSIK_TEST_PATIENCE_MS ?? 40_000);
@@ -11,7 +11,7 @@ const PATIENCE_MS = Number(process.env.PRUSIK_TEST_PATIENCE_MS ?? 40_000);
 export const DESKTOP = { viewport: { width: 1280, height: 800 } };
 export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
 
-function program(name) {
+export function program(name) {
   const path = process.env.PATH.split(delimiter)
     .map((folder) => join(folder, name))
     .find(existsSync);
@@ -22,8 +22,6 @@ function program(name) {
 // Chromium's sandbox does not start under root.
 export const launch = () =>
   chromium.launch({ executablePath: program("chromium"), chromiumSandbox: process.getuid?.() !== 0 });
-
-export const launchFirefox = () => firefox.launch({ channel: "moz-firefox", executablePath: program("firefox-esr") });
 
 /** Opens `url` in a fresh profile. The test fails if the page throws, shows an alert or breaks its content policy. */
 export async function visit(test, browser, url, options = DESKTOP) {
