@@ -5,7 +5,7 @@ const KEPT_MS = 24 * 60 * 60 * 1000;
 
 type Shelved = { file: File; at: number };
 
-/** The files of unsent messages, kept through a page change. Where storage is blocked, they last as long as the page. */
+/** Files that are not sent yet, kept through a page change. Where storage is blocked, they last as long as the page. */
 export class Shelf {
   #store?: UseStore;
 

@@ -65,11 +65,14 @@ test("a new visitor's messages and files wait out the engine and a page change, 
   await eventually(() => JSON.stringify(shop.model.requests).includes("This is second.txt"), true);
 });
 
-test("typed text survives a reload, and shows only to the subject who typed it", async (t) => {
+test("a draft survives a reload, and shows only to the subject who typed it", async (t) => {
   const chat = await openChat(t);
   await chat.field.fill("Half a thought");
+  await note(chat, "exam.txt");
+  await eventually(() => chat.page.evaluate(async () => (await indexedDB.databases()).length), 1);
   await chat.page.reload();
   await eventually(() => chat.field.inputValue(), "Half a thought");
+  await chat.button("Remove exam.txt").click();
 
   t.after(() => (shop.token = ""));
   shop.token = shop.engine.token("ana");

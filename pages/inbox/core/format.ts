@@ -56,7 +56,11 @@ export function duration(ms: number): string {
 
 /** A conversation often costs less than a cent. */
 export const money = (amount: number): string =>
-  number(amount, { style: "currency", currency: session.currency ?? "USD", maximumFractionDigits: amount < 1 ? 4 : 2 });
+  number(amount, {
+    style: "currency",
+    currency: session.currency ?? "USD",
+    minimumFractionDigits: amount < 1 ? 4 : 2,
+  });
 
 export const tokens = (usage?: Schema<"Usage"> | null): number => (usage?.input ?? 0) + (usage?.output ?? 0);
 export const json = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value, null, 2));

@@ -15,6 +15,11 @@ export function toast(content: ComponentChildren, tone = ""): void {
   }, TOAST_MS);
 }
 
+// On a phone, a call to a conversation would cover the heading of the one that it opened.
+addEventListener("hashchange", () => {
+  if (!shown.value?.tone) shown.value = undefined;
+});
+
 export function complain(error: unknown): void {
   if (cause(error)) toast(cause(error), "bad");
 }

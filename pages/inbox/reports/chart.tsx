@@ -6,6 +6,7 @@ import { Fold, Table } from "../core/parts";
 
 const PLOT_PX = 150;
 const LABELS_MAX = 4;
+const LABELS_ON_A_PHONE_MAX = 2;
 /** The share of its period's width that the bars take. */
 const BARS_SHARE = 0.72;
 
@@ -32,7 +33,7 @@ export function Chart({ title, labels, series, kind = "bars", brief = compact, e
   const y = (value: number) => PLOT_PX - (value / top) * PLOT_PX;
   const x = (place: number) => `${(place / labels.length) * 100}%`;
   const cell = (value?: number) => (value === undefined ? "–" : exact(value));
-  const every = Math.ceil(labels.length / LABELS_MAX);
+  const every = Math.ceil(labels.length / (innerWidth < 520 ? LABELS_ON_A_PHONE_MAX : LABELS_MAX));
   const width = kind === "stack" ? BARS_SHARE : BARS_SHARE / series.length;
 
   const bar = ({ name, tone }: Series, order: number, index: number) => {

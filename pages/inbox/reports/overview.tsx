@@ -284,7 +284,7 @@ const COLUMNS: [Phrase, (tally: Tally) => number | null | undefined][] = [
 function exportPeriods({ periods, totals }: Figures): void {
   const row = (name: string, tally: Tally) => [name, ...COLUMNS.map(([, read]) => read(tally))];
   const heads = [t("Period"), ...COLUMNS.map(([name]) => t(name))];
-  saveCsv("figures.csv", [
+  saveCsv(`${t("Figures").toLowerCase()}.csv`, [
     heads,
     ...periods.map((period) => row(wallClock(period.start), period)),
     row(t("Total"), totals),
@@ -302,5 +302,5 @@ function exportTools(tools: ToolFigures[]): void {
     one.latency?.p50_ms,
     one.latency?.p95_ms,
   ]);
-  saveCsv("tools.csv", [TOOL_HEADS.map((head) => t(head)), ...rows]);
+  saveCsv(`${t("Tools").toLowerCase()}.csv`, [TOOL_HEADS.map((head) => t(head)), ...rows]);
 }

@@ -2,6 +2,7 @@
 //!
 //! A conversation's events are boiled down to [`Facts`] once. A report adds up the facts of its period as [`Figures`].
 
+mod courtesy;
 mod facts;
 mod overview;
 mod prices;

@@ -32,8 +32,8 @@ impl Recorder {
 
     fn take_people(&mut self, at: Millis, event: &Event) {
         match event {
-            Event::VisitorSaid { handled: false, .. } => {
-                self.facts.asked = true;
+            Event::VisitorSaid { handled: false, inbound, .. } => {
+                self.facts.asked |= !super::courtesy::is_courtesy(&inbound.text);
                 return;
             }
             Event::HandoffRequested { .. } => drop(self.person_asked_at.get_or_insert(at)),
