@@ -43,7 +43,8 @@ export async function request(method: string, path: string, body?: unknown, { id
   // The address stays, so signing in again leads back here.
   if (response.status === 401 && session.name) location.reload();
   const refusal: Schema<"Error"> | undefined = await response.json().catch(() => undefined);
-  throw new Refusal(response.status, refusal?.error ?? "");
+  // A proxy's own error page means that the engine gave no answer.
+  throw new Refusal(!refusal && response.status >= 500 ? 0 : response.status, refusal?.error ?? "");
 }
 
 export async function get<Path extends Route<"get">>(path: Path, options: Options & { query?: Query<Path> } = {}) {
