@@ -33,7 +33,7 @@ async fn a_description_that_was_rolled_back_stays_so() {
 async fn a_description_that_waits_in_preview_is_shown_first() {
     let system = setup(Layout::OneProcess).start().await;
     system.run(&["publish"]).await.ok();
-    push(&system, "  name: Tern Tea", "  description: Theirs\n  name: Tern Tea").await;
+    push(&system, "{name: Tern Tea", "{description: Theirs, name: Tern Tea").await;
     let (status, refusal) = describe(&system, json!({"text": "Mine"})).await;
     assert_eq!(status, 409);
     assert_has(text(&refusal["error"]), "Theirs");
