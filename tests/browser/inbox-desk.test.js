@@ -105,8 +105,11 @@ test("a conversation closed unanswered leads to the open one, and can be dismiss
   const visitor = await desk.visitor(PERSON);
   const closed = visitor.id;
   await desk.api("POST", `/conversations/${closed}/close`);
+  const page = await desk.signIn(t, browser, "Ana", `waiting/${closed}`);
+  await eventually(async () => (await rowIds(page)).includes(closed), true);
+  await press(page, "Dismiss");
+  await eventually(async () => (await rowIds(page)).includes(closed), false);
   await visitor.write("Anyone?");
-  const page = await desk.signIn(t, browser, "Ana", `all/${closed}`);
   await page.getByRole("link", { name: "Go to the open conversation" }).click();
   await inThread(page, "Anyone?");
   await page.getByRole("complementary", { name: "Contact" }).getByRole("link").click();

@@ -43,7 +43,7 @@ pub struct Seen {
 /// The draft's number, and the messages that it saw.
 pub fn read_draft(text: &str) -> Option<(u64, Vec<u64>)> {
     let (draft, rest) = text.strip_prefix("Draft ")?.split_once(" saw ")?;
-    let numbers = rest.split_once(" in all")?.0.split(' ').map(|number| number.parse().ok());
+    let numbers = rest.split_once(" in all")?.0.split(" and ").map(|number| number.parse().ok());
     Some((draft.parse().ok()?, numbers.collect::<Option<_>>()?))
 }
 

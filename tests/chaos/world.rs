@@ -105,7 +105,8 @@ impl World {
                 _ => Reply::call("cancel_order", json!({"order": order})),
             };
         }
-        let numbers = Vec::from_iter(notes.iter().map(|(_, number)| number.to_string())).join(" ");
+        // With only spaces between them, they would be stripped as an invented phone number.
+        let numbers = Vec::from_iter(notes.iter().map(|(_, number)| number.to_string())).join(" and ");
         let bad = self.pick(("link", asked.index), 8) == 0;
         seen.bad_drafts += usize::from(bad);
         let link = if bad { format!(" Claim yours at https://{BAD_HOST}/win") } else { String::new() };
