@@ -104,7 +104,7 @@ test("a draft and its mode survive a closed tab, and a file past the limit is re
 test("a conversation closed unanswered leads to the open one, and can be dismissed", async (t) => {
   const visitor = await desk.visitor(PERSON);
   const closed = visitor.id;
-  await desk.api("POST", `/conversations/${closed}/close`);
+  await visitor.startOver();
   const page = await desk.signIn(t, browser, "Ana", `waiting/${closed}`);
   await eventually(async () => (await rowIds(page)).includes(closed), true);
   await press(page, "Dismiss");

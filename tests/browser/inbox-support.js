@@ -80,6 +80,7 @@ export async function startDesk(moreSettings = {}) {
           visitor.id = (await read()).conversation;
           await eventually(async () => (await desk.api("GET", `/conversations/${visitor.id}`)).doing, null);
         },
+        startOver: () => apiAs(key, "POST", "/chat/new"),
         write: (text) => visitor.post("messages", { text }),
         replies: async () => (await read()).items.filter((item) => item.type === "reply").map((item) => item.text),
       };
