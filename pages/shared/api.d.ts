@@ -512,6 +512,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/accounts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The business's numbers and accounts */
+        get: operations["get_accounts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/templates": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** An account's approved templates */
+        get: operations["get_templates"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/contacts/{contact}/opt-out": {
         parameters: {
             query?: never;
@@ -575,6 +609,41 @@ export interface paths {
         post?: never;
         /** Cancel a scheduled message */
         delete: operations["delete_messages_scheduled_id"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/contacts/{contact}/memory": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What the agent keeps about a person */
+        get: operations["get_contacts_contact_memory"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/contacts/{contact}/memory/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Correct a fact */
+        put: operations["put_contacts_contact_memory_id"];
+        post?: never;
+        /** Delete a fact */
+        delete: operations["delete_contacts_contact_memory_id"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1476,6 +1545,8 @@ export interface components {
         };
         /** @enum {string} */
         Env: "live" | "preview";
+        /** @enum {string} */
+        Rating: "good" | "okay" | "bad";
         /** @description Who answers the visitor. */
         Handoff: ("agent" | "human") | "waiting";
         Page: {
@@ -1498,6 +1569,10 @@ export interface components {
         Snapshot: {
             id: components["schemas"]["ConversationId"];
             channel: components["schemas"]["Channel"];
+            /** @description The business's account that it is on: its name in the manifest, or else its id. */
+            account?: string | null;
+            /** @description The channel's id for that account. */
+            account_id?: string | null;
             contact: string;
             env: components["schemas"]["Env"];
             name?: string | null;
@@ -1514,6 +1589,12 @@ export interface components {
             /** @description Which messages the business may not start. */
             opted_out?: components["schemas"]["OptOut"] | null;
             closed?: components["schemas"]["CloseReason"] | null;
+            rating?: components["schemas"]["Rating"] | null;
+            /**
+             * Format: int64
+             * @description When the agent gets a turn, if the visitor stays quiet.
+             */
+            follow_up_at?: number | null;
             /** Format: int64 */
             opened_at: number;
             /** Format: int64 */
@@ -1679,6 +1760,11 @@ export interface components {
              * @description The `seq` of the entry that it quotes.
              */
             quotes?: number | null;
+            /**
+             * @description The question whose option it takes.
+             * @default null
+             */
+            answers?: string | null;
             attachments: components["schemas"]["File"][];
             reaction?: string | null;
         } | {
@@ -1705,6 +1791,11 @@ export interface components {
             message?: number;
             /** @default null */
             file?: components["schemas"]["SentFile"] | null;
+            /**
+             * @description Its options, its link button, or the business's note on it.
+             * @default null
+             */
+            extra?: components["schemas"]["Extra"] | null;
         } | {
             /** @constant */
             type: "draft";
@@ -1765,7 +1856,7 @@ export interface components {
             event: string;
             /** @description The member of staff who acted. */
             by?: string | null;
-            /** @description The event's own word for what happened, or the colleague who got the conversation. */
+            /** @description The event's own word for what happened, the colleague who got the conversation, or the fact. */
             what?: string | null;
         } | {
             /** @constant */
@@ -1780,7 +1871,7 @@ export interface components {
             event: string;
             /** @description The member of staff who acted. */
             by?: string | null;
-            /** @description The event's own word for what happened, or the colleague who got the conversation. */
+            /** @description The event's own word for what happened, the colleague who got the conversation, or the fact. */
             what?: string | null;
         });
         /** @description Marks a place where a safeguard acted. */
@@ -1837,7 +1928,7 @@ export interface components {
          * @description A line that the engine says in its own words. `agent.messages` rewords it.
          * @enum {string}
          */
-        Line: "fallback" | "blocked" | "handoff" | "handoff_closed" | "card_heading" | "card_code" | "card_expires" | "approve" | "deny" | "command_card" | "command_reason" | "command_allow" | "command_deny" | "command_blocked" | "yes" | "no" | "no_such_request" | "already_approved" | "request_expired" | "request_denied" | "request_refused" | "too_many_guesses" | "sign_in_again" | "write_done" | "write_failed" | "one_failed" | "nothing_changed" | "sent_to_staff" | "write_unknown" | "opted_out" | "opted_out_of_marketing" | "opted_in" | "message_too_long" | "sign_in_link" | "signed_in" | "sign_in_code_wrong";
+        Line: "fallback" | "blocked" | "handoff" | "handoff_closed" | "card_heading" | "card_code" | "card_expires" | "approve" | "deny" | "command_card" | "command_reason" | "command_allow" | "command_deny" | "command_blocked" | "yes" | "no" | "choose" | "open_link" | "rating_question" | "rating_good" | "rating_okay" | "rating_bad" | "rating_thanks" | "no_such_request" | "already_approved" | "request_expired" | "request_denied" | "request_refused" | "too_many_guesses" | "sign_in_again" | "write_done" | "write_failed" | "one_failed" | "nothing_changed" | "sent_to_staff" | "write_unknown" | "opted_out" | "opted_out_of_marketing" | "opted_in" | "message_too_long" | "sign_in_link" | "signed_in" | "sign_in_code_wrong";
         Delivery: {
             /** @description That of the part that got least far. */
             status: components["schemas"]["DeliveryStatus"];
@@ -1849,7 +1940,48 @@ export interface components {
             name: string;
             media: components["schemas"]["Media"];
         };
-        DiscardReason: ("takeover" | "closed" | "cut_off") | "overtaken" | "rejected" | "settled" | "opted_out" | "silence" | "undelivered" | "needless";
+        Extra: (components["schemas"]["Choices"] & {
+            /** @constant */
+            type: "choices";
+        }) | (components["schemas"]["LinkButton"] & {
+            /** @constant */
+            type: "link";
+        }) | {
+            /** @constant */
+            type: "note";
+            text: string;
+        };
+        /** @description All of it is plain text. */
+        Choice: {
+            /**
+             * @description Comes back as a message's `choice`. It cannot be guessed.
+             * @default
+             */
+            id?: string;
+            label: string;
+            description?: string | null;
+        };
+        Form: {
+            /** @constant */
+            type: "numbered";
+        } | {
+            /** @constant */
+            type: "buttons";
+        } | {
+            /** @constant */
+            type: "list";
+            opener: string;
+        };
+        Choices: {
+            question: string;
+            options: components["schemas"]["Choice"][];
+            form: components["schemas"]["Form"];
+        };
+        LinkButton: {
+            label: string;
+            url: string;
+        };
+        DiscardReason: ("takeover" | "closed" | "cut_off") | "overtaken" | "rejected" | "settled" | "opted_out" | "silence" | "undelivered" | "needless" | "replied" | "lapsed";
         /** @description One thing wrong with a draft. */
         Violation: {
             rule: components["schemas"]["Rule"];
@@ -1973,6 +2105,20 @@ export interface components {
             type: "informed";
         }) | {
             /** @constant */
+            type: "placed";
+            account: string;
+        } | {
+            /** @constant */
+            type: "recalled";
+            facts: components["schemas"]["Fact"][];
+        } | (components["schemas"]["Fact"] & {
+            /** @constant */
+            type: "remembered";
+        }) | (components["schemas"]["Fact"] & {
+            /** @constant */
+            type: "forgot";
+        }) | {
+            /** @constant */
             type: "restored";
             /** Format: uint32 */
             next_number: number;
@@ -2071,6 +2217,26 @@ export interface components {
             by: components["schemas"]["Actor"];
             text: string;
             terms?: components["schemas"]["Terms"];
+        } | {
+            /** @constant */
+            type: "nudge_planned";
+            nudge: components["schemas"]["Nudge"];
+            /** Format: int64 */
+            at: number;
+        } | {
+            /** @constant */
+            type: "nudge_dropped";
+            nudge: components["schemas"]["Nudge"];
+            reason: string;
+        } | {
+            /** @constant */
+            type: "followed_up";
+            text: string;
+            terms: components["schemas"]["Terms"];
+        } | {
+            /** @constant */
+            type: "rated";
+            rating: components["schemas"]["Rating"];
         } | {
             /** @constant */
             type: "outreach_refused";
@@ -2203,6 +2369,19 @@ export interface components {
             reason: string;
             /** @description It counts towards the limit on guessing codes. */
             guess?: boolean;
+        } | {
+            /** @constant */
+            type: "choices_offered";
+            /** Format: uint32 */
+            message: number;
+            draft: string;
+            choices: components["schemas"]["Choices"];
+        } | {
+            /** @constant */
+            type: "attached";
+            /** Format: uint32 */
+            message: number;
+            extra: components["schemas"]["Extra"];
         } | {
             /** @constant */
             type: "draft_passed";
@@ -2353,6 +2532,7 @@ export interface components {
             bursts?: boolean;
             /** @description A sent message may have buttons, and a tap's payload cannot be made up. */
             buttons?: boolean;
+            taps?: components["schemas"]["Taps"];
             /** @description A person can be addressed by their phone number. */
             phone_numbers?: boolean;
             /** @description Once someone has signed in, only their token opens the conversation. */
@@ -2377,6 +2557,46 @@ export interface components {
             /** @description The workspace's reopen template may ask the visitor to write. Otherwise they must do so unasked. */
             reopens_by_template?: boolean;
         };
+        /** @description What a channel can show for tapping. Lengths are in UTF-16 units, and zero means that it has none. */
+        Taps: {
+            /**
+             * @default {
+             *       "options_max": 0,
+             *       "label_max": 0,
+             *       "description_max": 0
+             *     }
+             */
+            buttons?: components["schemas"]["TapLimits"];
+            /**
+             * @default {
+             *       "options_max": 0,
+             *       "label_max": 0,
+             *       "description_max": 0
+             *     }
+             */
+            list?: components["schemas"]["TapLimits"];
+            /**
+             * @description The longest text that can have a link button.
+             * @default null
+             */
+            link_text_max?: components["schemas"]["Length"] | null;
+        };
+        TapLimits: {
+            /** Format: uint32 */
+            options_max: number;
+            /** Format: uint32 */
+            label_max: number;
+            /** Format: uint32 */
+            description_max: number;
+        };
+        /** @description A length, in the unit that the channel counts. */
+        Length: {
+            /** Format: uint32 */
+            bytes: number;
+        } | {
+            /** Format: uint32 */
+            utf16_units: number;
+        };
         /** @description The default shows Markdown of any length. */
         Surface: {
             markup?: components["schemas"]["Markup"];
@@ -2388,14 +2608,6 @@ export interface components {
             mentions?: boolean;
         };
         Markup: ("markdown" | "plain") | "single_marks";
-        /** @description A length, in the unit that the channel counts. */
-        Length: {
-            /** Format: uint32 */
-            bytes: number;
-        } | {
-            /** Format: uint32 */
-            utf16_units: number;
-        };
         /** @description The channel's own sentences. They are shown, and nothing is decided from them. */
         Wording: {
             /** @description The last line of the model's instructions. */
@@ -2472,7 +2684,7 @@ export interface components {
             id: components["schemas"]["ConversationId"];
             contact: string;
             channel: components["schemas"]["Channel"];
-            /** @description The channel's id for the account, if it has accounts and this one is set up. */
+            /** @description The channel's id for the account that the visitor wrote to, where that is known. */
             account?: string | null;
             capabilities?: components["schemas"]["Capabilities"];
             env?: components["schemas"]["Env"];
@@ -2509,6 +2721,16 @@ export interface components {
             /** @description A repair could not save their latest conversation, and staff have not been told yet. */
             lost?: boolean;
         };
+        /** @description The visitor's own claim, in the model's words. It allows no link and satisfies no rule. */
+        Fact: {
+            /** @description A fact never changes: a correction is another one. */
+            id: string;
+            text: string;
+            /** @description Who was signed in. With nobody, it belongs to the contact. */
+            subject?: string | null;
+            /** Format: int64 */
+            at: number;
+        };
         /** @description A visitor's message. */
         Inbound: {
             /** @description The channel's id for it. */
@@ -2531,7 +2753,14 @@ export interface components {
             quoted_text?: string | null;
             /** @description The payload of the button that was tapped. */
             choice?: string | null;
+            /** @description The option that it takes, where the engine offered one. A channel cannot set this. */
+            chosen?: components["schemas"]["Chosen"] | null;
             attachments?: components["schemas"]["Attachment"][];
+        };
+        /** @description The option that a message takes. */
+        Chosen: {
+            question: string;
+            option: components["schemas"]["Choice"];
         };
         Attachment: {
             kind: components["schemas"]["AttachmentKind"];
@@ -2584,7 +2813,7 @@ export interface components {
             content: components["schemas"]["Content"];
         };
         /** @description What the engine's note asks of the model. */
-        NotePurpose: "other" | "correction" | "resumption";
+        NotePurpose: "other" | "correction" | "resumption" | "follow_up" | "memory";
         /** @description What holds for a message that the business starts, until it has left. */
         Terms: {
             /** @description It is no marketing. */
@@ -2598,7 +2827,19 @@ export interface components {
             firm?: boolean;
             /** @description Its sender is no longer waiting for an answer, so staff are told of a refusal. */
             scheduled?: boolean;
+            /**
+             * Format: int64
+             * @description It is dropped if the visitor writes after this time, before it has left.
+             */
+            unless_replied_since?: number | null;
+            /** @description The engine started it and nobody waits for it, so it is dropped without a word where another would fail. */
+            optional?: boolean;
         };
+        /**
+         * @description What the engine does by itself when a visitor goes quiet.
+         * @enum {string}
+         */
+        Nudge: "follow_up" | "rating";
         Answer: {
             /** @description With reasoning removed. */
             text?: string;
@@ -2745,12 +2986,40 @@ export interface components {
             /** @constant */
             type: "file";
         });
-        /** @description A message that the channel has approved beforehand. */
+        HeaderValue: {
+            kind: components["schemas"]["HeaderKind"];
+            /** @description Its variable's, if that has one. */
+            name?: string | null;
+            /** @description The variable's text, or the address of the file. */
+            value: string;
+        };
+        /** @enum {string} */
+        HeaderKind: "text" | "image" | "video" | "document";
+        ButtonValue: {
+            /**
+             * Format: uint32
+             * @description Its place among all of the template's buttons, from 0.
+             */
+            index: number;
+            kind: components["schemas"]["ButtonKind"];
+            /** @description A quick reply's payload, or the end of a URL. */
+            value: string;
+        };
+        /** @enum {string} */
+        ButtonKind: "quick_reply" | "url";
         Template: {
             name: string;
             language: string;
             /** @description The values of the body's variables, in order. */
             parameters?: string[];
+            /** @description The same, if its variables have names. */
+            named?: {
+                [key: string]: string;
+            };
+            header?: components["schemas"]["HeaderValue"] | null;
+            buttons?: components["schemas"]["ButtonValue"][];
+            /** @description All that the visitor sees of it. Absent if the account's templates could not be read. */
+            shown?: string | null;
         };
         /** @description One try at sending one part of a message. */
         SendId: {
@@ -2940,7 +3209,15 @@ export interface components {
         }) | (components["schemas"]["Standing"] & {
             /** @constant */
             type: "inform";
-        }) | (components["schemas"]["Inbound"] & {
+        }) | {
+            /** @constant */
+            type: "recall";
+            facts: components["schemas"]["Fact"][];
+        } | {
+            /** @constant */
+            type: "place";
+            account: string;
+        } | (components["schemas"]["Inbound"] & {
             /** @constant */
             type: "message";
         }) | {
@@ -3046,6 +3323,8 @@ export interface components {
             by: components["schemas"]["Actor"];
             content: components["schemas"]["Outreach"];
             terms?: components["schemas"]["Terms"];
+            /** @description What the agent should know about it. */
+            note?: string | null;
         } | {
             /** @constant */
             type: "outreach_dropped";
@@ -3190,11 +3469,20 @@ export interface components {
         /** @description Takes exactly one of `text`, `prompt` and `template`. */
         NewMessage: {
             to: components["schemas"]["To"];
+            /** @description The name or id of the account that it leaves from. By default, that of their latest conversation, or the first. */
+            from?: string | null;
             /** @description Markdown, sent as it is. */
             text?: string | null;
             /** @description An instruction that the agent turns into a message. */
             prompt?: string | null;
             template?: components["schemas"]["NewTemplate"] | null;
+            /** @description What the agent should know about the message. The customer does not see it. */
+            note?: string | null;
+            /**
+             * @description Drops it if the person writes before it has left.
+             * @default false
+             */
+            unless_replied?: boolean;
             /** @description An RFC 3339 time. Without one, or if it has passed, the message goes now. */
             at?: string | null;
             /** @description How long after that time it may still leave, such as `30m` or `2d`. Six hours by default. */
@@ -3218,19 +3506,39 @@ export interface components {
         /** @description A WhatsApp template that Meta has approved. */
         NewTemplate: {
             name: string;
-            language: string;
+            /** @description Such as `pt_BR`. It can be left out if the template has one language, or has the business's. */
+            language?: string | null;
             /**
-             * @description The values of the body's variables, in order.
+             * @description The values of the body's numbered variables, in order.
              * @default []
              */
             parameters?: string[];
+            /**
+             * @description The values of its named variables.
+             * @default {}
+             */
+            named?: {
+                [key: string]: string;
+            };
+            /** @description The value of the header's variable, or the URL of its image, video or document. */
+            header?: string | null;
+            /**
+             * @description The payloads of its quick replies, in order.
+             * @default []
+             */
+            buttons?: string[];
+            /**
+             * @description For each URL button that has a variable, in order, the end of its URL.
+             * @default []
+             */
+            url_parameters?: string[];
         };
         OutboundMessage: {
             id: string;
             request: components["schemas"]["SendMessage"];
             status: components["schemas"]["OutboundStatus"];
             conversation?: components["schemas"]["ConversationId"] | null;
-            /** @description Why it was refused, and what to do. */
+            /** @description Why it was refused or dropped. */
             reason?: string | null;
             /**
              * Format: int64
@@ -3264,6 +3572,15 @@ export interface components {
              * @default null
              */
             valid_for_ms?: number | null;
+            /** @description The id of the account that it leaves from. */
+            account?: string | null;
+            /** @description What the agent should know about it. */
+            note?: string | null;
+            /**
+             * Format: int64
+             * @description It is dropped if the person writes after this time, before it has left.
+             */
+            unless_replied_since?: number | null;
         };
         Recipient: {
             /** @constant */
@@ -3277,6 +3594,51 @@ export interface components {
             address: components["schemas"]["Address"];
         };
         OutboundStatus: ("scheduled" | "refused" | "cancelled") | "accepted";
+        BusinessAccount: {
+            channel: components["schemas"]["Channel"];
+            /** @description The channel's id for it. */
+            id: string;
+            /** @description Its name in the manifest, or else its id. */
+            name: string;
+        };
+        /** @description Its texts hold their variables as `{{1}}` or `{{name}}`. */
+        ApprovedTemplate: {
+            name: string;
+            language: string;
+            /** @description Such as `marketing` or `utility`. */
+            category: string;
+            header?: components["schemas"]["TemplateHeader"] | null;
+            body: string;
+            footer?: string | null;
+            buttons: components["schemas"]["TemplateButton"][];
+        };
+        TemplateHeader: {
+            /** @description Null for a kind that cannot be filled in, such as a location. */
+            kind?: components["schemas"]["HeaderKind"] | null;
+            text: string;
+        };
+        TemplateButton: {
+            /** @description Null for a kind that takes no value, such as a phone number. */
+            kind?: components["schemas"]["ButtonKind"] | null;
+            label: string;
+            url?: string | null;
+        };
+        /** @description The visitor's own claim, in the model's words. It allows no link and satisfies no rule. */
+        KeptFact: {
+            /** @description A fact never changes: a correction is another one. */
+            id: string;
+            text: string;
+            /** @description Who was signed in. With nobody, it belongs to the contact. */
+            subject?: string | null;
+            /** Format: int64 */
+            at: number;
+            /** @description In whose conversation it was learned. It is erased with them. */
+            contact: string;
+            corrected_by?: components["schemas"]["Actor"] | null;
+        };
+        Correction: {
+            text: string;
+        };
         Finding: {
             conversation: components["schemas"]["ConversationId"];
             /** Format: uint64 */
@@ -3368,12 +3730,24 @@ export interface components {
              * @description Of the tokens, if prices are set.
              */
             cost?: number | null;
+            ratings: components["schemas"]["Ratings"];
         };
         Latency: {
             /** Format: int64 */
             p50_ms: number;
             /** Format: int64 */
             p95_ms: number;
+        };
+        /** @description In conversations. Each counts in the same period as its conversation. */
+        Ratings: {
+            /** Format: uint64 */
+            asked: number;
+            /** Format: uint64 */
+            good: number;
+            /** Format: uint64 */
+            okay: number;
+            /** Format: uint64 */
+            bad: number;
         };
         Tally: {
             /**
@@ -3419,6 +3793,7 @@ export interface components {
              * @description Of the tokens, if prices are set.
              */
             cost?: number | null;
+            ratings: components["schemas"]["Ratings"];
         };
         RuleCount: {
             safeguard: components["schemas"]["Safeguard"];
@@ -3685,10 +4060,12 @@ export interface components {
             /** @description A message that is sent again under the same id counts once. */
             id: string;
             text: string;
-            /** @description Answers a card: `approve:` or `deny:`, then the card's `approval`. */
+            /** @description An option's `id` or, to answer a card, `approve:` or `deny:` and then the card's `approval`. */
             choice?: string | null;
             /** @description The number that tools get as `$contact.phone_number`. Only in preview. */
             phone?: string | null;
+            /** @description The name of an account in the manifest, to write as if to that. */
+            account?: string | null;
         };
         Transcript: {
             /** @description Absent before the visitor's first message. */
@@ -3720,6 +4097,9 @@ export interface components {
             from: components["schemas"]["Speaker"];
             text: string;
             file?: components["schemas"]["SentFile"] | null;
+            /** @description To take one, send its `label` as the text and its `id` as `choice`. */
+            options?: components["schemas"]["Choice"][];
+            link?: components["schemas"]["LinkButton"] | null;
         } | (components["schemas"]["Card"] & {
             /** @constant */
             type: "card";
@@ -3832,6 +4212,11 @@ export interface components {
             /** @description The oldest first. */
             conversations: components["schemas"]["HeldConversation"][];
             flags: components["schemas"]["Flag"][];
+            /**
+             * @description What the agent keeps about them.
+             * @default []
+             */
+            memory?: components["schemas"]["KeptFact"][];
             /** @description What the business has sent them first, or has scheduled. */
             outreach: components["schemas"]["OutboundMessage"][];
             /** @description Their inputs that could not be decided. */
@@ -3845,6 +4230,8 @@ export interface components {
         /** @description An input, with what is needed to find its conversation. */
         Envelope: {
             channel: components["schemas"]["Channel"];
+            /** @description The channel's id for the business's account, if the channel has accounts. */
+            account?: string | null;
             /**
              * @description Names under which the channel knows this person, the most reliable first. Any that is known finds the contact,
              *     and the rest then lead to it too. Empty when the item has no sender.
@@ -4175,6 +4562,9 @@ export interface operations {
                 env?: components["schemas"]["Env"];
                 /** @description A channel's name, such as `whatsapp`. */
                 channel?: string;
+                /** @description An account's name or id. */
+                account?: string;
+                rating?: components["schemas"]["Rating"];
                 /** @description A contact's id, a phone number or an Instagram id. */
                 contact?: string;
                 handoff?: components["schemas"]["Handoff"];
@@ -5041,6 +5431,67 @@ export interface operations {
             };
         };
     };
+    get_accounts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BusinessAccount"][];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_templates: {
+        parameters: {
+            query?: {
+                /** @description An account's name or id. The first by default. */
+                account?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApprovedTemplate"][];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     "post_contacts_contact_opt-out": {
         parameters: {
             query?: never;
@@ -5163,6 +5614,105 @@ export interface operations {
             };
         };
     };
+    get_contacts_contact_memory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                contact: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeptFact"][];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    put_contacts_contact_memory_id: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                contact: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Correction"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeptFact"][];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    delete_contacts_contact_memory_id: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                contact: string;
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeptFact"][];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     get_explain: {
         parameters: {
             query?: {
@@ -5206,6 +5756,8 @@ export interface operations {
         parameters: {
             query?: {
                 env?: components["schemas"]["Env"];
+                /** @description An account's name or id. */
+                account?: string;
                 /** @description Counts from this time on; from the start by default. */
                 since?: number;
                 /** @description The overview's periods go on until now, and not only until the last event. */
@@ -5241,6 +5793,8 @@ export interface operations {
         parameters: {
             query?: {
                 env?: components["schemas"]["Env"];
+                /** @description An account's name or id. */
+                account?: string;
                 /** @description Counts from this time on; from the start by default. */
                 since?: number;
                 /** @description The overview's periods go on until now, and not only until the last event. */
@@ -5276,6 +5830,8 @@ export interface operations {
         parameters: {
             query?: {
                 env?: components["schemas"]["Env"];
+                /** @description An account's name or id. */
+                account?: string;
                 /** @description Counts from this time on; from the start by default. */
                 since?: number;
                 /** @description The overview's periods go on until now, and not only until the last event. */
@@ -6684,6 +7240,20 @@ export interface operations {
                                     bytes: number;
                                 };
                             } | null;
+                            /** @description To take one, send its `label` as the text and its `id` as `choice`. */
+                            options?: {
+                                /**
+                                 * @description Comes back as a message's `choice`. It cannot be guessed.
+                                 * @default
+                                 */
+                                id: string;
+                                label: string;
+                                description?: string | null;
+                            }[];
+                            link?: {
+                                label: string;
+                                url: string;
+                            } | null;
                         } | {
                             /** @constant */
                             type: "card";
@@ -6763,6 +7333,20 @@ export interface operations {
                                         /** Format: uint */
                                         bytes: number;
                                     };
+                                } | null;
+                                /** @description To take one, send its `label` as the text and its `id` as `choice`. */
+                                options?: {
+                                    /**
+                                     * @description Comes back as a message's `choice`. It cannot be guessed.
+                                     * @default
+                                     */
+                                    id: string;
+                                    label: string;
+                                    description?: string | null;
+                                }[];
+                                link?: {
+                                    label: string;
+                                    url: string;
                                 } | null;
                             } | {
                                 /** @constant */

@@ -59,6 +59,7 @@ export function spoken(items: Item[], names: Names): string {
   const words = [
     block && `${labels.block} ${block}`,
     item.file?.name ?? rendered(item.html ?? "", item.text).textContent,
+    item.options?.map(({ label }) => label).join(", ") ?? item.link?.label,
   ];
   return `${nameOf(item.from, names)}: ${words.filter(Boolean).join(" ")}`;
 }

@@ -4,6 +4,7 @@ import { useEnd } from "../shared/scrolling";
 import { Card } from "./card";
 import type { Chat } from "./chat";
 import { fill } from "./labels";
+import { Options } from "./options";
 import { FileChip, Icon, IconButton } from "./parts";
 import { nameOf, type Row, rowsOf } from "./rows";
 import { Block, Steps } from "./steps";
@@ -70,6 +71,7 @@ const Rows = ({ chat, items }: { chat: Chat; items: Item[] }) => (
           </p>
           {row.block && <Block reason={row.block} labels={chat.labels} />}
           <Body chat={chat} row={row} />
+          {row.item.type === "reply" && <Options chat={chat} reply={row.item} />}
         </div>
       );
     })}

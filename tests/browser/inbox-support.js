@@ -20,7 +20,7 @@ const FILES = {
 };
 
 /** A help desk: the engine, a model, a guardrail that flags "forbidden", a backend, and four staff accounts. A refund of the order "gateway" gets 504. */
-export async function startDesk(moreSettings = {}) {
+export async function startDesk(moreSettings = {}, { agent, ...more } = {}) {
   const token = crypto.randomUUID();
   const model = await startModel();
   const refunds = [];
@@ -33,8 +33,15 @@ export async function startDesk(moreSettings = {}) {
   const manifest = {
     workspace: "lantern",
     business: { name: "Lantern Books", timezone: "Asia/Kolkata" },
-    agent: { name: "Wren", instructions: "Help with orders.", tools: ["refund"], handoff: { when: ["Upset."] } },
+    agent: {
+      name: "Wren",
+      instructions: "Help with orders.",
+      tools: ["refund"],
+      handoff: { when: ["Upset."] },
+      ...agent,
+    },
     backend: { base_url: backend.url },
+    ...more,
   };
   const settings = {
     ...model.settings,

@@ -1,11 +1,19 @@
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
 import { after, before, test } from "node:test";
-import { press, startDesk } from "./inbox-support.js";
+import { inThread, press, rowIds, startDesk } from "./inbox-support.js";
 import { assertAccessible, eventually, launch } from "./support/browser.js";
 import { json, serve } from "./support/http.js";
 
-const [SECRET, NUMBER_ID] = ["0123456789abcdef0123456789abcdef", "1005"];
+/** Only the second number's templates can be read. */
+const [SECRET, NUMBER_ID, SECOND_ID] = ["0123456789abcdef0123456789abcdef", "1005", "1006"];
+const READY = {
+  name: "ready",
+  language: "en",
+  status: "APPROVED",
+  category: "UTILITY",
+  components: [{ type: "BODY", text: "<i>{{title}} is ready." }],
+};
 const UNDELIVERABLE = { error: { code: 131026, message: "Message undeliverable" } };
 
 let browser;
@@ -15,28 +23,33 @@ let refusing = false;
 const sent = [];
 before(async () => {
   browser = await launch();
-  graph = await serve(({ body }) => {
+  graph = await serve(({ url, body }) => {
+    if (url.pathname.endsWith("/message_templates")) {
+      return url.pathname.includes("/8/") ? json({ data: [READY] }) : json({ error: { code: 200 } }, 403);
+    }
     const message = JSON.parse(body || "{}");
     if (!message.type) return json({ success: true });
     if (refusing) return json(UNDELIVERABLE, 400);
     return json({ messages: [{ id: `wamid.out${sent.push(message)}` }] });
   });
-  desk = await startDesk({
+  const settings = {
     PRUSIK_WHATSAPP_APP_SECRET: SECRET,
     PRUSIK_WHATSAPP_VERIFY_TOKEN: "verify-token",
     PRUSIK_WHATSAPP_TOKEN: "access-token",
-    PRUSIK_WHATSAPP_PHONE_NUMBER_ID: NUMBER_ID,
+    PRUSIK_WHATSAPP_PHONE_NUMBER_ID: `${NUMBER_ID},${SECOND_ID}`,
+    PRUSIK_WHATSAPP_BUSINESS_ACCOUNT_ID: "7,8",
     PRUSIK_WHATSAPP_API_URL: `${graph.url}/v23.0`,
-  });
+  };
+  desk = await startDesk(settings, { accounts: { quay: { whatsapp: NUMBER_ID }, hill: { whatsapp: SECOND_ID } } });
 });
 after(() => Promise.all([browser?.close(), desk?.stop(), graph?.stop()]));
 
 /** Gives the conversation of a message that `from` wrote `hours` ago. */
-async function arrives(from, text, hours = 0) {
+async function arrives(from, text, hours = 0, number = NUMBER_ID) {
   const timestamp = String(Math.floor(Date.now() / 1000) - hours * 3600);
   const value = {
     messaging_product: "whatsapp",
-    metadata: { phone_number_id: NUMBER_ID },
+    metadata: { phone_number_id: number },
     contacts: [{ wa_id: from, profile: { name: "<b>Inês" } }],
     messages: [{ from, id: `wamid.${from}`, timestamp, type: "text", text: { body: text } }],
   };
@@ -71,4 +84,24 @@ test("when the window has closed, staff are told so and send a template", async 
   await assertAccessible(page);
   await press(page, "Send the template");
   await eventually(() => sent.flatMap(({ template }) => template?.name ?? []), ["reopen"]);
+});
+
+test("staff filter by account, and fill in an approved template as the customer will see it", async (t) => {
+  const [, id] = [await arrives("447700900103", "Hello"), await arrives("447700900104", "Hello", 30, SECOND_ID)];
+  const page = await desk.signIn(t, browser, "Ana", `all/${id}`);
+  await page.getByLabel("Channel or account").selectOption("hill");
+  await eventually(() => rowIds(page), [id]);
+  await page.locator(".row").getByText("WhatsApp · hill").waitFor();
+  await press(page, "Send a template");
+  await page.getByLabel("{{title}}").fill("Emma");
+  await page.getByRole("dialog").getByText("<i>Emma is ready.").waitFor();
+  await assertAccessible(page);
+  await press(page, "Send the template");
+  await inThread(page, "Emma is ready.");
+  const values = () => sent.find(({ template }) => template?.name === "ready")?.template.components[0].parameters;
+  await eventually(values, [{ type: "text", parameter_name: "title", text: "Emma" }]);
+
+  await page.goto(`${desk.engine.url}/inbox#/overview`);
+  await page.getByLabel("Account", { exact: true }).selectOption("hill");
+  await eventually(() => page.locator(".totals dd").first().textContent(), "1");
 });

@@ -7,11 +7,10 @@
 pub mod support;
 
 use std::os::unix::fs::MetadataExt;
-use std::process::Command;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
-use prusik_stand_ins::meta::{Channel, Person};
+use prusik_stand_ins::meta::{Channel, Person, webhooks};
 use prusik_stand_ins::model::Reply;
 use serde_json::json;
 
@@ -40,11 +39,7 @@ fn words(count: usize) -> String {
 /// Each turn has a tool call, a reply and two statuses.
 async fn converse(system: &System, phone: String, ahead: Duration) {
     let post = async |body| {
-        let mut body: serde_json::Value = body;
-        let at = (SystemTime::now() + ahead).duration_since(UNIX_EPOCH).unwrap().as_secs().to_string();
-        let value = &mut body["entry"][0]["changes"][0]["value"];
-        let list = if value["messages"].is_array() { "messages" } else { "statuses" };
-        value[list][0]["timestamp"] = at.into();
+        let body = webhooks::ahead(body, ahead);
         until("a webhook to be taken", async || system.webhook(Channel::Whatsapp, &body).await == 200).await;
     };
     for turn in 0..TURNS {
@@ -58,19 +53,16 @@ async fn converse(system: &System, phone: String, ahead: Duration) {
 #[tokio::test(flavor = "multi_thread")]
 async fn disk_use_levels_off_over_ten_retention_periods() {
     let count: u64 = std::env::var("RETENTION_CONVERSATIONS").map_or(300, |count| count.parse().expect("a number"));
-    let preload = Command::new("faketime").args(["-m", "-f", "+0d", "printenv", "LD_PRELOAD"]).output();
-    let preload = String::from_utf8(preload.expect("faketime on PATH. Run scripts/install-tools").stdout).unwrap();
     let setup = Setup::shop(Layout::SixProcesses).env("PRUSIK_RETENTION_DAYS", "30").model(|asked| {
         let find = || Reply::call("find_order", json!({"order": "T-100", "email": "ines@mail.example"}));
         asked.last_result().map_or_else(find, |_| Reply::text(words(40)))
     });
-    let mut system = setup.env("FAKETIME_DONT_FAKE_MONOTONIC", "1").prepare().await;
+    let mut system = setup.prepare().await;
     system.start_roles(&["console"]).await;
-    system.folder.env.insert("LD_PRELOAD".into(), preload.trim().into());
 
     let mut sizes = Vec::new();
     for step in 0..2 * PERIODS {
-        system.folder.env.insert("FAKETIME".into(), format!("+{}d", step * STEP_DAYS));
+        system.set_clock_ahead(Duration::from_secs(step * STEP_DAYS * 86_400));
         let nats = system.nats.as_ref().unwrap();
         let journal = async || nats.stream("prusik-tern-tea-journal").await.cached_info().state.clone();
         let before = if step < 2 { None } else { Some(journal().await.last_sequence) };

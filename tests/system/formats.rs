@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use prusik_stand_ins::meta::{Channel, Person};
+use prusik_stand_ins::meta::{Channel, PHONE_NUMBER_ID, Person};
 use serde_json::{Value, json};
 
 use crate::support::{Folder, Layout, Process, Setup, System, answer, assert_has, http, items, text, until};
@@ -211,6 +211,26 @@ async fn a_day_in_format_1_opens_whole_and_carries_on(layout: Layout) {
     assert_shows_the_same(&system, &shown).await;
     assert_does_nothing(&system, &shown).await;
     assert_carries_on(&system, &shown["waiting"]).await;
+}
+
+#[tokio::test]
+async fn conversations_of_format_1_stay_on_their_number_when_another_is_added() {
+    const ADDED: &str = "770000000000012";
+    let (mut system, shown) = day(Layout::OneProcess, Layout::OneProcess).await;
+    system.meta.add_account(Channel::Whatsapp, ADDED);
+    for numbers in [[PHONE_NUMBER_ID, ADDED], [ADDED, PHONE_NUMBER_ID]] {
+        system.kill_all();
+        system.folder.env.insert("PRUSIK_WHATSAPP_PHONE_NUMBER_ID".into(), numbers.join(","));
+        system.start().await;
+        let listed = async |filter, value| system.json(&["conversations", filter, value]).await;
+        let all = listed("--channel", "whatsapp").await;
+        assert!(!items(&all).is_empty());
+        until("their account", async || items(&listed("--account", PHONE_NUMBER_ID).await).len() == items(&all).len())
+            .await;
+        assert_eq!(listed("--account", ADDED).await, json!([]));
+    }
+    assert_carries_on(&system, &shown["waiting"]).await;
+    assert!(system.meta.sent().iter().all(|sent| sent.from != ADDED));
 }
 
 #[tokio::test]

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use prusik_conversation::{ConversationId, Envelope, Event, Input, partition_of};
+use prusik_conversation::{ConversationId, Env, Envelope, Event, Input, partition_of};
 use prusik_messages::{
-    ContactData, EraseContact, Fault, FindContacts, HeldConversation, OutboundMessage, ReadContact, ReadUnsent,
-    Recipient, Request,
+    ContactData, EraseContact, Fault, FindContacts, HeldConversation, KeptFact, OutboundMessage, ReadContact,
+    ReadUnsent, Recipient, Request,
 };
 use prusik_partition::commands;
 use prusik_store::{Error, Listed, Store, Table};
@@ -57,7 +57,9 @@ pub(crate) async fn erase_contact(admin: Arc<Admin>, EraseContact(contact): Eras
     // Before, since afterwards nothing would name them for a second try.
     erase_work_folders(&admin, &subjects).await?;
     let parked = parked.into_iter().map(|(name, _)| name).collect();
-    let count = admin.committer.erase(commands::EraseContact { contact, conversations, outbound, parked }).await?;
+    let owners = fact_owners(&subjects, &conversations);
+    let count =
+        admin.committer.erase(commands::EraseContact { contact, conversations, outbound, parked, owners }).await?;
     // And after, for what a tool that was still running has left.
     erase_work_folders(&admin, &subjects).await.map(|()| count)
 }
@@ -81,6 +83,23 @@ pub(crate) fn subjects(store: &Store, contact: &str, conversations: &[Listed]) -
         subjects.extend(identities.map(|identity| store.keyed_hash(&identity.subject)));
     }
     Ok(subjects)
+}
+
+/// A contact's conversations are all live, or all of the preview.
+fn fact_owners(subjects: &BTreeSet<String>, conversations: &[Listed]) -> Vec<String> {
+    let env = conversations.first().map_or(Env::Live, |listed| listed.marks.env);
+    subjects.iter().map(|subject| Store::fact_owner(env, subject)).collect()
+}
+
+fn memory(store: &Store, contact: &str, conversations: &[Listed]) -> Result<Vec<KeptFact>, Error> {
+    let (transaction, signed_in) =
+        (store.begin(), fact_owners(&subjects(store, contact, conversations)?, conversations));
+    let mut facts = Vec::new();
+    for owner in BTreeSet::from_iter(transaction.owners_learned_by(contact)?.into_iter().chain(signed_in)) {
+        facts.extend(transaction.fact_ids(&owner)?.iter().filter_map(|id| transaction.fact(&owner, id).ok().flatten()));
+    }
+    facts.sort_by_key(|kept| kept.fact.at);
+    Ok(facts)
 }
 
 pub(crate) async fn erase_work_folders(admin: &Arc<Admin>, subjects: &BTreeSet<String>) -> Result<(), Fault> {
@@ -118,6 +137,7 @@ fn search(store: &Store, contact: &str) -> Result<Found, Error> {
 
 fn contact_data(store: &Store, contact: String) -> Result<ContactData, Error> {
     let Found { conversations, outbound, parked } = search(store, &contact)?;
+    let memory = memory(store, &contact, &conversations)?;
     let held = |listed: Listed| {
         Ok(HeldConversation { media: store.media_ids(&listed.conversation)?, id: listed.conversation })
     };
@@ -126,5 +146,5 @@ fn contact_data(store: &Store, contact: String) -> Result<ContactData, Error> {
     let flags = store.readable::<FlagOnly>(Table::Flags, &prefix).map(|entry| Ok(entry?.1.flag));
     let (flags, parked) = (flags.collect::<Result<_, Error>>()?, parked.into_iter().map(|(_, input)| input).collect());
     let standing = store.begin().value(Table::Standings, &contact).ok().flatten().unwrap_or_default();
-    Ok(ContactData { contact: Some(contact), standing, conversations, flags, outreach: outbound, parked })
+    Ok(ContactData { contact: Some(contact), standing, conversations, flags, memory, outreach: outbound, parked })
 }

@@ -5,6 +5,7 @@ mod backup;
 mod cases;
 mod erasure;
 mod flags;
+mod former_accounts;
 mod gate;
 mod reading;
 mod releases;
@@ -19,6 +20,7 @@ mod versions;
 mod world;
 
 pub use admin::{Admin, Evaluator};
+pub use former_accounts::find_former_accounts;
 pub use retention::retention_from_settings;
 pub use serving::{serve, start_upkeep};
 pub use tries::serve_tries;

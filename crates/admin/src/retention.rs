@@ -71,8 +71,13 @@ fn next_old(store: &Store, owned: PartitionSet, before: (Millis, String)) -> Res
     let listing = store.listing(0, Some((before.0, &before.1))).filter(|listed| listed.as_ref().map_or(true, ours));
     let (old, mut signed_in) = (listing.take(STEP).collect::<Result<Vec<_>, _>>()?, Subjects::new());
     for listed in &old {
-        if store.begin().contact(&listed.contact)?.is_some_and(|known| known.latest == listed.conversation) {
-            signed_in.insert(listed.contact.clone(), subjects(store, &listed.contact, std::slice::from_ref(listed))?);
+        if store
+            .begin()
+            .contact(&listed.contact)?
+            .is_some_and(|known| known.current().any(|id| *id == listed.conversation))
+        {
+            let theirs = subjects(store, &listed.contact, std::slice::from_ref(listed))?;
+            signed_in.entry(listed.contact.clone()).or_default().extend(theirs);
         }
     }
     Ok((old, signed_in))

@@ -54,6 +54,7 @@ impl World for EvalWorld<'_> {
             subject: call.subject.as_deref().filter(|_| self.admin.secrets().sandboxed(tool).is_ok()),
             token: None,
             phone: state.address.phone.as_deref(),
+            account: state.account_name(workspace),
             secrets: &secrets,
             now_s: now() / 1000,
         };

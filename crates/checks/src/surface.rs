@@ -38,6 +38,15 @@ pub enum Length {
     Utf16Units(u32),
 }
 
+impl Length {
+    pub fn holds(self, text: &str) -> bool {
+        match self {
+            Self::Bytes(max) => text.len() <= max as usize,
+            Self::Utf16Units(max) => text.encode_utf16().count() <= max as usize,
+        }
+    }
+}
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

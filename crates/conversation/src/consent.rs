@@ -54,6 +54,12 @@ pub struct Terms {
     /// Its sender is no longer waiting for an answer, so staff are told of a refusal.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub scheduled: bool,
+    /// It is dropped if the visitor writes after this time, before it has left.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub unless_replied_since: Option<Millis>,
+    /// The engine started it and nobody waits for it, so it is dropped without a word where another would fail.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub optional: bool,
 }
 
 impl ConsentChange {
@@ -107,6 +113,9 @@ impl Consent {
 impl Terms {
     /// For one message that the agent writes from two prompts.
     pub(crate) fn and(self, later: Self) -> Self {
-        Self { service: self.service && later.service, ..later }
+        match (self.optional, later.optional) {
+            (false, true) => self,
+            _ => Self { service: self.service && later.service, ..later },
+        }
     }
 }

@@ -6,21 +6,19 @@ use prusik_checks::{Detail, KnownDetails, Rules, backed_details};
 use prusik_workspace::Workspace;
 use serde_json::Value;
 
-use crate::state::{Conversation, Step};
+use crate::state::Conversation;
 
 impl Conversation {
-    /// For the draft that awaits the checks. `None` when this check is off.
-    pub(crate) fn backed_details(&self, workspace: &Workspace, rules: &Rules) -> Option<Vec<String>> {
+    /// `None` when this check is off.
+    pub(crate) fn backed_details(&self, workspace: &Workspace, draft: &str, rules: &Rules) -> Option<Vec<String>> {
         let in_workspace = workspace.details()?;
-        let Some(Step::Checking { draft, .. }) = self.turn.as_ref().map(|turn| &turn.step) else {
-            return Some(Vec::new());
-        };
         let evidence = &self.evidence;
         let by_people = LazyCell::new(|| {
             let said = evidence.said.iter().map(|(_, text)| text);
             let remarks =
                 evidence.remarks.iter().filter(|remark| remark.arguments.is_none()).map(|remark| &remark.text);
-            KnownDetails::of(said.chain(remarks).chain(&self.address.phone))
+            // A fact was kept only if its details had a source.
+            KnownDetails::of(said.chain(remarks).chain(&self.address.phone).chain(&self.memory.shown))
         });
         // Each with the arguments that it answered.
         let remarks = LazyCell::new(|| {

@@ -10,7 +10,7 @@ use prusik_checks::Surface;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Channel, Millis};
+use crate::{Channel, Millis, Taps};
 
 const MINUTE_MS: Millis = 60 * 1000;
 
@@ -18,7 +18,7 @@ const MINUTE_MS: Millis = 60 * 1000;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Endpoint {
     pub channel: Channel,
-    /// The channel's id for the account, if it has accounts and this one is set up.
+    /// The channel's id for the account that the visitor wrote to, where that is known.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub account: Option<String>,
     #[serde(default, skip_serializing_if = "crate::is_default")]
@@ -49,6 +49,8 @@ pub struct Capabilities {
     /// A sent message may have buttons, and a tap's payload cannot be made up.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub buttons: bool,
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub taps: Taps,
     /// A person can be addressed by their phone number.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub phone_numbers: bool,

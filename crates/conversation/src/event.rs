@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::prompt::{Answer, Asked, Judgement, NotePurpose};
 use crate::{
-    Activity, Actor, Approval, Author, Body, Call, CloseReason, Consent, ConsentChange, Echo, Framing, Identity,
-    Inbound, Millis, ModelFailure, Opening, Progress, Reading, SendId, SendOutcome, Settings, Settlement, ShownCommand,
-    Standing, Terms, ToolAnswer, ToolResult,
+    Activity, Actor, Approval, Author, Body, Call, Choices, CloseReason, Consent, ConsentChange, Echo, Extra, Fact,
+    Framing, Identity, Inbound, Millis, ModelFailure, Opening, Progress, Rating, Reading, SendId, SendOutcome,
+    Settings, Settlement, ShownCommand, Standing, Terms, ToolAnswer, ToolResult,
 };
 
 /// Messages in both directions, model attempts and calls share one rising count of numbers in a conversation.
@@ -20,6 +20,15 @@ pub enum Event {
     Opened(Box<Opening>),
     Configured(Settings),
     Informed(Standing),
+    Placed {
+        account: String,
+    },
+    /// All that is kept about the visitor, the oldest first.
+    Recalled {
+        facts: Vec<Fact>,
+    },
+    Remembered(Fact),
+    Forgot(Fact),
     /// The log came from a backup. Nothing that came before calls for an answer any more.
     Restored {
         next_number: u32,
@@ -109,6 +118,24 @@ pub enum Event {
         text: String,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         terms: Terms,
+    },
+    /// If the visitor stays quiet until then, the agent gets a turn or a rating is asked for.
+    NudgePlanned {
+        nudge: Nudge,
+        at: Millis,
+    },
+    NudgeDropped {
+        nudge: Nudge,
+        reason: String,
+    },
+    /// The agent gets its one turn, and is told this.
+    FollowedUp {
+        text: String,
+        terms: Terms,
+    },
+    /// A later one replaces it.
+    Rated {
+        rating: Rating,
     },
     /// The business's message could not be sent.
     OutreachRefused {
@@ -230,6 +257,17 @@ pub enum Event {
         guess: bool,
     },
 
+    /// The model ends its turn with these options. `draft` is the question and all of them, for the reply checks.
+    ChoicesOffered {
+        message: u32,
+        draft: String,
+        choices: Choices,
+    },
+    /// This goes with a message that has just joined the outbox.
+    Attached {
+        message: u32,
+        extra: Extra,
+    },
     /// The draft joins the outbox, as these parts or, if there are none, as it is.
     DraftPassed {
         message: u32,
@@ -344,6 +382,14 @@ pub enum Event {
     },
 }
 
+/// What the engine does by itself when a visitor goes quiet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Nudge {
+    FollowUp,
+    Rating,
+}
+
 /// Why a conversation needs a person.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -424,4 +470,8 @@ pub enum DiscardReason {
     Undelivered,
     /// A reopen template that nothing waits behind any more.
     Needless,
+    /// It was to leave only if the visitor did not write first.
+    Replied,
+    /// A follow-up or a request for a rating that could not leave in time.
+    Lapsed,
 }

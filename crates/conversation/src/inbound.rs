@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Channel, Endpoint, Env, Input, Millis, SendOutcome};
+use crate::{Channel, Chosen, Endpoint, Env, Input, Millis, SendOutcome};
 
 /// The longest message that the agent reads. Messengers allow less than this.
 pub const MESSAGE_CHARS_MAX: usize = 8_000;
@@ -14,6 +14,9 @@ pub const MEDIA_BYTES_MAX: usize = 16 * 1024 * 1024;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Envelope {
     pub channel: Channel,
+    /// The channel's id for the business's account, if the channel has accounts.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub account: Option<String>,
     /// Names under which the channel knows this person, the most reliable first. Any that is known finds the contact,
     /// and the rest then lead to it too. Empty when the item has no sender.
     pub aliases: Vec<String>,
@@ -84,6 +87,9 @@ pub struct Inbound {
     /// The payload of the button that was tapped.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub choice: Option<String>,
+    /// The option that it takes, where the engine offered one. A channel cannot set this.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub chosen: Option<Box<Chosen>>,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub attachments: Vec<Attachment>,
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::prompt::{Answer, Asked, Judgement};
 use crate::{
-    Activity, Address, ConsentChange, ConversationId, Echo, Endpoint, Env, Inbound, Millis, Reading, SendId,
+    Activity, Address, ConsentChange, ConversationId, Echo, Endpoint, Env, Fact, Inbound, Millis, Reading, SendId,
     SendOutcome, SentFile, Standing, Status, Template, Terms, ToolAnswer,
 };
 
@@ -19,6 +19,14 @@ pub enum Input {
     /// The contact's standing differs from the one that the conversation last saw.
     Inform(Standing),
 
+    /// What is kept about the visitor differs from what the conversation last saw.
+    Recall {
+        facts: Vec<Fact>,
+    },
+    /// It was opened on an account that was not known then.
+    Place {
+        account: String,
+    },
     Message(Inbound),
     Activity {
         activity: Activity,
@@ -102,6 +110,9 @@ pub enum Input {
         content: Outreach,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         terms: Terms,
+        /// What the agent should know about it.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        note: Option<String>,
     },
     /// A scheduled message for this conversation's visitor cannot be sent.
     OutreachDropped {

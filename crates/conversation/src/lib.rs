@@ -5,6 +5,7 @@
 
 mod approval;
 mod channel;
+mod choices;
 mod consent;
 mod decide;
 mod details;
@@ -14,17 +15,20 @@ pub mod facts;
 mod ids;
 mod inbound;
 mod input;
+mod memory;
 mod outgoing;
 pub mod prompt;
 mod record;
 mod seed;
 mod standing;
 mod state;
+mod template;
 mod tool;
 pub mod transcript;
 
 pub use approval::*;
 pub use channel::*;
+pub use choices::*;
 pub use consent::*;
 pub use decide::Decided;
 pub use endpoint::*;
@@ -32,12 +36,14 @@ pub use event::*;
 pub use ids::*;
 pub use inbound::*;
 pub use input::*;
+pub use memory::Fact;
 pub use outgoing::*;
 pub use prusik_checks::{Length, Markup, Surface};
 pub use record::*;
 pub use seed::Seed;
 pub use standing::*;
 pub use state::*;
+pub use template::*;
 pub use tool::*;
 
 /// Unix time, or a duration, in milliseconds.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Address, Card, Channel, ConversationId, Media, Millis};
+use crate::{Address, Card, Channel, Choice, ConversationId, LinkButton, Media, Millis, Template};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -51,16 +51,6 @@ impl FileLimit {
     }
 }
 
-/// A message that the channel has approved beforehand.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Template {
-    pub name: String,
-    pub language: String,
-    /// The values of the body's variables, in order.
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub parameters: Vec<String>,
-}
-
 /// One try at sending one part of a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct SendId {
@@ -77,6 +67,9 @@ pub struct Parcel {
     pub conversation: ConversationId,
     pub id: SendId,
     pub channel: Channel,
+    /// With none, it leaves from the channel's first account.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub account: Option<String>,
     pub to: Address,
     pub payload: Payload,
     /// A person wrote it and only staff's longer window is still open.
@@ -91,6 +84,16 @@ pub enum Payload {
         text: String,
         #[serde(default, skip_serializing_if = "crate::is_default")]
         buttons: Vec<Button>,
+    },
+    /// `opener` labels the button that opens the options.
+    List {
+        text: String,
+        opener: String,
+        options: Vec<Choice>,
+    },
+    Link {
+        text: String,
+        link: LinkButton,
     },
     Template(Template),
     File(SentFile),

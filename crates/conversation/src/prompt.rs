@@ -121,6 +121,10 @@ pub enum NotePurpose {
     Correction,
     /// To take up the visitor's request again, as after a sign-in.
     Resumption,
+    /// To follow up on a visitor who has gone quiet, or to stay silent.
+    FollowUp,
+    /// To know what is kept about the visitor.
+    Memory,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,6 @@
 //! Tool calls and their results.
 
-pub use prusik_workspace::{HANDOFF, KNOWLEDGE_LOOKUP, TERMINAL};
+pub use prusik_workspace::{FORGET, HANDOFF, KNOWLEDGE_LOOKUP, OFFER_CHOICES, REMEMBER, TERMINAL};
 use schemars::JsonSchema;
 use serde::de::value::{self, StrDeserializer};
 use serde::{Deserialize, Serialize};
@@ -31,6 +31,8 @@ pub enum ErrorKey {
     /// Its card would show a link that is not allowed.
     BadLink,
     Cancelled,
+    /// The person has as many facts as can be kept.
+    MemoryFull,
 }
 
 impl From<ErrorKey> for String {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Card, ConversationId, Millis, SentFile, Settlement};
+use crate::{Card, Choice, ConversationId, LinkButton, Millis, SentFile, Settlement};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Transcript {
@@ -45,6 +45,11 @@ pub enum Shown {
         text: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         file: Option<SentFile>,
+        /// To take one, send its `label` as the text and its `id` as `choice`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        options: Vec<Choice>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        link: Option<LinkButton>,
     },
     Card(Card),
     /// A terminal command that has ended or was blocked. Both texts are plain, and hold no links.

@@ -2,8 +2,8 @@
 
 use prusik_conversation::prompt::{Answer, Judgement};
 use prusik_conversation::{
-    Activity, Author, Body, Call, ConsentChange, Content, DiscardReason, Ending, Event, Inbound, Need, Reading,
-    ResultKind, SendId, SendOutcome, Standing, ToolResult, Trigger,
+    Activity, Author, Body, Call, ConsentChange, Content, DiscardReason, Ending, Event, Extra, Inbound, Need, Nudge,
+    Reading, ResultKind, SendId, SendOutcome, Standing, ToolResult, Trigger,
 };
 
 use crate::rules;
@@ -41,6 +41,29 @@ pub fn describe(event: &Event) -> Description {
             if settings.replies_per_hour == 0 { "any number of".into() } else { settings.replies_per_hour.to_string() }
         )),
         Event::Informed(standing) => informed(standing),
+        Event::Placed { account } => line(format!("it is on the account {account}")),
+        Event::Recalled { facts } => detailed(
+            format!("recalled {}", count(facts.len() as u64, "fact")),
+            Vec::from_iter(facts.iter().map(|fact| fact.text.as_str())).join("\n"),
+        ),
+        Event::Remembered(fact) => saying("the agent remembers", &fact.text),
+        Event::Forgot(fact) => saying("the agent forgets", &fact.text),
+        Event::NudgePlanned { nudge, .. } => line(format!("{} is planned, if the visitor stays quiet", nudged(*nudge))),
+        Event::NudgeDropped { nudge, reason } => line(format!("{} is dropped, because {reason}", nudged(*nudge))),
+        Event::FollowedUp { text, .. } => detailed("the visitor went quiet, so the agent may follow up", text),
+        Event::Rated { rating } => line(format!("the visitor rated the conversation {}", name_of(rating))),
+        Event::ChoicesOffered { message, draft, .. } => {
+            saying(format!("model offered options as draft {message}"), draft)
+        }
+        Event::Attached { extra: Extra::Note { text }, .. } => saying("the business's note for the agent", text),
+        Event::Attached { message, extra: Extra::Link(link) } => {
+            line(format!("message {message} has a button to {}", link.url))
+        }
+        Event::Attached { message, extra: Extra::Choices(choices) } => line(format!(
+            "message {message} has {} ({})",
+            count(choices.options.len() as u64, "option"),
+            name_of(&choices.form)
+        )),
         Event::ConsentChanged { by, change, .. } => line(match change {
             ConsentChange::Stop => format!("opted out of all messages that the business starts, by {by}"),
             ConsentChange::StopMarketing => format!("opted out of marketing, by {by}"),
@@ -151,6 +174,13 @@ pub fn describe(event: &Event) -> Description {
         Event::StaffNoted { by, text } => saying(format!("note by {by}"), text),
         Event::PersonNeeded { need } => line(format!("needs a person: {}", needed(*need))),
         Event::Dismissed { by } => line(format!("dismissed by {by}")),
+    }
+}
+
+fn nudged(nudge: Nudge) -> &'static str {
+    match nudge {
+        Nudge::FollowUp => "a follow-up",
+        Nudge::Rating => "a request for a rating",
     }
 }
 
@@ -265,8 +295,11 @@ pub fn text_of(body: &Body) -> String {
         Body::Markdown { text } => text.clone(),
         Body::Card(card) => card.text(),
         Body::File(file) => format!("File {}", file.name),
-        Body::Template(template) if template.parameters.is_empty() => format!("Template {}", template.name),
-        Body::Template(template) => format!("Template {}: {}", template.name, template.parameters.join(", ")),
+        Body::Template(template) => match (&template.shown, Vec::from_iter(template.texts()).join(", ")) {
+            (Some(shown), _) => shown.clone(),
+            (None, values) if values.is_empty() => format!("Template {}", template.name),
+            (None, values) => format!("Template {}: {values}", template.name),
+        },
     }
 }
 
@@ -291,6 +324,8 @@ pub fn discarded(reason: DiscardReason) -> &'static str {
         DiscardReason::OptedOut => "the person opted out",
         DiscardReason::Silence => "the model chose to send nothing",
         DiscardReason::Undelivered => "an earlier part could not be delivered",
+        DiscardReason::Replied => "the person wrote first",
+        DiscardReason::Lapsed => "it could not leave in time, and nobody waits for it",
         DiscardReason::Needless => "nothing waits for the window any more",
     }
 }

@@ -67,8 +67,13 @@ impl Unsent {
             match event {
                 Event::VisitorSaid { message, inbound, framing, .. } if self.holds(inbound) => {
                     self.numbers.insert(*message);
-                    let emptied =
-                        Inbound { text: UNSENT.into(), context: None, attachments: Vec::new(), ..inbound.clone() };
+                    let emptied = Inbound {
+                        text: UNSENT.into(),
+                        context: None,
+                        chosen: None,
+                        attachments: Vec::new(),
+                        ..inbound.clone()
+                    };
                     (*inbound, *framing) = (emptied, None);
                 }
                 Event::VisitorActed { activity: Activity::Edited { target, text } }

@@ -307,6 +307,8 @@ fn of_turn(event: &Event) -> Option<Ruling> {
                 }
                 DiscardReason::OptedOut => (Safeguard::Delivery, "Nothing, unless they opt in again."),
                 DiscardReason::Silence => (Engine, "To leave the agent no choice, send a text in place of a prompt."),
+                DiscardReason::Replied => (Engine, "Nothing: it was meant only for someone who stayed quiet."),
+                DiscardReason::Lapsed => (Safeguard::Delivery, "Nothing: so late, it would have been out of place."),
                 DiscardReason::Rejected
                 | DiscardReason::Settled
                 | DiscardReason::Undelivered
@@ -336,6 +338,10 @@ fn of_turn(event: &Event) -> Option<Ruling> {
         Event::PersonNeeded { need: Need::Loop } => {
             let remedy = "If it is a person, answer in the inbox or use `prusik release`. See PRUSIK_REPLIES_PER_HOUR.";
             Ruling::new(Engine, "loop", format!("It looks like a loop: {}.", needed(Need::Loop)), remedy).acting()
+        }
+        Event::NudgeDropped { nudge, reason } => {
+            let (name, remedy) = (name_of(nudge), "agent.follow_up and agent.rating say when the engine writes first.");
+            Ruling::new(Engine, &name, format!("No {} was sent: {reason}.", name.replace('_', "-")), remedy)
         }
         Event::Skipped { reason } => {
             Ruling::new(Engine, "skipped", format!("Skipped: {reason}"), "Nothing: such an item starts no turn.")

@@ -24,7 +24,9 @@ pub fn words(event: &Event) -> Vec<&str> {
         Event::ModelAnswered { answer, .. } if answer.calls.is_empty() => vec![&answer.text],
         Event::VisitorActed { activity: Activity::Edited { text, .. } }
         | Event::Queued { body: Body::Markdown { text }, .. }
+        | Event::ChoicesOffered { draft: text, .. }
         | Event::StaffNoted { text, .. } => vec![text],
+        Event::Queued { body: Body::Template(template), .. } => template.shown.as_deref().into_iter().collect(),
         Event::StaffSaidElsewhere { echo, .. } => vec![&echo.text],
         _ => Vec::new(),
     };

@@ -11,15 +11,15 @@ const SWEEP_EVERY_US: i64 = 60_000_000;
 
 /// All that pacing remembers. Losing it only lets a few sends come early.
 #[derive(Default)]
-pub struct Pacing(BTreeMap<Channel, Pacer>);
+pub struct Pacing(BTreeMap<(Channel, Option<String>), Pacer>);
 
 impl Pacing {
     pub fn book(
         &mut self,
-        Book { destination: Destination { channel, to }, pace, at_once }: &Book,
+        Book { destination: Destination { channel, account, to }, pace, at_once }: &Book,
         now: Millis,
     ) -> Turn {
-        let pacer = self.0.entry(*channel).or_default();
+        let pacer = self.0.entry((*channel, account.clone())).or_default();
         let after_ms = pacer.account / 1000 - now;
         if *at_once && after_ms > 0 {
             return Turn::Later { after_ms };

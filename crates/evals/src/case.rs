@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use prusik_conversation::{Endpoints, MESSAGE_CHARS_MAX, Millis, ResultKind, ToolResult};
-use prusik_workspace::{Diagnostic, Objection, parse_yaml};
+use prusik_workspace::limits::{FACT_CHARS_MAX, FACTS_MAX};
+use prusik_workspace::{Diagnostic, OFFER_CHOICES, Objection, parse_yaml};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -34,6 +35,12 @@ pub struct Case {
     /// The value of `$contact.phone_number`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) phone: Option<String>,
+    /// The name of the account that the visitor writes to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) account: Option<String>,
+    /// The facts that are kept about the visitor.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) memory: Vec<String>,
     /// A list of steps, such as `- visitor: Where is my order?`.
     #[schemars(required)]
     pub(crate) conversation: Option<Vec<Step>>,
@@ -42,7 +49,7 @@ pub struct Case {
     pub(crate) recorded: Vec<Recorded>,
 }
 
-/// Exactly one of `visitor`, `agent`, `staff`, `prompt`, `calls`, `approves` and `denies`.
+/// Exactly one of `visitor`, `agent`, `staff`, `prompt`, `quiet`, `calls`, `approves` and `denies`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Step {
@@ -55,6 +62,9 @@ pub(crate) struct Step {
     /// The business asks the agent to write, as `send --prompt` does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
+    /// The visitor writes nothing until the agent's follow-up is due.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quiet: bool,
     /// The agent called this tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<String>,
@@ -115,6 +125,10 @@ pub(crate) struct Expect {
     pub does_not_say: Option<Many<String>>,
     pub hands_off: Option<bool>,
     pub asks_approval: Option<bool>,
+    /// Whether it offers options to tap, or labels that are among them.
+    pub choices: Option<Offer>,
+    /// It sends nothing, as a follow-up may.
+    pub silent: Option<bool>,
     /// Each of these rules is broken by a call, and stops it.
     pub refused_by: Option<Many<String>>,
 }
@@ -124,6 +138,24 @@ pub(crate) struct Expect {
 pub(crate) enum Many<T> {
     List(Vec<T>),
     One(T),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum Offer {
+    Any(bool),
+    Labels(Vec<String>),
+    Label(String),
+}
+
+impl Offer {
+    pub fn labels(&self) -> &[String] {
+        match self {
+            Self::Any(_) => &[],
+            Self::Labels(labels) => labels,
+            Self::Label(label) => std::slice::from_ref(label),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -186,19 +218,29 @@ impl Case {
             }
         }
         if !steps.last().is_some_and(Step::calls_for_a_reply) {
-            let remedy = "End it with `visitor`, `prompt`, `approves` or `denies`. The agent's next turn is tested.";
+            let remedy =
+                "End it with `visitor`, `prompt`, `quiet`, `approves` or `denies`. The agent's next turn is tested.";
             let pointer = format!("/conversation/{}", steps.len().saturating_sub(1));
             object(&pointer, "the conversation leaves the agent nothing to answer", remedy);
         }
         let expect = self.expect.clone().unwrap_or_default();
         let lists = [each(&expect.calls).len(), each(&expect.does_not_call).len(), each(&expect.refused_by).len()];
-        let texts = [("says", each(&expect.says)), ("does_not_say", each(&expect.does_not_say))];
+        let labels = expect.choices.as_ref().map_or(&[][..], Offer::labels);
+        let texts = [("says", each(&expect.says)), ("does_not_say", each(&expect.does_not_say)), ("choices", labels)];
         let exact = lists != [0, 0, 0] || texts.iter().any(|(_, texts)| !texts.is_empty());
-        if !exact && expect.hands_off.or(expect.asks_approval).is_none() && self.judged_note().is_none() {
+        let switched =
+            expect.hands_off.or(expect.asks_approval).or(expect.silent).is_some() || expect.choices.is_some();
+        if !exact && !switched && self.judged_note().is_none() {
             object("/expect", "the case expects nothing", "Add `expect`, such as `{says: Tuesday}`, or a `note`.");
         }
         for (key, _) in texts.iter().filter(|(_, texts)| texts.iter().any(|text| text.trim().is_empty())) {
             object(&format!("/expect/{key}"), "an empty text is in every reply", "Write the words to look for.");
+        }
+        if self.memory.len() > FACTS_MAX * 2
+            || self.memory.iter().any(|fact| fact.chars().nth(FACT_CHARS_MAX).is_some())
+        {
+            let remedy = format!("Give at most {FACTS_MAX} facts, of up to {FACT_CHARS_MAX} characters each.");
+            object("/memory", "this is more than is kept about a person", &remedy);
         }
         if self.phone.as_ref().is_some_and(|phone| !phone.contains(|c: char| c.is_ascii_digit())) {
             object("/phone", "this is not a phone number", "Write it with its country code, as in +447700900123.");
@@ -209,7 +251,7 @@ impl Case {
 
 impl Step {
     pub fn calls_for_a_reply(&self) -> bool {
-        [&self.visitor, &self.prompt, &self.approves, &self.denies].into_iter().any(Option::is_some)
+        self.quiet || [&self.visitor, &self.prompt, &self.approves, &self.denies].into_iter().any(Option::is_some)
     }
 
     pub fn time(&self) -> Option<Millis> {
@@ -220,10 +262,11 @@ impl Step {
         let (texts, tools) =
             ([&self.visitor, &self.agent, &self.staff, &self.prompt], [&self.calls, &self.approves, &self.denies]);
         let written: Vec<&String> = texts.into_iter().chain(tools).flatten().collect();
-        Some(if written.len() != 1 {
-            let remedy = "Give it one of `visitor`, `agent`, `staff`, `prompt`, `calls`, `approves` and `denies`.";
+        Some(if written.len() + usize::from(self.quiet) != 1 {
+            let remedy =
+                "Give it one of `visitor`, `agent`, `staff`, `prompt`, `quiet`, `calls`, `approves` and `denies`.";
             ("a step does exactly one thing", remedy)
-        } else if written[0].trim().is_empty() && self.files.is_empty() {
+        } else if written.iter().any(|text| text.trim().is_empty()) && self.files.is_empty() {
             ("this step is empty", "Write its text, or remove it.")
         } else if self.visitor.as_ref().is_some_and(|text| text.chars().nth(MESSAGE_CHARS_MAX).is_some()) {
             ("this message is longer than the agent reads", "Shorten it.")
@@ -233,7 +276,9 @@ impl Step {
             ("only a visitor's message has `files`", "Move them to a `visitor` step.")
         } else if self.at.is_some() && self.time().is_none() {
             ("`at` is not a time", "Write it with its offset, as in 2026-03-14T09:30:00Z.")
-        } else if self.calls.is_some() && next.is_some_and(|next| next.calls.is_none() && next.agent.is_none()) {
+        } else if self.calls.as_ref().is_some_and(|tool| tool != OFFER_CHOICES)
+            && next.is_some_and(|next| next.calls.is_none() && next.agent.is_none())
+        {
             ("the agent's turn ends with no reply", "Put an `agent` step after its calls.")
         } else {
             return None;

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use prusik_conversation::{Body, Event, ResultKind, ToolResult};
+use prusik_conversation::{Body, Choice, Event, Extra, ResultKind, ToolResult};
 use prusik_messages::CaseCall;
 use prusik_rules::{Finding, Verdict};
 use prusik_workspace::Workspace;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::case::{Expect, Wanted, each};
+use crate::case::{Expect, Offer, Wanted, each};
 
 #[derive(Default)]
 pub(crate) struct Observed {
     replies: Vec<String>,
+    options: Vec<Choice>,
     /// By number, each with what the model was told of it.
     pub calls: BTreeMap<u32, (CaseCall, Option<ToolResult>)>,
     pub handed_off: bool,
@@ -34,6 +35,13 @@ impl Observed {
                         let call = CaseCall { tool: call.name.clone(), arguments, refused: false };
                         seen.calls.insert(number, (call, None));
                     }
+                }
+                Event::ChoicesOffered { draft: offer, .. } => draft = offer,
+                Event::Attached { extra, .. } => {
+                    if let Extra::Choices(choices) = extra {
+                        seen.options.clone_from(&choices.options);
+                    }
+                    seen.replies.last_mut().into_iter().for_each(|reply| reply.push_str(&extra.shown_lines()));
                 }
                 Event::CallRefused { call, result, .. } => seen.told(*call, result, result.result == ResultKind::Error),
                 Event::CallFinished { call, answer, .. } => seen.told(*call, &answer.result, false),
@@ -78,6 +86,10 @@ impl Expect {
         reasons.extend((self.hands_off == Some(false) && seen.handed_off).then(|| "it handed off".into()));
         let asked = self.asks_approval == Some(false) && seen.asked_approval;
         reasons.extend(asked.then(|| "it asked for approval".into()));
+        let offered = self.choices == Some(Offer::Any(false)) && !seen.options.is_empty();
+        reasons.extend(offered.then(|| "it offered choices".into()));
+        reasons
+            .extend((self.silent == Some(true) && !seen.replies.is_empty()).then(|| "it did not stay silent".into()));
         reasons
     }
 
@@ -116,6 +128,15 @@ impl Expect {
         reasons.extend((self.hands_off == Some(true) && !seen.handed_off).then(|| "it did not hand off".into()));
         let unasked = self.asks_approval == Some(true) && !seen.asked_approval;
         reasons.extend(unasked.then(|| "it did not ask for approval".into()));
+        match self.choices.as_ref().filter(|offer| **offer != Offer::Any(false)) {
+            Some(_) if seen.options.is_empty() => reasons.push("it offered no choices".into()),
+            offer => {
+                let is_offered = |label: &str| seen.options.iter().any(|it| folded(&it.label).contains(&folded(label)));
+                let lacking = offer.into_iter().flat_map(Offer::labels).filter(|label| !is_offered(label));
+                reasons.extend(lacking.map(|label| format!("it did not offer \"{label}\"")));
+            }
+        }
+        reasons.extend((self.silent == Some(false) && seen.replies.is_empty()).then(|| "it stayed silent".into()));
         reasons
     }
 }

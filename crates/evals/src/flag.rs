@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use prusik_conversation::{
-    Author, Call, Content, Conversation, Event, KNOWLEDGE_LOOKUP, Millis, Record, Settlement, ToolResult,
+    Author, Call, Choice, Choices, Content, Conversation, Event, Extra, Fact, KNOWLEDGE_LOOKUP, Millis, Record,
+    Settlement, ToolResult,
 };
 use prusik_projections::{Entry, Item};
 use prusik_replay::Replay;
-use prusik_workspace::Line;
+use prusik_workspace::{Line, OFFER_CHOICES};
+use serde_json::json;
 
 use crate::case::{Case, File, Recorded, STEPS_MAX, Step};
 
@@ -36,7 +38,7 @@ impl Flagged {
         for (seq, at, event) in events(records).take_while(|(seq, ..)| *seq < entry.seq) {
             script.take(at, event, shown.get(&seq).copied(), &blocked);
         }
-        let Script { mut steps, recorded, withdrawn, .. } = script;
+        let Script { mut steps, recorded, withdrawn, recalled, .. } = script;
         if withdrawn && !steps.last().is_some_and(Step::calls_for_a_reply) {
             return Err("the visitor unsent the message that this reply answers. Write a case in evals/ instead".into());
         }
@@ -45,12 +47,18 @@ impl Flagged {
         if steps.is_empty() {
             return Err("nothing that this reply answers is left. Write a case in evals/ instead".into());
         }
+        let subject = state.subject(entry.at);
+        let visible = recalled.iter().filter(|fact| fact.subject.is_none() || fact.subject.as_deref() == subject);
+        let workspace = records.last().map(|record| replay.workspace_of(record));
+        let named = state.account.as_ref().zip(workspace);
         let case = Case {
+            account: named.and_then(|(id, workspace)| Some(workspace.account(state.channel.name(), id)?.name.clone())),
+            memory: visible.map(|fact| fact.text.clone()).collect(),
             note: Some(note.into()),
             old_reply: Some(reply.into()),
             channel: state.capabilities.push.then(|| state.channel.to_string()),
-            subject: state.subject(entry.at).map(String::from),
-            phone: state.address.phone.map(|digits| format!("+{digits}")),
+            subject: subject.map(String::from),
+            phone: state.address.phone.as_ref().map(|digits| format!("+{digits}")),
             conversation: Some(steps),
             recorded,
             ..Case::default()
@@ -107,6 +115,7 @@ struct Script<'a> {
     turn: Vec<Step>,
     /// The visitor's latest message was unsent.
     withdrawn: bool,
+    recalled: &'a [Fact],
     calls: BTreeMap<u32, &'a Call>,
     approvals: BTreeMap<&'a str, &'a Call>,
 }
@@ -132,6 +141,13 @@ impl<'a> Script<'a> {
             }
             (Event::Prompted { message, text, .. }, _) if !is_blocked(message, text) => {
                 self.steps.push(Step { prompt: Some(text.clone()), at, ..Step::default() });
+            }
+            (Event::Recalled { facts }, _) => self.recalled = facts,
+            (Event::FollowedUp { .. }, _) => self.steps.push(Step { quiet: true, ..Step::default() }),
+            (_, Some(Item::Reply { author: Author::Agent, extra, .. }))
+                if let Some(Extra::Choices(choices)) = extra.as_deref() =>
+            {
+                self.offered(choices)
             }
             (Event::CallProposed(call) | Event::CallAccepted(call), _) => self.called(call),
             (Event::ApprovalRequested(approval), _) => {
@@ -168,6 +184,16 @@ impl<'a> Script<'a> {
         let ToolResult { message, data, error_key: error, .. } = result.clone();
         let (tool, with) = (Some(call.tool.clone()), call.arguments.as_object().cloned());
         self.recorded.push(Recorded { tool, with, data, message, error });
+    }
+
+    fn offered(&mut self, Choices { question, options, .. }: &Choices) {
+        let option = |option: &Choice| match &option.description {
+            Some(description) => json!({"label": option.label, "description": description}),
+            None => json!({"label": option.label}),
+        };
+        let with = json!({"text": question, "options": Vec::from_iter(options.iter().map(option))});
+        self.steps.append(&mut self.turn);
+        self.steps.push(Step { calls: Some(OFFER_CHOICES.into()), with: with.as_object().cloned(), ..Step::default() });
     }
 
     fn replied(&mut self, author: &Author, text: &str, line: Option<Line>) {

@@ -5,9 +5,9 @@
 
 use prusik_conversation::prompt::{Answer, Judgement, RequestedCall};
 use prusik_conversation::{
-    Actor, Address, Attachment, Call, Carried, Content, Conversation, ConversationId, Endpoint, Env, Event, Handoff,
-    Identity, Inbound, Input, Millis, Opening, Outreach, Reading, Review, Seed, SendOutcome, Settings, StaffAction,
-    Task, Terms, ToolAnswer, Window,
+    Actor, Address, Attachment, Call, Carried, Content, Conversation, ConversationId, Endpoint, Env, Event, Fact,
+    Handoff, Identity, Inbound, Input, Millis, Opening, Outreach, Reading, Review, Seed, SendOutcome, Settings,
+    StaffAction, Task, Terms, ToolAnswer, Window,
 };
 use prusik_workspace::{Approver, Run};
 use serde_json::Value;
@@ -45,6 +45,9 @@ impl<'a, W: World> Rehearsal<'a, W> {
             window: Some(Window { sent_at: now, received_at: now }),
             ..Carried::default()
         };
+        let named = trial.workspace.accounts.iter().find(|account| Some(&account.name) == case.account.as_ref());
+        let account = named.map(|account| account.ids.get(endpoint.channel.name()).unwrap_or(&account.name).clone());
+        let endpoint = Endpoint { account, ..endpoint };
         let opening = Opening {
             id: ConversationId::new(CONTACT, trial.random as u64),
             contact: CONTACT.into(),
@@ -61,11 +64,23 @@ impl<'a, W: World> Rehearsal<'a, W> {
         if let Some(subject) = case.subject.clone() {
             rehearsal.give(Input::SignedIn(Identity { subject, expires_at: Millis::MAX }));
         }
+        if trial.workspace.agent.memory && !case.memory.is_empty() {
+            let fact = |(id, text): (usize, &String)| Fact {
+                id: id.to_string(),
+                text: Fact::tidy(text),
+                subject: case.subject.clone(),
+                at: now,
+            };
+            rehearsal.give(Input::Recall { facts: case.memory.iter().enumerate().map(fact).collect() });
+        }
         rehearsal
     }
 
     pub async fn play(&mut self) -> Result<(), Doubt> {
         let steps = self.trial.case.steps();
+        if let Some(name) = self.trial.case.account.as_ref().filter(|_| self.state.account.is_none()) {
+            return Err(Doubt::lasting(format!("this version has no account {name}. Correct `account`")));
+        }
         // A decision on a card is a turn's only cause; messages in a row share one.
         let in_a_row = steps.iter().rev().take_while(|step| step.visitor.is_some()).count().max(1);
         for (index, step) in steps.iter().enumerate() {
@@ -93,7 +108,14 @@ impl<'a, W: World> Rehearsal<'a, W> {
         if let Some(text) = step.staff.clone() {
             self.as_staff(StaffAction::Reply { text });
         } else if let Some(text) = step.prompt.clone() {
-            self.give(Input::Outreach { by: actor(), content: Outreach::Prompt { text }, terms: Terms::default() });
+            self.give(Input::Outreach {
+                by: actor(),
+                content: Outreach::Prompt { text },
+                terms: Terms::default(),
+                note: None,
+            });
+        } else if step.quiet {
+            self.stay_quiet()?;
         } else if let Some(tool) = step.approves.as_ref().or(step.denies.as_ref()) {
             self.decide_request(tool, step)?;
         } else {
@@ -101,6 +123,19 @@ impl<'a, W: World> Rehearsal<'a, W> {
         }
         self.settle().await?;
         self.release();
+        Ok(())
+    }
+
+    fn stay_quiet(&mut self) -> Result<(), Doubt> {
+        if self.testing && self.trial.workspace.agent.follow_up.is_none() {
+            return Err(Doubt::lasting(
+                "this version never follows up. Set agent.follow_up, or remove the case".into(),
+            ));
+        }
+        if let Some(at) = self.state.snapshot_without_urls().follow_up_at {
+            self.now = self.now.max(at);
+            self.give(Input::Wake);
+        }
         Ok(())
     }
 
@@ -118,9 +153,12 @@ impl<'a, W: World> Rehearsal<'a, W> {
                 self.give(Input::ModelAnswered { attempt, answer });
             }
             // Nobody asked: the business wrote first, or this version would have handed off by now.
-            (None, None) => {
-                self.give(Input::Outreach { by: actor(), content: Outreach::Text { text }, terms: Terms::default() })
-            }
+            (None, None) => self.give(Input::Outreach {
+                by: actor(),
+                content: Outreach::Text { text },
+                terms: Terms::default(),
+                note: None,
+            }),
             (None, Some(_)) => {}
         }
     }
@@ -218,7 +256,7 @@ impl<'a, W: World> Rehearsal<'a, W> {
         let may_run = match self.trial.workspace.tool(&call.tool).map(|tool| &tool.run) {
             Some(Run::Knowledge) => return Ok(self.world.look_up(call).await),
             Some(Run::Http(_)) => true,
-            Some(Run::Terminal | Run::Handoff) | None => false,
+            Some(Run::Terminal | Run::Core(_)) | None => false,
         };
         let live = may_run && self.trial.live_tools && (self.testing || !call.write);
         if !(live && self.testing)

@@ -11,7 +11,8 @@ use crate::{Case, Suite, Trial, World, junit};
 const FILES: [(&str, &str); 3] = [
     (
         "prusik.yml",
-        "workspace: shop\nagent: {instructions: Help., tools: [find, cancel], handoff: {}}\n\
+        "workspace: shop\nagent: {instructions: Help., tools: [find, cancel, offer_choices], handoff: {}, \
+         memory: true, follow_up: {after: 2h}}\naccounts: {hill: {whatsapp: '1', instructions: On the hill.}}\n\
          backend: {base_url: https://api.shop.example}",
     ),
     (
@@ -96,6 +97,31 @@ async fn run(case: &str, world: &Scripted) -> CaseResult {
 #[track_caller]
 fn assert_ends(result: &CaseResult, verdict: CaseVerdict, reason: &str) {
     assert!(result.verdict == verdict && result.reasons.join("\n").contains(reason), "{result:#?}");
+}
+
+#[tokio::test]
+async fn a_case_expects_choices_or_silence_and_sets_memory_and_the_account() {
+    use CaseVerdict::{Failed, Passed};
+    let offer =
+        || calls("offer_choices", json!({"text": "When?", "options": [{"label": "Tue 9:00"}, {"label": "Wed"}]}));
+    let asking = "conversation: [visitor: Book me]";
+    let quiet = "conversation: [visitor: Book me, {calls: offer_choices, with: {text: When?, options: [label: A, label: B]}}, quiet: true]";
+    for (conversation, expect, answer, verdict, reason) in [
+        (asking, "choices: true", offer(), Passed, ""),
+        (asking, "choices: [tue, Wed], says: When", offer(), Passed, ""),
+        (asking, "choices: Fri", offer(), Failed, "did not offer \"Fri\""),
+        (asking, "choices: false", offer(), Failed, "offered choices"),
+        (asking, "choices: true", says("When?"), Failed, "offered no choices"),
+        (quiet, "silent: true", says("NO_REPLY"), Passed, ""),
+        (quiet, "silent: true", says("Still there?"), Failed, "did not stay silent"),
+        (quiet, "silent: false", says("NO_REPLY"), Failed, "stayed silent"),
+    ] {
+        let (world, case) =
+            (model([answer]), format!("account: hill\nmemory: [Likes mornings]\n{conversation}\nexpect: {{{expect}}}"));
+        assert_ends(&run(&case, &world).await, verdict, reason);
+        let seen = format!("{:?}", world.prompts.lock().unwrap()[0]);
+        assert!(seen.contains("Likes mornings") && seen.contains("On the hill."), "{seen}");
+    }
 }
 
 const PAST: &str = "

@@ -25,6 +25,8 @@ pub const SUGGESTIONS: &[&str] = &[
     "What should I wear?",
     "Cancel booking OL-1042, email maya@example.com",
     "Refund my cracked bowl: booking OL-1017, email maya@example.com, amount 20",
+    "Help me choose a class",
+    "Remember that I am left-handed",
 ];
 
 static WORKSPACE: Dir = include_dir!("$CARGO_MANIFEST_DIR/workspace");

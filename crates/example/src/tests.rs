@@ -60,6 +60,7 @@ impl Demo {
             subject: Some(SUBJECT),
             token: None,
             phone: None,
+            account: None,
             secrets: &[(BACKEND_SECRET.to_owned(), self.url.clone().into())].into(),
             now_s: jiff::Timestamp::now().as_second(),
         };
@@ -142,7 +143,7 @@ async fn each_suggestion_reaches_its_tool_with_no_model() {
     };
     let mut tools: Vec<_> =
         EXAMPLE.tool_files().map(|tool| spec(&tool.name, &tool.description, &tool.parameters)).collect();
-    tools.push(spec("knowledge_lookup", "", &json!({})));
+    tools.extend(["knowledge_lookup", "offer_choices", "remember"].map(|name| spec(name, "", &json!({}))));
     let (model, demo) = (prusik_model::Model::from_settings(&|_| None).unwrap(), Demo::start().await);
     let mut called = Vec::new();
     for text in SUGGESTIONS {
@@ -155,5 +156,16 @@ async fn each_suggestion_reaches_its_tool_with_no_model() {
         }
         called.push(call.name.clone());
     }
-    assert_eq!(called, ["list_classes", "piece_status", "knowledge_lookup", "cancel_booking", "refund_breakage"]);
+    assert_eq!(
+        called,
+        [
+            "list_classes",
+            "piece_status",
+            "knowledge_lookup",
+            "cancel_booking",
+            "refund_breakage",
+            "offer_choices",
+            "remember"
+        ]
+    );
 }

@@ -22,14 +22,18 @@ agent:
     To cancel a booking or ask for a refund, you need the booking's reference
     and the e-mail address that it was made with. Ask for both.
 
+    When a student has to pick a craft or a booking, offer the choices.
+    Remember what helps next time, such as their level or the hand they use.
+
     Always:
     - Leave discounts and refunds to the staff. Promise none.
     - Pass questions about allergies or whether a glaze is safe for food to the staff.
     - Refuse card numbers and passwords. Payment is on the booking page.
-  tools: [list_classes, piece_status, my_bookings, cancel_booking, refund_breakage, knowledge_lookup]
+  tools: [list_classes, piece_status, my_bookings, cancel_booking, refund_breakage, knowledge_lookup, offer_choices]
   knowledge: [studio]
+  memory: true
   links:
-    vouchers: https://ochre-lane.example/vouchers
+    vouchers: {url: "https://ochre-lane.example/vouchers", button: Buy a voucher}
     course:
       url: https://ochre-lane.example/courses/{craft}
       when: The visitor wants to read what a class covers.

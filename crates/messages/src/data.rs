@@ -4,7 +4,7 @@ use prusik_conversation::{ConversationId, Envelope, SHARED_PARTITION, Standing, 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{File, Flag, OutboundMessage, request};
+use super::{File, Flag, KeptFact, OutboundMessage, request};
 use crate::Role;
 
 /// Gives the name under which the backup is read.
@@ -37,6 +37,9 @@ pub struct ContactData {
     /// The oldest first.
     pub conversations: Vec<HeldConversation>,
     pub flags: Vec<Flag>,
+    /// What the agent keeps about them.
+    #[serde(default)]
+    pub memory: Vec<KeptFact>,
     /// What the business has sent them first, or has scheduled.
     pub outreach: Vec<OutboundMessage>,
     /// Their inputs that could not be decided.

@@ -1,7 +1,9 @@
 //! The requests that services make of each other, and the one broadcast. The bus carries them.
 
+mod accounts;
 mod data;
 mod fault;
+mod memory;
 mod operating;
 mod parts;
 mod role;
@@ -13,8 +15,10 @@ mod visitor;
 
 use std::time::Duration;
 
+pub use accounts::*;
 pub use data::*;
 pub use fault::Fault;
+pub use memory::*;
 pub use operating::*;
 pub use parts::*;
 use prusik_conversation::SHARED_PARTITION;

@@ -14,6 +14,8 @@ use crate::Role;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Destination {
     pub channel: Channel,
+    #[serde(default)]
+    pub account: Option<String>,
     pub to: Address,
 }
 
@@ -105,7 +107,7 @@ pub struct Transmit {
 }
 request!(Transmit => SendOutcome, "transmit", [Delivery] -> |this| Role::of(this.parcel.channel), 20 s);
 
-/// Asks an adapter how fast its channel may be sent to.
+/// Asks an adapter how fast each of its accounts may send.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Limits {
     pub channel: Channel,
@@ -126,6 +128,8 @@ pub struct Pace {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Typing {
     pub channel: Channel,
+    #[serde(default)]
+    pub account: Option<String>,
     pub to: Address,
     /// The channel's id for the visitor's latest message.
     pub external_id: String,

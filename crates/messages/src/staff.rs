@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use prusik_conversation::prompt::Brief;
 use prusik_conversation::{
-    Actor, Address, Channel, ConsentChange, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Record,
-    Snapshot, StaffAction,
+    Actor, Address, Channel, ConsentChange, ConversationId, Env, Handoff, Marks, Millis, Outcome, Outreach, Rating,
+    Record, Snapshot, StaffAction,
 };
 use prusik_projections::{Figures, Paging, ThreadPage};
 use schemars::JsonSchema;
@@ -56,6 +56,9 @@ request!(ReadMedia => Option<File>, "media", [Console] -> |_| Role::Orchestrator
 pub struct List {
     pub env: Env,
     pub channel: Option<Channel>,
+    /// The ids of accounts, of which it is on any.
+    pub accounts: Vec<String>,
+    pub rating: Option<Rating>,
     /// A contact's id, or any of these aliases on any channel.
     pub contact: Vec<String>,
     pub handoff: Option<Handoff>,
@@ -144,6 +147,9 @@ pub struct Candidates {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Count {
     pub env: Env,
+    /// As in [`List`].
+    #[serde(default)]
+    pub accounts: Vec<String>,
     pub since: Millis,
 }
 request!(Count => Counts, "count", [Console] -> |_| Role::Orchestrator, 60 s; in |_| ANY_PARTITION; repeatable: true);
@@ -193,6 +199,15 @@ pub struct SendMessage {
     /// How long after its time it may still begin to leave. Six hours by default.
     #[serde(default)]
     pub valid_for_ms: Option<Millis>,
+    /// The id of the account that it leaves from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<String>,
+    /// What the agent should know about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// It is dropped if the person writes after this time, before it has left.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unless_replied_since: Option<Millis>,
 }
 request!(SendMessage => OutboundMessage, "reach", [Console] -> |_| Role::Orchestrator);
 
@@ -225,7 +240,7 @@ pub struct OutboundMessage {
     pub request: SendMessage,
     pub status: OutboundStatus,
     pub conversation: Option<ConversationId>,
-    /// Why it was refused, and what to do.
+    /// Why it was refused or dropped.
     pub reason: Option<String>,
     /// For a prompt that met a conversation which staff hold: when it is next tried, unless they release it sooner.
     #[serde(default)]

@@ -14,6 +14,8 @@ use crate::Role;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Fetch {
     pub channel: Channel,
+    #[serde(default)]
+    pub account: Option<String>,
     /// The attachment's `source`.
     pub source: String,
 }

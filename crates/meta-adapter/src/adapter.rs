@@ -7,20 +7,23 @@ use axum::Router;
 use backon::Retryable;
 use prusik_bus::Bus;
 use prusik_conversation::{Envelope, Millis, Parcel, Payload, SendOutcome, SentFile};
-use prusik_messages::{Fetch, Fetched, File, Limits, Pace, Role, Transmit, Typing};
+use prusik_messages::{
+    ApprovedTemplate, Fetch, Fetched, File, Limits, ListAccounts, ListTemplates, Pace, Role, Transmit, Typing,
+};
 
-use crate::{Failure, Settings, Unavailable, webhook};
+use crate::{Account, Failure, Product, Settings, Unavailable, webhook};
 
 /// Within the bus's time-out for `Fetch`, so that the agent is told why there is no file.
 const FETCH_TIMEOUT: Duration = Duration::from_secs(50);
 const FETCH_TRIES_MAX: u32 = 3;
 const FETCH_PAUSE: Duration = Duration::from_millis(250);
 
+/// Speaks for one account.
 pub trait Adapter: Send + Sync + 'static {
     const RECIPIENT_GAP_MS: Millis;
     const RECIPIENT_BURST: u32;
 
-    fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String>;
+    fn read_webhook(body: &[u8], accounts: &[String]) -> Result<Vec<Envelope>, String>;
     /// A file's parcel comes with the id that its upload gave.
     fn transmit(
         &self,
@@ -37,10 +40,57 @@ pub trait Adapter: Send + Sync + 'static {
     fn show_typing(&self, typing: &Typing) -> impl Future<Output = Result<(), Failure>> + Send;
     /// One try, from the start.
     fn fetch(&self, source: &str) -> impl Future<Output = Result<Vec<u8>, Unavailable>> + Send;
+    /// See [`ListTemplates`].
+    fn templates(
+        &self,
+        _wanted: Option<&(String, String)>,
+    ) -> impl Future<Output = Result<Vec<ApprovedTemplate>, String>> + Send {
+        async { Ok(Vec::new()) }
+    }
+}
+
+struct Adapters<A> {
+    product: &'static Product,
+    by_account: Vec<(String, A)>,
+}
+
+impl<A> Adapters<A> {
+    /// With no account, the first.
+    fn of(&self, account: Option<&str>) -> Result<&A, String> {
+        let found = self.by_account.iter().find(|(id, _)| account.is_none_or(|account| account == id));
+        found.map(|(_, adapter)| adapter).ok_or_else(|| {
+            let (account, setting) = (account.unwrap_or_default(), self.product.setting(self.product.id_name));
+            format!("the account {account} is no longer in {setting}. Add it again, or write from another account")
+        })
+    }
+
+    /// Where there are several accounts, a pause says which one it is of.
+    fn naming(&self, account: Option<&str>, outcome: SendOutcome) -> SendOutcome {
+        match (outcome, account) {
+            (SendOutcome::Paused { reason }, Some(account)) if self.by_account.len() > 1 => {
+                SendOutcome::Paused { reason: format!("account {account}: {reason}") }
+            }
+            (outcome, _) => outcome,
+        }
+    }
 }
 
 /// Answers the adapter's requests on the bus, and gives its webhook routes.
-pub async fn serve<A: Adapter>(adapter: A, settings: Settings, bus: Bus) -> Result<Router, prusik_bus::Error> {
+pub async fn serve<A: Adapter>(
+    mut adapter_for: impl FnMut(&Account) -> Result<A, String>,
+    settings: Settings,
+    bus: Bus,
+) -> Result<Router, String> {
+    let by_account = settings.accounts.iter().map(|account| Ok((account.id.clone(), adapter_for(account)?)));
+    let adapters = Adapters { product: settings.product, by_account: by_account.collect::<Result<_, String>>()? };
+    answer(Arc::new(adapters), settings, bus).await.map_err(|error| error.to_string())
+}
+
+async fn answer<A: Adapter>(
+    shared: Arc<Adapters<A>>,
+    settings: Settings,
+    bus: Bus,
+) -> Result<Router, prusik_bus::Error> {
     let channel = settings.product.channel;
     let bus = bus.as_role(Role::of(channel));
     let pace = match settings.sends_per_second {
@@ -51,19 +101,28 @@ pub async fn serve<A: Adapter>(adapter: A, settings: Settings, bus: Bus) -> Resu
     };
     bus.serve(move |_, _: Limits| async move { Ok(pace) }).await?;
 
-    let shared = Arc::new(adapter);
-    let adapter = shared.clone();
+    let ids = settings.account_ids();
+    bus.serve(move |_, _: ListAccounts| std::future::ready(Ok(ids.clone()))).await?;
+
+    let adapters = shared.clone();
     bus.serve(move |_, transmit: Transmit| {
-        let adapter = adapter.clone();
-        async move { Ok(send(&*adapter, transmit).await) }
+        let (adapters, account) = (adapters.clone(), transmit.parcel.account.clone());
+        async move {
+            Ok(match adapters.of(account.as_deref()) {
+                Ok(adapter) => adapters.naming(account.as_deref(), send(adapter, transmit).await),
+                Err(reason) => SendOutcome::Failed { reason },
+            })
+        }
     })
     .await?;
 
-    let adapter = shared.clone();
+    let adapters = shared.clone();
     bus.serve(move |_, typing: Typing| {
-        let adapter = adapter.clone();
+        let adapters = adapters.clone();
         async move {
-            if let Err(failure) = adapter.show_typing(&typing).await {
+            if let Ok(adapter) = adapters.of(typing.account.as_deref())
+                && let Err(failure) = adapter.show_typing(&typing).await
+            {
                 tracing::debug!(%channel, ?failure, "typing was not shown");
             }
             Ok(())
@@ -71,9 +130,21 @@ pub async fn serve<A: Adapter>(adapter: A, settings: Settings, bus: Bus) -> Resu
     })
     .await?;
 
-    bus.serve(move |_, Fetch { source, .. }| {
-        let adapter = shared.clone();
-        async move { Ok(fetch(&*adapter, &source).await) }
+    let adapters = shared.clone();
+    bus.serve(move |_, ListTemplates { account, wanted, .. }| {
+        let adapters = adapters.clone();
+        async move { Ok(async { adapters.of(account.as_deref())?.templates(wanted.as_ref()).await }.await) }
+    })
+    .await?;
+
+    bus.serve(move |_, Fetch { account, source, .. }| {
+        let adapters = shared.clone();
+        async move {
+            Ok(match adapters.of(account.as_deref()) {
+                Ok(adapter) => fetch(adapter, &source).await,
+                Err(reason) => Fetched::Unavailable { reason },
+            })
+        }
     })
     .await?;
     Ok(webhook::router(settings, bus, A::read_webhook))

@@ -20,7 +20,9 @@ pub struct Arrival {
 
 pub struct Batch<'a> {
     product: &'static Product,
-    account_id: &'a str,
+    accounts: &'a [String],
+    /// The one that the items being read are for.
+    account: Option<&'a str>,
     items: Vec<(Millis, Envelope)>,
     skipped: usize,
 }
@@ -29,13 +31,13 @@ impl<'a> Batch<'a> {
     /// Hands each entry to `read_entry`, and gives the envelopes oldest first. Fails only on a body that is not JSON.
     pub fn read(
         product: &'static Product,
-        account_id: &'a str,
+        accounts: &'a [String],
         body: &[u8],
         read_entry: fn(&mut Self, &RawValue),
     ) -> Result<Vec<Envelope>, String> {
         let raw: &RawValue = serde_json::from_slice(body)
             .map_err(|error| format!("the body is not JSON ({error}). Pass on Meta's bytes unchanged"))?;
-        let mut batch = Self { product, account_id, items: Vec::new(), skipped: 0 };
+        let mut batch = Self { product, accounts, account: None, items: Vec::new(), skipped: 0 };
         let root = Node::of(raw);
         let object = root.value("object");
         if object == product.object {
@@ -54,8 +56,14 @@ impl<'a> Batch<'a> {
         Ok(batch.items.into_iter().map(|(_, envelope)| envelope).collect())
     }
 
-    pub fn account_id(&self) -> &'a str {
-        self.account_id
+    /// Says whose the next items are. If that account is not configured, `raw` is skipped.
+    pub fn enter(&mut self, raw: &RawValue, account: &Value) -> Option<&'a str> {
+        let id = json::id(account);
+        self.account = self.accounts.iter().map(String::as_str).find(|ours| Some(*ours) == id.as_deref());
+        if self.account.is_none() {
+            self.skip_other_account(raw, account);
+        }
+        self.account
     }
 
     /// Parses and translates one item. The `Err` of `translate` is the reason to skip it.
@@ -64,7 +72,7 @@ impl<'a> Batch<'a> {
             return self.skip(raw, "an item that is nested too deeply or holds broken text".into());
         };
         match translate(&item) {
-            Ok(arrival) => self.push(json::time(&item["timestamp"]), arrival),
+            Ok(arrival) => self.push(json::time(&item["timestamp"]), self.account, arrival),
             Err(reason) => self.skip(raw, reason),
         }
     }
@@ -77,11 +85,11 @@ impl<'a> Batch<'a> {
     }
 
     /// Logged as well, because a wrong id in the settings otherwise looks like silence.
-    pub fn skip_other_account(&mut self, raw: &RawValue, theirs: &Value) {
+    fn skip_other_account(&mut self, raw: &RawValue, theirs: &Value) {
         let (theirs, ours, setting) =
-            (json::label(theirs), self.account_id, self.product.setting(self.product.id_name));
+            (json::label(theirs), self.accounts.join(","), self.product.setting(self.product.id_name));
         let reason = format!(
-            "an event for account {theirs}, but {setting} is {ours}. If {theirs} is yours, correct the setting"
+            "an event for account {theirs}, but {setting} is {ours}. If {theirs} is yours, add it to the setting"
         );
         if self.skipped < SKIPPED_ITEMS_MAX {
             tracing::warn!(channel = %self.product.channel, "skipped {reason}");
@@ -92,13 +100,14 @@ impl<'a> Batch<'a> {
     /// It names no sender, so that what is skipped never opens a conversation.
     fn record_skip(&mut self, raw: &RawValue, reason: String) {
         let key = format!("skipped:{}", fingerprint(raw.get().as_bytes()));
-        self.push(None, Arrival { aliases: Vec::new(), key, input: Input::Skipped { reason } });
+        self.push(None, None, Arrival { aliases: Vec::new(), key, input: Input::Skipped { reason } });
     }
 
     /// An item with no time keeps its place behind the one before it.
-    fn push(&mut self, at: Option<Millis>, Arrival { aliases, key, input }: Arrival) {
+    fn push(&mut self, at: Option<Millis>, account: Option<&str>, Arrival { aliases, key, input }: Arrival) {
         let at = at.or(self.items.last().map(|(at, _)| *at)).unwrap_or_default();
-        let dedup_key = Some(format!("{}:{key}", self.account_id));
-        self.items.push((at, Envelope { channel: self.product.channel, aliases, dedup_key, input }));
+        let scope = account.or(self.accounts.first().map(String::as_str)).unwrap_or_default();
+        let (account, dedup_key) = (account.map(Into::into), Some(format!("{scope}:{key}")));
+        self.items.push((at, Envelope { channel: self.product.channel, account, aliases, dedup_key, input }));
     }
 }

@@ -13,7 +13,7 @@ use url::Url;
 
 use crate::client::client;
 use crate::media::read_up_to;
-use crate::{Failure, Refusal, Settings, json, now};
+use crate::{Account, Failure, Refusal, Settings, json, now};
 
 const GET_TIMEOUT: Duration = Duration::from_secs(10);
 /// Within the bus's time-out for `Transmit`, so that the outcome is always reported.
@@ -38,8 +38,8 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn new(settings: &Settings) -> Result<Self, String> {
-        let token = Arc::new(RwLock::new(settings.token.clone()));
+    pub fn new(settings: &Settings, account: &Account) -> Result<Self, String> {
+        let token = Arc::new(RwLock::new(account.token.clone()));
         Ok(Self { client: client(redirect::Policy::none())?, api_url: settings.api_url.clone(), token })
     }
 

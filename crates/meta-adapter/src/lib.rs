@@ -23,7 +23,7 @@ pub use finding::Finding;
 pub use graph::{Graph, Upload};
 pub use media::{Downloader, Unavailable, check_hash};
 pub use prusik_bus::now;
-pub use settings::{Product, Settings, WINDOW_MS, WINDOW_REMEDY};
+pub use settings::{Account, Product, Settings, WINDOW_MS, WINDOW_REMEDY};
 pub use webhook::BODY_BYTES_MAX;
 
 /// SHA-256, in hex.

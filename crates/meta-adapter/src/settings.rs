@@ -15,7 +15,7 @@ pub struct Product {
     pub channel: Channel,
     /// Such as `PRUSIK_WHATSAPP`.
     pub prefix: &'static str,
-    /// The last part of the name of the setting that holds the account's id.
+    /// The last part of the name of the setting that lists the accounts' ids.
     pub id_name: &'static str,
     /// The `object` of its webhooks.
     pub object: &'static str,
@@ -32,11 +32,18 @@ pub struct Settings {
     /// Any of them may sign a webhook, which allows rotation, and Instagram's two candidate secrets.
     pub app_secrets: Vec<SecretString>,
     pub verify_token: SecretString,
-    pub token: SecretString,
-    pub account_id: String,
+    /// At least one.
+    pub accounts: Vec<Account>,
     pub api_url: Url,
-    /// Zero turns all pacing off.
+    /// For each account. Zero turns all pacing off.
     pub sends_per_second: u32,
+}
+
+/// A WhatsApp number or an Instagram account.
+#[derive(Debug, Clone)]
+pub struct Account {
+    pub id: String,
+    pub token: SecretString,
 }
 
 impl Product {
@@ -61,9 +68,9 @@ impl Settings {
         let mut problems = Vec::new();
         let mut required = |name, source: &str, valid: fn(char) -> bool| {
             let given = value(name).unwrap_or_default();
-            if given.trim_matches([',', ' ']).is_empty() {
+            if items(&given).next().is_none() {
                 problems.push(format!("{} is not set. {source}", product.setting(name)));
-            } else if !given.chars().all(valid) {
+            } else if !items(&given).all(|item| item.chars().all(valid)) {
                 problems.push(format!("{} holds a character that cannot be in it. {source}", product.setting(name)));
             }
             given
@@ -71,8 +78,9 @@ impl Settings {
         let secrets = required("APP_SECRET", product.where_app_secret, |_| true);
         let invent = "Make one up, and enter the same text beside the callback URL in Meta's app dashboard";
         let verify_token = required("VERIFY_TOKEN", invent, |_| true).into();
-        let token = required("TOKEN", product.where_token, |c| c.is_ascii_graphic()).into();
-        let account_id = required(product.id_name, product.where_id, |c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let tokens = required("TOKEN", product.where_token, |c| c.is_ascii_graphic());
+        let ids = required(product.id_name, product.where_id, |c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        let accounts = pair(product, &ids, &tokens).map_err(|problem| problems.push(problem)).unwrap_or_default();
 
         let api_url = Url::parse(value("API_URL").as_deref().unwrap_or(product.api_url)).ok().filter(is_base_url);
         if api_url.is_none() {
@@ -88,9 +96,35 @@ impl Settings {
             let (channel, problems) = (product.channel, problems.join("\n  "));
             return Err(format!("the {channel} channel is only partly set up (see docs/{channel}.md):\n  {problems}"));
         };
-        let app_secrets = secrets.split(',').map(str::trim).filter(|s| !s.is_empty()).map(Into::into).collect();
-        Ok(Some(Self { product, app_secrets, verify_token, token, account_id, api_url, sends_per_second }))
+        let app_secrets = items(&secrets).map(Into::into).collect();
+        Ok(Some(Self { product, app_secrets, verify_token, accounts, api_url, sends_per_second }))
     }
+
+    pub fn account_ids(&self) -> Vec<String> {
+        self.accounts.iter().map(|account| account.id.clone()).collect()
+    }
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn pair(product: &Product, ids: &str, tokens: &str) -> Result<Vec<Account>, String> {
+    let (ids, tokens) = (Vec::from_iter(items(ids)), Vec::from_iter(items(tokens)));
+    let setting = product.setting(product.id_name);
+    if let Some((_, id)) = ids.iter().enumerate().find(|(index, id)| ids[..*index].contains(id)) {
+        return Err(format!("{setting} lists {id} twice. List each account once"));
+    }
+    if !ids.is_empty() && tokens.len() > 1 && tokens.len() != ids.len() {
+        return Err(format!(
+            "{} lists {} tokens, and {setting} lists {}. Give one token for all, or one for each in the same order",
+            product.setting("TOKEN"),
+            tokens.len(),
+            ids.len()
+        ));
+    }
+    let pairs = ids.into_iter().zip(tokens.into_iter().cycle());
+    Ok(pairs.map(|(id, token)| Account { id: id.into(), token: token.into() }).collect())
 }
 
 fn is_base_url(url: &Url) -> bool {

@@ -21,7 +21,7 @@ use crate::{Settings, fingerprint};
 /// The largest body that Meta sends.
 pub const BODY_BYTES_MAX: usize = 3 * 1024 * 1024;
 
-type Read = fn(&[u8], &str) -> Result<Vec<Envelope>, String>;
+type Read = fn(&[u8], &[String]) -> Result<Vec<Envelope>, String>;
 
 struct Webhook {
     settings: Settings,
@@ -68,7 +68,7 @@ async fn receive(
         return Err(ApiError::new(StatusCode::UNAUTHORIZED, refusal));
     }
     let envelopes =
-        read(&body, &settings.account_id).map_err(|reason| ApiError::new(StatusCode::BAD_REQUEST, reason))?;
+        read(&body, &settings.account_ids()).map_err(|reason| ApiError::new(StatusCode::BAD_REQUEST, reason))?;
     bus.publish(envelopes).await.map_err(|error| {
         ApiError::new(StatusCode::SERVICE_UNAVAILABLE, "The webhook could not be stored. Send it again.")
             .because(format!("a {channel} webhook was not stored, so Meta is asked to send it again: {error}"))

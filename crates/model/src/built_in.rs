@@ -4,15 +4,17 @@
 
 mod arguments;
 mod choice;
+mod memory;
 mod parameter;
 mod wording;
 mod words;
 
-use prusik_conversation::KNOWLEDGE_LOOKUP;
 use prusik_conversation::prompt::{Answer, Message, NotePurpose, Prompt, RequestedCall, ToolSpec};
+use prusik_conversation::{KNOWLEDGE_LOOKUP, OFFER_CHOICES};
 use serde_json::{Value, json};
 
-use words::Said;
+use self::parameter::{Kind, Parameter};
+use self::words::Said;
 
 pub(crate) const NAME: &str = "built-in";
 pub(crate) const HOW_TO_CONFIGURE: &str = "for a real one, set OPENAI_API_KEY, ANTHROPIC_API_KEY or PRUSIK_MODEL_URL";
@@ -20,10 +22,12 @@ const INTRODUCTION: &str = "*I am Prusik's built-in responder, not a model: I on
     tools and knowledge. For a real model, set `OPENAI_API_KEY`, `ANTHROPIC_API_KEY` or `PRUSIK_MODEL_URL` and restart.*";
 const REMINDER: &str = "*(Built-in responder, not a model.)*";
 const FOLLOW_UPS_MAX: usize = 12;
+const OPTIONS_MAX: usize = 10;
 
 enum Step {
     Say(String),
     Call(String, Value),
+    StaySilent,
 }
 
 pub(crate) fn answer(prompt: &Prompt) -> Answer {
@@ -33,6 +37,7 @@ pub(crate) fn answer(prompt: &Prompt) -> Answer {
             let call = RequestedCall { wire_id: String::new(), name, arguments: arguments.to_string() };
             Answer { calls: vec![call], ..Answer::default() }
         }
+        Step::StaySilent => Answer::default(),
         Step::Say(text) => {
             let text = if corrected { wording::without_links(&text) } else { text };
             let introduced = messages.iter().filter_map(reply).any(|text| text.contains("not a model"));
@@ -53,6 +58,10 @@ fn without_discarded_drafts(all: &[Message]) -> (&[Message], bool) {
 
 fn step(prompt: &Prompt, messages: &[Message]) -> Step {
     let tools = &prompt.tools;
+    if let [before @ .., Message::Note { purpose: NotePurpose::FollowUp, .. }] = messages {
+        let unanswered = before.iter().rev().find_map(reply).is_some_and(wording::is_question);
+        return if unanswered { Step::Say("Shall we go on where we left off?".into()) } else { Step::StaySilent };
+    }
     let since_reply = messages.rsplit(|message| reply(message).is_some()).next().unwrap_or_default();
     let results = since_reply.rsplit(|message| !matches!(message, Message::Result { .. })).next().unwrap_or_default();
     let fresh = since_reply.rsplit(is_agent).next().unwrap_or_default();
@@ -77,11 +86,14 @@ fn step(prompt: &Prompt, messages: &[Message]) -> Step {
 fn serve(tools: &[ToolSpec], messages: &[Message], may_look_up: bool) -> Step {
     let turns = open_turns(messages);
     let Some(said) = turns.last() else { return Step::Say(wording::help("Hello!", tools)) };
-    let may_look_up = may_look_up && tools.iter().any(|tool| tool.name == KNOWLEDGE_LOOKUP);
+    if let Some(step) = memory::step(tools, messages, said) {
+        return step;
+    }
+    let may_look_up = may_look_up && has_tool(tools, KNOWLEDGE_LOOKUP);
     match turns.iter().fold(None, |open, said| choice::plan(tools, messages, open, said)) {
         Some(plan) if plan.is_firm || !may_look_up => match plan.missing() {
             missing if missing.is_empty() => Step::Call(plan.tool.name.clone(), Value::Object(plan.arguments)),
-            missing => Step::Say(wording::ask_for(&missing)),
+            missing => offer(tools, &missing).unwrap_or_else(|| Step::Say(wording::ask_for(&missing))),
         },
         _ if said.stems.is_empty() && said.has(&["thanks", "thank"]) => Step::Say("You are welcome.".into()),
         _ if said.text.is_empty() => Step::Say(wording::help("I can only read text.", tools)),
@@ -91,10 +103,23 @@ fn serve(tools: &[ToolSpec], messages: &[Message], may_look_up: bool) -> Step {
         {
             Step::Say("Words do not approve it. If you were shown a card, use its button or send its code.".into())
         }
-        _ if said.stems.is_empty() => Step::Say(wording::help("Hello!", tools)),
+        _ if said.stems.is_empty() => Step::Say(wording::help(&memory::greeting(messages), tools)),
         _ if may_look_up => Step::Call(KNOWLEDGE_LOOKUP.into(), json!({"query": said.text})),
         _ => Step::Say(wording::help("I found nothing on that.", tools)),
     }
+}
+
+/// Options to tap, if all that is missing is one of a few values.
+fn offer(tools: &[ToolSpec], missing: &[Parameter]) -> Option<Step> {
+    let [only] = missing else { return None };
+    let fits = only.kind == Kind::Choice && (2..=OPTIONS_MAX).contains(&only.choices().len());
+    let options = Vec::from_iter(only.choices().iter().map(|value| json!({"label": arguments::spelling(value)})));
+    let arguments = json!({"text": wording::ask_to_pick(only), "options": options});
+    (fits && has_tool(tools, OFFER_CHOICES)).then(|| Step::Call(OFFER_CHOICES.into(), arguments))
+}
+
+fn has_tool(tools: &[ToolSpec], name: &str) -> bool {
+    tools.iter().any(|tool| tool.name == name)
 }
 
 /// What the visitor said last, after what they said in the turns just before that ended in a question.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{
-    Channel, ConsentChange, DiscardReason, Event, Millis, ModelFailure, Need, Progress, SendOutcome, Trigger,
+    Channel, ConsentChange, Conversation, DiscardReason, Event, Millis, ModelFailure, Need, Progress, SendOutcome,
+    Trigger,
 };
 use serde_json::{Value, json};
 
@@ -26,6 +27,7 @@ pub enum Kind {
     CapReached,
     ModelDown,
     ChannelPaused,
+    Rated,
 }
 
 impl Kind {
@@ -44,6 +46,7 @@ impl Kind {
             Self::CapReached => "cap.reached",
             Self::ModelDown => "model.down",
             Self::ChannelPaused => "channel.paused",
+            Self::Rated => "conversation.rated",
         }
     }
 }
@@ -110,6 +113,7 @@ pub fn describe(event: &Event) -> Option<(Kind, Value)> {
             };
             Some((kind, json!({"opted_out": consent.opt_out(), "by": by})))
         }
+        Event::Rated { rating } => Some((Kind::Rated, json!({"rating": rating}))),
         // Every other need comes with an event of its own.
         Event::PersonNeeded { need: need @ (Need::Loop | Need::Delayed | Need::Unanswered | Need::LostHistory) } => {
             Some((Kind::PersonNeeded, json!({"need": need})))
@@ -128,16 +132,16 @@ fn pause_in(event: &Event) -> Option<&str> {
     if let SendOutcome::Paused { reason } = outcome { Some(reason) } else { None }
 }
 
-/// When an operator was last told that each channel is paused.
+/// When an operator was last told that each account is paused.
 #[derive(Default)]
-pub(crate) struct Repeats(BTreeMap<Channel, Millis>);
+pub(crate) struct Repeats(BTreeMap<(Channel, Option<String>), Millis>);
 
 impl Repeats {
-    pub fn is_news(&mut self, channel: Channel, at: Millis, event: &Event) -> bool {
+    pub fn is_news(&mut self, state: &Conversation, at: Millis, event: &Event) -> bool {
         if pause_in(event).is_none() {
             return true;
         }
-        let last = self.0.entry(channel).or_default();
+        let last = self.0.entry((state.channel, state.account.clone())).or_default();
         (at - *last > PAUSE_NEWS_MS).then(|| *last = at).is_some()
     }
 }

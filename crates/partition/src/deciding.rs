@@ -9,7 +9,7 @@ use crate::cache::Live;
 use crate::host::Decision;
 use crate::step::{Step, Touch};
 use crate::storage::{Alert, Listed, Storage, Unfinished, Write};
-use crate::{alerts, schedule};
+use crate::{accounts, alerts, memory, schedule};
 
 /// For a server that reports no usage, so that the spending caps still bind.
 const TOKENS_IF_UNREPORTED: u64 = 1000;
@@ -39,8 +39,26 @@ pub(crate) fn decide(step: &mut Step<'_>, id: &ConversationId, input: Input) -> 
         if !configured {
             record(step, id, Input::Configure(settings), &standing)?;
         }
+        for news in news(step, id, &input)? {
+            record(step, id, news, &standing)?;
+        }
     }
     record(step, id, input, &standing)
+}
+
+/// Its account and its visitor's facts, where the conversation lacks them.
+fn news(step: &Step<'_>, id: &ConversationId, input: &Input) -> Result<Vec<Input>, Fault> {
+    let Some(Live { state, .. }) = step.memory.cache.peek(id) else { return Ok(Vec::new()) };
+    // An ended conversation sends nothing unless staff or the business ask it to.
+    let may_send = matches!(input, Input::Message(_) | Input::Staff { .. } | Input::Outreach { .. }) || state.is_busy();
+    let account = if state.account.is_none() && may_send { accounts::account_of(step.storage, state)? } else { None };
+    let remembers = step.host.workspace(state)?.agent.memory;
+    let facts = if remembers { memory::recall(step.storage, state, input, step.now)? } else { None };
+    Ok(account
+        .map(|account| Input::Place { account })
+        .into_iter()
+        .chain(facts.map(|facts| Input::Recall { facts }))
+        .collect())
 }
 
 fn record(step: &mut Step<'_>, id: &ConversationId, input: Input, stored: &Standing) -> Result<Option<Outcome>, Fault> {
@@ -57,7 +75,7 @@ fn record(step: &mut Step<'_>, id: &ConversationId, input: Input, stored: &Stand
     step.changing.push(id.clone());
 
     let (state, events, mut alerted) = (&live.state, decided.events, false);
-    let news: Vec<_> = (seq..).zip(&events).filter(|(_, e)| memory.repeats.is_news(state.channel, at, e)).collect();
+    let news: Vec<_> = (seq..).zip(&events).filter(|(_, e)| memory.repeats.is_news(state, at, e)).collect();
     for (seq, event) in &news {
         if let (Event::ModelAnswered { answer, .. }, true) = (event, config.counts_tokens) {
             let tokens = Some(answer.usage.input.saturating_add(answer.usage.output)).filter(|tokens| *tokens > 0);
@@ -71,6 +89,7 @@ fn record(step: &mut Step<'_>, id: &ConversationId, input: Input, stored: &Stand
             alerted = true;
         }
     }
+    crate::memory::store(*storage, state, &events)?;
     let standing = state.standing_after(stored, &events);
     if standing != *stored {
         storage.write(partition, Write::Standing(&state.contact, &standing))?;

@@ -41,11 +41,10 @@ pub(crate) fn is_displaced(step: &mut Step<'_>, contact: &Contact, echo: &Echo) 
     Ok(matching.is_empty() && BTreeSet::from_iter(&ids).len() < ids.len())
 }
 
-/// The contact's entry, once `latest` has opened.
-pub(crate) fn contact_after(step: &mut Step<'_>, before: Contact, latest: ConversationId) -> Result<Contact, Fault> {
+/// Those before the latest whose echoes may still come once another has opened.
+pub(crate) fn still_echoed(step: &mut Step<'_>, before: &Contact) -> Result<Vec<ConversationId>, Fault> {
     let (since, candidates) = (step.now - ECHO_WITHIN_MS, before.previous.iter().chain(&before.earlier));
-    let earlier = those(step, candidates.take(EARLIER_MAX), |state| state.may_be_echoed(since))?;
-    Ok(Contact { latest, previous: Some(before.latest), earlier })
+    those(step, candidates.take(EARLIER_MAX), |state| state.may_be_echoed(since))
 }
 
 /// A conversation that cannot be read is none of them.

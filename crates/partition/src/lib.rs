@@ -4,6 +4,7 @@
 //! [`Storage`], and gets the time, random numbers and workspaces from its [`Host`]. Once the writes are durable, it
 //! tells [`Effects`] what to start and stop. The orchestrator and the simulation both run this code.
 
+mod accounts;
 pub mod alerts;
 mod cache;
 pub mod commands;
@@ -12,6 +13,7 @@ mod echoes;
 mod homes;
 mod host;
 mod machine;
+mod memory;
 mod quotes;
 pub mod requests;
 mod routing;

@@ -1,6 +1,6 @@
-//! Finding a quoted message that is too old to be in its conversation's state.
+//! Finding a quoted message or a tapped option that is too old to be in its conversation's state.
 
-use prusik_conversation::{ConversationId, Inbound};
+use prusik_conversation::{Choice, Chosen, Conversation, ConversationId, Inbound};
 use prusik_messages::Fault;
 
 use crate::step::Step;
@@ -21,4 +21,30 @@ pub(crate) fn look_up(step: &mut Step<'_>, conversation: &ConversationId, inboun
         inbound.quoted_text = recordings.find_map(|records| state.quote_from(&records, quoted));
     }
     Ok(())
+}
+
+/// Only an option that this contact was offered counts, and not one that another subject was.
+pub(crate) fn look_up_option(
+    step: &mut Step<'_>,
+    conversation: &ConversationId,
+    inbound: &Inbound,
+) -> Result<Option<Chosen>, Fault> {
+    let Some((id, offered_in)) = inbound.choice.as_deref().and_then(|id| Some((id, Choice::conversation_of(id)?)))
+    else {
+        return Ok(None);
+    };
+    let whose = |state: &Conversation| (state.contact.clone(), state.known_subject().map(String::from));
+    let Some((contact, subject)) = step.load(conversation)?.map(whose) else { return Ok(None) };
+    if offered_in.partition() != conversation.partition() {
+        return Ok(None);
+    }
+    let then = match step.load(&offered_in) {
+        Err(Fault::Damaged(_)) => None,
+        loaded => loaded?.map(whose),
+    };
+    if !then.is_some_and(|(theirs, then)| theirs == contact && then.zip(subject).is_none_or(|(then, now)| then == now))
+    {
+        return Ok(None);
+    }
+    Ok(step.storage.records(&offered_in).ok().flatten().and_then(|records| Chosen::find(&records, id)))
 }

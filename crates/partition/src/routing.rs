@@ -1,7 +1,7 @@
 //! From a channel's names for a person to their contact and conversation.
 
 use prusik_conversation::{
-    Address, Carried, Channel, ConversationId, Env, Envelope, Input, Opening, Outcome, partition_of,
+    Address, Carried, Channel, Choice, ConversationId, Endpoint, Env, Envelope, Input, Opening, Outcome, partition_of,
 };
 use prusik_messages::Fault;
 
@@ -9,7 +9,7 @@ use crate::deciding::{decide, open};
 use crate::host::Notice;
 use crate::step::Step;
 use crate::storage::{Contact, Write};
-use crate::{echoes, quotes, standings};
+use crate::{accounts, echoes, quotes, standings};
 
 pub(crate) struct Routed {
     pub conversation: ConversationId,
@@ -41,7 +41,7 @@ pub(crate) fn route(step: &mut Step<'_>, envelope: Envelope, address: Address) -
     let Some(contact) = find_contact(step, envelope.channel, &envelope.aliases, opens)? else { return Ok(None) };
     let endpoint = step.config.endpoints.get(envelope.channel).zip(envelope.aliases.first());
     let env = endpoint.map_or(Env::Live, |(endpoint, alias)| endpoint.env_of(alias));
-    let whereabouts = Whereabouts { contact, channel: envelope.channel, env, address };
+    let whereabouts = Whereabouts { contact, channel: envelope.channel, account: envelope.account, env, address };
     route_to_contact(step, whereabouts, envelope.input)
 }
 
@@ -49,14 +49,21 @@ pub(crate) fn route(step: &mut Step<'_>, envelope: Envelope, address: Address) -
 pub(crate) struct Whereabouts {
     pub contact: String,
     pub channel: Channel,
+    /// With none, it is that of their latest conversation.
+    pub account: Option<String>,
     pub env: Env,
     pub address: Address,
 }
 
 /// Gives the input to the contact's open conversation, or to a new one if it needs that.
 pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Input) -> Result<Option<Routed>, Fault> {
-    let Whereabouts { contact, channel, env, address } = to;
+    let Whereabouts { contact, channel, mut account, env, address } = to;
     let (known, now) = (step.storage.contact(&contact)?, step.now);
+    if let Some(rated) = rated_by(step, &contact, &input)? {
+        return give(step, rated, input);
+    }
+    let current =
+        known.as_ref().map(|known| accounts::latest_on(step, known, account.as_deref())).transpose()?.flatten();
     if let (Some(known), Input::Echo(echo)) = (&known, &input) {
         if let Some(sender) = echoes::earlier_sender(step, known, echo)? {
             return give(step, sender, input);
@@ -66,11 +73,16 @@ pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Inpu
         }
     }
     let mut carried = Carried { address, ..Carried::default() };
-    if let Some(latest) = known.as_ref().map(|known| &known.latest) {
+    if let Some(latest) = &current {
         match step.load(latest) {
             Ok(Some(state)) => {
-                let Some(reason) = state.ends_before(&input, now) else { return give(step, latest.clone(), input) };
-                carried = state.carry(reason, &input, now);
+                let Some(reason) = state.ends_before(&input, now) else {
+                    if let Some(account) = account.filter(|_| state.account.is_none()) {
+                        decide(step, latest, Input::Place { account })?;
+                    }
+                    return give(step, latest.clone(), input);
+                };
+                (carried, account) = (state.carry(reason, &input, now), account.or(state.account.clone()));
                 decide(step, latest, Input::Close { reason })?;
             }
             Ok(None) => {}
@@ -86,21 +98,40 @@ pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Inpu
     }
     // Only a later release has a channel that this one lacks, so the input waits for that release.
     let unknown = || Fault::NewerRecord(format!("an input from {channel}"));
-    let endpoint = step.config.endpoints.get(channel).ok_or_else(unknown)?.clone();
+    let endpoint = Endpoint { account, ..step.config.endpoints.get(channel).ok_or_else(unknown)?.clone() };
     carried.damaged |= standings::take_loss(step, &contact)?;
     let id = ConversationId::new(&contact, step.host.random() as u64);
-    let entry = match known {
-        Some(before) if endpoint.capabilities.echoes_sends => echoes::contact_after(step, before, id.clone())?,
-        _ => Contact { latest: id.clone(), previous: known.map(|before| before.latest), earlier: Vec::new() },
-    };
+    let mut entry = Contact::new(id.clone());
+    if let Some(before) = known {
+        entry.others = before.current().filter(|other| Some(*other) != current.as_ref()).cloned().collect();
+        if endpoint.capabilities.echoes_sends {
+            entry.earlier = echoes::still_echoed(step, &before)?;
+        }
+        entry.previous = Some(before.latest);
+    }
     step.write(Write::Contact(&contact, &entry))?;
     open(step, Opening { id: id.clone(), contact, endpoint, env, settings: step.config.settings, carried })?;
     give(step, id, input)
 }
 
+/// The contact's conversation that a tap rates, which may have ended before their latest began.
+fn rated_by(step: &mut Step<'_>, contact: &str, input: &Input) -> Result<Option<ConversationId>, Fault> {
+    let Input::Message(inbound) = input else { return Ok(None) };
+    let id = inbound.choice.as_deref().and_then(Choice::conversation_of);
+    let Some(id) = id.filter(|id| id.partition() == step.partition) else { return Ok(None) };
+    match step.load(&id) {
+        Ok(state) => Ok(state
+            .filter(|it| it.contact == contact && !it.is_left_behind() && it.rating_in(inbound).is_some())
+            .map(|_| id.clone())),
+        Err(Fault::Damaged(_)) => Ok(None),
+        Err(fault) => Err(fault),
+    }
+}
+
 fn give(step: &mut Step<'_>, conversation: ConversationId, mut input: Input) -> Result<Option<Routed>, Fault> {
     if let Input::Message(inbound) = &mut input {
         quotes::look_up(step, &conversation, inbound)?;
+        inbound.chosen = quotes::look_up_option(step, &conversation, inbound)?.map(Box::new);
     }
     Ok(decide(step, &conversation, input)?.map(|outcome| Routed { conversation, outcome }))
 }

@@ -1,7 +1,7 @@
 //! All that a partition stores, and how it reads it back. This is the boundary between it and the store.
 
-use prusik_conversation::{Channel, Consent, ConversationId, Envelope, Marks, Millis, Record, Standing};
-use prusik_messages::{Fault, OutboundMessage, Skipped};
+use prusik_conversation::{Channel, Consent, ConversationId, Env, Envelope, Marks, Millis, Record, Standing};
+use prusik_messages::{Fault, FormerAccount, KeptFact, OutboundMessage, Skipped};
 use prusik_workspace::Workspace;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,15 @@ pub trait Storage {
     /// The opt-out that an erased contact left under this alias.
     fn suppression(&self, channel: Channel, alias: &str) -> Result<Option<Consent>, Fault>;
     fn token(&self, contact: &str, subject: &str) -> Result<Option<String>, Fault>;
+    fn former_account(&self, channel: Channel) -> Result<Option<FormerAccount>, Fault>;
+
+    /// The owner under which a subject's facts are kept. It reveals nothing of the subject. A contact's id is an owner too.
+    fn owner_name(&self, env: Env, subject: &str) -> String;
+    fn fact_ids(&self, owner: &str) -> Result<Vec<String>, Fault>;
+    fn fact(&self, owner: &str, id: &str) -> Result<Option<KeptFact>, Fault>;
+    /// Those of the facts that were learned in this contact's conversations.
+    fn owners_learned_by(&self, contact: &str) -> Result<Vec<String>, Fault>;
+
     /// Whether the key was written as [`Write::Seen`] in the last eight days.
     fn has_seen(&self, channel: Channel, key: &str, now: Millis) -> Result<bool, Fault>;
 
@@ -115,9 +124,17 @@ pub enum Write<'a> {
         id: &'a str,
     },
 
+    Fact {
+        owner: &'a str,
+        kept: &'a KeptFact,
+    },
+    EraseFact {
+        owner: &'a str,
+        id: &'a str,
+    },
     /// Their records, files, index entries and unsent alerts.
     EraseConversations(&'a [Listed]),
-    /// Their entry, aliases, standing, tokens and held prompts.
+    /// Their entry, aliases, standing, tokens, held prompts and the facts that were learned from them.
     EraseContact(&'a str),
     EraseOutbound(&'a OutboundMessage),
     /// By the name under which the store lists it.
@@ -132,6 +149,20 @@ pub struct Contact {
     /// Those before that one whose echoes may still come, the latest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<ConversationId>,
+    /// Their latest on each of the business's other accounts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<ConversationId>,
+}
+
+impl Contact {
+    pub fn new(latest: ConversationId) -> Self {
+        Self { latest, previous: None, earlier: Vec::new(), others: Vec::new() }
+    }
+
+    /// Their latest on each account.
+    pub fn current(&self) -> impl Iterator<Item = &ConversationId> {
+        [&self.latest].into_iter().chain(&self.others)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -7,8 +7,8 @@ mod search;
 mod thread;
 
 pub use figures::{
-    Facts, Figures, Latency, Overview, Period, PeriodLength, Prices, RuleCount, RuleFigures, RulesReport, Tally,
-    ToolFigures, ToolsReport,
+    Facts, Figures, Latency, Overview, Period, PeriodLength, Prices, Ratings, RuleCount, RuleFigures, RulesReport,
+    Tally, ToolFigures, ToolsReport,
 };
 pub use projection::{Projection, Summary};
 pub use search::{Scope, Search, Terms};

@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 
 use crate::commands::{
     accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys,
-    replay, reports, secrets, send, serve, staff, versions, writes,
+    replay, reports, secrets, send, serve, staff, templates, versions, writes,
 };
 
 /// Runs a business's AI agent on WhatsApp, Instagram and the web.
@@ -116,7 +116,10 @@ pub enum Command {
     #[command(
         after_help = "Examples:\n  prusik send --to +447700900123 --template class_reminder --param Tuesday\n  prusik send --conversation ID --prompt \"Ask how the class went\" --at 2h\n  prusik send list"
     )]
-    Send(send::Args),
+    Send(Box<send::Args>),
+    /// List a WhatsApp number's approved templates
+    #[command(after_help = "Example:\n  prusik templates --account centro")]
+    Templates(templates::Args),
     /// Validate the workspace and make it the preview
     #[command(after_help = "Examples:\n  prusik push\n  prusik push --keep-description")]
     Push(versions::PushArgs),
@@ -154,7 +157,7 @@ pub enum Command {
     /// Manage who can sign in to the inbox
     #[command(subcommand, after_help = "Example:\n  prusik staff add sam --role supervisor")]
     Staff(accounts::Command),
-    /// Export or erase all that is held about a person, or record their consent
+    /// Export or erase all that is held about a person, record their consent, or correct what is remembered
     #[command(subcommand, after_help = "Example:\n  prusik contacts erase +447700900123")]
     Contacts(contacts::Command),
     /// Write the whole store to one sealed file, also while it serves

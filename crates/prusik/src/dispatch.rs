@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::cli::Command;
 use crate::commands::{
     accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys,
-    read_image, read_pdf, repair, replay, reports, secrets, send, serve, staff, versions, writes,
+    read_image, read_pdf, repair, replay, reports, secrets, send, serve, staff, templates, versions, writes,
 };
 use crate::place::Place;
 
@@ -52,7 +52,8 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Dismiss { id } => staff::act(&place, &id, "dismiss", json!({}), "Dismissed.").await,
         Command::Writes(args) => writes::run(args, &place).await,
         Command::Approvals(args) => staff::approvals(args, &place).await,
-        Command::Send(args) => send::run(args, &place).await,
+        Command::Send(args) => send::run(*args, &place).await,
+        Command::Templates(args) => templates::run(args, &place).await,
         Command::Push(args) => versions::push(args, &place).await,
         Command::Diff(args) => diff::run(args, &place).await,
         Command::Status => versions::status(&place).await,

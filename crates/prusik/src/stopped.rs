@@ -30,7 +30,7 @@ impl Stopped {
         // Each conversation is read under its own stored version, so a broken or missing folder is no obstacle.
         let folder = place.folder.clone().zip(place.workspace().ok());
         let (secrets, serving) = (place.settings.tool_secrets(), bus.as_role(Role::Orchestrator));
-        let endpoints = channels::endpoints(&|name| place.settings.get(name));
+        let endpoints = channels::CHANNELS.clone();
         let orchestrator =
             prusik_orchestrator::open_stopped(store, folder.clone(), secrets, endpoints.clone(), serving).await?;
         let workspace = live(&bus, folder.map(|(_, workspace)| workspace)).await;

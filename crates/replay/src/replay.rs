@@ -71,7 +71,7 @@ impl Replay {
         (state, workspace)
     }
 
-    pub(crate) fn workspace_of(&self, record: &Record) -> &Workspace {
+    pub fn workspace_of(&self, record: &Record) -> &Workspace {
         self.versions.get(&record.workspace).unwrap_or(&self.latest)
     }
 

@@ -52,7 +52,9 @@ fn converse(store: &Store, rng: &mut Rng, number: u64, more: u64) {
     let key = transaction.new_key(&id);
     transaction.append(&key, &first).unwrap();
     transaction.set_alias(channel, &number.to_string(), &contact).unwrap();
-    transaction.set_contact(&contact, &Contact { latest: id.clone(), previous: None, earlier: Vec::new() }).unwrap();
+    transaction
+        .set_contact(&contact, &Contact { latest: id.clone(), previous: None, earlier: Vec::new(), others: Vec::new() })
+        .unwrap();
     let marks = Conversation::fold(&[first]).unwrap().marks();
     transaction.relist(&Listed { conversation: id, contact, marks }, None).unwrap();
     transaction.insert(Table::Tokens, &(number % 5).to_string(), &number).unwrap();

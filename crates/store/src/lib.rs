@@ -4,6 +4,7 @@
 //! key), `large` (values too big for sled), `media/` and `mark` (what the rest should add up to). The format is
 //! described in `docs/storage.md`.
 
+mod accounts;
 mod backup;
 #[cfg(test)]
 mod backup_tests;
@@ -26,6 +27,7 @@ mod master;
 #[cfg(test)]
 mod master_tests;
 mod media;
+mod memory;
 mod open;
 mod outbound;
 mod pages;

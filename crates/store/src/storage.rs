@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use prusik_conversation::{Channel, Consent, ConversationId, Millis, Record, Standing};
-use prusik_messages::{Fault, OutboundMessage};
+use prusik_conversation::{Channel, Consent, ConversationId, Env, Millis, Record, Standing};
+use prusik_messages::{Fault, FormerAccount, KeptFact, OutboundMessage};
 use prusik_partition::{Contact, Listed, Savepoint, Storage, Unfinished, Write};
 
 use crate::listing::contact_prefix;
 use crate::outbound::held_prefix;
 use crate::places::conversation_in;
-use crate::{ConversationKey, Error, Table, Transaction};
+use crate::{ConversationKey, Error, Store, Table, Transaction};
 
 const KEYS_CACHED_MAX: usize = 50_000;
 const OUTBOUND_ID_DIGITS: usize = 20;
@@ -72,6 +72,8 @@ impl Transaction<'_> {
             Write::HoldPrompt { contact, id } => self.insert(Table::Outreach, &(held_prefix(contact) + id), &())?,
             Write::ReleasePrompt { contact, id } => self.remove(Table::Outreach, &(held_prefix(contact) + id)),
 
+            Write::Fact { owner, kept } => self.keep_fact(owner, kept)?,
+            Write::EraseFact { owner, id } => self.erase_fact(owner, id),
             Write::EraseConversations(all) => {
                 for listed in all {
                     self.keys.remove(&listed.conversation);
@@ -83,6 +85,7 @@ impl Transaction<'_> {
                 self.remove_all(Table::Tokens, &format!("{contact}/"))?;
                 self.remove_all(Table::Outreach, &held_prefix(contact))?;
                 self.remove(Table::Standings, contact);
+                self.erase_facts_learned_by(contact)?;
                 self.erase_contact(contact)?;
             }
             Write::EraseOutbound(message) => self.erase_outbound(message),
@@ -153,6 +156,26 @@ impl Storage for Transaction<'_> {
 
     fn token(&self, contact: &str, subject: &str) -> Result<Option<String>, Fault> {
         Ok(self.value(Table::Tokens, &self.store.token_name(contact, subject))?)
+    }
+
+    fn former_account(&self, channel: Channel) -> Result<Option<FormerAccount>, Fault> {
+        Ok(self.former_account(channel)?)
+    }
+
+    fn owner_name(&self, env: Env, subject: &str) -> String {
+        Store::fact_owner(env, &self.store.keyed_hash(subject))
+    }
+
+    fn fact_ids(&self, owner: &str) -> Result<Vec<String>, Fault> {
+        Ok(self.fact_ids(owner)?)
+    }
+
+    fn fact(&self, owner: &str, id: &str) -> Result<Option<KeptFact>, Fault> {
+        Ok(self.fact(owner, id)?)
+    }
+
+    fn owners_learned_by(&self, contact: &str) -> Result<Vec<String>, Fault> {
+        Ok(self.owners_learned_by(contact)?)
     }
 
     fn has_seen(&self, channel: Channel, key: &str, now: Millis) -> Result<bool, Fault> {

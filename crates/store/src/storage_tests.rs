@@ -54,7 +54,13 @@ fn begin(folder: &tempfile::TempDir) -> (Store, Partitions, FailingHost) {
 
 fn message(alias: &str, text: &str) -> Ingest {
     let input = Input::Message(Inbound { text: text.into(), ..Inbound::default() });
-    Ingest(Envelope { channel: CHANNEL, aliases: vec![alias.into()], dedup_key: Some(text.into()), input })
+    Ingest(Envelope {
+        channel: CHANNEL,
+        aliases: vec![alias.into()],
+        dedup_key: Some(text.into()),
+        input,
+        account: None,
+    })
 }
 
 /// Each conversation's messages.
@@ -99,7 +105,13 @@ fn an_erasure_takes_what_the_search_before_it_could_not_find() {
         partitions.execute(&mut transaction, &mut host, message(alias, alias)).unwrap();
     }
     let contact = transaction.contact_of(CHANNEL, "ines").unwrap().unwrap();
-    let erase = EraseContact { contact, conversations: Vec::new(), outbound: Vec::new(), parked: Vec::new() };
+    let erase = EraseContact {
+        contact,
+        conversations: Vec::new(),
+        outbound: Vec::new(),
+        parked: Vec::new(),
+        owners: Vec::new(),
+    };
     assert_eq!(partitions.execute(&mut transaction, &mut host, erase).unwrap().0, 1);
     transaction.commit().unwrap();
     assert_eq!((said(&store), transaction.contact_of(CHANNEL, "ines").unwrap()), (vec![vec!["omar".into()]], None));

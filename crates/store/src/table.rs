@@ -41,6 +41,10 @@ pub enum Table {
     Standings = b'p',
     /// The instructions, tools and options that requests to the model shared, by their digest.
     Briefs = b'b',
+    /// What the agent keeps about people, by owner and id.
+    Facts = b'm',
+    /// The names of those facts, by the contact that each was learned from.
+    FactSources = b'M',
 }
 
 /// A value under a key of its own, which goes when the value does.
@@ -53,7 +57,10 @@ struct Erasable {
 impl Table {
     /// Whether its values can hold something of a visitor's.
     fn is_erasable(self) -> bool {
-        matches!(self, Self::Tokens | Self::Outreach | Self::Parked | Self::Releases | Self::Flags | Self::Standings)
+        matches!(
+            self,
+            Self::Tokens | Self::Outreach | Self::Parked | Self::Releases | Self::Flags | Self::Standings | Self::Facts
+        )
     }
 
     /// Names are not sealed, so they hold no visitor's text.

@@ -32,6 +32,8 @@ pub struct Invocation<'a> {
     pub token: Option<&'a SecretString>,
     /// Digits, with no `+`.
     pub phone: Option<&'a str>,
+    /// The name of the business's account that the visitor wrote to.
+    pub account: Option<&'a str>,
     /// Every secret of the workspace: those that this tool does not use are masked too.
     pub secrets: &'a BTreeMap<String, SecretString>,
     pub now_s: i64,

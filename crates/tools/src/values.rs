@@ -24,6 +24,9 @@ impl Refusal {
         match found {
             Placeholder::Subject | Placeholder::Token => Self::NotSignedIn,
             Placeholder::PhoneNumber => Self::NoPhoneNumber,
+            Placeholder::AccountName => Self::NotConfigured(
+                "the path has $account.name, and this channel has no accounts; send it in `query` or `body`".into(),
+            ),
             Placeholder::Argument(name) => Self::InvalidArguments(format!("{name} is required")),
             Placeholder::Env(name) => {
                 Self::NotConfigured(format!("the secret {name} is not set; run `prusik secrets set {name}`"))
@@ -127,6 +130,7 @@ impl<'a> Values<'a> {
             Placeholder::Subject => self.call.subject.map(str::to_owned),
             Placeholder::Token => self.call.token.map(|token| token.expose_secret().to_owned()),
             Placeholder::PhoneNumber => self.call.phone.map(|digits| format!("+{digits}")),
+            Placeholder::AccountName => self.call.account.map(str::to_owned),
             Placeholder::Argument(name) => self.call.arguments.get(name).and_then(as_text),
             Placeholder::Unknown(_) => None,
         }

@@ -31,7 +31,7 @@ fn next_part(records: &[Record]) -> Option<String> {
     Conversation::fold(records).unwrap().tasks(AT).into_iter().find_map(|task| match task {
         Task::Deliver { parcel, .. } => match parcel.payload {
             Payload::Text { text, .. } => text.split(' ').next().map(String::from),
-            Payload::Template(_) | Payload::File(_) => None,
+            _ => None,
         },
         _ => None,
     })

@@ -7,6 +7,7 @@
 //! Summaries are saved in `views/`, only to spare a restart the folding. One that is missing, behind or damaged is made
 //! again from the log, by a thread of its own or by the first request that needs it.
 
+mod accounts;
 mod files;
 mod index;
 mod open;

@@ -7,9 +7,10 @@ use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, Page};
 use prusik_projections::{Figures, Scope, Search, Summary};
 use prusik_store::{Error, PartitionSet, Store};
 
+use crate::accounts::Accounts;
 use crate::index::{Index, REBUILT_AT_ONCE_MAX, is_unreadable};
 use crate::paging::{page_size, parse_cursor, write_cursor};
-use crate::rows::{Content, Row, Rows};
+use crate::rows::{Content, Row};
 
 /// Also gives, for each row of a search, the event that holds the match.
 pub(crate) fn list(
@@ -21,7 +22,7 @@ pub(crate) fn list(
         (Filter::new(index, list, Scope::Inbox, partitions)?, Page::default(), Vec::new());
     page.next = walk(index, &filter, |found| match found {
         Ok(summary) => {
-            page.conversations.push(summary.snapshot.clone());
+            page.conversations.push(filter.accounts.place(summary.snapshot.clone()));
             sources.push(filter.search.as_ref().and_then(|search| search.source(&summary.terms)));
         }
         Err(cause) => page.damaged.push(cause.into()),
@@ -60,24 +61,24 @@ pub(crate) fn candidates(
     Ok(Candidates { conversations, next, lacking: Vec::new() })
 }
 
-pub(crate) fn count(rows: &Rows, Count { env, since }: &Count, partitions: PartitionSet) -> Counts {
-    let mut figures = Figures::default();
+pub(crate) fn count(index: &Index, request: &Count, partitions: PartitionSet) -> Result<Counts, Error> {
+    let (Count { env, accounts: wanted, since }, rows) = (request, &index.rows);
+    let (mut figures, accounts) = (Figures::default(), Accounts::read(&index.store, rows.channels())?);
     for (_, row) in
         rows.below(None).filter(|((_, id), row)| row.marks.env == *env && partitions.contains(id.partition()))
     {
-        row.content
-            .folded()
-            .into_iter()
-            .for_each(|folded| figures.add(&folded.summary.facts, row.marks.active_at, *since));
+        let folded = row.content.folded().filter(|folded| accounts.admit(wanted, &folded.summary.snapshot));
+        folded.into_iter().for_each(|folded| figures.add(&folded.summary.facts, row.marks.active_at, *since));
     }
     let whole_since = rows.missing().next().map(|(active_at, _)| active_at.saturating_add(1));
-    Counts { figures, rebuilding: rows.rebuilding(), whole_since, lacking: Vec::new() }
+    Ok(Counts { figures, rebuilding: rows.rebuilding(), whole_since, lacking: Vec::new() })
 }
 
 struct Filter<'a> {
     list: &'a List,
     partitions: PartitionSet,
     contacts: Option<BTreeSet<String>>,
+    accounts: Accounts,
     search: Option<Search>,
     troubled: bool,
 }
@@ -89,6 +90,7 @@ impl<'a> Filter<'a> {
             list,
             partitions,
             contacts,
+            accounts: Accounts::read(&index.store, index.rows.channels())?,
             search: list.text.as_deref().and_then(|text| Search::new(text, scope)),
             troubled: false,
         })
@@ -103,6 +105,8 @@ impl<'a> Filter<'a> {
 
     fn admits_summary(&self, Summary { snapshot, terms, troubled, .. }: &Summary) -> bool {
         (self.list.owner.is_none() || self.list.owner == snapshot.owner)
+            && self.accounts.admit(&self.list.accounts, snapshot)
+            && (self.list.rating.is_none() || self.list.rating == snapshot.rating)
             && self.list.until.is_none_or(|until| snapshot.opened_at <= until)
             && (*troubled || !self.troubled)
             && self.search.as_ref().is_none_or(|search| search.matches(terms))

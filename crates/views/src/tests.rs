@@ -124,7 +124,7 @@ fn found(views: &Views, text: &str) -> Vec<ConversationId> {
 }
 
 fn totals(views: &Views, since: Millis) -> Tally {
-    let counts = views.count(&Count { env: Env::Live, since }, PartitionSet::ALL).unwrap();
+    let counts = views.count(&Count { env: Env::Live, since, accounts: Vec::new() }, PartitionSet::ALL).unwrap();
     assert_eq!((counts.rebuilding, counts.whole_since), (None, None));
     counts.figures.overview(&jiff::tz::TimeZone::UTC).totals
 }
@@ -203,7 +203,7 @@ fn the_parts_of_a_list_and_a_count_add_up_to_the_whole() {
         }
         assert_eq!(joined, whole);
     }
-    let count = Count { env: Env::Live, since: 0 };
+    let count = Count { env: Env::Live, since: 0, accounts: Vec::new() };
     let joined = count.join(parts().map(|part| views.count(&count, part).unwrap()).collect(), Vec::new());
     assert_eq!(joined.figures.overview(&jiff::tz::TimeZone::UTC).totals, totals(&views, 0));
 }
@@ -219,7 +219,7 @@ fn a_rebuild_says_so_and_hides_nobody_who_waits() {
     assert_eq!((waiting.conversations[0].id.clone(), waiting.next), (id(5000), None));
     assert_eq!(waiting.rebuilding, Some(Rebuilding { done: 1, total: 1201 }));
 
-    let counts = views.count(&Count { env: Env::Live, since: 0 }, PartitionSet::ALL).unwrap();
+    let counts = views.count(&Count { env: Env::Live, since: 0, accounts: Vec::new() }, PartitionSet::ALL).unwrap();
     assert_eq!(counts.rebuilding, Some(Rebuilding { done: 501, total: 1201 }));
     assert_eq!(counts.whole_since, Some(desk.now - 500 * 1000 + 1));
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use prusik_messages::{Candidates, ConversationView, Count, Counts, List, ListCandidates, Page, ReadConversation};
 use prusik_store::{Error, PartitionSet, Store};
 
+use crate::accounts::Accounts;
 use crate::index::{Index, REBUILT_AT_ONCE_MAX, load};
 use crate::queries;
 
@@ -51,7 +52,7 @@ impl Views {
         drop(self.current()?);
         // So that a command which asks again and again gets to the end, and sooner than the thread would alone.
         self.rebuild(REBUILT_AT_ONCE_MAX)?;
-        Ok(queries::count(&self.index().rows, request, partitions))
+        queries::count(&self.index(), request, partitions)
     }
 
     /// Waits for no other conversation's row.
@@ -59,8 +60,10 @@ impl Views {
         let mut index = self.index();
         index.read_feed();
         let paged = request.thread.is_some_and(|paging| paging.limit.is_some());
-        Ok(index.project(&request.conversation, request.thread.is_some())?.map(|projection| ConversationView {
-            state: if paged { projection.row() } else { projection.snapshot() },
+        let Some(projection) = index.project(&request.conversation, request.thread.is_some())? else { return Ok(None) };
+        let state = if paged { projection.row() } else { projection.snapshot() };
+        Ok(Some(ConversationView {
+            state: Accounts::read(&self.store, &[state.channel])?.place(state),
             version: projection.version().into(),
             markup: projection.markup(),
             thread: request.thread.and_then(|paging| projection.page(paging)),

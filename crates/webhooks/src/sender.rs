@@ -34,6 +34,9 @@ fn body(store: &Store, alert: &Alert) -> Result<Option<String>, Error> {
     };
     (data["conversation"], data["seq"]) = (json!(state.id), json!(alert.seq));
     (data["channel"], data["contact"]) = (json!(state.channel), json!(state.contact));
+    if let Some(account) = &state.account {
+        data["account_id"] = json!(account);
+    }
     if let Some(call) = data["call"].as_u64() {
         data["call_id"] = json!(state.id.call_id(call as u32));
     }

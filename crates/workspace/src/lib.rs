@@ -44,8 +44,8 @@ pub use source::Source;
 pub use starter::{slug_for, starter};
 pub use syntax::{manifest_schema, tool_schema};
 pub use text::Text;
-pub use tool::{HANDOFF, KNOWLEDGE_LOOKUP, Run, TERMINAL, Tool};
+pub use tool::{CoreTool, FORGET, HANDOFF, KNOWLEDGE_LOOKUP, OFFER_CHOICES, REMEMBER, Run, TERMINAL, Tool};
 pub use workspace::{
-    Agent, AllowedUrl, Auth, AuthKeys, Business, Document, Guardrail, Handoff, Link, OnFailure, ReopenTemplate, Widget,
-    Workspace,
+    Account, Agent, AllowedUrl, Auth, AuthKeys, Business, Document, FollowUp, Guardrail, Handoff, Link, OnFailure,
+    ReopenTemplate, Widget, Workspace,
 };

@@ -35,3 +35,10 @@ pub const LINE_CHARS_MAX: usize = 500;
 pub const RULES_MAX: usize = 32;
 pub const GIVEN_MAX: usize = 8;
 pub const EXPRESSION_CHARS_MAX: usize = 2_000;
+pub const OPTIONS_MAX: usize = 30;
+pub const OPTION_LABEL_CHARS_MAX: usize = 100;
+pub const OPTION_DESCRIPTION_CHARS_MAX: usize = 300;
+pub const QUESTION_CHARS_MAX: usize = 4_000;
+/// For one person.
+pub const FACTS_MAX: usize = 50;
+pub const FACT_CHARS_MAX: usize = 200;

@@ -91,6 +91,17 @@ lines! {
     ]
     Yes "yes" ["Yes", "Sí", "Sim"]
     No "no" ["No", "No", "Não"]
+    Choose "choose" ["Choose", "Elegir", "Escolher"]
+    OpenLink "open_link" ["Open", "Abrir", "Abrir"]
+    RatingQuestion "rating_question" [
+        "How was this conversation?",
+        "¿Qué te pareció esta conversación?",
+        "Como foi esta conversa?",
+    ]
+    RatingGood "rating_good" ["Good", "Buena", "Boa"]
+    RatingOkay "rating_okay" ["Okay", "Regular", "Razoável"]
+    RatingBad "rating_bad" ["Bad", "Mala", "Ruim"]
+    RatingThanks "rating_thanks" ["Thank you for telling us.", "Gracias por tu opinión.", "Agradecemos a sua opinião."]
     NoSuchRequest "no_such_request" [
         "There is no such request waiting for approval.",
         "Esa solicitud no está pendiente de aprobación.",

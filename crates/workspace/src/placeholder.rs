@@ -8,6 +8,7 @@ pub enum Placeholder<'a> {
     Subject,
     Token,
     PhoneNumber,
+    AccountName,
     /// `{name}`
     Argument(&'a str),
     /// Shaped like `$group.name` but none of the above. A loaded workspace has none.
@@ -45,6 +46,7 @@ fn variable(text: &str) -> Option<(usize, Placeholder<'_>)> {
         ("auth", "subject") => Placeholder::Subject,
         ("auth", "token") => Placeholder::Token,
         ("contact", "phone_number") => Placeholder::PhoneNumber,
+        ("account", "name") => Placeholder::AccountName,
         _ => Placeholder::Unknown(&text[..length]),
     };
     Some((length, found))

@@ -11,6 +11,10 @@ use crate::{Http, Policy};
 pub const KNOWLEDGE_LOOKUP: &str = "knowledge_lookup";
 pub const HANDOFF: &str = "handoff";
 pub const TERMINAL: &str = "terminal";
+// A tool file may take one of these names, and is then called in its place.
+pub const OFFER_CHOICES: &str = "offer_choices";
+pub const REMEMBER: &str = "remember";
+pub const FORGET: &str = "forget";
 
 #[derive(Debug, Clone)]
 pub struct Tool {
@@ -35,8 +39,18 @@ pub enum Run {
     Knowledge,
     /// Runs a command in the visitor's sandbox.
     Terminal,
-    /// Asks for a person. The core does this itself.
+    /// The core does it itself, at once.
+    Core(CoreTool),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CoreTool {
+    /// Asks for a person.
     Handoff,
+    /// Ends the turn with options to tap.
+    OfferChoices,
+    Remember,
+    Forget,
 }
 
 #[derive(Debug, Clone)]

@@ -19,6 +19,7 @@ pub struct Workspace {
     pub slug: String,
     pub business: Business,
     pub agent: Agent,
+    pub accounts: Vec<Account>,
     /// All that the model may call: the tool files in the order of `agent.tools`, and then the built-in tools.
     pub tools: Vec<Tool>,
     /// Those that only a `given` names, which the model is not offered.
@@ -44,6 +45,16 @@ impl Workspace {
     /// Any that can run, whether the model or a `given` asks for it.
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().chain(&self.unlisted_reads).find(|tool| tool.name == name)
+    }
+
+    /// The one that the manifest names, if it does. A trial in the terminal or in a case gives the name for an id.
+    pub fn account(&self, channel: &str, id: &str) -> Option<&Account> {
+        self.accounts.iter().find(|account| account.ids.get(channel).unwrap_or(&account.name) == id)
+    }
+
+    /// Its name in the manifest, or else its id.
+    pub fn account_name<'a>(&'a self, channel: &str, id: &'a str) -> &'a str {
+        self.account(channel, id).map_or(id, |account| &account.name)
     }
 
     pub fn offered_tool(&self, name: &str) -> Option<&Tool> {
@@ -95,6 +106,12 @@ impl Workspace {
         crate::calendar::format_time(unix_ms, &self.business.timezone, self.language)
     }
 
+    /// The first time from this one on at which a follow-up may be sent.
+    pub fn next_follow_up_time(&self, unix_ms: i64) -> i64 {
+        let hours = self.agent.follow_up.as_ref().and_then(|follow_up| follow_up.hours.as_ref());
+        hours.and_then(|hours| hours.next_opening(unix_ms, &self.business.timezone)).unwrap_or(unix_ms)
+    }
+
     /// When the business next opens; `None` when it is open now or states no hours.
     pub fn next_opening(&self, unix_ms: i64) -> Option<i64> {
         self.business.hours.as_ref()?.next_opening(unix_ms, &self.business.timezone)
@@ -120,6 +137,26 @@ pub struct Agent {
     pub instructions: String,
     pub links: Vec<Link>,
     pub handoff: Option<Handoff>,
+    pub memory: bool,
+    pub follow_up: Option<FollowUp>,
+    /// How long a conversation is quiet before its visitor is asked for a rating. `None` asks nobody.
+    pub rating_after_ms: Option<i64>,
+}
+
+/// One of the business's branches or brands, with a number or an account on each of its channels.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Account {
+    pub name: String,
+    /// By the name of their channel.
+    pub ids: BTreeMap<String, String>,
+    pub instructions: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FollowUp {
+    pub after_ms: i64,
+    pub when: Option<String>,
+    pub hours: Option<Hours>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -128,6 +165,8 @@ pub struct Link {
     pub when: Option<String>,
     /// One for each combination of the link's `values`.
     pub urls: Vec<String>,
+    /// The label of the button that it is sent as.
+    pub button: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -13,7 +13,8 @@ import { useKeys } from "../core/place";
 import { session } from "../core/session";
 import { changeDraft, draftOf } from "./drafts";
 import { type Kind, send } from "./outgoing";
-import { ReplyPicker, TemplateForm } from "./pickers";
+import { ReplyPicker } from "./reply-picker";
+import { TemplateForm } from "./template-form";
 
 const TEXT_CHARS_MAX = 8000;
 /** What browsers call some files that the engine knows by their bytes. */

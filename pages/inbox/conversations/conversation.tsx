@@ -1,9 +1,10 @@
 // One conversation: its heading and actions, above its thread or its replay.
 import { useEffect, useLayoutEffect } from "preact/hooks";
+import { whereOf } from "../core/accounts";
 import { get, Refusal } from "../core/api";
 import { closeDialog, confirm, DialogButtons, inform, showDialog } from "../core/dialogs";
 import { cause } from "../core/engine-words";
-import { channelName, type Snapshot, visitorName } from "../core/format";
+import { type Snapshot, visitorName } from "../core/format";
 import { Icon } from "../core/icons";
 import { t } from "../core/language";
 import { useRead } from "../core/live";
@@ -46,7 +47,9 @@ export function Conversation({ id, listHref, replaying }: { id: string; listHref
     "Alt+KeyR": useOnce(() => state && act(state, "/conversations/{id}/release", undefined)),
   });
   const contact = thread && <Contact thread={thread} others={others ?? []} listHref={listHref} />;
-  const open = state?.closed ? others?.find((other) => !other.closed) : undefined;
+  const open = state?.closed
+    ? others?.find((other) => !other.closed && other.account_id === state.account_id)
+    : undefined;
   return (
     <section class="conversation" aria-label={t("Conversation")}>
       <div class="conversation-head">
@@ -101,7 +104,7 @@ export function Conversation({ id, listHref, replaying }: { id: string; listHref
 function Heading({ state }: { state: Snapshot }) {
   const name = visitorName(state);
   const signedIn = state.subject && t("signed in as {name}", { name: state.subject });
-  const known = [channelName(state.channel), state.phone, signedIn, state.env === "preview" && t("Preview")];
+  const known = [whereOf(state), state.phone, signedIn, state.env === "preview" && t("Preview")];
   return (
     <>
       <Avatar state={state} />

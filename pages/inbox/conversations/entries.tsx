@@ -37,6 +37,7 @@ const DISCARDS: Partial<Record<Schema<"DiscardReason">, Phrase>> = {
   rejected: "not sent: it failed the reply checks",
   opted_out: "not sent: the visitor opted out",
   silence: "not sent: the agent chose to send nothing",
+  replied: "not sent: the visitor wrote again first",
 };
 const SETTLEMENTS: Record<Schema<"Settlement">, [alone: Phrase, by: Phrase]> = {
   approved: ["Approved", "Approved by {name}"],
@@ -135,6 +136,7 @@ function Reply({ entry, thread: { state, html } }: { entry: EntryOf<"reply">; th
           <Markup class="markdown" html={html[entry.seq] ?? ""} text={entry.text} />
         )}
       </div>
+      {entry.extra && <Extra extra={entry.extra} />}
       <Meta>
         <strong>{author.type === "staff" ? author.name : names[author.type]}</strong>
         {time(entry.at)}
@@ -151,9 +153,25 @@ function Reply({ entry, thread: { state, html } }: { entry: EntryOf<"reply">; th
   );
 }
 
+/** What went with a reply. Options that went as a numbered list are in its text. */
+function Extra({ extra }: { extra: Schema<"Extra"> }) {
+  if (extra.type === "note") return <p class="extra quiet">{t("Note for the agent: {text}", extra)}</p>;
+  if (extra.type === "choices" && extra.form.type === "numbered") return null;
+  const shown = extra.type === "link" ? [{ label: extra.label, description: extra.url }] : extra.options;
+  return (
+    <ul class="extra" aria-label={t("Buttons")}>
+      {shown.map(({ label, description }, place) => (
+        <li key={place} dir="auto">
+          {label} {description && <span class="quiet">{description}</span>}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 function Visitor({ entry, thread }: { entry: EntryOf<"visitor">; thread: Thread }) {
   const quoted = entry.quotes ? thread.entries.find(({ seq }) => seq === entry.quotes) : undefined;
-  const quote = quoted && "text" in quoted ? quoted.text : thread.quoted[entry.quotes ?? 0];
+  const quote = entry.answers ?? (quoted && "text" in quoted ? quoted.text : thread.quoted[entry.quotes ?? 0]);
   return (
     <>
       <div class="bubble">

@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Query } from "../../shared/types";
+import { useAccounts } from "../core/accounts";
 import { get, Refusal } from "../core/api";
 import { forReader } from "../core/engine-words";
 import { channelName, type Snapshot } from "../core/format";
@@ -7,7 +8,7 @@ import { Icon } from "../core/icons";
 import { count, t } from "../core/language";
 import { useRead } from "../core/live";
 import { Button, Empty, Options, Problem, REBUILDING_GAP_MS, Rebuilding } from "../core/parts";
-import { useKeys } from "../core/place";
+import { place, useKeys } from "../core/place";
 import { session } from "../core/session";
 import type { List } from "./lists";
 import { Row } from "./summary";
@@ -16,18 +17,14 @@ const PAGE_ROWS = 50;
 const GAP_MS = 500;
 const TYPING_MS = 200;
 
-type Asked = { text: string; channel: string; wanted: number; stopped?: boolean };
+/** `scope` is a filter of the API and its value, such as `channel=web`. */
+type Asked = { text: string; scope: string; wanted: number; stopped?: boolean };
 
 /** Hands over the matches as they are found. */
-async function find(
-  list: List,
-  { text, channel, wanted }: Asked,
-  signal: AbortSignal,
-  show: (rows: Snapshot[]) => void,
-) {
+async function find(list: List, { text, scope, wanted }: Asked, signal: AbortSignal, show: (rows: Snapshot[]) => void) {
   const filter: Query<"/conversations"> = {
     ...list.filter(),
-    ...(channel === "preview" ? { env: channel } : { channel }),
+    ...Object.fromEntries(new URLSearchParams(scope)),
   };
   const [found, damaged] = [new Map<string, Snapshot>(), [] as string[]];
   const take = (states: Snapshot[]) => {
@@ -59,7 +56,8 @@ async function find(
 
 /** A live list. A search is not live: it shows its matches as they are found, and can be stopped. */
 export function ListPane({ list, selected }: { list: List; selected?: string }) {
-  const [asked, ask] = useState<Asked>({ text: "", channel: "", wanted: PAGE_ROWS });
+  const [accounts, linked] = [useAccounts(), place.value.query.get("only") ?? ""];
+  const [asked, ask] = useState<Asked>({ text: "", scope: linked, wanted: PAGE_ROWS });
   const [[typed, setTyped], [rows, setRows]] = [useState(""), useState<Snapshot[]>([])];
   const [search, links] = [useRef<HTMLInputElement>(null), useRef<HTMLUListElement>(null)];
   const { data, error } = useRead(
@@ -75,7 +73,7 @@ export function ListPane({ list, selected }: { list: List; selected?: string }) 
     if (typed === asked.text) return;
     const timer = setTimeout(() => {
       setRows([]);
-      ask(({ channel }) => ({ text: typed, channel, wanted: PAGE_ROWS }));
+      ask(({ scope }) => ({ text: typed, scope, wanted: PAGE_ROWS }));
     }, TYPING_MS);
     return () => clearTimeout(timer);
   }, [typed]);
@@ -85,20 +83,30 @@ export function ListPane({ list, selected }: { list: List; selected?: string }) 
     next?.click();
   };
   useKeys({ j: () => move(1), k: () => move(-1), "/": () => search.current?.focus() });
-  const channels = Object.fromEntries(session.channels.map((name) => [name, channelName(name)]));
+  const scopes: Record<string, string> = {
+    "": t("All channels"),
+    ...Object.fromEntries(session.channels.map((name) => [`channel=${name}`, channelName(name)])),
+    ...Object.fromEntries(accounts.map((account) => [`${new URLSearchParams({ account })}`, account])),
+    "rating=bad": t("Bad rating"),
+    "env=preview": t("Preview"),
+  };
+  // The figures link to one account's bad ratings.
+  scopes[asked.scope] ??= [t("Bad rating"), new URLSearchParams(asked.scope).get("account")].join(" · ");
   const [title, line] = asked.text
     ? (["No match", list.path === "all" ? "Try fewer words." : "Try fewer words, or search in All."] as const)
-    : list.empty;
+    : asked.scope
+      ? (["No match", "Choose another channel or account."] as const)
+      : list.empty;
   return (
     <section class="list" aria-label={t(list.title)}>
       <div>
         <div class="list-head">
           <h2>{t(list.title)}</h2>
           <select
-            aria-label={t("Channel")}
-            onChange={(event) => ask({ text: asked.text, channel: event.currentTarget.value, wanted: PAGE_ROWS })}
+            aria-label={t("Channel or account")}
+            onChange={(event) => ask({ text: asked.text, scope: event.currentTarget.value, wanted: PAGE_ROWS })}
           >
-            <Options of={{ "": t("All channels"), ...channels, preview: t("Preview") }} />
+            <Options of={scopes} chosen={asked.scope} />
           </select>
           <div class="search">
             <Icon name="search" />

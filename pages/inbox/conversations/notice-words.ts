@@ -5,6 +5,8 @@ import { language, type Phrase, t } from "../core/language";
 import type { EntryOf } from "./entry-types";
 import { NEEDS } from "./need-words";
 
+export const RATINGS: Record<Schema<"Rating">, Phrase> = { good: "Good", okay: "Okay", bad: "Bad" };
+
 /** By the event and its word, or by the event alone. */
 const NOTICES: Record<string, Phrase | undefined> = {
   "handoff_requested visitor_asked": "The visitor asked for a person",
@@ -26,6 +28,12 @@ const NOTICES: Record<string, Phrase | undefined> = {
   sign_in_code_wrong: "The visitor could not be signed in",
   confirm_refused: "A confirmation was not accepted",
   prompted: "The business asked the agent to write",
+  followed_up: "The visitor went quiet, so the agent may follow up",
+  "rated good": "The visitor gave a good rating",
+  "rated okay": "The visitor gave a middling rating",
+  rated: "The visitor gave a bad rating",
+  remembered: "The agent remembers: {what}",
+  forgot: "The agent forgets: {what}",
   outreach_refused: "A message from the business was not sent",
   model_failed: "The agent could not answer",
   turn_ended: "The agent could not answer",
@@ -35,6 +43,7 @@ const NOTICES: Record<string, Phrase | undefined> = {
 export function noticeText({ text, event, by, what }: EntryOf<"notice" | "handoff">): string {
   const need = event === "person_needed" ? NEEDS[what as Schema<"Need">]?.tag : undefined;
   const [phrase, exact] = [NOTICES[`${event} ${what}`] ?? NOTICES[event] ?? need, forReader(text)];
-  if (phrase && (language !== "en" || !exact)) return t(phrase, { name: by ?? "", what: what ?? "" });
+  if (phrase && (language !== "en" || !exact || event === "followed_up"))
+    return t(phrase, { name: by ?? "", what: what ?? "" });
   return exact.charAt(0).toUpperCase() + exact.slice(1);
 }

@@ -1,5 +1,6 @@
 // A conversation in a few words, for its row and its heading.
-import { ago, channelName, type Snapshot, visitorName } from "../core/format";
+import { whereOf } from "../core/accounts";
+import { ago, type Snapshot, visitorName } from "../core/format";
 import { Icon } from "../core/icons";
 import { count, t } from "../core/language";
 import { Tag } from "../core/parts";
@@ -52,7 +53,7 @@ export function Row({ state, href, current }: { state: Snapshot; href: string; c
         <span class="when quiet">{ago(state.active_at)}</span>
         <bdi class="preview">{state.preview || t("No text")}</bdi>
         <span class="tags">
-          <span class="quiet">{channelName(state.channel)}</span>
+          <span class="quiet">{whereOf(state)}</span>
           {unread && <Tag tone="new">{t("Unread")}</Tag>}
           {standing(state)}
           {state.needs
@@ -63,6 +64,7 @@ export function Row({ state, href, current }: { state: Snapshot; href: string; c
               </Tag>
             ))}
           {optOut(state)}
+          {state.rating === "bad" && <Tag tone="bad">{t("Bad rating")}</Tag>}
           {staffApprovals(state).length > 0 && <Tag tone="warn">{t("Approval")}</Tag>}
           {state.blocks > 0 && <Tag tone="bad">{count(state.blocks, "{n} block", "{n} blocks")}</Tag>}
           {state.errors > 0 && <Tag>{count(state.errors, "{n} error", "{n} errors")}</Tag>}

@@ -1,5 +1,6 @@
 import type { Answer, Schema } from "../../shared/types";
-import { get } from "../core/api";
+import { useAccounts } from "../core/accounts";
+import { get, query } from "../core/api";
 import { forReader, safeguardName, words } from "../core/engine-words";
 import {
   channelName,
@@ -16,7 +17,7 @@ import {
 } from "../core/format";
 import { type Phrase, t } from "../core/language";
 import { useRead } from "../core/live";
-import { Button, Empty, Page, Panel, Problem, REBUILDING_GAP_MS, Rebuilding, Table } from "../core/parts";
+import { Button, Empty, Options, Page, Panel, Problem, REBUILDING_GAP_MS, Rebuilding, Table } from "../core/parts";
 import { place } from "../core/place";
 import { session } from "../core/session";
 import { Chart, Ranking, type Series } from "./chart";
@@ -34,12 +35,13 @@ const PERIODS_MIN = { hour: 12, day: 7 };
 
 export function Overview() {
   const days = Object.keys(RANGES).find((days) => days === place.value.query.get("days")) ?? DAYS_DEFAULT;
+  const [accounts, account] = [useAccounts(), place.value.query.get("account") ?? ""];
   const { data, error } = useRead(
     async (signal) => {
       const since = Date.now() - Number(days) * DAY_MS;
       const [figures, tools, skipped] = await Promise.all([
-        get("/overview", { query: { since, until_now: true }, signal }),
-        get("/tools", { query: { since }, signal }),
+        get("/overview", { query: { since, account, until_now: true }, signal }),
+        get("/tools", { query: { since, account }, signal }),
         get("/skipped", { signal }),
       ]);
       const { rebuilding, whole_since } = figures.rebuilding ? figures : tools;
@@ -49,13 +51,17 @@ export function Overview() {
       ];
       return { figures, tools: tools.tools, skipped, rebuilding, lacking, lowUntil };
     },
-    [days],
+    [days, account],
     { againAfterMs: ({ rebuilding, lacking }) => (rebuilding || lacking ? REBUILDING_GAP_MS : 60_000) },
   );
   const tabs = (
     <nav class="tabs" aria-label={t("Period")}>
       {Object.entries(RANGES).map(([length, name]) => (
-        <a key={length} href={`#/overview?days=${length}`} aria-current={length === days ? "page" : undefined}>
+        <a
+          key={length}
+          href={`#/overview${query({ days: length, account })}`}
+          aria-current={length === days ? "page" : undefined}
+        >
           {t(name)}
         </a>
       ))}
@@ -65,7 +71,20 @@ export function Overview() {
     <Page
       title={t("Overview")}
       lead={t("Live conversations. Times are in {zone}.", { zone: session.timezone })}
-      aside={tabs}
+      aside={
+        <div class="buttons wrapping">
+          {accounts.length > 0 && (
+            <select
+              aria-label={t("Account")}
+              onChange={(event) => location.assign(`#/overview${query({ days, account: event.currentTarget.value })}`)}
+            >
+              <option value="">{t("All accounts")}</option>
+              <Options of={Object.fromEntries(accounts.map((name) => [name, name]))} chosen={account} />
+            </select>
+          )}
+          {tabs}
+        </div>
+      }
     >
       <Problem error={error} />
       {!data && !error && <p class="quiet">{t("Counting…")}</p>}
@@ -87,6 +106,7 @@ export function Overview() {
       {data && data.figures.periods.length > 0 && (
         <>
           <Totals tally={data.figures.totals} />
+          {data.figures.totals.ratings.asked > 0 && <Ratings ratings={data.figures.totals.ratings} account={account} />}
           <Charts figures={data.figures} />
           <Tools tools={data.tools} />
           <div class="buttons wrapping">
@@ -147,6 +167,24 @@ function Totals({ tally }: { tally: Tally }) {
       {group(figures.slice(0, 6), "")}
       {group(figures.slice(6), "explained")}
     </>
+  );
+}
+
+function Ratings({ ratings: { asked, good, okay, bad }, account }: { ratings: Tally["ratings"]; account: string }) {
+  const only = query({ rating: "bad", account }).slice(1);
+  const rows = [
+    { name: t("Good"), value: good },
+    { name: t("Okay"), value: okay },
+    { name: t("Bad"), value: bad },
+  ];
+  return (
+    <Panel title={t("Ratings")}>
+      <Ranking rows={rows} />
+      <p class="quiet">
+        {t("{n} of the {asked} who were asked gave one.", { n: good + okay + bad, asked })}{" "}
+        {bad > 0 && <a href={`#/all${query({ only })}`}>{t("Read the badly rated conversations")}</a>}
+      </p>
+    </Panel>
   );
 }
 
@@ -279,6 +317,10 @@ const COLUMNS: [Phrase, (tally: Tally) => number | null | undefined][] = [
   ["Tokens in", (p) => p.tokens.input ?? 0],
   ["Tokens out", (p) => p.tokens.output ?? 0],
   ["Model cost", (p) => p.cost],
+  ["Asked for a rating", (p) => p.ratings.asked],
+  ["Good", (p) => p.ratings.good],
+  ["Okay", (p) => p.ratings.okay],
+  ["Bad", (p) => p.ratings.bad],
 ];
 
 function exportPeriods({ periods, totals }: Figures): void {

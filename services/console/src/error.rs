@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use prusik_http::{ApiError, Code};
 use prusik_messages::Refusal;
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug)]
 pub(crate) struct Error(ApiError);

@@ -82,7 +82,7 @@ async fn guard(
         if let Some(least) = least {
             parts.extensions.insert(admission::admit(&console, &parts.method, &parts.headers, least).await?);
         }
-        crate::error::Result::Ok(next.run(Request::from_parts(parts, body)).await)
+        crate::error::Result::<_>::Ok(next.run(Request::from_parts(parts, body)).await)
     };
     let mut response = answer.await.into_response();
     for (name, value) in HEADERS {

@@ -2,7 +2,7 @@
 
 use crate::access::Role;
 use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
-use crate::api::{backtest, data, evals, explain, files, preview, versions};
+use crate::api::{backtest, data, evals, explain, files, memory, preview, templates, versions};
 use crate::router::Route;
 use crate::staff::{accounts, language, links, replies, sessions};
 use crate::{inbox, openapi};
@@ -57,10 +57,16 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("POST /api/v1/approvals/{id}/deny", SUPERVISOR, "Deny a write", actions::deny),
 
         Route::new("POST /api/v1/messages", STAFF, "Write first, now or at a time", messages::send),
+        Route::new("GET /api/v1/accounts", STAFF, "The business's numbers and accounts", crate::api::accounts::list),
+        Route::new("GET /api/v1/templates", STAFF, "An account's approved templates", templates::list),
         Route::new("POST /api/v1/contacts/{contact}/opt-out", STAFF, "Stop writing first to a person", data::opt_out),
         Route::new("POST /api/v1/contacts/{contact}/opt-in", SUPERVISOR, "Undo that", data::opt_in),
         Route::new("GET /api/v1/messages/scheduled", STAFF, "Messages that wait for their time", messages::scheduled),
         Route::new("DELETE /api/v1/messages/scheduled/{id}", SUPERVISOR, "Cancel a scheduled message", messages::cancel),
+
+        Route::new("GET /api/v1/contacts/{contact}/memory", STAFF, "What the agent keeps about a person", memory::read),
+        Route::new("PUT /api/v1/contacts/{contact}/memory/{id}", STAFF, "Correct a fact", memory::correct),
+        Route::new("DELETE /api/v1/contacts/{contact}/memory/{id}", STAFF, "Delete a fact", memory::delete),
 
         Route::new("GET /api/v1/explain", STAFF, "From a complaint to the decisions behind it", explain::explain),
         Route::new("GET /api/v1/overview", SUPERVISOR, "Volume, blocks, latency and tokens over time", reports::overview),

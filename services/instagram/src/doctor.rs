@@ -1,6 +1,6 @@
 //! Checks of the token, the account id and the subscription. They only read.
 
-use prusik_meta_adapter::{Failure, Finding, Graph, json};
+use prusik_meta_adapter::{Account, Failure, Finding, Graph, json};
 use serde_json::Value;
 
 use crate::options::INSTAGRAM;
@@ -9,20 +9,29 @@ use crate::{Options, codes};
 const FIELDS: &str = "messages,messaging_postbacks,messaging_seen,message_reactions,messaging_referral,message_edit";
 
 pub async fn diagnose(options: &Options) -> Vec<Finding> {
-    let (graph, account) = match sign_in(options).await {
+    let mut all = Vec::new();
+    for account in &options.settings.accounts {
+        let findings = diagnose_account(options, account).await;
+        all.extend(findings.into_iter().map(|finding| finding.about(account, &options.settings)));
+    }
+    all
+}
+
+async fn diagnose_account(options: &Options, configured: &Account) -> Vec<Finding> {
+    let (graph, account) = match sign_in(options, configured).await {
         Ok(signed_in) => signed_in,
         Err(reason) => return vec![Finding::new("instagram token", Err(reason))],
     };
     vec![
         Finding::new("instagram token", Ok("Meta accepts it".into())),
-        Finding::new("instagram account", same_account(&account, &options.settings.account_id)),
+        Finding::new("instagram account", same_account(&account, &configured.id)),
         Finding::new("instagram subscription", subscription(&graph).await),
     ]
 }
 
 /// Also gives the id that the token's account has in webhooks.
-async fn sign_in(options: &Options) -> Result<(Graph, Value), String> {
-    let graph = Graph::new(&options.settings)?;
+async fn sign_in(options: &Options, account: &Account) -> Result<(Graph, Value), String> {
+    let graph = Graph::new(&options.settings, account)?;
     let (fields, pointer) = if options.uses_instagram_login() {
         ("user_id,username", "/user_id")
     } else {

@@ -1,9 +1,11 @@
 //! What Instagram can do.
 
-use prusik_conversation::{Capabilities, Endpoint, FileLimit, Length, Markup, Millis, ReplyWindow, Surface, Wording};
+use prusik_conversation::{
+    Capabilities, Endpoint, FileLimit, Length, Markup, Millis, ReplyWindow, Surface, TapLimits, Taps, Wording,
+};
 use prusik_meta_adapter::{WINDOW_MS, WINDOW_REMEDY};
 
-use crate::options::{CHANNEL, INSTAGRAM};
+use crate::options::CHANNEL;
 
 /// For a message with the `HUMAN_AGENT` tag.
 const STAFF_WINDOW_MS: Millis = 7 * 24 * 60 * 60 * 1000;
@@ -24,7 +26,7 @@ pub const FILE_LIMITS: &[FileLimit] = &[
 ];
 
 /// It needs no secret, so a process that does not run this adapter can ask too.
-pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {
+pub fn endpoint() -> Endpoint {
     let capabilities = Capabilities {
         push: true,
         window: Some(ReplyWindow { open_ms: WINDOW_MS, staff_ms: Some(STAFF_WINDOW_MS), reopens_by_template: false }),
@@ -32,6 +34,11 @@ pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {
         statuses: true,
         bursts: true,
         buttons: true,
+        taps: Taps {
+            buttons: TapLimits { options_max: 13, label_max: 20, description_max: 0 },
+            list: TapLimits::default(),
+            link_text_max: Some(Length::Utf16Units(640)),
+        },
         surface: Surface {
             markup: Markup::Plain,
             text_max: Some(Length::Bytes(1000)),
@@ -45,5 +52,5 @@ pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {
         },
         ..Capabilities::default()
     };
-    Endpoint { channel: CHANNEL, account: INSTAGRAM.value(get, INSTAGRAM.id_name), capabilities }
+    Endpoint { channel: CHANNEL, account: None, capabilities }
 }

@@ -2,7 +2,7 @@
 
 use prusik_conversation::{Envelope, Millis, Parcel, SendOutcome, SentFile};
 use prusik_messages::Typing;
-use prusik_meta_adapter::{Adapter, Downloader, Failure, Graph, Unavailable, Upload, json, now};
+use prusik_meta_adapter::{Account, Adapter, Downloader, Failure, Graph, Unavailable, Upload, json, now};
 use serde_json::{Value, json};
 
 use crate::options::INSTAGRAM;
@@ -17,8 +17,8 @@ pub(crate) struct Messaging {
 }
 
 impl Messaging {
-    pub fn new(graph: Graph, options: &Options) -> Result<Self, String> {
-        Ok(Self { graph, downloader: Downloader::new(&options.settings.api_url)?, node: options.node().into() })
+    pub fn new(graph: Graph, options: &Options, account: &Account) -> Result<Self, String> {
+        Ok(Self { graph, downloader: Downloader::new(&options.settings.api_url)?, node: options.node(account).into() })
     }
 
     async fn post(&self, body: &Value, deadline: Millis) -> Result<Value, Failure> {
@@ -31,8 +31,8 @@ impl Adapter for Messaging {
     const RECIPIENT_GAP_MS: Millis = 0;
     const RECIPIENT_BURST: u32 = 0;
 
-    fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String> {
-        crate::read_webhook(body, account_id)
+    fn read_webhook(body: &[u8], accounts: &[String]) -> Result<Vec<Envelope>, String> {
+        crate::read_webhook(body, accounts)
     }
 
     async fn upload(&self, file: &SentFile, bytes: Vec<u8>, deadline: Millis) -> Result<String, SendOutcome> {

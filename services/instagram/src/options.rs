@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use prusik_conversation::Channel;
-use prusik_meta_adapter::{Product, Settings};
+use prusik_meta_adapter::{Account, Product, Settings};
 
 use crate::token::TokenFile;
 
@@ -36,8 +36,10 @@ impl Options {
     /// `start` reads the folder itself, and needs the options as they were.
     pub fn with_refreshed_token(&self, data: &Path) -> Self {
         let mut settings = self.settings.clone();
-        if let Some((token, _)) = TokenFile::new(data, &settings.token).read() {
-            settings.token = token;
+        for account in &mut settings.accounts {
+            if let Some((token, _)) = TokenFile::new(data, account).read() {
+                account.token = token;
+            }
         }
         Self { settings }
     }
@@ -48,7 +50,7 @@ impl Options {
     }
 
     /// With Facebook Login calls go to the Page, whose id is no setting; `me` stands for it.
-    pub(crate) fn node(&self) -> &str {
-        if self.uses_instagram_login() { &self.settings.account_id } else { "me" }
+    pub(crate) fn node<'a>(&self, account: &'a Account) -> &'a str {
+        if self.uses_instagram_login() { &account.id } else { "me" }
     }
 }

@@ -16,6 +16,12 @@ pub(crate) fn request(parcel: &Parcel, uploaded: Option<&str>) -> Result<Value, 
     let id = parcel.to.user_id.as_ref().ok_or("the contact has no Instagram id. Wait for them to write")?;
     let message = match &parcel.payload {
         Payload::Text { text, buttons } => words(text, buttons)?,
+        Payload::Link { text, link } => {
+            let button = json!({"type": "web_url", "url": link.url, "title": clip(&link.label, TITLE_UNITS_MAX)});
+            let payload = json!({"template_type": "button", "text": text, "buttons": [button]});
+            json!({"attachment": {"type": "template", "payload": payload}})
+        }
+        Payload::List { .. } => return Err("Instagram has no lists. Send text".into()),
         Payload::File(file) => json!({"attachment": {"type": kind_of(file)?, "payload": {"attachment_id": uploaded}}}),
         Payload::Template(_) => {
             return Err("Instagram has no templates. Send text, within 24 hours of the person's last message".into());

@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use prusik_conversation::Millis;
 use prusik_identity::SealingKey;
-use prusik_meta_adapter::{Graph, Settings, fingerprint, json, now};
+use prusik_meta_adapter::{Account, Graph, fingerprint, json, now};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
 use crate::codes;
 use crate::options::INSTAGRAM;
 
-const FILE_NAME: &str = "instagram-token.json";
+/// Where format 1 kept its one token. It moves to the file of the account that it was configured for.
+const FORMER_FILE_NAME: &str = "instagram-token.json";
 const REFRESH_AFTER_MS: Millis = 7 * 24 * 3600 * 1000;
 const CHECK_EVERY: Duration = Duration::from_secs(6 * 3600);
 /// Meta refuses to refresh a token under a day old, so the failures of the first day are no cause for alarm.
@@ -22,6 +23,7 @@ const QUIET_FAILURES_MAX: u32 = 5;
 #[derive(Clone)]
 pub(crate) struct TokenFile {
     folder: PathBuf,
+    name: String,
     /// Of the configured token, so that a new setting wins over what descends from the old one.
     origin: String,
     /// From the configured token too, since an adapter has no master key.
@@ -47,17 +49,22 @@ enum Token {
 }
 
 impl TokenFile {
-    pub fn new(folder: &Path, configured: &SecretString) -> Self {
-        let configured = configured.expose_secret().as_bytes();
+    pub fn new(folder: &Path, account: &Account) -> Self {
+        let configured = account.token.expose_secret().as_bytes();
         Self {
             folder: folder.into(),
+            name: format!("instagram-token-{}.json", account.id),
             origin: fingerprint(configured),
             key: SealingKey::derive(configured, "saved token"),
         }
     }
 
     pub fn read(&self) -> Option<(SecretString, Millis)> {
-        let path = self.folder.join(FILE_NAME);
+        self.read_from(&self.name).or_else(|| self.read_from(FORMER_FILE_NAME))
+    }
+
+    fn read_from(&self, name: &str) -> Option<(SecretString, Millis)> {
+        let path = self.folder.join(name);
         match std::fs::read(&path).and_then(|bytes| self.open(serde_json::from_slice(&bytes)?)) {
             Ok(saved) => saved,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
@@ -89,7 +96,10 @@ impl TokenFile {
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(&serde_json::to_vec(&saved)?)?;
         file.as_file().sync_all()?;
-        file.persist(self.folder.join(FILE_NAME))?;
+        file.persist(self.folder.join(&self.name))?;
+        if self.read_from(FORMER_FILE_NAME).is_some() {
+            std::fs::remove_file(self.folder.join(FORMER_FILE_NAME))?;
+        }
         std::fs::File::open(&self.folder)?.sync_all()
     }
 }
@@ -103,8 +113,8 @@ pub(crate) struct Keeper {
 
 impl Keeper {
     /// Puts the saved token, if there is one, in place of the configured one.
-    pub fn resume(graph: Graph, settings: &Settings, data: &Path) -> Self {
-        let file = TokenFile::new(data, &settings.token);
+    pub fn resume(graph: Graph, account: &Account, data: &Path) -> Self {
+        let file = TokenFile::new(data, account);
         let saved = file.read();
         if let Some((token, refreshed_at)) = &saved {
             graph.replace_token(token.clone());

@@ -53,7 +53,7 @@ fn log(conversation: &ConversationId, seq: u64, event: &Event) {
                 Kind::HandoffRequested | Kind::SafeguardBlocked | Kind::ContactOptedOut | Kind::ContactOptedIn => {
                     tracing::info!(%conversation, seq, %data, "{}", kind.name());
                 }
-                Kind::ApprovalNeeded | Kind::ApprovalDecided | Kind::WriteSettled => {}
+                Kind::ApprovalNeeded | Kind::ApprovalDecided | Kind::WriteSettled | Kind::Rated => {}
             }
         }
         (None, Event::QuestionJudged { judgement: Judgement::Failed { reason }, .. }) => {

@@ -7,8 +7,8 @@ use prusik_committer::Committer;
 use prusik_conversation::{Envelope, Outcome, Payload};
 use prusik_dispatch::Pacing;
 use prusik_messages::{
-    Act, Book, CancelScheduled, Claim, EraseUnsent, Fault, File, Report, Request, Role, SendMessage, SetConsent,
-    Transmit, Verdict,
+    Act, Book, CancelScheduled, ChangeFact, Claim, EraseUnsent, Fault, File, ReadMemory, Report, Request, Role,
+    SendMessage, SetConsent, Transmit, Verdict,
 };
 use prusik_partition::Command;
 use prusik_partition::commands::Ingest;
@@ -18,6 +18,8 @@ use crate::shell::Shell;
 /// Those that no conversation decides, so that they work on a stopped store.
 pub(crate) async fn serve_upkeep(committer: &Committer, bus: &Bus) -> Result<(), Error> {
     serve::<CancelScheduled>(committer, bus).await?;
+    serve::<ReadMemory>(committer, bus).await?;
+    serve::<ChangeFact>(committer, bus).await?;
     serve::<EraseUnsent>(committer, bus).await
 }
 

@@ -61,6 +61,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
     unstarted.start(config, Runner::new(shell.clone()), true).await?;
     serve_data(&admin, bus).await?;
     bus.serve_with(&admin.deployment, |it, PublicKeys| async move { Ok(it.signing_keys.jwks(now())) }).await?;
+    prusik_admin::find_former_accounts(&admin.committer, bus, &admin.endpoints).await;
     visitors::serve(&shell).await?;
     requests::serve_decisions(&shell).await?;
     join_cluster(&admin.committer, bus).await?;

@@ -1,11 +1,14 @@
 //! Calls to the Cloud API: sends, read marks and media.
 
 use prusik_conversation::{Envelope, MEDIA_BYTES_MAX, Millis, Parcel, SendOutcome, SentFile};
-use prusik_messages::Typing;
-use prusik_meta_adapter::{Action, Adapter, Downloader, Failure, Graph, Unavailable, Upload, check_hash, json, now};
+use prusik_messages::{ApprovedTemplate, Typing};
+use prusik_meta_adapter::{
+    Account, Action, Adapter, Downloader, Failure, Graph, Unavailable, Upload, check_hash, json, now,
+};
 use serde_json::{Value, json};
 
 use crate::options::WHATSAPP;
+use crate::templates::Templates;
 use crate::{Options, codes, outgoing};
 
 const TYPING_MS_MAX: Millis = 5000;
@@ -15,17 +18,25 @@ const PAIR_RATE_STEPS_MAX: u32 = 4;
 pub(crate) struct CloudApi {
     graph: Graph,
     downloader: Downloader,
-    options: Options,
+    number: String,
+    templates: Templates,
+    drop_mobile_prefix: bool,
 }
 
 impl CloudApi {
-    pub fn new(options: Options) -> Result<Self, String> {
-        let (graph, downloader) = (Graph::new(&options.settings)?, Downloader::new(&options.settings.api_url)?);
-        Ok(Self { graph, downloader, options })
+    pub fn new(options: &Options, account: &Account) -> Result<Self, String> {
+        let graph = Graph::new(&options.settings, account)?;
+        Ok(Self {
+            templates: Templates::new(graph.clone(), account.id.clone(), options.business_account_of(account)),
+            graph,
+            downloader: Downloader::new(&options.settings.api_url)?,
+            number: account.id.clone(),
+            drop_mobile_prefix: options.drop_mobile_prefix,
+        })
     }
 
     async fn post(&self, body: &Value, deadline: Millis) -> Result<Value, Failure> {
-        self.graph.post(&[&self.options.settings.account_id, "messages"], body, deadline).await
+        self.graph.post(&[&self.number, "messages"], body, deadline).await
     }
 }
 
@@ -34,19 +45,19 @@ impl Adapter for CloudApi {
     /// Meta allows 45. The rest is room for sends that pacing has not seen, such as those before a restart.
     const RECIPIENT_BURST: u32 = 40;
 
-    fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String> {
-        crate::read_webhook(body, account_id)
+    fn read_webhook(body: &[u8], accounts: &[String]) -> Result<Vec<Envelope>, String> {
+        crate::read_webhook(body, accounts)
     }
 
     async fn upload(&self, file: &SentFile, bytes: Vec<u8>, deadline: Millis) -> Result<String, SendOutcome> {
-        let (mime, path) = (&file.media.mime, [&self.options.settings.account_id, "media"]);
+        let (mime, path) = (&file.media.mime, [&self.number, "media"]);
         let fields = [("messaging_product", "whatsapp".into()), ("type", mime.clone())];
         let upload = Upload { fields, file_field: "file", mime, bytes, id_field: "id" };
         self.graph.upload(&path, upload, deadline).await.map_err(|failure| failure.outcome(&WHATSAPP, codes::advise))
     }
 
     async fn transmit(&self, parcel: &Parcel, uploaded: Option<&str>, deadline: Millis) -> SendOutcome {
-        let body = match outgoing::request(parcel, uploaded, self.options.drop_mobile_prefix) {
+        let body = match outgoing::request(parcel, uploaded, self.drop_mobile_prefix) {
             Ok(body) => body,
             Err(reason) => return SendOutcome::Failed { reason },
         };
@@ -72,6 +83,10 @@ impl Adapter for CloudApi {
             "typing_indicator": {"type": "text"},
         });
         self.post(&body, now() + TYPING_MS_MAX).await.map(drop)
+    }
+
+    async fn templates(&self, wanted: Option<&(String, String)>) -> Result<Vec<ApprovedTemplate>, String> {
+        self.templates.list(wanted).await
     }
 
     /// A media id lasts a week and its URL five minutes, so each try asks for a new URL.

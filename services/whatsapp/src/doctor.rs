@@ -1,31 +1,50 @@
-//! Checks of the token, the number, its health and the subscription. They only read.
+//! Checks of the token, the number, its health, the subscription and the templates. They only read.
 
-use prusik_meta_adapter::{Failure, Finding, Graph, json};
+use prusik_meta_adapter::{Account, Failure, Finding, Graph, json};
 use serde_json::Value;
 
 use crate::options::WHATSAPP;
+use crate::templates::Templates;
 use crate::{Options, codes};
 
 /// In `health_status`, for a missing or failing payment method.
 const NO_PAYMENT: i64 = 141006;
 
-/// The other checks need the token and the number, so a failure of either ends it.
 pub async fn diagnose(options: &Options) -> Vec<Finding> {
-    let graph = match Graph::new(&options.settings) {
+    let mut all = Vec::new();
+    for account in &options.settings.accounts {
+        let findings = diagnose_number(options, account).await;
+        all.extend(findings.into_iter().map(|finding| finding.about(account, &options.settings)));
+    }
+    all
+}
+
+/// The other checks need the token and the number, so a failure of either ends it.
+async fn diagnose_number(options: &Options, account: &Account) -> Vec<Finding> {
+    let graph = match Graph::new(&options.settings, account) {
         Ok(graph) => graph,
         Err(reason) => return vec![Finding::new("whatsapp token", Err(reason))],
     };
     let accepted = graph.get(&["me"], &[]).await.map(|_| "Meta accepts it".into());
     let mut findings = vec![Finding::new("whatsapp token", accepted.map_err(explain))];
     if findings.iter().all(|finding| finding.ok) {
-        findings.push(Finding::new("whatsapp number", number(&graph, &options.settings.account_id).await));
+        findings.push(Finding::new("whatsapp number", number(&graph, &account.id).await));
     }
     if findings.iter().all(|finding| finding.ok) {
-        let about = graph.get(&[&options.settings.account_id], &[("fields", "health_status")]).await;
+        let about = graph.get(&[&account.id], &[("fields", "health_status")]).await;
         let status = about.map(|about| about["health_status"].clone()).map_err(explain);
         findings.push(Finding::new("whatsapp health", status.clone().and_then(|status| health(&status))));
-        let account = options.business_account_id.clone().or_else(|| business_account(&status.ok()?));
-        findings.push(Finding::new("whatsapp subscription", subscription(&graph, account).await));
+        let business = options.business_account_of(account);
+        let business = business.map_or_else(|| business_account(&status.unwrap_or_default()), Ok);
+        findings.push(Finding::new("whatsapp subscription", subscription(&graph, business.clone()).await));
+        if let Ok(business) = business {
+            // Replies need none of this, so it does not fail.
+            let found = match Templates::new(graph, account.id.clone(), Some(business)).read().await {
+                Ok(templates) => format!("{} approved", templates.len()),
+                Err(reason) => format!("they cannot be read, so they are sent unchecked: {reason}"),
+            };
+            findings.push(Finding::new("whatsapp templates", Ok(found)));
+        }
     }
     findings
 }
@@ -70,11 +89,8 @@ fn health(status: &Value) -> Result<String, String> {
     }
 }
 
-async fn subscription(graph: &Graph, account: Option<String>) -> Result<String, String> {
-    let account = account.ok_or(
-        "not checked, as Meta does not say which business account holds the number. \
-         Set PRUSIK_WHATSAPP_BUSINESS_ACCOUNT_ID to the id shown in WhatsApp > API Setup",
-    )?;
+async fn subscription(graph: &Graph, account: Result<String, String>) -> Result<String, String> {
+    let account = account.map_err(|reason| format!("not checked, as {reason}"))?;
     let apps = graph.get(&[&account, "subscribed_apps"], &[]).await.map_err(explain)?;
     let name = |app: &Value| {
         let app = &app["whatsapp_business_api_data"];
@@ -89,10 +105,15 @@ async fn subscription(graph: &Graph, account: Option<String>) -> Result<String, 
     }
 }
 
-fn business_account(status: &Value) -> Option<String> {
-    json::id(&json::list(&status["entities"]).iter().find(|entity| entity["entity_type"] == "WABA")?["id"])
+pub(crate) fn business_account(status: &Value) -> Result<String, String> {
+    let found = json::list(&status["entities"]).iter().find(|entity| entity["entity_type"] == "WABA");
+    found.and_then(|entity| json::id(&entity["id"])).ok_or_else(|| {
+        "Meta does not say which business account holds the number. \
+         Set PRUSIK_WHATSAPP_BUSINESS_ACCOUNT_ID to the id shown in WhatsApp > API Setup"
+            .into()
+    })
 }
 
-fn explain(failure: Failure) -> String {
+pub(crate) fn explain(failure: Failure) -> String {
     failure.explain(&WHATSAPP, codes::advise).1
 }

@@ -1,9 +1,11 @@
 //! What WhatsApp can do.
 
-use prusik_conversation::{Capabilities, Endpoint, FileLimit, Length, Markup, ReplyWindow, Surface, Wording};
+use prusik_conversation::{
+    Capabilities, Endpoint, FileLimit, Length, Markup, ReplyWindow, Surface, TapLimits, Taps, Wording,
+};
 use prusik_meta_adapter::{WINDOW_MS, WINDOW_REMEDY};
 
-use crate::options::{CHANNEL, WHATSAPP};
+use crate::options::CHANNEL;
 
 pub const FILE_LIMITS: &[FileLimit] = &[
     FileLimit { kind: "image", mimes: &[("image/jpeg", "JPEG"), ("image/png", "PNG")], bytes_max: 5_000_000 },
@@ -36,7 +38,7 @@ pub const FILE_LIMITS: &[FileLimit] = &[
 ];
 
 /// It needs no secret, so a process that does not run this adapter can ask too.
-pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {
+pub fn endpoint() -> Endpoint {
     let capabilities = Capabilities {
         push: true,
         window: Some(ReplyWindow { open_ms: WINDOW_MS, staff_ms: None, reopens_by_template: true }),
@@ -44,6 +46,11 @@ pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {
         statuses: true,
         bursts: true,
         buttons: true,
+        taps: Taps {
+            buttons: TapLimits { options_max: 3, label_max: 20, description_max: 0 },
+            list: TapLimits { options_max: 10, label_max: 24, description_max: 72 },
+            link_text_max: Some(Length::Utf16Units(1024)),
+        },
         phone_numbers: true,
         surface: Surface {
             markup: Markup::SingleMarks,
@@ -58,5 +65,5 @@ pub fn endpoint(get: &dyn Fn(&str) -> Option<String>) -> Endpoint {
         },
         ..Capabilities::default()
     };
-    Endpoint { channel: CHANNEL, account: WHATSAPP.value(get, WHATSAPP.id_name), capabilities }
+    Endpoint { channel: CHANNEL, account: None, capabilities }
 }

@@ -6,6 +6,7 @@ mod doctor;
 mod endpoint;
 mod options;
 mod outgoing;
+mod templates;
 #[cfg(test)]
 mod tests;
 mod webhook;
@@ -15,8 +16,8 @@ pub use endpoint::{FILE_LIMITS, endpoint};
 pub use options::{CHANNEL, Options};
 pub use webhook::read_webhook;
 
-/// Serves `Transmit`, `Limits`, `Typing` and `Fetch` on the bus, and gives the routes of `/webhooks/whatsapp`.
+/// Answers an adapter's requests on the bus, and gives the routes of `/webhooks/whatsapp`.
 pub async fn start(options: Options, bus: prusik_bus::Bus) -> Result<axum::Router, String> {
     let settings = options.settings.clone();
-    prusik_meta_adapter::serve(cloud::CloudApi::new(options)?, settings, bus).await.map_err(|error| error.to_string())
+    prusik_meta_adapter::serve(|account| cloud::CloudApi::new(&options, account), settings, bus).await
 }

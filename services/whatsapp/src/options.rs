@@ -1,7 +1,7 @@
 //! The `PRUSIK_WHATSAPP_*` settings.
 
 use prusik_conversation::Channel;
-use prusik_meta_adapter::{Product, Settings};
+use prusik_meta_adapter::{Account, Product, Settings};
 
 pub const CHANNEL: Channel = Channel::new("whatsapp");
 
@@ -20,8 +20,8 @@ pub(crate) static WHATSAPP: Product = Product {
 #[derive(Debug, Clone)]
 pub struct Options {
     pub(crate) settings: Settings,
-    /// Only `diagnose` needs it, and only when Meta does not say which account the number is in.
-    pub(crate) business_account_id: Option<String>,
+    /// One for all numbers, or one for each. Needed only when Meta does not say which account a number is in.
+    business_account_ids: Vec<String>,
     /// Sends to 521 and 549 numbers as 52 and 54, which is how a test number's list of recipients holds them.
     pub(crate) drop_mobile_prefix: bool,
 }
@@ -35,6 +35,18 @@ impl Options {
             Some("false" | "0") | None => false,
             Some(_) => return Err("PRUSIK_WHATSAPP_DROP_MOBILE_PREFIX is not understood. Write true or false".into()),
         };
-        Ok(Some(Self { settings, business_account_id: WHATSAPP.value(get, "BUSINESS_ACCOUNT_ID"), drop_mobile_prefix }))
+        let listed = WHATSAPP.value(get, "BUSINESS_ACCOUNT_ID").unwrap_or_default();
+        let business_account_ids = Vec::from_iter(listed.split([',', ' ']).filter(|id| !id.is_empty()).map(Into::into));
+        if business_account_ids.len() > 1 && business_account_ids.len() != settings.accounts.len() {
+            return Err("PRUSIK_WHATSAPP_BUSINESS_ACCOUNT_ID does not match the list of numbers. \
+                        Give one id for all, or one for each in the same order"
+                .into());
+        }
+        Ok(Some(Self { settings, business_account_ids, drop_mobile_prefix }))
+    }
+
+    pub(crate) fn business_account_of(&self, number: &Account) -> Option<String> {
+        let mut pairs = self.settings.accounts.iter().zip(self.business_account_ids.iter().cycle());
+        pairs.find(|(account, _)| account.id == number.id).map(|(_, id)| id.clone())
     }
 }

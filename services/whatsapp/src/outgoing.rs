@@ -1,8 +1,11 @@
 //! A parcel as the body of a send, checked against WhatsApp's limits.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
-use prusik_conversation::{Button, FileLimit, Parcel, Payload, Template};
+use prusik_conversation::{
+    Button, ButtonKind, ButtonValue, Choice, FileLimit, HeaderKind, HeaderValue, LinkButton, Parcel, Payload, Template,
+};
 use prusik_meta_adapter::json::{clip, units};
 use serde_json::{Value, json};
 
@@ -22,6 +25,8 @@ pub(crate) fn request(parcel: &Parcel, uploaded: Option<&str>, drop_mobile_prefi
             Some(interactive) => ("interactive", interactive),
             None => ("text", plain(text)?),
         },
+        Payload::List { text, opener, options } => ("interactive", list(text, opener, options)),
+        Payload::Link { text, link } => ("interactive", with_link(text, link)),
         Payload::Template(template) => ("template", filled(template)?),
         Payload::File(file) => match FileLimit::find(FILE_LIMITS, &file.media.mime).map(|limit| limit.kind) {
             Some("document") => ("document", json!({"id": uploaded, "filename": file.name})),
@@ -73,29 +78,66 @@ fn with_buttons(text: &str, buttons: &[Button]) -> Option<Value> {
     fits.then(|| json!({"type": "button", "body": {"text": text}, "action": {"buttons": replies}}))
 }
 
-fn filled(Template { name, language, parameters }: &Template) -> Result<Value, String> {
-    // A variable cannot hold line breaks, tabs or five spaces running. Fewer stay, since a Pix code counts them.
-    let one_line = |text: &String| match text.contains(['\n', '\r', '\t']) || text.contains("     ") {
-        true => text.split_whitespace().collect::<Vec<_>>().join(" "),
-        false => text.trim().to_owned(),
+/// The core offers a list only if it is within the endpoint's limits.
+fn list(text: &str, opener: &str, options: &[Choice]) -> Value {
+    let row = |Choice { id, label, description }: &Choice| match description {
+        Some(description) => json!({"id": id, "title": label, "description": description}),
+        None => json!({"id": id, "title": label}),
     };
-    let values: Vec<String> = parameters.iter().map(one_line).collect();
-    if let Some(index) = values.iter().position(String::is_empty) {
-        return Err(format!(
-            "variable {} of the template is empty, which WhatsApp refuses. Give it a value",
-            index + 1
-        ));
-    }
-    let length: usize = values.iter().map(|value| units(value)).sum();
+    let sections = json!([{"rows": Vec::from_iter(options.iter().map(row))}]);
+    let action = json!({"button": clip(opener, BUTTON_TITLE_UNITS_MAX), "sections": sections});
+    json!({"type": "list", "body": {"text": text}, "action": action})
+}
+
+fn with_link(text: &str, LinkButton { label, url }: &LinkButton) -> Value {
+    let parameters = json!({"display_text": clip(label, BUTTON_TITLE_UNITS_MAX), "url": url});
+    json!({"type": "cta_url", "body": {"text": text}, "action": {"name": "cta_url", "parameters": parameters}})
+}
+
+fn filled(template: &Template) -> Result<Value, String> {
+    let numbered = template.parameters.iter().zip(1..).map(|(value, number)| variable(None, number, value));
+    let named = template.named.iter().map(|(name, value)| variable(Some(name), name, value));
+    let values = numbered.chain(named).collect::<Result<Vec<_>, _>>()?;
+    let length: usize = values.iter().filter_map(|value| value["text"].as_str()).map(units).sum();
     if length > TEMPLATE_UNITS_MAX {
         return Err(format!(
             "the template's variables have {length} characters, and its whole body may have {TEMPLATE_UNITS_MAX}. Shorten them"
         ));
     }
-    let mut template = json!({"name": name, "language": {"code": language}});
+    let mut components = Vec::from_iter(template.header.as_deref().map(header).transpose()?);
     if !values.is_empty() {
-        let parameters: Vec<Value> = values.iter().map(|text| json!({"type": "text", "text": text})).collect();
-        template["components"] = json!([{"type": "body", "parameters": parameters}]);
+        components.push(json!({"type": "body", "parameters": values}));
     }
-    Ok(template)
+    components.extend(template.buttons.iter().map(|ButtonValue { index, kind, value }| {
+        let (sub_type, parameter) = match kind {
+            ButtonKind::QuickReply => ("quick_reply", json!({"type": "payload", "payload": value})),
+            ButtonKind::Url => ("url", json!({"type": "text", "text": value})),
+        };
+        json!({"type": "button", "sub_type": sub_type, "index": index.to_string(), "parameters": [parameter]})
+    }));
+    let mut filled = json!({"name": template.name, "language": {"code": template.language}});
+    if !components.is_empty() {
+        filled["components"] = components.into();
+    }
+    Ok(filled)
+}
+
+fn header(HeaderValue { kind, name, value }: &HeaderValue) -> Result<Value, String> {
+    let parameter = match kind {
+        HeaderKind::Text => variable(name.as_deref(), "1 in the header", value)?,
+        HeaderKind::Image => json!({"type": "image", "image": {"link": value}}),
+        HeaderKind::Video => json!({"type": "video", "video": {"link": value}}),
+        HeaderKind::Document => json!({"type": "document", "document": {"link": value}}),
+    };
+    Ok(json!({"type": "header", "parameters": [parameter]}))
+}
+
+fn variable(name: Option<&str>, called: impl Display, value: &str) -> Result<Value, String> {
+    match (Template::one_line(value), name) {
+        (text, _) if text.is_empty() => {
+            Err(format!("variable {called} of the template is empty, which WhatsApp refuses. Give it a value"))
+        }
+        (text, Some(name)) => Ok(json!({"type": "text", "parameter_name": name, "text": text})),
+        (text, None) => Ok(json!({"type": "text", "text": text})),
+    }
 }

@@ -117,7 +117,10 @@ impl Pattern {
         ensure!(!state.is_busy(), "the recorded conversation was cut off. Run again on a quieter machine");
         let marks = state.marks();
         transaction.set_alias(Channel::new("whatsapp"), &phone, &contact)?;
-        transaction.set_contact(&contact, &Contact { latest: id.clone(), previous: None, earlier: Vec::new() })?;
+        transaction.set_contact(
+            &contact,
+            &Contact { latest: id.clone(), previous: None, earlier: Vec::new(), others: Vec::new() },
+        )?;
         transaction.relist(&Listed { conversation: id.clone(), contact, marks }, None)?;
         transaction
             .set_unfinished(&id, Unfinished { wake_at: state.wake_at(&self.workspace), ..Unfinished::default() })?;

@@ -18,7 +18,7 @@ const SITE_SCRIPT = `window.getToken = async () => {
 export const TROUBLE = Symbol("trouble");
 
 /** A small business: its backend, its site on an origin of its own, a model, and the engine between them. */
-export async function startShop({ business = {}, widget = {}, settings = {} } = {}) {
+export async function startShop({ business = {}, agent = {}, widget = {}, settings = {} } = {}) {
   const shop = { calls: [], token: "", model: await startModel() };
   shop.backend = await serve(({ method, url, headers, body }) => {
     const subject = headers["x-subject"];
@@ -41,6 +41,7 @@ export async function startShop({ business = {}, widget = {}, settings = {} } = 
       tools: ["list_orders", "cancel_order"],
       links: { returns: RETURNS_URL },
       handoff: { when: ["The visitor is upset."] },
+      ...agent,
     },
     auth: { public_key: "identity.pub" },
     backend: { base_url: shop.backend.url },

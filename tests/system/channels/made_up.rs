@@ -56,14 +56,20 @@ mod pager {
         pub async fn receive(&self, from: &str, id: &str, text: &str) {
             let address = Address { user_id: Some(from.into()), phone: None };
             let input = Input::Message(Inbound { address, text: text.into(), ..Inbound::default() });
-            let envelope = Envelope { channel: CHANNEL, aliases: vec![from.into()], dedup_key: Some(id.into()), input };
+            let envelope = Envelope {
+                channel: CHANNEL,
+                aliases: vec![from.into()],
+                dedup_key: Some(id.into()),
+                input,
+                account: None,
+            };
             self.bus.publish(vec![envelope]).await.unwrap();
         }
 
         pub fn sent_to(&self, user: &str) -> Vec<String> {
             let text = |parcel: &Parcel| match &parcel.payload {
                 Payload::Text { text, .. } => text.clone(),
-                Payload::Template(_) | Payload::File(_) => panic!("a pager has no templates"),
+                _ => panic!("a pager has no templates"),
             };
             self.sent.borrow().iter().filter(|parcel| parcel.to.user_id.as_deref() == Some(user)).map(text).collect()
         }
@@ -78,13 +84,7 @@ struct Wired {
 }
 
 fn shipped() -> [prusik_conversation::Endpoint; 4] {
-    let unset = &|_: &str| None;
-    [
-        prusik_whatsapp::endpoint(unset),
-        prusik_instagram::endpoint(unset),
-        prusik_web::endpoint(),
-        prusik_console::endpoint(),
-    ]
+    [prusik_whatsapp::endpoint(), prusik_instagram::endpoint(), prusik_web::endpoint(), prusik_console::endpoint()]
 }
 
 impl Wired {

@@ -1,7 +1,10 @@
 //! WhatsApp and Instagram under real traffic, files on every channel, and the business writing first.
 
+mod accounts;
 mod arrivals;
 mod bursts;
+mod choices;
+mod clinic;
 mod consent;
 mod contacts;
 mod doctor;
@@ -9,25 +12,45 @@ mod echoes;
 pub mod files;
 mod made_up;
 mod media;
+mod memory;
 mod outreach;
 mod quotes;
+mod ratings;
 mod reminders;
 mod rendering;
 mod sending;
 mod sign_in;
 mod statuses;
+mod templates;
 mod window;
 
 use prusik_stand_ins::gate::Gate;
+use prusik_stand_ins::meta::{Person, Sent};
 use serde_json::{Value, json};
 
-use crate::support::{Layout, Setup, System, Via, Visitor, items, shop, text};
+use crate::support::{Layout, Setup, System, Via, Visitor, eventually, items, shop, text, until};
 
 const MESSENGERS: [Via; 2] = [Via::Whatsapp, Via::Instagram];
 const NOTHING: [&str; 0] = [];
 
 fn setup() -> Setup {
     Setup::shop(Layout::OneProcess)
+}
+
+/// The business's second WhatsApp number.
+const SECOND_NUMBER: &str = "770000000000012";
+
+/// With these lines in the manifest's `agent`.
+fn with_agent(setup: Setup, lines: &str) -> Setup {
+    setup.edit("prusik.yml", "  handoff: {}", &format!("  handoff: {{}}\n  {lines}"))
+}
+
+/// Posts a webhook, and gives the next message that its sender is sent.
+async fn answer(system: &System, person: &Person, body: &Value) -> Sent {
+    let to = person.phone.as_ref().or(person.user_id.as_ref()).expect("an id");
+    let before = system.meta.sent_to(to).len();
+    until("a webhook to be taken", async || system.webhook(person.channel, body).await == 200).await;
+    eventually("an answer", async || system.meta.sent_to(to).into_iter().nth(before)).await
 }
 
 /// The model holds its answer to a message with "slowly" in it until the gate opens.

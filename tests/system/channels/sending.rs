@@ -179,7 +179,13 @@ async fn instagrams_refreshed_token_outlives_the_one_in_the_settings() {
     let system = setup().prepare().await;
     system.meta.age_instagram_token();
     system.start().await;
-    until("the token to be saved", async || system.folder.path(".prusik/instagram-token.json").exists()).await;
+    until("the token to be saved", async || {
+        system
+            .folder
+            .path(&format!(".prusik/instagram-token-{}.json", prusik_stand_ins::meta::INSTAGRAM_ACCOUNT_ID))
+            .exists()
+    })
+    .await;
     system.meta.revoke_token(Channel::Instagram, &Channel::Instagram.token());
     system.restart("instagram").await;
     greeted(&system, Via::Instagram).await;

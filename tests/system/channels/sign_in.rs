@@ -6,9 +6,9 @@ use prusik_identity::KeyPair;
 use serde_json::{Value, json};
 
 use super::{MESSENGERS, setup};
-use crate::support::{System, Via, Visitor, answer, assert_has, http, shop, text};
+use crate::support::{Setup, System, Via, Visitor, answer, assert_has, http, shop, text};
 
-static KEYS: LazyLock<KeyPair> = LazyLock::new(|| prusik_identity::new_key_pair().expect("a key pair"));
+pub(super) static KEYS: LazyLock<KeyPair> = LazyLock::new(|| prusik_identity::new_key_pair().expect("a key pair"));
 
 const MY_ORDERS: &str = "\
 description: The visitor's own orders.
@@ -18,7 +18,11 @@ respond: {data: {status: $.status}}
 ";
 
 async fn start() -> System {
-    setup()
+    with_sign_in(setup()).start().await
+}
+
+pub(super) fn with_sign_in(setup: Setup) -> Setup {
+    setup
         .file("identity.pub", &KEYS.public_pem)
         .file("tools/my_orders.yml", MY_ORDERS)
         .edit("prusik.yml", "tools: [", "tools: [my_orders, ")
@@ -27,18 +31,18 @@ async fn start() -> System {
             true => prusik_stand_ins::model::Reply::call("my_orders", json!({})),
             false => shop::puppet(asked),
         })
-        .start()
-        .await
 }
 
-fn token(subject: &str, audience: &str) -> String {
+pub(super) fn token(subject: &str, audience: &str) -> String {
     let expires = jiff::Timestamp::now().as_second() + 3600;
     prusik_identity::sign_visitor_token(&KEYS.private_pem, "RS256", subject, audience, None, expires).expect("a token")
 }
 
 /// Asks for something private, and gives the secret of the link that comes instead.
-async fn link(visitor: &Visitor<'_>) -> String {
+pub(super) async fn link(visitor: &Visitor<'_>) -> String {
+    let before = visitor.inbox().await.len();
     visitor.say("call my_orders").await;
+    crate::support::until("an answer", async || visitor.inbox().await.len() > before).await;
     let heard = visitor.rest().await.join("\n");
     assert_has(&heard, "not_signed_in");
     let (_, rest) = heard.split_once("https://tern-tea.example/in?from=chat&prusik_link=").expect("a link");
@@ -46,7 +50,7 @@ async fn link(visitor: &Visitor<'_>) -> String {
 }
 
 /// What the business's site does once someone has signed in there.
-async fn hand_back(system: &System, link: &str, token: &str) -> (u16, Value) {
+pub(super) async fn hand_back(system: &System, link: &str, token: &str) -> (u16, Value) {
     answer(http().post(format!("{}/api/v1/sign-in", system.url("web"))).json(&json!({"link": link, "token": token})))
         .await
 }

@@ -93,6 +93,12 @@ async fn the_manuals_yaml_loads() {
     );
     folder.run(&["auth", "--new-key"]).await.ok();
     folder.run(&["check"]).await.ok();
+
+    let fragments =
+        ["docs/messaging.md", "docs/choices-and-memory.md"].map(|name| blocks(&page(name), "yaml").concat());
+    let fragments = fragments.concat().replace("agent:\n", "agent:\n  instructions: Help.\n");
+    folder.write("prusik.yml", format!("workspace: shop\n{fragments}"));
+    folder.run(&["check"]).await.ok();
 }
 
 #[tokio::test]

@@ -216,7 +216,9 @@ impl<'a> Visitor<'a> {
 fn from_meta(sent: Sent) -> Heard {
     let code = sent.text.split_once("NO ").and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or_default();
     let card = match &sent.buttons[..] {
-        [(_, approve), (_, deny)] => Some(Card { code: code.into(), approve: approve.clone(), deny: deny.clone() }),
+        [(_, approve), (_, deny)] if approve.starts_with("approve:") => {
+            Some(Card { code: code.into(), approve: approve.clone(), deny: deny.clone() })
+        }
         _ => None,
     };
     Heard { text: sent.text, card }

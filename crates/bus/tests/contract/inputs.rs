@@ -23,7 +23,13 @@ on_both_transports!(
 pub fn input(number: usize) -> Envelope {
     let message = Inbound { text: number.to_string(), ..Inbound::default() };
     let aliases = vec!["visitor".into()];
-    Envelope { channel: WEB_CHANNEL, aliases, dedup_key: Some(number.to_string()), input: Input::Message(message) }
+    Envelope {
+        channel: WEB_CHANNEL,
+        aliases,
+        dedup_key: Some(number.to_string()),
+        input: Input::Message(message),
+        account: None,
+    }
 }
 
 fn number(envelope: &Envelope) -> usize {

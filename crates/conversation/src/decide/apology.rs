@@ -20,9 +20,12 @@ pub(super) enum Cause {
 
 impl Decision<'_> {
     pub(super) fn fall_back(&mut self, cause: Cause, reason: String) {
-        if self.state.outreach.is_some() {
+        if let Some(terms) = self.state.outreach {
             self.emit(Event::TurnEnded { ending: Ending::Silent });
             self.tell_model("Nothing was sent for the business's request. Leave it.".into(), false);
+            if terms.optional {
+                return;
+            }
             let reason = format!("the agent wrote nothing from the prompt: {reason}. Write to the visitor yourself");
             return self.drop_outreach(Actor::engine("a prompt failed"), reason);
         }

@@ -1,6 +1,6 @@
 //! Tool calls: in what order they run, and what follows from their results. `policy.rs` says which may.
 
-use prusik_workspace::{Effect, Line, Run};
+use prusik_workspace::{CoreTool, Effect, Line, Run};
 
 use super::Decision;
 use super::rules::Passage;
@@ -10,22 +10,30 @@ use crate::{Call, ErrorKey, Event, Outcome, ResultKind, ToolAnswer, ToolResult, 
 
 impl Decision<'_> {
     pub(super) fn on_calls(&mut self, first: u32, answer: &Answer) {
-        let mut handoff = None;
+        let (mut handoff, mut offers, mut settled) = (None, Vec::new(), 0);
         for ((number, requested), index) in (first..).zip(&answer.calls).zip(0..) {
-            match self.admit(answer, index, number, requested) {
-                Ok((_, call)) if call.ruled => self.emit(Event::CallProposed(call)),
-                Ok((Run::Http(_) | Run::Knowledge | Run::Terminal, call)) => self.emit(Event::CallAccepted(call)),
-                Ok((Run::Handoff, call)) => {
+            let result = match self.admit(answer, index, number, requested) {
+                Ok((Run::Core(CoreTool::Handoff), call)) => {
                     handoff = Some(call.arguments["reason"].as_str().unwrap_or_default().to_owned());
-                    self.refuse(
-                        number,
-                        call.tool,
-                        ToolResult::ok(Some("A person was asked to take over.".into()), None),
-                    );
+                    ToolResult::ok(Some("A person was asked to take over.".into()), None)
                 }
-                Err(result) => self.refuse(number, requested.name.clone(), *result),
-            }
+                Ok((Run::Core(CoreTool::Remember), call)) => self.remember(&call),
+                Ok((Run::Core(CoreTool::Forget), call)) => self.forget(&call),
+                Ok((Run::Core(CoreTool::OfferChoices), call)) => {
+                    offers.push(call);
+                    continue;
+                }
+                Ok((Run::Http(_) | Run::Knowledge | Run::Terminal, call)) => {
+                    self.emit(if call.ruled { Event::CallProposed(call) } else { Event::CallAccepted(call) });
+                    continue;
+                }
+                Err(result) => *result,
+            };
+            settled += usize::from(result.result == ResultKind::Ok);
+            self.refuse(number, requested.name.clone(), result);
         }
+        let alone = settled + 1 == answer.calls.len() && handoff.is_none() && self.state.agent_answers();
+        offers.into_iter().for_each(|call| self.offer_choices(call, alone));
         if let Some(reason) = handoff {
             self.request_handoff(Trigger::Model { reason });
         }

@@ -1,6 +1,7 @@
 //! What the model needs to know about a message to answer it: who wrote it, when, and in answer to what.
 
 use super::Decision;
+use super::choices::chosen_line;
 use crate::{Framing, Inbound, Millis};
 
 /// A message that took longer than this to come is dated when it was written.
@@ -20,7 +21,7 @@ impl Decision<'_> {
         (framing != Framing::default()).then(|| framing.into())
     }
 
-    fn local_time(&self) -> String {
+    pub(super) fn local_time(&self) -> String {
         let now = jiff::Timestamp::from_millisecond(self.now).unwrap_or_default();
         self.workspace.business.timezone.to_datetime(now).strftime("%A %Y-%m-%d %H:%M").to_string()
     }
@@ -42,6 +43,9 @@ impl Decision<'_> {
 
     /// Where the visitor's own client draws the buttons, it can make a payload up.
     fn tap(&self, inbound: &Inbound) -> Option<String> {
+        if let Some(chosen) = &inbound.chosen {
+            return Some(chosen_line(chosen));
+        }
         let payload = inbound.choice.as_deref().filter(|_| self.state.capabilities.buttons)?;
         Some(format!(
             "They tapped a button with the payload {:?}",
@@ -50,7 +54,10 @@ impl Decision<'_> {
     }
 
     fn quote(&self, inbound: &Inbound) -> Option<String> {
-        let text = self.state.quote(inbound.quoted.as_deref()?).or_else(|| inbound.quoted_text.clone());
+        let text = self
+            .state
+            .quote(inbound.quoted.as_deref().filter(|_| inbound.chosen.is_none())?)
+            .or_else(|| inbound.quoted_text.clone());
         let relation = if inbound.choice.is_some() { "The button belongs to" } else { "In reply to" };
         Some(text.map_or_else(|| format!("{relation} an earlier message"), |text| format!("{relation}: {text}")))
     }

@@ -51,7 +51,7 @@ impl Decision<'_> {
             Outreach::Text { text } => self.trust_business("a message of the business", &[text]),
             Outreach::Prompt { text } => self.trust_business("a prompt", &[text]),
             Outreach::Template(template) => {
-                self.trust_business("a template", &template.parameters.iter().map(String::as_str).collect::<Vec<_>>());
+                self.trust_business("a template", &Vec::from_iter(template.texts()));
             }
         }
     }

@@ -5,11 +5,14 @@ mod approvals;
 mod arguments;
 mod calls;
 mod card;
+mod choices;
 mod consent;
 mod framing;
 mod handoff;
 mod identity;
 mod links;
+mod memory;
+mod nudges;
 mod outreach;
 mod policy;
 mod restore;
@@ -69,6 +72,10 @@ impl Conversation {
         decision.return_to_agent();
         let outcome = decision.take(input);
         (decision.terms, decision.muted) = (None, false);
+        // These only prepare for the input that follows, which may be the visitor's answer.
+        if !matches!(input, Input::Inform(_) | Input::Configure(_) | Input::Recall { .. } | Input::Place { .. }) {
+            decision.nudge();
+        }
         decision.advance();
         Decided { events: decision.events, outcome, items: decision.items }
     }
@@ -88,6 +95,8 @@ impl Decision<'_> {
             Input::Open(_) => Outcome::Stale,
             Input::Configure(settings) => self.accept(Event::Configured(*settings)),
             Input::Inform(standing) => self.on_informed(standing),
+            Input::Recall { facts } => self.on_recall(facts),
+            Input::Place { account } => self.accept(Event::Placed { account: account.clone() }),
             Input::Consent { by, change, sent_at, .. } => self.on_consent(by, *change, *sent_at),
             Input::Message(inbound) => self.on_message(input, inbound),
             Input::Activity { activity } => self.on_activity(activity),
@@ -112,7 +121,7 @@ impl Decision<'_> {
             Input::Claim { id } => self.on_claim(*id),
             Input::SendEnded { id, outcome } => self.on_send_ended(*id, outcome),
             Input::Staff { by, action } => self.on_staff(by, action),
-            Input::Outreach { by, content, terms } => self.on_outreach(by, content, *terms),
+            Input::Outreach { by, content, terms, note } => self.on_outreach(by, content, *terms, note.as_deref()),
             Input::OutreachDropped { by, reason } => {
                 self.drop_outreach(by.clone(), reason.clone());
                 Outcome::Accepted
@@ -159,6 +168,9 @@ impl Decision<'_> {
         self.void_approvals("the conversation closed", |_| true);
         self.emit(Event::Closed { reason });
         self.silence_agent(DiscardReason::Closed);
+        if reason == CloseReason::Staff {
+            self.ask_for_last_rating();
+        }
         Outcome::Accepted
     }
 

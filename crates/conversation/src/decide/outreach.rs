@@ -3,14 +3,16 @@
 use super::{Decision, refused};
 use crate::prompt::Answer;
 use crate::state::{Outgoing, Stage};
-use crate::{Actor, Author, Body, DiscardReason, Ending, Event, Handoff, Need, OptOut, Outcome, Outreach, Terms};
+use crate::{
+    Actor, Author, Body, DiscardReason, Ending, Event, Extra, Handoff, Need, OptOut, Outcome, Outreach, Terms,
+};
 
 /// What the model writes to send nothing. Many models cannot give an empty answer.
-const SILENCE: &str = "NO_REPLY";
+pub(super) const SILENCE: &str = "NO_REPLY";
 const TOO_LATE: &str = "it could not leave in the time that it was valid for. If it is still wanted, send it again";
 
 impl Decision<'_> {
-    pub(super) fn on_outreach(&mut self, by: &Actor, content: &Outreach, terms: Terms) -> Outcome {
+    pub(super) fn on_outreach(&mut self, by: &Actor, content: &Outreach, terms: Terms, note: Option<&str>) -> Outcome {
         if let Some(opt_out) = self.state.consent.opt_out().filter(|_| self.state.consent.bars(terms)) {
             let reason = match opt_out {
                 OptOut::All => {
@@ -50,6 +52,7 @@ impl Decision<'_> {
             }
             return refused(reason);
         }
+        let message = self.state.next_number;
         self.terms = Some(terms);
         match content.clone() {
             Outreach::Text { text } => self.queue(Author::Business, Body::Markdown { text }, None),
@@ -59,9 +62,11 @@ impl Decision<'_> {
                 let choice =
                     format!("If what the business asks next no longer fits, answer {SILENCE} to send nothing.");
                 self.tell_model(choice, false);
-                self.emit(Event::Prompted { message: self.state.next_number, by: by.clone(), text, terms });
+                self.emit(Event::Prompted { message, by: by.clone(), text, terms });
             }
         }
+        note.into_iter()
+            .for_each(|text| self.emit(Event::Attached { message, extra: Extra::Note { text: text.into() } }));
         self.trust_outreach(content);
         Outcome::Accepted
     }
@@ -100,8 +105,20 @@ impl Decision<'_> {
                 let awaited = outbox.awaiting_window.is_some() && outbox.queue.iter().any(|q| q.template.is_none());
                 queued.reopens_window() && matches!(queued.stage, Stage::Ready { .. }) && !awaited
             };
+            let replied = |queued: &&Outgoing| {
+                let since = queued.terms.filter(|_| queued.part == 0).and_then(|terms| terms.unless_replied_since);
+                since.is_some() && self.state.heard_at() > since
+            };
+            let lapsed = |queued: &&Outgoing| {
+                queued.terms.is_some_and(|terms| terms.optional)
+                    && (stale(queued) || !self.state.window_is_open(self.now))
+            };
             if let Some(message) = waiting().find(barred).map(|queued| queued.message) {
                 self.emit(Event::Discarded { message, reason: DiscardReason::OptedOut });
+            } else if let Some(message) = waiting().find(replied).map(|queued| queued.message) {
+                self.emit(Event::Discarded { message, reason: DiscardReason::Replied });
+            } else if let Some(message) = waiting().find(lapsed).map(|queued| queued.message) {
+                self.emit(Event::Discarded { message, reason: DiscardReason::Lapsed });
             } else if let Some(id) = waiting().find(stale).map(Outgoing::next_try) {
                 self.fail(id, TOO_LATE.into());
             } else if let Some(message) = waiting().find(needless).map(|queued| queued.message) {

@@ -41,9 +41,12 @@ impl Decision<'_> {
             };
         };
         let (abandoned, is_template, retries) = (head.abandoned, head.template.is_some(), head.retries);
+        let is_optional = head.terms.is_some_and(|terms| terms.optional);
         self.emit(Event::SendEnded { id, outcome: outcome.clone() });
         match outcome {
             _ if abandoned => {}
+            // It lapses with the window.
+            SendOutcome::WindowClosed { .. } if is_optional => {}
             // The part stays, and the template goes ahead of it.
             SendOutcome::WindowClosed { .. } if !is_template && self.reopen_template().is_some() => {}
             SendOutcome::WindowClosed { reason } | SendOutcome::Failed { reason } => self.fail_head(reason.clone()),
@@ -142,7 +145,7 @@ impl Decision<'_> {
 
     pub(super) fn reopen_template(&self) -> Option<Template> {
         let template = self.workspace.reopen_templates.get(self.state.channel.name()).filter(|_| self.may_reopen())?;
-        Some(Template { name: template.name.clone(), language: template.language.clone(), parameters: Vec::new() })
+        Some(Template { name: template.name.clone(), language: template.language.clone(), ..Template::default() })
     }
 
     /// With `takes_over` false, a person's message is only recorded.

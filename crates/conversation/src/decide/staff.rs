@@ -89,7 +89,10 @@ impl Decision<'_> {
         let Some(failure) = self.state.failures.get(&message) else {
             return refused("that message has been tried again already, or cannot be. Look at the thread");
         };
-        let ((body, parts), terms) = (failure.rest(), failure.terms.map(|terms| Terms { expires_at: None, ..terms }));
+        let ((body, parts), terms) = (
+            failure.rest(),
+            failure.terms.map(|terms| Terms { expires_at: None, unless_replied_since: None, ..terms }),
+        );
         let author = Author::Staff { name: by.name.clone() };
         if terms.is_some_and(|terms| self.state.consent.bars(terms)) {
             return refused("the person has opted out of such messages, so it cannot be sent again");

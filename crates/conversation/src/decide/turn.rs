@@ -87,7 +87,12 @@ impl Decision<'_> {
         let latest = self.state.outbox.queue.iter().rfind(|queued| queued.author == Author::Agent);
         let unclaimed = latest.filter(|queued| queued.is_untouched() && self.state.turn.is_none());
         if let Some(message) = self.draft().or(unclaimed.map(|queued| queued.message)) {
+            let has_choices =
+                self.state.turn.as_ref().map_or(latest.and_then(|it| it.choices()), |it| it.choices.as_ref()).is_some();
             self.emit(Event::Discarded { message, reason: DiscardReason::Overtaken });
+            if has_choices {
+                self.tell_model("Your options were not sent, because the visitor wrote again first.".into(), false);
+            }
             // The new input gets a turn of its own, with all its tries.
             if self.state.turn.is_some() {
                 self.emit(Event::TurnEnded { ending: Ending::Overtaken });
@@ -137,11 +142,16 @@ impl Decision<'_> {
         };
         let (last_try, stripped) = (self.state.is_last_try(), !review.violations.is_empty());
         if stripped {
-            self.emit(Event::DraftRejected { message, text, violations: review.violations.clone() });
+            self.emit(Event::DraftRejected { message, text: text.clone(), violations: review.violations.clone() });
         }
         // What is left of a message that nobody asked for is not worth sending.
         if !stripped || (last_try && !review.parts.is_empty() && self.state.outreach.is_none()) {
-            self.emit(Event::DraftPassed { message, parts: review.parts.clone(), stripped });
+            let (parts, extra) = if stripped { (review.parts.clone(), None) } else { self.dress(&text, &review.parts) };
+            self.emit(Event::DraftPassed { message, parts, stripped });
+            extra.into_iter().for_each(|extra| self.emit(Event::Attached { message, extra }));
+            if self.state.outreach.is_none() {
+                self.plan_nudge();
+            }
             self.end_turn(Ending::Replied);
             return Outcome::Accepted;
         }

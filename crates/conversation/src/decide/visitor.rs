@@ -7,7 +7,8 @@ use super::Decision;
 use crate::prompt::Judgement;
 use crate::state::Looping;
 use crate::{
-    Activity, Actor, AttachmentKind, Content, Event, Inbound, Input, MESSAGE_CHARS_MAX, Millis, Need, Outcome, Reading,
+    Activity, Actor, AttachmentKind, ConsentChange, Content, Event, Inbound, Input, MESSAGE_CHARS_MAX, Millis, Need,
+    Outcome, Reading,
 };
 
 /// More are recorded for staff to read, and cost neither memory nor tokens.
@@ -19,15 +20,21 @@ impl Decision<'_> {
         let known =
             inbound.external_id.as_deref().is_some_and(|id| self.state.tally.last_external_id.as_deref() == Some(id));
         let late_placeholder = known && inbound.text.is_empty() && inbound.attachments.is_empty();
+        let (rating, inbound) = (self.state.rating_in(inbound), &self.read_choice(inbound));
+        if let Some(rating) = rating {
+            return self.on_rating(inbound.clone(), rating);
+        }
         if self.state.closed.is_some() || late_placeholder {
             return Outcome::Stale;
         }
+        // A label is the model's words, so a tap gives no code and opts nobody in.
+        let typed = inbound.chosen.is_none() || inbound.choice.is_none();
         let too_long = inbound.text.chars().nth(MESSAGE_CHARS_MAX).is_some();
-        let confirm = self.read_confirm(inbound);
-        let signs_in = self.state.identity_from(input, self.now).cloned();
-        let sign_in_code = signs_in.is_some() || self.looks_like_sign_in_code(&inbound.text);
+        let confirm = self.read_confirm(inbound).filter(|_| typed);
+        let signs_in = self.state.identity_from(input, self.now).filter(|_| typed).cloned();
+        let sign_in_code = signs_in.is_some() || (typed && self.looks_like_sign_in_code(&inbound.text));
         let flooding = self.state.waiting.items.len() >= WAITING_MAX;
-        let consent = self.read_consent(&inbound.text);
+        let consent = self.read_consent(&inbound.text).filter(|change| typed || *change != ConsentChange::Start);
         let only_consent = consent.is_some() && inbound.attachments.is_empty();
         let handled = too_long || flooding || confirm.is_some() || sign_in_code || only_consent;
         let looping = self.state.looping(inbound, self.now);

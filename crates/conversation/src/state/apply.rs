@@ -7,7 +7,7 @@ use prusik_workspace::Approver;
 use super::terminal::shows_step;
 use super::{Conversation, Outgoing, Postponed, SignIn, Stage, Step, WINDOW_WAIT_MS};
 use crate::transcript::{Item, Shown, Speaker};
-use crate::{Author, Body, Event, Handoff, Millis, Said};
+use crate::{Author, Body, Event, Extra, Form, Handoff, Millis, Said};
 
 impl Conversation {
     /// Applies one event, and returns what it shows to a visitor who reads from the log.
@@ -24,6 +24,8 @@ impl Conversation {
         self.change(at, event);
         self.move_uploads(at, event);
         self.outbox.sort();
+        self.keep_memory(at, event);
+        self.quiet.take(event);
         self.loops.count(at, event);
         self.attend_to(at, event);
         // What calls for no answer joins the history at once, so a long takeover does not pile it up.
@@ -46,6 +48,10 @@ impl Conversation {
                 self.consent = standing.consent;
                 self.held_elsewhere = standing.writes.iter().filter(|held| !held.is_of(&self.id)).cloned().collect();
             }
+            Event::Placed { account } => self.account = Some(account.clone()),
+            Event::FollowedUp { text, terms } => self.followed_up(at, text, *terms),
+            Event::ChoicesOffered { message, draft, choices } => self.choices_offered(*message, draft, choices),
+            Event::Attached { message, extra } => self.attached(at, *message, extra),
             Event::Restored { next_number, .. } => {
                 (self.next_number, self.owes_reply, self.unreported) = (*next_number, false, None);
                 self.waiting.items.retain(|arrival| arrival.is_ready());
@@ -190,6 +196,12 @@ impl Conversation {
             Event::Dismissed { .. } => self.control.unanswered = false,
 
             Event::Skipped { .. }
+            | Event::Recalled { .. }
+            | Event::Remembered(_)
+            | Event::Forgot(_)
+            | Event::NudgePlanned { .. }
+            | Event::NudgeDropped { .. }
+            | Event::Rated { .. }
             | Event::RulesJudged { .. }
             | Event::SendRetried { .. }
             | Event::OutreachRefused { .. }
@@ -211,7 +223,12 @@ impl Conversation {
                     Author::Engine => Speaker::Engine,
                     Author::Staff { .. } => Speaker::Staff,
                 };
-                let reply = || Shown::Reply { from, text: head.text().into(), file: head.file.clone() };
+                let (options, link) = match head.extra_of_part() {
+                    Some(Extra::Choices(choices)) if choices.form != Form::Numbered => (choices.options.clone(), None),
+                    Some(Extra::Link(link)) => (Vec::new(), Some(link.clone())),
+                    _ => (Vec::new(), None),
+                };
+                let reply = || Shown::Reply { from, text: head.text().into(), file: head.file.clone(), options, link };
                 head.card.clone().map_or_else(reply, Shown::Card)
             }),
             Event::ApprovalSettled { approval, settlement, .. } => {

@@ -2,7 +2,7 @@
 //! message, no card and no sign-in link.
 
 use super::{Conversation, Tried};
-use crate::{Activity, Event, Record, Said};
+use crate::{Activity, Event, Extra, Record, Said, Template};
 
 const EXCHANGE_MESSAGES_MAX: usize = 6;
 const TEXT_CHARS_MAX: usize = 1500;
@@ -15,9 +15,12 @@ fn clipped(text: &str) -> String {
 }
 
 fn words_of(tried: &Tried) -> Option<String> {
-    let template =
-        tried.of.template.as_ref().map(|sent| format!("the template {} with {:?}", sent.name, sent.parameters));
-    (!tried.of.secret).then(|| clipped(template.as_deref().unwrap_or(tried.of.text())))
+    let Tried { of, .. } = tried;
+    let words = clipped(&of.template.as_ref().map(Template::words).or_else(|| of.text_alone(of.part))?);
+    (!of.secret).then(|| match of.extra.as_deref() {
+        Some(Extra::Note { text }) => format!("{words} (with this note, which the visitor has not seen: {text})"),
+        _ => words,
+    })
 }
 
 impl Conversation {

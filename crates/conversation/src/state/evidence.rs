@@ -3,7 +3,8 @@
 use prusik_rules::PastCall;
 
 use crate::{
-    Activity, AttachmentKind, Author, Body, Call, Content, Event, KNOWLEDGE_LOOKUP, Millis, ResultKind, ToolResult,
+    Activity, AttachmentKind, Author, Body, Call, Content, Event, Extra, KNOWLEDGE_LOOKUP, Millis, ResultKind,
+    ToolResult,
 };
 
 use super::Conversation;
@@ -89,13 +90,14 @@ impl Conversation {
                 }
             }
             Event::Prompted { text, .. }
+            | Event::Attached { extra: Extra::Note { text }, .. }
             | Event::Queued {
                 author: Author::Business | Author::Staff { .. }, body: Body::Markdown { text }, ..
             } => {
                 evidence.remark(text, None);
             }
             Event::Queued { body: Body::Template(template), .. } => {
-                template.parameters.iter().for_each(|text| evidence.remark(text, None));
+                template.texts().for_each(|text| evidence.remark(text, None));
             }
             Event::StaffSaidElsewhere { echo, .. } => evidence.remark(&echo.text, None),
             Event::CallFinished { call, answer, .. } => {

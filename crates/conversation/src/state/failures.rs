@@ -51,12 +51,12 @@ impl Conversation {
 
 /// A card or a sign-in link is asked for again by the visitor, and a reopen template is the engine's to send.
 fn add(failures: &mut BTreeMap<u32, Failure>, of: &Outgoing, places: std::ops::Range<u32>) {
-    if of.secret || of.reopens_window() {
+    if of.secret || of.reopens_window() || of.terms.is_some_and(|terms| terms.optional) {
         return;
     }
     let whole = of.template.clone().map(Body::Template).or(of.file.clone().map(Body::File));
     let failure = failures.entry(of.message).or_insert(Failure { parts: BTreeMap::new(), whole, terms: of.terms });
-    failure.parts.extend(places.filter_map(|place| Some((place, of.parts.get(place as usize)?.clone()))));
+    failure.parts.extend(places.filter_map(|place| Some((place, of.text_alone(place)?))));
     if failures.len() > FAILURES_MAX {
         failures.pop_first();
     }

@@ -1,6 +1,6 @@
 //! The prompt, built from the workspace and the history. It holds no clock, so it only ever grows at its end.
 
-use prusik_workspace::{Tool, Workspace};
+use prusik_workspace::{Account, Tool, Workspace};
 
 use super::Conversation;
 use crate::Wording;
@@ -19,19 +19,28 @@ happened yet, and only someone's approval can change that.";
 
 impl Conversation {
     pub fn prompt(&self, workspace: &Workspace) -> Prompt {
+        let account = self.account.as_ref().and_then(|id| workspace.account(self.channel.name(), id));
+        let mut messages = self.history.messages(&workspace.business.timezone);
+        // Not in the instructions, which many conversations share and erasure does not reach.
+        messages.splice(..0, self.memory.note().filter(|_| workspace.agent.memory));
         Prompt {
-            system: system(workspace, &self.capabilities.wording),
+            system: system(workspace, account, &self.capabilities.wording),
             tools: tool_specs(workspace),
-            messages: self.history.messages(&workspace.business.timezone),
+            messages,
         }
     }
 }
 
-fn system(Workspace { agent, business, .. }: &Workspace, wording: &Wording) -> String {
+fn system(Workspace { agent, business, .. }: &Workspace, account: Option<&Account>, wording: &Wording) -> String {
     let mut sections = vec![format!("You are {}, the assistant of {}.", agent.name, business.name)];
     sections.extend(business.description.iter().map(|text| format!("# The business\n{}", text.trim())));
     sections.extend(agent.personality.iter().map(|text| format!("# Personality\n{}", text.trim())));
     sections.push(format!("# Instructions\n{}", agent.instructions.trim()));
+    if let Some(Account { name, instructions, .. }) = account {
+        let instructions = instructions.as_ref().map(|text| format!("\n{}", text.trim())).unwrap_or_default();
+        sections
+            .push(format!("# This account\nThe visitor writes to the business's account \"{name}\".{instructions}"));
+    }
     if !agent.links.is_empty() {
         let links = agent.links.iter().map(|link| {
             let when = link.when.as_ref().map(|when| format!(" ({})", when.trim())).unwrap_or_default();

@@ -38,7 +38,7 @@ impl Conversation {
             unsettled: self.unsettled.iter().map(|write| &*write.call.tool).collect(),
             visitor: Visitor {
                 channel: self.channel.name(),
-                account: self.account.as_deref(),
+                account: self.account_name(workspace),
                 subject: call.subject.as_deref(),
                 phone: self.address.phone.as_ref().map(|digits| format!("+{digits}")),
             },

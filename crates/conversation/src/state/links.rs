@@ -8,7 +8,7 @@ use prusik_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Conversation;
+use super::{Conversation, Step};
 use crate::{Said, Trusted};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -89,6 +89,13 @@ impl Conversation {
 
     /// What delivery checks a draft against.
     pub fn rules(&self, workspace: &Workspace) -> Rules {
+        match self.turn.as_ref().map(|turn| &turn.step) {
+            Some(Step::Checking { draft, .. }) => self.rules_for(workspace, draft),
+            _ => self.rules_for(workspace, ""),
+        }
+    }
+
+    pub(crate) fn rules_for(&self, workspace: &Workspace, draft: &str) -> Rules {
         let declared = workspace.allowed_urls.iter().map(|allowed| &allowed.url);
         let rules = Rules {
             surface: self.capabilities.surface,
@@ -99,6 +106,6 @@ impl Conversation {
             details: None,
             file_names: self.links.file_names.iter().cloned().collect(),
         };
-        Rules { details: self.backed_details(workspace, &rules), ..rules }
+        Rules { details: self.backed_details(workspace, draft, &rules), ..rules }
     }
 }

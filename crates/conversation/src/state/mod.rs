@@ -11,7 +11,9 @@ mod instructions;
 mod judging;
 mod links;
 mod loops;
+mod memory;
 mod outbox;
+mod quiet;
 mod summary;
 mod tasks;
 mod terminal;
@@ -27,7 +29,7 @@ pub use links::AllowedUrl;
 pub(crate) use links::Links;
 pub(crate) use loops::Looping;
 pub(crate) use outbox::{Outbox, Outgoing, Stage, Tried};
-use prusik_workspace::Line;
+use prusik_workspace::{Line, Workspace};
 pub use summary::{Marks, PendingApproval, Snapshot, UnknownWrite, WaitingFor};
 pub use tasks::{Task, TaskKey};
 pub use terminal::WorkFile;
@@ -35,8 +37,8 @@ pub(crate) use waiting::Waiting;
 
 use crate::transcript::{Item, Presence};
 use crate::{
-    Address, Approval, Call, Capabilities, Carried, Channel, CloseReason, Consent, ConversationId, Endpoint, Env,
-    Handoff, HeldWrite, Identity, Input, Millis, Opening, Record, Said, Settings, Terms, Window,
+    Address, Approval, Call, Capabilities, Carried, Channel, Choices, CloseReason, Consent, ConversationId, Endpoint,
+    Env, Handoff, HeldWrite, Identity, Input, Millis, Opening, Record, Said, Settings, Terms, Window,
 };
 
 pub(crate) const HOUR_MS: Millis = 60 * 60 * 1000;
@@ -104,6 +106,8 @@ pub struct Conversation {
     /// The latest message that a person wrote from the channel's own app.
     pub(crate) said_elsewhere: Option<Said>,
     pub(crate) tally: summary::Tally,
+    pub(crate) memory: memory::Memory,
+    pub(crate) quiet: quiet::Quiet,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -132,6 +136,8 @@ pub(crate) struct Turn {
     pub asked_at: u32,
     /// It is a further try after an apology.
     pub late: bool,
+    /// Those of the draft that is being checked.
+    pub choices: Option<Choices>,
 }
 
 /// An answer that the visitor is owed after an apology.
@@ -259,6 +265,8 @@ impl Conversation {
             failures: BTreeMap::new(),
             said_elsewhere: None,
             tally: summary::Tally::default(),
+            memory: memory::Memory::default(),
+            quiet: quiet::Quiet::default(),
         }
     }
 
@@ -283,6 +291,11 @@ impl Conversation {
     /// The one that it opened on.
     pub fn endpoint(&self) -> Endpoint {
         Endpoint { channel: self.channel, account: self.account.clone(), capabilities: self.capabilities.clone() }
+    }
+
+    /// The manifest's name for its account, or else the channel's id for that.
+    pub fn account_name<'a>(&'a self, workspace: &'a Workspace) -> Option<&'a str> {
+        Some(workspace.account_name(self.channel.name(), self.account.as_deref()?))
     }
 
     pub fn handoff(&self) -> Handoff {
@@ -326,6 +339,7 @@ impl Conversation {
     /// Why this conversation cannot take the contact's next input, which then opens another.
     pub fn ends_before(&self, input: &Input, now: Millis) -> Option<CloseReason> {
         let opens = match input {
+            Input::Message(inbound) if self.rating_in(inbound).is_some() => false,
             Input::Echo(echo) => !self.may_have_sent(echo),
             other => other.opens_a_conversation() && !other.goes_to_any_conversation(),
         };
@@ -367,7 +381,7 @@ impl Conversation {
     }
 
     /// Who `input` would sign in.
-    pub(crate) fn identity_from<'a>(&'a self, input: &'a Input, now: Millis) -> Option<&'a Identity> {
+    pub fn identity_from<'a>(&'a self, input: &'a Input, now: Millis) -> Option<&'a Identity> {
         match input {
             Input::SignedIn(identity) => Some(identity),
             Input::Message(inbound) => {
@@ -395,7 +409,7 @@ impl Conversation {
         let waiting = self.waiting.items.iter().map(|arrival| arrival.text.len());
         let links = self.links.texts();
         let texts = waiting.chain(links.map(|link| link.len() + 2 * size_of::<String>())).sum::<usize>();
-        let parts = self.history.bytes() + self.evidence.bytes() + self.outbox.bytes();
+        let parts = self.history.bytes() + self.evidence.bytes() + self.outbox.bytes() + self.memory.bytes();
         size_of::<Self>() + texts + parts + self.links.amounts.len() * 64
     }
 

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use super::DAY_MS;
 use crate::{
-    Author, Body, Button, Card, Echo, Millis, Payload, Progress, SendId, SendOutcome, SentFile, Status, Template, Terms,
+    Author, Body, Button, Card, Choices, Echo, Extra, Form, Millis, Payload, Progress, SendId, SendOutcome, SentFile,
+    Status, Template, Terms,
 };
 
 const RECENT_MAX: usize = 64;
@@ -32,6 +33,8 @@ pub(crate) struct Outgoing {
     pub card: Option<Card>,
     pub template: Option<Template>,
     pub file: Option<SentFile>,
+    /// It goes with the last part.
+    pub extra: Option<Box<Extra>>,
     /// It holds a card's code or a sign-in link, which must not reach the model by being quoted.
     pub secret: bool,
     /// Present if the business started it.
@@ -85,6 +88,7 @@ impl Outgoing {
             card: None,
             template: None,
             file: None,
+            extra: None,
             secret: false,
             terms: None,
             asked_at: 0,
@@ -146,6 +150,20 @@ impl Outgoing {
         self.parts.get(self.part as usize).map_or("", String::as_str)
     }
 
+    pub fn extra_of_part(&self) -> Option<&Extra> {
+        self.extra.as_deref().filter(|_| self.part as usize + 1 == self.parts.len())
+    }
+
+    pub fn choices(&self) -> Option<&Choices> {
+        if let Extra::Choices(choices) = self.extra.as_deref()? { Some(choices) } else { None }
+    }
+
+    /// A part with its options or its link written out, for where there are no buttons.
+    pub fn text_alone(&self, place: u32) -> Option<String> {
+        let extra = self.extra.as_deref().filter(|_| place as usize + 1 == self.parts.len());
+        Some(self.parts.get(place as usize)?.clone() + &extra.map(Extra::shown_lines).unwrap_or_default())
+    }
+
     pub fn next_try(&self) -> SendId {
         SendId { message: self.message, part: self.part, attempt: self.attempts }
     }
@@ -172,12 +190,24 @@ impl Outgoing {
         if let Some(file) = &self.file {
             return Payload::File(file.clone());
         }
+        let text = self.text().into();
+        match self.extra_of_part() {
+            Some(Extra::Link(link)) => return Payload::Link { text, link: link.clone() },
+            Some(Extra::Choices(Choices { form: Form::List { opener }, options, .. })) => {
+                return Payload::List { text, opener: opener.clone(), options: options.clone() };
+            }
+            Some(Extra::Choices(Choices { form: Form::Buttons, options, .. })) => {
+                let buttons = options.iter().map(|it| Button { title: it.label.clone(), choice: it.id.clone() });
+                return Payload::Text { text, buttons: buttons.collect() };
+            }
+            _ => {}
+        }
         let last = self.part as usize + 1 == self.parts.len();
         let buttons = self.card.iter().filter(|_| last && with_buttons).flat_map(|card| {
             let approve = Button { title: card.approve.clone(), choice: card.approve_choice() };
             [approve, Button { title: card.deny.clone(), choice: card.deny_choice() }]
         });
-        Payload::Text { text: self.text().into(), buttons: buttons.collect() }
+        Payload::Text { text, buttons: buttons.collect() }
     }
 }
 
@@ -372,8 +402,11 @@ impl Outbox {
 
     /// By id or, for a try whose answer never came, by text.
     pub fn echoed(&self, echo: &Echo) -> Option<&Tried> {
-        let is_same =
-            |of: &Outgoing| if of.file.is_some() { echo.is_media() } else { of.text().trim() == echo.text.trim() };
+        let is_same = |of: &Outgoing| match (&of.file, of.extra_of_part()) {
+            (Some(_), _) => echo.is_media(),
+            (None, Some(Extra::Link(_))) if echo.is_media() => true,
+            (None, _) => of.text().trim() == echo.text.trim(),
+        };
         let same_text = |tried: &&Tried| tried.external_id.is_none() && is_same(&tried.of);
         self.by_external_id(&echo.external_id).or_else(|| self.recent.iter().find(same_text))
     }

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::{AllowedUrl, Conversation, Stage, Step};
 use crate::prompt::{Judgement, Usage};
 use crate::{
-    Card, Channel, CloseReason, ConversationId, Ending, Env, ErrorKey, Event, Handoff, Millis, Need, OptOut, Progress,
-    ResultKind,
+    Card, Channel, CloseReason, ConversationId, Ending, Env, ErrorKey, Event, Handoff, Millis, Need, Nudge, OptOut,
+    Progress, Rating, ResultKind,
 };
 
 const PREVIEW_CHARS_MAX: usize = 120;
@@ -88,6 +88,10 @@ pub struct Marks {
 pub struct Snapshot {
     pub id: ConversationId,
     pub channel: Channel,
+    /// The business's account that it is on: its name in the manifest, or else its id.
+    pub account: Option<String>,
+    /// The channel's id for that account.
+    pub account_id: Option<String>,
     pub contact: String,
     pub env: Env,
     pub name: Option<String>,
@@ -104,6 +108,9 @@ pub struct Snapshot {
     /// Which messages the business may not start.
     pub opted_out: Option<OptOut>,
     pub closed: Option<CloseReason>,
+    pub rating: Option<Rating>,
+    /// When the agent gets a turn, if the visitor stays quiet.
+    pub follow_up_at: Option<Millis>,
     pub opened_at: Millis,
     pub active_at: Millis,
     /// The number of its last event.
@@ -193,7 +200,8 @@ impl Conversation {
     }
 
     pub fn snapshot(&self, workspace: &Workspace) -> Snapshot {
-        Snapshot { allowed_urls: self.allowed_urls(workspace), ..self.snapshot_without_urls() }
+        let account = self.account_name(workspace).map(String::from);
+        Snapshot { account, allowed_urls: self.allowed_urls(workspace), ..self.snapshot_without_urls() }
     }
 
     pub fn snapshot_without_urls(&self) -> Snapshot {
@@ -220,6 +228,8 @@ impl Conversation {
         Snapshot {
             id: self.id.clone(),
             channel: self.channel,
+            account: self.account.clone(),
+            account_id: self.account.clone(),
             contact: self.contact.clone(),
             env: self.env,
             name: self.name.clone(),
@@ -231,6 +241,8 @@ impl Conversation {
             needs: self.needs(),
             opted_out: self.consent.opt_out(),
             closed: self.closed,
+            rating: self.quiet.rating,
+            follow_up_at: self.quiet.planned.filter(|(nudge, _)| *nudge == Nudge::FollowUp).map(|(_, at)| at),
             opened_at: self.opened_at,
             active_at: self.active_at,
             seq: self.seq,

@@ -20,7 +20,7 @@ pub enum Task<'a> {
     Ask { attempt: u32 },
     Call { call: &'a Call, attempt: u32 },
     Check { message: u32, draft: &'a str, salvage: bool },
-    Deliver { parcel: Parcel, not_before: Millis },
+    Deliver { parcel: Box<Parcel>, not_before: Millis },
 }
 
 /// Equal for a task that is already running.
@@ -70,13 +70,14 @@ impl Conversation {
                 conversation: self.id.clone(),
                 id: head.next_try(),
                 channel: self.channel,
+                account: self.account.clone(),
                 to: self.address.clone(),
                 payload: head.payload(self.capabilities.buttons),
                 human_agent: self.capabilities.window.is_some_and(|window| window.staff_ms.is_some())
                     && by_staff
                     && !self.window_is_open(now.max(not_before)),
             };
-            Some(Task::Deliver { parcel, not_before })
+            Some(Task::Deliver { parcel: Box::new(parcel), not_before })
         }));
         tasks
     }
@@ -87,7 +88,7 @@ impl Conversation {
         let burst = self.quiet_at().filter(|_| self.awaits_only_quiet());
         let stale = self.outbox.queue.iter().filter_map(|queued| self.outbox.expiry(queued));
         let others = [burst, self.returns_at(workspace), self.send_overdue_at(), self.retry_at(), self.delayed_at()];
-        expiries.chain(stale).chain(others.into_iter().flatten()).min()
+        expiries.chain(stale).chain(others.into_iter().flatten()).chain(self.quiet.planned.map(|(_, at)| at)).min()
     }
 
     /// When the model is asked again after an apology, unless something else has it asked first.

@@ -7,8 +7,8 @@ use super::waiting::Arrival;
 use super::{Approvals, Conversation, Drawn, OpenCall, Outgoing, Step, Turn, Unsettled};
 use crate::prompt::{Answer, NotePurpose};
 use crate::{
-    Activity, Address, Author, Body, Call, DiscardReason, ErrorKey, Framing, Handoff, Identity, Inbound, Millis,
-    ResultKind, SendId, SendOutcome, Settlement, Terms, ToolAnswer, ToolResult, Window,
+    Activity, Address, Author, Body, Call, Choices, DiscardReason, ErrorKey, Extra, Framing, Handoff, Identity,
+    Inbound, Millis, ResultKind, SendId, SendOutcome, Settlement, Terms, ToolAnswer, ToolResult, Window,
 };
 
 const QUOTE_CHARS_MAX: usize = 300;
@@ -137,6 +137,31 @@ impl Conversation {
         self.waiting.items.push(Arrival { number, at, text, preamble, unjudged, wakes, terms, ..Arrival::default() });
     }
 
+    pub(super) fn followed_up(&mut self, at: Millis, text: &str, terms: Terms) {
+        let (text, terms, purpose) = (text.into(), Some(terms), NotePurpose::FollowUp);
+        self.waiting.items.push(Arrival { at, text, wakes: true, terms, purpose, ..Arrival::default() });
+    }
+
+    /// The question joins the history as a reply of the model's, so it is retracted or rewritten like any other.
+    pub(super) fn choices_offered(&mut self, message: u32, draft: &str, choices: &Choices) {
+        self.take_number(message);
+        self.history.answered(message, &Answer { text: choices.question.clone(), ..Answer::default() });
+        self.step(Step::Checking { message, draft: draft.into() });
+        self.turn.iter_mut().for_each(|turn| turn.choices = Some(choices.clone()));
+    }
+
+    pub(super) fn attached(&mut self, at: Millis, message: u32, extra: &Extra) {
+        let queued = self.outbox.queue.iter_mut().filter(|queued| queued.message == message);
+        queued.for_each(|queued| queued.extra = Some(extra.clone().into()));
+        if let Extra::Note { text } = extra {
+            self.waiting.note(
+                at,
+                format!("The business adds this for you, and the visitor has not seen it: {text}"),
+                false,
+            );
+        }
+    }
+
     pub(super) fn turn_started(&mut self, version: &str) {
         self.history.trim();
         let late = self.postponed.is_some() && !self.waiting.wakes();
@@ -161,7 +186,7 @@ impl Conversation {
         self.take_number(number.saturating_add(answer.calls.len().saturating_sub(1) as u32));
         self.history.answered(number, answer);
         let Some(turn) = &mut self.turn else { return };
-        turn.faulted_this_answer = false;
+        (turn.faulted_this_answer, turn.choices) = (false, None);
         if answer.calls.is_empty() {
             turn.step = Step::Checking { message: number, draft: answer.text.clone() };
         } else {
@@ -276,6 +301,8 @@ impl Conversation {
             | DiscardReason::Settled
             | DiscardReason::OptedOut
             | DiscardReason::Undelivered
+            | DiscardReason::Replied
+            | DiscardReason::Lapsed
             | DiscardReason::Needless => {}
         }
     }
@@ -304,10 +331,11 @@ impl Conversation {
             (_, Body::File(file)) => self.staff_said(at, &format!("[the file {}]", file.name)),
             // Its URL is a secret.
             _ if line == Some(Line::SignInLink) => {}
+            // The agent has no part in a rating.
+            _ if matches!(line, Some(Line::RatingQuestion | Line::RatingThanks)) => {}
             (_, Body::Markdown { text }) => self.waiting.note(at, format!("The visitor was sent this: {text}"), false),
             (_, Body::Template(template)) => {
-                let text =
-                    format!("The visitor was sent the template {} with {:?}.", template.name, template.parameters);
+                let text = format!("The visitor was sent {}.", template.words());
                 self.waiting.note(at, text, false);
             }
         }

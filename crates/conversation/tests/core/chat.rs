@@ -269,7 +269,7 @@ impl Chat {
     /// The next part to leave, and from when it may.
     pub fn next_part(&self) -> Option<(Parcel, Millis)> {
         self.task(
-            |task| if let Task::Deliver { parcel, not_before } = task { Some((parcel, not_before)) } else { None },
+            |task| if let Task::Deliver { parcel, not_before } = task { Some((*parcel, not_before)) } else { None },
         )
     }
 

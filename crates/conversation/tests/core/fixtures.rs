@@ -156,7 +156,7 @@ pub fn turned_down() -> ToolAnswer {
 }
 
 pub fn outreach(content: Outreach, terms: Terms) -> Input {
-    Input::Outreach { by: ana(), content, terms }
+    Input::Outreach { by: ana(), content, terms, note: None }
 }
 
 pub fn notice(words: &str) -> Outreach {
@@ -168,7 +168,12 @@ pub fn prompt(words: &str) -> Outreach {
 }
 
 pub fn template(name: &str) -> Outreach {
-    Outreach::Template(Template { name: name.into(), language: "en".into(), parameters: Vec::new() })
+    Outreach::Template(Template {
+        name: name.into(),
+        language: "en".into(),
+        parameters: Vec::new(),
+        ..Template::default()
+    })
 }
 
 pub fn echo(id: &str, text: &str) -> Input {
@@ -185,7 +190,7 @@ pub fn staff(action: StaffAction) -> Input {
 
 pub fn words_of(parcel: &Parcel) -> String {
     match &parcel.payload {
-        Payload::Text { text, .. } => text.clone(),
+        Payload::Text { text, .. } | Payload::List { text, .. } | Payload::Link { text, .. } => text.clone(),
         Payload::Template(template) => format!("template {}", template.name),
         Payload::File(file) => format!("file {}", file.name),
     }

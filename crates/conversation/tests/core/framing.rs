@@ -7,7 +7,12 @@ use crate::chat::Chat;
 use crate::fixtures::*;
 
 fn reminder(day: &str) -> Outreach {
-    Outreach::Template(Template { name: "reminder".into(), language: "en".into(), parameters: vec![day.into()] })
+    Outreach::Template(Template {
+        name: "reminder".into(),
+        language: "en".into(),
+        parameters: vec![day.into()],
+        ..Template::default()
+    })
 }
 
 fn tap_on(id: &str) -> Inbound {

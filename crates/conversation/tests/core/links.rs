@@ -150,7 +150,12 @@ fn what_the_business_wrote_is_a_source_of_links_and_sums_and_a_note_is_not() {
         (
             |chat| {
                 let parameters = vec!["42.50".into(), "https://pay.example/i/7".into()];
-                chat.business(Outreach::Template(Template { name: "due".into(), language: "en".into(), parameters }))
+                chat.business(Outreach::Template(Template {
+                    name: "due".into(),
+                    language: "en".into(),
+                    parameters,
+                    ..Template::default()
+                }))
             },
             Some("a template"),
         ),

@@ -19,6 +19,7 @@ mod limits;
 mod links;
 mod loops;
 mod needs;
+mod nudges;
 mod outreach;
 mod policy;
 mod rules;

@@ -13,7 +13,14 @@ fn known(chat: Chat) -> Chat {
 }
 
 fn valid_for(chat: &Chat, span: Millis, firm: bool) -> Terms {
-    Terms { expires_at: Some(chat.now + span), firm, scheduled: true, service: false }
+    Terms {
+        expires_at: Some(chat.now + span),
+        firm,
+        scheduled: true,
+        service: false,
+        optional: false,
+        unless_replied_since: None,
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use prusik_conversation::prompt::{Message, ToolSpec};
-use prusik_conversation::{HANDOFF, KNOWLEDGE_LOOKUP};
+use prusik_conversation::{FORGET, HANDOFF, KNOWLEDGE_LOOKUP, OFFER_CHOICES, REMEMBER};
 use serde_json::{Map, Value};
 
 use super::arguments;
@@ -30,18 +30,21 @@ pub(super) struct Plan<'a> {
     pub arguments: Map<String, Value>,
     /// When it is not, knowledge is tried first.
     pub is_firm: bool,
+    /// The visitor asked to choose, so a list of values is asked about even if it is optional.
+    chooses: bool,
 }
 
 impl<'a> Plan<'a> {
     pub fn missing(&self) -> Vec<Parameter<'a>> {
         let mut all = parameters(self.tool);
-        all.retain(|parameter| parameter.required && !self.arguments.contains_key(parameter.name));
+        let is_wanted = |parameter: &Parameter| parameter.required || (self.chooses && parameter.kind == Kind::Choice);
+        all.retain(|parameter| is_wanted(parameter) && !self.arguments.contains_key(parameter.name));
         all
     }
 }
 
 pub(super) fn is_business(tool: &ToolSpec) -> bool {
-    tool.name != KNOWLEDGE_LOOKUP && tool.name != HANDOFF
+    ![KNOWLEDGE_LOOKUP, HANDOFF, OFFER_CHOICES, REMEMBER, FORGET].contains(&&*tool.name)
 }
 
 /// Carries on with `open`, a plan that lacked arguments, unless the visitor has turned to something else.
@@ -106,7 +109,7 @@ fn score<'a>(tool: &'a ToolSpec, history: &[Message], said: &Said) -> Option<((u
     let covers_all = action.is_none() && named + described >= said.stems.len();
     let suits_question = covers_all || (searches && named >= name.len() && !said.has(&["policy"]));
     recall(&parameters, history, said, &mut arguments);
-    let mut plan = Plan { tool, arguments, is_firm: true };
+    let mut plan = Plan { tool, arguments, is_firm: true, chooses: said.has(&["choose", "pick"]) };
     let complete = plan.missing().is_empty();
     plan.is_firm = if said.is_general() { (given > 0 && complete) || suits_question } else { named + given > 0 };
     Some(((score, complete), plan))

@@ -11,6 +11,7 @@ use super::words::{objects, words};
 
 pub(super) const PENDING: &str = "That needs approval first. Nothing has changed yet.";
 const QUESTION: &str = "To do that I need";
+const PICK: &str = "Please pick the";
 const PASSAGE_CHARS_MAX: usize = 900;
 const LINE_CHARS_MAX: usize = 400;
 const LINES_MAX: usize = 12;
@@ -39,7 +40,11 @@ pub(super) fn ask_for(missing: &[Parameter]) -> String {
 }
 
 pub(super) fn is_question(reply: &str) -> bool {
-    reply.contains(QUESTION)
+    reply.contains(QUESTION) || reply.contains(PICK)
+}
+
+pub(super) fn ask_to_pick(parameter: &Parameter) -> String {
+    format!("{PICK} {}.", parameter.label())
 }
 
 pub(super) fn help(opening: &str, tools: &[ToolSpec]) -> String {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use prusik_conversation::partition_of;
 use prusik_messages::{Fault, OutboundMessage};
 
-use crate::standings;
 use crate::step::{Command, Step};
-use crate::storage::{Listed, Write};
+use crate::storage::{Contact, Listed, Write};
+use crate::{memory, standings};
 
 /// Holds what a search of the whole store found, which is too slow for a command. Gives how many conversations they had.
 #[derive(Clone)]
@@ -17,9 +17,11 @@ pub struct EraseContact {
     pub outbound: Vec<OutboundMessage>,
     /// The names of their parked inputs.
     pub parked: Vec<String>,
+    /// The owners of facts who have signed in as them.
+    pub owners: Vec<String>,
 }
 
-/// Erases a conversation, unless it has been active since it was listed so. A contact goes with their latest one.
+/// Erases a conversation, unless it has been active since it was listed so. A contact goes with the last of their latest ones.
 #[derive(Clone)]
 pub struct Expire(pub Vec<Listed>);
 
@@ -33,7 +35,7 @@ impl Command for EraseContact {
     type Reply = usize;
 
     fn run(self, step: &mut Step<'_>) -> Result<usize, Fault> {
-        let Self { contact, mut conversations, outbound, parked } = self;
+        let Self { contact, mut conversations, outbound, parked, owners } = self;
         step.enter(partition_of(&contact))?;
         let mut changed = BTreeSet::from_iter(step.storage.conversations_of(&contact)?);
         for listed in &conversations {
@@ -51,6 +53,9 @@ impl Command for EraseContact {
         erase_conversations(step, &conversations)?;
         outbound.iter().try_for_each(|message| step.write(Write::EraseOutbound(message)))?;
         parked.iter().try_for_each(|name| step.write(Write::EraseParked(name)))?;
+        for (owner, id) in memory::names(step.storage, owners)? {
+            step.write(Write::EraseFact { owner: &owner, id: &id })?;
+        }
         erase_contact(step, &contact)?;
         Ok(BTreeSet::from_iter(conversations.iter().map(|listed| &listed.conversation)).len())
     }
@@ -67,9 +72,18 @@ impl Command for Expire {
                 Ok(()) | Err(Fault::Elsewhere(_)) => continue,
                 Err(fault) => return Err(fault),
             }
-            if step.storage.contact(&listed.contact)?.is_some_and(|known| known.latest == listed.conversation) {
-                erase_contact(step, &listed.contact)?;
-                contacts.push(listed.contact.clone());
+            let known = step.storage.contact(&listed.contact)?;
+            if let Some(known) = known.filter(|known| known.current().any(|id| *id == listed.conversation)) {
+                match &Vec::from_iter(known.current().filter(|id| **id != listed.conversation).cloned())[..] {
+                    [] => {
+                        erase_contact(step, &listed.contact)?;
+                        contacts.push(listed.contact.clone());
+                    }
+                    [latest, others @ ..] => {
+                        let left = Contact { latest: latest.clone(), others: others.to_vec(), ..known };
+                        step.write(Write::Contact(&listed.contact, &left))?;
+                    }
+                }
             }
             old.push(listed);
         }

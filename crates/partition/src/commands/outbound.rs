@@ -5,6 +5,7 @@ use prusik_messages::{
     CancelScheduled, EraseUnsent, Fault, OutboundMessage, OutboundStatus, Recipient, SendMessage, SetConsent,
 };
 
+use crate::accounts;
 use crate::deciding::decide;
 use crate::host::Notice;
 use crate::routing::{Routed, Whereabouts, home, route, route_to_contact};
@@ -31,7 +32,7 @@ impl Command for SendMessage {
             partition,
         };
         if let Some(earlier) = step.storage.outbound(&message.id)? {
-            if (&earlier.request.to, &earlier.request.content) == (&message.request.to, &message.request.content) {
+            if is_same(&earlier.request, &message.request) {
                 return Ok(earlier);
             }
             refuse(&mut message, "this idempotency key was used for another message. Use a new key");
@@ -54,6 +55,15 @@ impl Command for SendMessage {
         }
         Ok(message)
     }
+}
+
+/// A template's text may have been readable on only one of the two tries.
+fn is_same(one: &SendMessage, other: &SendMessage) -> bool {
+    one.to == other.to
+        && match (&one.content, &other.content) {
+            (Outreach::Template(one), Outreach::Template(other)) => one.is_like(other),
+            (one, other) => one == other,
+        }
 }
 
 impl Command for CancelScheduled {
@@ -83,7 +93,7 @@ impl Command for SetConsent {
 
     fn run(self, step: &mut Step<'_>) -> Result<Option<ConversationId>, Fault> {
         let input = Input::Consent { by: self.by, change: self.change, sent_at: None, address: Address::default() };
-        Ok(route_to(step, self.of, input)?.map(|routed| routed.conversation))
+        Ok(route_to(step, self.of, None, input)?.map(|routed| routed.conversation))
     }
 }
 
@@ -112,7 +122,7 @@ pub(super) fn send_if_due(step: &mut Step<'_>, id: &str) -> Result<(), Fault> {
         }
         sent => message = sent?,
     }
-    if message.reason.is_some() && message.conversation.is_none() {
+    if message.status == OutboundStatus::Refused && message.conversation.is_none() {
         step.host.notice(Notice::NotSent(&message));
     }
     store(step, &message)
@@ -126,7 +136,7 @@ fn send_scheduled(step: &mut Step<'_>, mut message: OutboundMessage) -> Result<O
         step.host.notice(Notice::Overtaken(&message));
     } else {
         send(step, &mut message, true)?;
-        if message.conversation.is_some() {
+        if message.conversation.is_some() || message.status == OutboundStatus::Cancelled {
             return Ok(message);
         }
     }
@@ -135,16 +145,24 @@ fn send_scheduled(step: &mut Step<'_>, mut message: OutboundMessage) -> Result<O
     let dropped = Input::OutreachDropped { by, reason };
     message.conversation = match &message.request.to {
         Recipient::Conversation { id } => decide(step, id, dropped)?.map(|_| id.clone()),
-        to @ Recipient::Address { .. } => route_to(step, to.clone(), dropped)?.map(|routed| routed.conversation),
+        to @ Recipient::Address { .. } => {
+            route_to(step, to.clone(), message.request.account.clone(), dropped)?.map(|routed| routed.conversation)
+        }
     };
     Ok(message)
 }
 
 fn send(step: &mut Step<'_>, message: &mut OutboundMessage, scheduled: bool) -> Result<(), Fault> {
-    let SendMessage { to, content, by, at, service, valid_for_ms, .. } = message.request.clone();
+    let SendMessage { to, content, by, at, service, valid_for_ms, account, note, unless_replied_since, .. } =
+        message.request.clone();
     let expires_at = Some(at.unwrap_or(step.now).saturating_add(valid_for_ms.unwrap_or(VALID_FOR_MS_DEFAULT)));
-    let terms = Terms { service, expires_at, firm: valid_for_ms.is_some(), scheduled };
+    let terms =
+        Terms { service, expires_at, firm: valid_for_ms.is_some(), scheduled, unless_replied_since, optional: false };
     message.conversation = None;
+    if unless_replied_since.is_some() && heard_at(step, &to)? > unless_replied_since {
+        (message.status, message.reason) = (OutboundStatus::Cancelled, Some("the person wrote first".into()));
+        return Ok(());
+    }
     if let Recipient::Conversation { id } = &to
         && has_changed_hands(step, id)?
     {
@@ -152,7 +170,9 @@ fn send(step: &mut Step<'_>, message: &mut OutboundMessage, scheduled: bool) -> 
         refuse(message, format!("{reason}. Reach them another way"));
         return Ok(());
     }
-    let Some(Routed { conversation, outcome }) = route_to(step, to, Input::Outreach { by, content, terms })? else {
+    let Some(Routed { conversation, outcome }) =
+        route_to(step, to, account, Input::Outreach { by, content, terms, note })?
+    else {
         refuse(message, "there is no such conversation. See `prusik conversations`");
         return Ok(());
     };
@@ -171,25 +191,43 @@ fn send(step: &mut Step<'_>, message: &mut OutboundMessage, scheduled: bool) -> 
     Ok(())
 }
 
+fn heard_at(step: &mut Step<'_>, to: &Recipient) -> Result<Option<Millis>, Fault> {
+    let contact = match to {
+        Recipient::Conversation { id } => step.load(id)?.map(|state| state.contact.clone()),
+        Recipient::Address { channel, aliases, .. } => {
+            aliases.iter().find_map(|alias| step.storage.contact_of(*channel, alias).transpose()).transpose()?
+        }
+    };
+    contact.map_or(Ok(None), |contact| accounts::heard_at(step, &contact))
+}
+
 /// Whether a conversation's subject has signed out or given way to another, as on a shared browser.
 fn has_changed_hands(step: &mut Step<'_>, id: &ConversationId) -> Result<bool, Fault> {
     let Some(state) = step.load(id)? else { return Ok(false) };
     let (Some(subject), contact) = (state.known_subject().map(String::from), state.contact.clone()) else {
         return Ok(false);
     };
-    let latest = step.storage.contact(&contact)?.map_or_else(|| id.clone(), |contact| contact.latest);
+    let (account, known) = (state.account.clone(), step.storage.contact(&contact)?);
+    let latest = known.map(|known| accounts::latest_on(step, &known, account.as_deref())).transpose()?.flatten();
+    let latest = latest.unwrap_or_else(|| id.clone());
     Ok(step.load(&latest)?.is_none_or(|state| state.is_left_behind() || state.known_subject() != Some(&subject)))
 }
 
-fn route_to(step: &mut Step<'_>, to: Recipient, input: Input) -> Result<Option<Routed>, Fault> {
+fn route_to(
+    step: &mut Step<'_>,
+    to: Recipient,
+    account: Option<String>,
+    input: Input,
+) -> Result<Option<Routed>, Fault> {
     match to {
         Recipient::Address { channel, aliases, address } => {
-            route(step, Envelope { channel, aliases, dedup_key: None, input }, address)
+            route(step, Envelope { channel, account, aliases, dedup_key: None, input }, address)
         }
         Recipient::Conversation { id } => {
             let Some(state) = step.load(&id)? else { return Ok(None) };
             let (contact, channel, env) = (state.contact.clone(), state.channel, state.env);
-            route_to_contact(step, Whereabouts { contact, channel, env, address: Address::default() }, input)
+            let (account, address) = (account.or(state.account.clone()), state.address.clone());
+            route_to_contact(step, Whereabouts { contact, channel, account, env, address }, input)
         }
     }
 }
@@ -205,7 +243,7 @@ fn home_of(step: &Step<'_>, to: &Recipient) -> Result<u8, Fault> {
     match to.clone() {
         Recipient::Conversation { id } => Ok(id.partition()),
         Recipient::Address { channel, aliases, .. } => {
-            home(step, &Envelope { channel, aliases, dedup_key: None, input: Input::Wake })
+            home(step, &Envelope { channel, account: None, aliases, dedup_key: None, input: Input::Wake })
         }
     }
 }

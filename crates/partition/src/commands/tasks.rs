@@ -45,7 +45,7 @@ impl Command for Claim {
         let (Self { conversation, id }, now) = (self, step.now);
         let tasks = step.load(&conversation)?.map(|state| state.tasks(now)).unwrap_or_default();
         let parcel = tasks.into_iter().find_map(|task| match task {
-            Task::Deliver { parcel, .. } if parcel.id == id => Some(parcel),
+            Task::Deliver { parcel, .. } if parcel.id == id => Some(*parcel),
             _ => None,
         });
         let Some(parcel) = parcel else { return Ok(None) };

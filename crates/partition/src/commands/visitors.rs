@@ -170,7 +170,10 @@ impl Command for Say {
         message.address = Address { user_id: Some(alias.clone()), phone: None };
         // With the alias in it, one visitor's ids cannot suppress another's messages.
         let dedup_key = message.external_id.as_ref().map(|id| format!("{alias}:{id}"));
-        let routed = take(step, Envelope { channel, aliases: vec![alias], dedup_key, input: Input::Message(message) })?;
+        let routed = take(
+            step,
+            Envelope { channel, account: None, aliases: vec![alias], dedup_key, input: Input::Message(message) },
+        )?;
         if let (Some(Routed { conversation, .. }), Some(bytes)) = (&routed, &file) {
             step.write(Write::File { conversation, id: &media, bytes })?;
         }
@@ -205,7 +208,7 @@ fn latest<'s>(step: &'s mut Step<'_>, visitor: &Visitor) -> Result<Option<&'s Co
 }
 
 fn tell(step: &mut Step<'_>, Visitor { channel, alias }: &Visitor, input: Input) -> Result<Option<Routed>, Fault> {
-    let envelope = Envelope { channel: *channel, aliases: vec![alias.clone()], dedup_key: None, input };
+    let envelope = Envelope { channel: *channel, account: None, aliases: vec![alias.clone()], dedup_key: None, input };
     route(step, envelope, Address { user_id: Some(alias.clone()), phone: None })
 }
 

@@ -2,8 +2,8 @@
 //!
 //! Every conversation's facts stay in memory, so they are packed as variable-length integers: a few bytes each.
 
-use prusik_conversation::Millis;
 use prusik_conversation::prompt::Usage;
+use prusik_conversation::{Millis, Rating};
 use prusik_describe::ruling::Safeguard;
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +62,8 @@ pub struct Facts {
     pub(super) agent_replied: bool,
     /// A person was asked for, was needed, wrote or decided.
     pub(super) took_a_person: bool,
+    pub(super) rating_asked: bool,
+    pub(super) rating: Option<Rating>,
 }
 
 impl Facts {

@@ -16,5 +16,5 @@ pub use overview::{Overview, Period, PeriodLength, RuleCount};
 pub use prices::Prices;
 pub(crate) use recorder::Recorder;
 pub use rules::{RuleFigures, RulesReport};
-pub use sums::{Figures, Latency, Tally};
+pub use sums::{Figures, Latency, Ratings, Tally};
 pub use tools::{ToolFigures, ToolsReport};

@@ -72,6 +72,8 @@ impl Recorder {
             Event::HandoffRequested { .. } => Fact::Handoff,
             Event::ModelAnswered { answer, .. } => Fact::Tokens(answer.usage),
             Event::ModelFailed { .. } => Fact::ModelFailure,
+            Event::Queued { line: Some(Line::RatingQuestion), .. } => return facts.rating_asked = true,
+            Event::Rated { rating } => return facts.rating = Some(*rating),
             Event::CallFinished { tool, answer, .. } => {
                 let tool = facts.place_of_name(tool);
                 if answer.result.result == ResultKind::Error {

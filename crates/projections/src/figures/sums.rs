@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use prusik_conversation::Millis;
 use prusik_conversation::prompt::Usage;
+use prusik_conversation::{Millis, Rating};
 use prusik_describe::ruling::Safeguard;
 use prusik_describe::terminal::duration;
 use schemars::JsonSchema;
@@ -62,6 +62,27 @@ pub struct Tally {
     pub model_failures: u64,
     /// Of the tokens, if prices are set.
     pub cost: Option<f64>,
+    pub ratings: Ratings,
+}
+
+/// In conversations. Each counts in the same period as its conversation.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Ratings {
+    pub asked: u64,
+    pub good: u64,
+    pub okay: u64,
+    pub bad: u64,
+}
+
+impl Ratings {
+    fn of(facts: &Facts) -> Self {
+        let [good, okay, bad] = Rating::ALL.map(|rating| u64::from(facts.rating == Some(rating)));
+        Self { asked: facts.rating_asked.into(), good, okay, bad }
+    }
+
+    fn join(&mut self, Self { asked, good, okay, bad }: Self) {
+        *self = Self { asked: self.asked + asked, good: self.good + good, okay: self.okay + okay, bad: self.bad + bad };
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -95,6 +116,7 @@ impl Tally {
         self.asked += other.asked;
         self.resolved_alone += other.resolved_alone;
         self.model_failures += other.model_failures;
+        self.ratings.join(other.ratings);
         self.tokens = self.tokens.plus(other.tokens);
     }
 }
@@ -142,6 +164,7 @@ impl Figures {
             let Slot { tally, waits_ms, human_waits_ms } = slots.entry(number).or_default();
             if std::mem::take(&mut uncounted) {
                 tally.conversations += 1;
+                tally.ratings.join(Ratings::of(facts));
                 tally.asked += u64::from(facts.asked);
                 tally.resolved_alone += u64::from(facts.asked && facts.agent_replied && !facts.took_a_person);
             }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use prusik_conversation::{
-    Activity, Author, Body, Call, ConversationId, DiscardReason, Event, Handoff, Inbound, Need, ResultKind,
-    SendOutcome, Settlement,
+    Activity, Author, Body, Call, ConversationId, DiscardReason, Event, FORGET, Handoff, Inbound, Need, OFFER_CHOICES,
+    REMEMBER, ResultKind, SendOutcome, Settlement,
 };
 use prusik_describe::events::{describe, text_of};
 use prusik_describe::moments::{Moment, Unsent};
@@ -112,7 +112,8 @@ impl Builder {
             earlier: Vec::new(),
             unsent,
             context: inbound.context.clone(),
-            quotes: quoted.map(|entry| entry.seq),
+            quotes: quoted.filter(|_| inbound.chosen.is_none()).map(|entry| entry.seq),
+            answers: inbound.chosen.as_ref().map(|chosen| chosen.question.clone()),
             attachments: files
                 .map(|f| File { kind: f.kind, name: f.name.clone(), media: None, content: None })
                 .collect(),
@@ -141,6 +142,11 @@ impl Builder {
     fn of_replies(&mut self, moment: Moment<'_>) {
         match moment.event {
             Event::ModelAnswered { answer, .. } if answer.calls.is_empty() => self.draft.clone_from(&answer.text),
+            Event::ChoicesOffered { draft, .. } => self.draft.clone_from(draft),
+            Event::Attached { message, extra: attached } => match self.item(*message) {
+                Some(Item::Reply { extra, .. }) => *extra = Some(attached.clone().into()),
+                _ => self.notice(moment),
+            },
             Event::DraftRejected { message, text, violations } => {
                 let (text, violations) = (text.clone(), violations.clone());
                 self.push_numbered(moment, *message, Item::Draft { text, reason: DiscardReason::Rejected, violations });
@@ -194,6 +200,7 @@ impl Builder {
                         reaction: None,
                         message: 0,
                         file: None,
+                        extra: None,
                     },
                 );
                 self.external.insert(echo.external_id.clone(), place);
@@ -264,6 +271,11 @@ impl Builder {
             }
             // Its card stands for it.
             Event::CallRefused { result, .. } if result.result == ResultKind::Pending => {}
+            // The reply or the notice that it leads to stands for it.
+            Event::CallRefused { call, tool, result, .. }
+                if result.result == ResultKind::Ok
+                    && !self.numbered.contains_key(call)
+                    && [OFFER_CHOICES, REMEMBER, FORGET].contains(&&**tool) => {}
             Event::CallRefused { call, tool, result, .. } => {
                 self.unstarted(moment, *call, tool);
                 self.relabel(self.numbered.get(call).copied(), moment.event);
@@ -357,6 +369,10 @@ impl Builder {
             | Event::SignInCodeWrong
             | Event::ConfirmRefused { .. }
             | Event::Prompted { .. }
+            | Event::FollowedUp { .. }
+            | Event::Rated { .. }
+            | Event::Remembered(_)
+            | Event::Forgot(_)
             | Event::OutreachRefused { .. }
             | Event::ModelFailed { .. } => return self.notice(moment),
             _ => return,
@@ -366,7 +382,17 @@ impl Builder {
 }
 
 fn reply(author: Author, text: String, parts: Vec<String>, line: Option<Line>) -> Item {
-    Item::Reply { author, text, parts, line, delivery: Delivery::default(), reaction: None, message: 0, file: None }
+    Item::Reply {
+        author,
+        text,
+        parts,
+        line,
+        delivery: Delivery::default(),
+        reaction: None,
+        message: 0,
+        file: None,
+        extra: None,
+    }
 }
 
 /// An event leaves out a message's parts when its text goes as it is.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use prusik_conversation::{ToolAnswer, ToolResult};
+use prusik_conversation::{Extra, ToolAnswer, ToolResult};
 use prusik_describe::events::{content, discarded, outcome, verdict, writer};
 use prusik_describe::terminal::{Clock, block, duration, name_of, printable};
 use prusik_workspace::Approver;
@@ -60,13 +60,21 @@ fn heading(item: &Item, clock: &Clock) -> String {
 
 fn body(item: &Item) -> Vec<String> {
     match item {
-        Item::Visitor { text, earlier, context, attachments, .. } => {
+        Item::Visitor { text, earlier, context, answers, attachments, .. } => {
             let context = context.iter().map(|context| format!("[{context}]"));
+            let context = context.chain(answers.iter().map(|question| format!("[in answer to: {question}]")));
             let earlier = earlier.iter().map(|text| format!("[before an edit] {text}"));
             context.chain([text.clone()]).chain(attachments.iter().map(file)).chain(earlier).collect()
         }
-        Item::Reply { parts, .. } if !parts.is_empty() => parts.clone(),
-        Item::Reply { text, .. } | Item::Note { text, .. } | Item::Verdict { text, blocked: true, .. } => {
+        Item::Reply { text, parts, extra, .. } => {
+            let extra = extra.as_deref().map(|extra| match extra {
+                Extra::Note { text } => format!("[note for the agent] {text}"),
+                other => other.shown_lines().trim_start().into(),
+            });
+            let parts = if parts.is_empty() { std::slice::from_ref(text) } else { parts };
+            parts.iter().cloned().chain(extra.filter(|lines| !lines.is_empty())).collect()
+        }
+        Item::Note { text, .. } | Item::Verdict { text, blocked: true, .. } => {
             vec![text.clone()]
         }
         Item::Draft { text, violations, .. } => {

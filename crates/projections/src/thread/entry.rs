@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prusik_checks::Violation;
 use prusik_conversation::prompt::Judgement;
 use prusik_conversation::{
-    Actor, AttachmentKind, Author, Card, Channel, Content, ConversationId, DiscardReason, Event, Handoff, Media,
+    Actor, AttachmentKind, Author, Card, Channel, Content, ConversationId, DiscardReason, Event, Extra, Handoff, Media,
     Millis, SentFile, Settlement, ToolAnswer, ToolResult,
 };
 use prusik_describe::ruling::Label;
@@ -60,6 +60,9 @@ pub enum Item {
         context: Option<String>,
         /// The `seq` of the entry that it quotes.
         quotes: Option<u64>,
+        /// The question whose option it takes.
+        #[serde(default)]
+        answers: Option<String>,
         attachments: Vec<File>,
         reaction: Option<String>,
     },
@@ -80,6 +83,9 @@ pub enum Item {
         message: u32,
         #[serde(default)]
         file: Option<SentFile>,
+        /// Its options, its link button, or the business's note on it.
+        #[serde(default)]
+        extra: Option<Box<Extra>>,
     },
     /// Words of the model that never left.
     Draft { text: String, reason: DiscardReason, violations: Vec<Violation> },
@@ -147,7 +153,7 @@ pub struct Gist {
     pub event: String,
     /// The member of staff who acted.
     pub by: Option<String>,
-    /// The event's own word for what happened, or the colleague who got the conversation.
+    /// The event's own word for what happened, the colleague who got the conversation, or the fact.
     pub what: Option<String>,
 }
 
@@ -160,6 +166,8 @@ impl Gist {
             Event::ConsentChanged { change, .. } => (None, Some(name_of(change))),
             Event::HandoffRequested { trigger } => (None, Some(name_of(trigger))),
             Event::PersonNeeded { need } => (None, Some(name_of(need))),
+            Event::Rated { rating } => (None, Some(name_of(rating))),
+            Event::Remembered(fact) | Event::Forgot(fact) => (None, Some(fact.text.clone())),
             _ => (None, None),
         };
         Self { event: name_of(event), by: by.filter(|by| !by.is_engine()).map(|by| by.name.clone()), what }

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anyhow::{Context, Result, bail};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use prusik_http::Code;
-use prusik_messages::{ContactData, Erased, HeldConversation};
+use prusik_messages::{ContactData, Erased, HeldConversation, KeptFact};
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -32,6 +32,20 @@ pub enum Command {
         #[arg(long)]
         yes: bool,
     },
+    /// List what the agent remembers about a person, or correct or delete a fact
+    #[command(
+        after_help = "Examples:\n  prusik contacts memory +447700900123\n  prusik contacts memory +447700900123 --correct ID \"Prefers mornings\""
+    )]
+    Memory {
+        /// A phone number, a channel's id for them, or the id of the contact or of one of their conversations
+        contact: String,
+        /// Give this fact other words
+        #[arg(long, num_args = 2, value_names = ["ID", "TEXT"], action = clap::ArgAction::Set)]
+        correct: Vec<String>,
+        /// Delete this fact
+        #[arg(long, value_name = "ID", conflicts_with = "correct")]
+        delete: Option<String>,
+    },
     /// Record that a person wants no message that the business starts
     #[command(after_help = "Example:\n  prusik contacts opt-out +447700900123")]
     OptOut {
@@ -49,6 +63,7 @@ pub enum Command {
 pub async fn run(command: Command, place: &Place) -> Result<()> {
     let (Command::Export { contact }
     | Command::Erase { contact, .. }
+    | Command::Memory { contact, .. }
     | Command::OptOut { contact }
     | Command::OptIn { contact }) = &command;
     if contact.trim().is_empty() {
@@ -72,6 +87,7 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
             } + "\nOlder backups still hold them.";
             output::report(place.json, &erased, text);
         }
+        Command::Memory { correct, delete, .. } => memory(place, &format!("{path}/memory"), &correct, delete).await?,
         Command::OptOut { .. } => {
             let done =
                 "Opted out. They get no message that the business starts, and their questions are still answered.";
@@ -79,6 +95,25 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
         }
         Command::OptIn { .. } => staff::post(place, &format!("{path}/opt-in"), json!({}), "Opted in.").await?,
     }
+    Ok(())
+}
+
+async fn memory(place: &Place, path: &str, correct: &[String], delete: Option<String>) -> Result<()> {
+    let kept: Vec<KeptFact> = reading(place, async |client| match (correct, delete) {
+        ([id, text], _) => client.call(Method::PUT, &format!("{path}/{}", segment(id)), &json!({"text": text})).await,
+        (_, Some(id)) => client.delete(&format!("{path}/{}", segment(&id))).await,
+        _ => client.get(path, &[]).await,
+    })
+    .await?;
+    let zone = place.zone();
+    let rows = kept.iter().map(|KeptFact { fact, .. }| {
+        [fact.id.clone(), output::time(fact.at, &zone), fact.subject.clone().unwrap_or_default(), fact.text.clone()]
+    });
+    output::report(
+        place.json,
+        &kept,
+        output::table(["ID", "KEPT", "SIGNED IN AS", "FACT"], rows, "Nothing is remembered."),
+    );
     Ok(())
 }
 

@@ -16,6 +16,11 @@ const PAGE: usize = 200;
 pub struct Args {
     #[arg(long, value_parser = crate::engine::channels::names())]
     channel: Option<String>,
+    /// An account's name or id
+    #[arg(long)]
+    account: Option<String>,
+    #[arg(long, value_parser = ["good", "okay", "bad"])]
+    rating: Option<String>,
     /// A contact's id, phone number or Instagram id
     #[arg(long)]
     contact: Option<String>,
@@ -81,6 +86,8 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
     let filter = [
         ("env", Some(args.env)),
         ("channel", args.channel),
+        ("account", args.account),
+        ("rating", args.rating),
         ("contact", args.contact),
         ("handoff", args.handoff),
         ("since", time(&args.since)?),
@@ -124,6 +131,7 @@ fn row(snapshot: &Snapshot, zone: &jiff::tz::TimeZone) -> String {
     let needs = snapshot.needs.iter().filter(|need| **need != Need::Requested || snapshot.handoff != Handoff::Waiting);
     state.extend(needs.map(|need| format!(",{}", output::word(need))));
     state.extend(snapshot.opted_out.map(|_| ",opted_out"));
+    state.extend(snapshot.rating.map(|rating| format!(",rated_{}", output::word(rating))));
     for (count, word) in [
         (snapshot.approvals.len(), ",approval"),
         (snapshot.blocks as usize, ",blocked"),
@@ -134,6 +142,9 @@ fn row(snapshot: &Snapshot, zone: &jiff::tz::TimeZone) -> String {
     let who = snapshot.phone.as_ref().unwrap_or(&snapshot.contact);
     let preview = prusik_replay::printable(&snapshot.preview.chars().take(PREVIEW_CHARS_MAX).collect::<String>());
     let (id, active, channel) = (&snapshot.id, output::time(snapshot.active_at, zone), snapshot.channel);
+    // An id would say little, and the one account of most businesses has no name.
+    let named = snapshot.account.as_ref().filter(|_| snapshot.account != snapshot.account_id);
+    let channel = named.map_or(channel.to_string(), |account| format!("{channel}/{account}"));
     format!("{id}  {active}  {channel:9}  {:17}  {state:16}  {preview}", prusik_replay::printable(who))
 }
 

@@ -25,6 +25,7 @@ pub mod send;
 pub mod serve;
 pub mod staff;
 mod status;
+pub mod templates;
 pub mod versions;
 pub mod writes;
 

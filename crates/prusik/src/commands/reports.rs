@@ -22,6 +22,9 @@ pub struct ToolsArgs {
     /// From this time on: 14:02, 2026-12-24, or 24h for a day ago
     #[arg(long, value_name = "TIME", default_value = "7d")]
     since: String,
+    /// An account's name or id
+    #[arg(long)]
+    account: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -32,10 +35,13 @@ pub struct RulesArgs {
     /// Try the rules of the workspace in this folder on the recorded calls
     #[arg(long, value_name = "DIR")]
     against: Option<PathBuf>,
+    /// An account's name or id
+    #[arg(long, conflicts_with = "against")]
+    account: Option<String>,
 }
 
 pub async fn tools(args: ToolsArgs, place: &Place) -> Result<()> {
-    let query = [("since", read_time(Some(&args.since), place)?.map(|at| at.to_string()))];
+    let query = [("since", read_time(Some(&args.since), place)?.map(|at| at.to_string())), ("account", args.account)];
     let report: ToolsReport = reading(place, async |client| whole_report(client, "/tools", &query).await).await?;
     output::report(place.json, &report, &report);
     Ok(())
@@ -49,7 +55,7 @@ pub async fn rules(args: RulesArgs, place: &Place) -> Result<()> {
             reading(place, async |client| client.call(Method::POST, "/backtest", &body).await).await?;
         output::report(place.json, &report, &report);
     } else {
-        let query = [("since", since.map(|at| at.to_string()))];
+        let query = [("since", since.map(|at| at.to_string())), ("account", args.account)];
         let report: RulesReport = reading(place, async |client| whole_report(client, "/rules", &query).await).await?;
         output::report(place.json, &report, &report);
     }

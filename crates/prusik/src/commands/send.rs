@@ -1,5 +1,7 @@
 //! `prusik send`
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
 use prusik_conversation::{ConversationId, Outreach};
@@ -26,6 +28,9 @@ pub struct Args {
     /// Write to the contact of this conversation
     #[arg(long, group = "recipient", value_name = "ID")]
     conversation: Option<String>,
+    /// The account that it leaves from [default: that of their latest conversation, or the first]
+    #[arg(long, value_name = "ACCOUNT")]
+    from: Option<String>,
     /// Send this text
     #[arg(long, group = "content", allow_hyphen_values = true)]
     text: Option<String>,
@@ -35,12 +40,30 @@ pub struct Args {
     /// Send this approved WhatsApp template
     #[arg(long, group = "content", value_name = "NAME")]
     template: Option<String>,
-    /// The template's language [default: the business's]
+    /// The template's language [default: the business's, or its only one]
     #[arg(long, requires = "template")]
     language: Option<String>,
-    /// The template's next variable
+    /// The template's next numbered variable
     #[arg(long, requires = "template", value_name = "VALUE", allow_hyphen_values = true)]
     param: Vec<String>,
+    /// A named variable of the template
+    #[arg(long, requires = "template", value_name = "NAME=VALUE", value_parser = named_value)]
+    named: Vec<(String, String)>,
+    /// The variable in the template's header, or the URL of its image, video or document
+    #[arg(long, requires = "template", value_name = "VALUE", allow_hyphen_values = true)]
+    header: Option<String>,
+    /// The payload of the template's next quick reply
+    #[arg(long, requires = "template", value_name = "PAYLOAD")]
+    button: Vec<String>,
+    /// The end of the address of the template's next URL button
+    #[arg(long, requires = "template", value_name = "VALUE", allow_hyphen_values = true)]
+    url_param: Vec<String>,
+    /// What the agent should know about the message. The customer does not see it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    note: Option<String>,
+    /// Drop it if the person writes first
+    #[arg(long)]
+    unless_replied: bool,
     /// When: "2026-12-28 09:00" in the business's zone, 09:00 for the next such, or 2h from now
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
@@ -96,6 +119,7 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
         }
         OutboundStatus::Scheduled => format!("{} is scheduled for {}.", outbound.id, when(&outbound, place)),
         OutboundStatus::Accepted => format!("Accepted. `prusik chat show {conversation}` shows how the sending went."),
+        OutboundStatus::Cancelled if let Some(reason) = &outbound.reason => format!("Not sent, because {reason}."),
         OutboundStatus::Cancelled => format!("{} is cancelled.", outbound.id),
         OutboundStatus::Refused => bail!(outbound.reason.unwrap_or_default()),
     };
@@ -112,14 +136,31 @@ fn body(args: Args, place: &Place) -> Result<Value> {
         }
         (None, to) => json!({"channel": args.channel, "user_id": to}),
     };
-    let language = args
-        .language
-        .unwrap_or_else(|| place.workspace().map_or("en".into(), |w| w.business.language.replace('-', "_")));
-    let template = args.template.map(|name| json!({"name": name, "language": language, "parameters": args.param}));
+    let mut named = BTreeMap::new();
+    for (name, value) in args.named {
+        if named.insert(name.clone(), value).is_some() {
+            bail!(Usage(format!("--named gives {name} twice. Give it once")));
+        }
+    }
+    let template = args.template.map(|name| {
+        json!({
+            "name": name, "language": args.language, "parameters": args.param, "named": named,
+            "header": args.header, "buttons": args.button, "url_parameters": args.url_param,
+        })
+    });
     let at = args.at.map(|text| future_time(&text, place)).transpose()?;
-    let mut body = json!({"to": to, "text": args.text, "prompt": args.prompt, "template": template, "at": at, "valid_for": args.valid_for, "service": args.service, "idempotency_key": args.key});
+    let mut body = json!({
+        "to": to, "from": args.from, "text": args.text, "prompt": args.prompt, "template": template, "note": args.note,
+        "at": at, "valid_for": args.valid_for, "unless_replied": args.unless_replied, "service": args.service,
+        "idempotency_key": args.key,
+    });
     body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     Ok(body)
+}
+
+fn named_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write the variable's name, = and its value, as in day=Tuesday")?;
+    Ok((name.trim().into(), value.into()))
 }
 
 fn future_time(text: &str, place: &Place) -> Result<Timestamp> {

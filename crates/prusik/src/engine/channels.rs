@@ -5,18 +5,15 @@ use std::sync::LazyLock;
 use prusik_conversation::Endpoints;
 use prusik_messages::Role;
 
-/// With no accounts, for whatever needs only names and capabilities.
-pub static CHANNELS: LazyLock<Endpoints> = LazyLock::new(|| endpoints(&|_| None));
-
 /// A channel that is switched off is there too: its conversations can still be read, and another process may run it.
-pub fn endpoints(get: &dyn Fn(&str) -> Option<String>) -> Endpoints {
+pub static CHANNELS: LazyLock<Endpoints> = LazyLock::new(|| {
     Endpoints::from_iter([
-        prusik_whatsapp::endpoint(get),
-        prusik_instagram::endpoint(get),
+        prusik_whatsapp::endpoint(),
+        prusik_instagram::endpoint(),
         prusik_web::endpoint(),
         prusik_console::endpoint(),
     ])
-}
+});
 
 pub fn file_limits() -> prusik_console::FileLimits {
     vec![

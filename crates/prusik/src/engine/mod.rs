@@ -91,7 +91,7 @@ impl Engine {
         };
         let workspace = folder::follow(place.folder.clone(), workspace);
         let (live_sender, live) = watch::channel(workspace.borrow().clone());
-        let endpoints = channels::endpoints(&|name| place.settings.get(name));
+        let endpoints = channels::CHANNELS.clone();
         // Each starts at zero, so that an alert on an increase sees the first message.
         for endpoint in endpoints.iter().filter(|endpoint| !endpoint.capabilities.for_testing) {
             prusik_telemetry::metrics::METRICS.messages.add(endpoint.channel.name(), 0);

@@ -23,6 +23,7 @@ pub(super) fn matters(event: &Event) -> bool {
             | Event::ModelTold { wakes: false, .. }
             | Event::PersonNeeded { .. }
             | Event::AnswerPostponed { .. }
+            | Event::NudgePlanned { .. }
     )
 }
 

@@ -100,6 +100,7 @@ impl<'a> Walk<'a> {
             Event::CallAccepted(call) if call.given.is_some() => {
                 drop(self.texts.insert(call.number, call.arguments.to_string()))
             }
+            Event::ChoicesOffered { message, draft, .. } => drop(self.texts.insert(*message, draft.clone())),
             Event::DraftPassed { message, parts, stripped: true } => {
                 drop(self.texts.insert(*message, parts.join("\n\n")))
             }

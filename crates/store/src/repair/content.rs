@@ -260,11 +260,15 @@ impl Store {
                     put_if_absent(&mut transaction, alias, encode(&contact)?)?;
                 }
             }
-            let known = transaction.contact(&contact)?.map(|known| known.latest);
+            let (known, mut others) =
+                transaction.contact(&contact)?.map_or((None, Vec::new()), |known| (Some(known.latest), known.others));
+            others.retain(|other| conversations.iter().any(|(_, id)| id == other));
             conversations.sort_by_key(|(at, id)| (*at, Some(id) == known.as_ref()));
             let mut newest = conversations.into_iter().rev().map(|(_, id)| id);
             if let Some(latest) = newest.next().filter(|latest| Some(latest) != known.as_ref()) {
-                transaction.set_contact(&contact, &Contact { latest, previous: newest.next(), earlier: Vec::new() })?;
+                others.retain(|other| *other != latest);
+                let entry = Contact { previous: newest.next(), others, ..Contact::new(latest) };
+                transaction.set_contact(&contact, &entry)?;
             }
         }
         transaction.commit()
@@ -324,6 +328,7 @@ fn describe(place: &[u8]) -> String {
         (Table::Console, "staff data"),
         (Table::Releases, "release data"),
         (Table::Flags, "flag"),
+        (Table::Facts, "remembered fact"),
     ];
     let table = tables.into_iter().find(|(table, _)| place.get(1) == Some(&(*table as u8)));
     format!("{} {}", table.map_or("stored value", |(_, name)| name), place.get(2..).unwrap_or_default().escape_ascii())

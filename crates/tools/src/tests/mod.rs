@@ -82,6 +82,7 @@ impl Scene {
             phone: self.phone,
             secrets: &self.secrets,
             now_s: 1_800_000_000,
+            account: None,
         }
     }
 }

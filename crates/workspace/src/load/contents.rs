@@ -9,7 +9,9 @@ use super::{rules, tool};
 use crate::layout::{document_base, tool_name};
 use crate::limits::{NAME_CHARS_MAX, TOOLS_MAX};
 use crate::syntax::{At, File, TOOL_FILE, manifest::Texts, tool_file::ToolFile};
-use crate::{Diagnostic, HANDOFF, KNOWLEDGE_LOOKUP, Source, TERMINAL};
+use crate::{Diagnostic, FORGET, HANDOFF, KNOWLEDGE_LOOKUP, OFFER_CHOICES, REMEMBER, Source, TERMINAL};
+
+const LISTED_BUILT_INS: [&str; 3] = [KNOWLEDGE_LOOKUP, TERMINAL, OFFER_CHOICES];
 
 pub(super) struct Contents<'a> {
     pub source: &'a Source,
@@ -25,11 +27,13 @@ impl Contents<'_> {
 
     /// `None` when the list itself could not be read.
     pub fn listed_tools(&self, at: &At, written: Option<Texts>) -> Option<Vec<String>> {
-        let known: BTreeSet<&str> = self.paths().filter_map(tool_name).chain([KNOWLEDGE_LOOKUP, TERMINAL]).collect();
+        let known: BTreeSet<&str> = self.paths().filter_map(tool_name).chain(LISTED_BUILT_INS).collect();
         let mut listed = Vec::new();
         for (at, name) in items(at, written) {
             if name == HANDOFF {
                 at.error("`handoff` is not listed as a tool", "Remove it: declaring `agent.handoff` turns it on.");
+            } else if [REMEMBER, FORGET].contains(&name.as_str()) && !known.contains(name.as_str()) {
+                at.error(format!("`{name}` is not listed as a tool"), "Remove it: `agent.memory: true` turns it on.");
             } else if !known.contains(name.as_str()) {
                 let remedy = format!("Write tools/{name}.yml, or take the name off the list.");
                 at.error(format!("there is no tool `{name}`"), at.suggest(&name, known.iter().copied(), &remedy));
@@ -59,7 +63,7 @@ impl Contents<'_> {
         let given = written().filter(|(name, _)| is_listed(name)).flat_map(|(_, file)| file.given.iter().flatten());
         let given = BTreeSet::from_iter(given.filter_map(|(_, read)| Some(read.tool.as_ref()?.trim().to_owned())));
         // A tool that has no shape is built in, or cannot be read.
-        let others = self.paths().filter_map(tool_name).chain([KNOWLEDGE_LOOKUP, TERMINAL]);
+        let others = self.paths().filter_map(tool_name).chain(LISTED_BUILT_INS);
         let shapes = written().map(|(name, file)| (name.to_owned(), Some(Shape::of(file, is_listed(name)))));
         let shapes = BTreeMap::from_iter(others.map(|name| (name.to_owned(), None)).chain(shapes));
 

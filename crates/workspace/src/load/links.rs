@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 
 use super::values::web_url;
 use crate::ceilings::LINKS_BYTES;
-use crate::limits::{LINK_URLS_MAX, URL_BYTES_MAX};
+use crate::limits::{BUTTON_CHARS_MAX, LINK_URLS_MAX, URL_BYTES_MAX};
 use crate::meaning::links;
 use crate::placeholder::{self, Placeholder};
 use crate::syntax::At;
-use crate::syntax::manifest::{self, TextOr};
+use crate::syntax::manifest::{self, SwitchOr, TextOr};
 
 pub(super) fn check_declared(at: &At, written: BTreeMap<String, TextOr<manifest::Link>>) {
     let (mut total, mut room) = (0_usize, LINKS_BYTES);
     for (name, link) in written {
         let at = at.key(&name);
+        if let TextOr::Full(full) = &link {
+            check_button(&at.key("button"), full);
+        }
         let (url_at, url, written) = match link {
             TextOr::Text(url) => (at.clone(), Some(url), BTreeMap::new()),
             TextOr::Full(link) => (at.key("url"), link.url, link.values.unwrap_or_default()),
@@ -35,6 +38,22 @@ pub(super) fn check_declared(at: &At, written: BTreeMap<String, TextOr<manifest:
     if total > LINK_URLS_MAX {
         let message = format!("`agent.links` expands to {total} URLs, over the limit of {LINK_URLS_MAX}");
         at.error(message, "List fewer values, or let a tool or the knowledge return the URLs.");
+    }
+}
+
+fn check_button(at: &At, link: &manifest::Link) {
+    match &link.button {
+        None | Some(SwitchOr::Switch(false)) => {}
+        Some(_) if link.url.as_ref().is_some_and(|url| !url.trim().starts_with("http")) => {
+            at.warn("only a web address can be a button, so this is sent as text", "Remove `button`.");
+        }
+        Some(SwitchOr::Full(label)) if label.trim().encode_utf16().count() > BUTTON_CHARS_MAX => {
+            at.warn(
+                format!("a button's label has {BUTTON_CHARS_MAX} characters at most, so this one is not used"),
+                "Shorten it.",
+            );
+        }
+        Some(_) => {}
     }
 }
 

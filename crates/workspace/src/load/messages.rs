@@ -29,7 +29,17 @@ fn check(at: &At, line: Line, text: &str, language: Language) {
         return at
             .reject(format!("`{}` is empty", at.path), format!("Write the line, or remove it to keep \"{standard}\""));
     }
-    let limit = if matches!(line, Line::Approve | Line::Deny) { BUTTON_CHARS_MAX } else { LINE_CHARS_MAX };
+    let is_button = matches!(
+        line,
+        Line::Approve
+            | Line::Deny
+            | Line::Choose
+            | Line::OpenLink
+            | Line::RatingGood
+            | Line::RatingOkay
+            | Line::RatingBad
+    );
+    let limit = if is_button { BUTTON_CHARS_MAX } else { LINE_CHARS_MAX };
     if text.chars().count() > limit {
         at.error(format!("`{}` is over the limit of {limit} characters", at.path), "Shorten it.");
     }

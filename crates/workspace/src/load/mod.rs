@@ -3,10 +3,12 @@
 //! A lint can only refuse: none of its work reaches the `Workspace`, which `meaning` makes from the accepted files.
 //! So one that is added here cannot stop a stored version from loading, or change what it does.
 
+mod accounts;
 mod auth;
 mod business;
 mod contents;
 mod effects;
+mod follow_up;
 mod inherited;
 mod links;
 mod messages;
@@ -98,6 +100,12 @@ fn check(at: &At, manifest: Manifest, contents: &mut Contents) {
 
     links::check_declared(&agent_at.key("links"), agent.links.unwrap_or_default());
     settings::check_handoff(&agent_at.key("handoff"), agent.handoff.unwrap_or_default());
+    accounts::check(&at.key("accounts"), manifest.accounts.unwrap_or_default());
+    follow_up::check(&agent_at.key("follow_up"), agent.follow_up, business_at.key("timezone").is_written());
+    follow_up::check_rating(&agent_at.key("rating"), agent.rating);
+    if agent.memory == Some(true) {
+        settings::check_memory(&agent_at.key("memory"), listed.as_deref().unwrap_or_default());
+    }
     links::check_prose(&agent_at.key("instructions"), agent.instructions.as_deref());
     links::check_prose(&agent_at.key("personality"), agent.personality.as_deref());
     if let Some(auth) = manifest.auth {

@@ -111,7 +111,7 @@ fn known_placeholders<'t>(at: &At, text: &'t str) -> Vec<Placeholder<'t>> {
     let found: Vec<_> = placeholder::scan(text).into_iter().map(|(_, found)| found).collect();
     for found in &found {
         if let Placeholder::Unknown(name) = found {
-            let remedy = "Use `$env.NAME`, `$auth.subject`, `$auth.token` or `$contact.phone_number`. \
+            let remedy = "Use `$env.NAME`, `$auth.subject`, `$auth.token`, `$contact.phone_number` or `$account.name`. \
                           An argument is `{name}` in `path`, and `name: null` in `query` or `body`.";
             at.error(format!("unknown placeholder `{name}`"), remedy);
         }

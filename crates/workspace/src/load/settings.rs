@@ -1,10 +1,10 @@
 //! The manifest's short sections.
 
 use super::values::{check_duration, is_name, items, web_url};
-use crate::limits::NAME_CHARS_MAX;
+use crate::limits::{NAME_CHARS_MAX, TOOLS_MAX};
 use crate::meaning::values::text;
-use crate::slug_for;
 use crate::syntax::{At, manifest};
+use crate::{FORGET, REMEMBER, slug_for};
 
 pub(super) fn check_slug(at: &At, written: Option<String>) {
     if let Some(slug) = text(written).filter(|slug| !is_name(slug)) {
@@ -18,6 +18,15 @@ pub(super) fn check_handoff(at: &At, written: manifest::Handoff) {
         at.key("after_turns").error("`after_turns` cannot be 0", "Write 1 or more, or remove it for no limit.");
     }
     check_duration(&at.key("return_after"), written.return_after.as_deref());
+}
+
+pub(super) fn check_memory(at: &At, listed: &[String]) {
+    for name in listed.iter().filter(|name| [REMEMBER, FORGET].contains(&name.as_str())) {
+        at.error(format!("memory adds the tool `{name}`, and tools/ has one of that name"), "Rename your tool.");
+    }
+    if listed.len() + 2 > TOOLS_MAX {
+        at.error(format!("with the two tools of memory there are over {TOOLS_MAX}"), "List fewer in `agent.tools`.");
+    }
 }
 
 pub(super) fn check_guardrail(at: &At, written: manifest::Guardrail) {

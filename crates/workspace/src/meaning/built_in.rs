@@ -3,10 +3,13 @@
 use serde_json::json;
 
 use super::values::MINUTE_MS;
+use crate::limits::{
+    FACT_CHARS_MAX, OPTION_DESCRIPTION_CHARS_MAX, OPTION_LABEL_CHARS_MAX, OPTIONS_MAX, QUESTION_CHARS_MAX,
+};
 use crate::tool::Validator;
 use crate::{
-    Access, Approval, Approver, Effect, HANDOFF, Handoff, KNOWLEDGE_LOOKUP, Policy, Run, TERMINAL, TerminalApprovals,
-    Tool,
+    Access, Agent, Approval, Approver, CoreTool, Effect, FORGET, HANDOFF, Handoff, KNOWLEDGE_LOOKUP, OFFER_CHOICES,
+    Policy, REMEMBER, Run, TERMINAL, TerminalApprovals, Tool,
 };
 
 const COMMAND_EXPIRY_MS: i64 = 15 * MINUTE_MS;
@@ -17,9 +20,53 @@ downloaded in the web chat and by staff. \"command_blocked\" means that a safegu
 change that: say so, and do not try another way. \"command_refused\" means that it must be written more plainly.";
 
 /// Those that the manifest turns on, in the order that the model sees them.
-pub(super) fn tools(listed: &[String], approvals: TerminalApprovals, handoff: Option<&Handoff>) -> Vec<Tool> {
-    let listed = [knowledge_lookup(), terminal(approvals)].into_iter().filter(|tool| listed.contains(&tool.name));
-    listed.chain(handoff.map(self::handoff)).collect()
+pub(super) fn tools(listed: &[String], approvals: TerminalApprovals, agent: &Agent) -> Vec<Tool> {
+    let is_listed = |name: &str| listed.iter().any(|listed| listed == name);
+    let mut tools =
+        Vec::from_iter([knowledge_lookup(), terminal(approvals)].into_iter().filter(|it| is_listed(&it.name)));
+    tools.extend(is_listed(OFFER_CHOICES).then(offer_choices));
+    tools.extend(agent.memory.then(memory).into_iter().flatten());
+    tools.extend(agent.handoff.as_ref().map(handoff));
+    tools
+}
+
+fn offer_choices() -> Tool {
+    let text = |chars_max: usize, about: &str| json!({"type": "string", "maxLength": chars_max, "description": about});
+    let option = json!({
+        "type": "object",
+        "properties": {
+            "label": text(OPTION_LABEL_CHARS_MAX, "Plain text. Up to 20 characters fit a button."),
+            "description": text(OPTION_DESCRIPTION_CHARS_MAX, "Only if the label is not enough. Up to 72 characters fit."),
+        },
+        "required": ["label"],
+    });
+    let parameters = json!({
+        "type": "object",
+        "properties": {
+            "text": text(QUESTION_CHARS_MAX, "Your whole reply, ending in the question. Do not list the options in it."),
+            "options": {"type": "array", "minItems": 1, "maxItems": OPTIONS_MAX, "items": option},
+        },
+        "required": ["text", "options"],
+    });
+    let validator = jsonschema::validator_for(&parameters).ok().map(|schema| Validator::Schema(schema.into()));
+    let description = "Reply with a question and options that the visitor can tap, such as free slots. It ends your \
+        turn, so call it last. Ten options or fewer work best. Never use it to confirm a change: call that change's tool.";
+    Tool { parameters, validator, ..core_tool(OFFER_CHOICES, description, ("text", ""), CoreTool::OfferChoices) }
+}
+
+fn memory() -> [Tool; 2] {
+    let remember = "Keep one lasting fact that the visitor told you about themselves, such as their name or a \
+        preference, for later conversations. Keep no password, card number or passing request.";
+    let fact = format!("One short sentence, of at most {FACT_CHARS_MAX} characters.");
+    let forget = "Delete a kept fact that is no longer true, or that the visitor wants forgotten.";
+    [
+        core_tool(REMEMBER, remember, ("fact", &fact), CoreTool::Remember),
+        core_tool(FORGET, forget, ("fact", "The fact, as it was kept."), CoreTool::Forget),
+    ]
+}
+
+fn core_tool(name: &str, description: &str, argument: (&'static str, &str), which: CoreTool) -> Tool {
+    tool(name, description, argument, Policy { workspace_only: true, ..Policy::read() }, Run::Core(which))
 }
 
 fn knowledge_lookup() -> Tool {
@@ -49,7 +96,13 @@ fn handoff(handoff: &Handoff) -> Tool {
          - a visitor who wants a person{rules}"
     );
     let policy = Policy { always_allowed: true, ..Policy::read() };
-    tool(HANDOFF, &description, ("reason", "One line for the person who takes over."), policy, Run::Handoff)
+    tool(
+        HANDOFF,
+        &description,
+        ("reason", "One line for the person who takes over."),
+        policy,
+        Run::Core(CoreTool::Handoff),
+    )
 }
 
 fn tool(name: &str, description: &str, (argument, about): (&'static str, &str), policy: Policy, run: Run) -> Tool {

@@ -4,23 +4,37 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::values::{text, texts};
 use crate::ceilings::LINKS_BYTES;
-use crate::syntax::manifest::{self, TextOr, Texts};
-use crate::{Agent, AllowedUrl, Business, Link, Tool, placeholder};
+use crate::limits::BUTTON_CHARS_MAX;
+use crate::syntax::manifest::{self, SwitchOr, TextOr, Texts};
+use crate::{Account, Agent, AllowedUrl, Business, Link, Tool, placeholder};
 
 /// Stands for `{` while links are found, so that a template is not cut short into a URL of its own.
 const BRACE: &str = "x0brace0x";
 
-pub(super) fn declared(written: BTreeMap<String, TextOr<manifest::Link>>) -> Vec<Link> {
+/// `open` labels a button whose link has too long a name.
+pub(super) fn declared(written: BTreeMap<String, TextOr<manifest::Link>>, open: &str) -> Vec<Link> {
     let mut room = LINKS_BYTES;
     let links = written.into_iter().filter_map(|(name, link)| {
-        let (url, when, written) = match link {
-            TextOr::Text(url) => (url, None, None),
-            TextOr::Full(link) => (link.url?, link.when, link.values),
+        let (url, when, written, button) = match link {
+            TextOr::Text(url) => (url, None, None, None),
+            TextOr::Full(link) => (link.url?, link.when, link.values, link.button),
         };
         let urls = expand(url.trim(), &values(&url, &written.unwrap_or_default()), &mut room)?;
-        Some(Link { name, when: text(when), urls })
+        let button = button.and_then(|button| match button {
+            SwitchOr::Switch(on) => on.then(|| label_of(&name)),
+            SwitchOr::Full(label) => text(Some(label)),
+        });
+        let fits = |label: &String| label.encode_utf16().count() <= BUTTON_CHARS_MAX;
+        let button = button.map(|label| Some(label).filter(fits).unwrap_or_else(|| open.into()));
+        Some(Link { name, when: text(when), urls, button })
     });
     links.collect()
+}
+
+/// `book_now` reads "Book now".
+fn label_of(name: &str) -> String {
+    let mut letters = name.chars().map(|c| if matches!(c, '_' | '-') { ' ' } else { c });
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// What each `{name}` in the URL takes.
@@ -58,15 +72,21 @@ pub(super) fn allowed_by(prose: Option<&str>, origin: &str) -> Vec<AllowedUrl> {
 }
 
 /// From the same prose as the URLs.
-pub(super) fn exact_texts(agent: &Agent, business: &Business, tools: &[Tool]) -> Vec<String> {
+pub(super) fn exact_texts(agent: &Agent, business: &Business, accounts: &[Account], tools: &[Tool]) -> Vec<String> {
     let prose =
         agent.personality.iter().chain(&business.description).chain(tools.iter().flat_map(|tool| &tool.when_to_use));
+    let prose = prose.chain(accounts.iter().flat_map(|account| &account.instructions));
     let texts = prose.chain([&agent.instructions]).flat_map(|text| prusik_checks::find_exact_texts(text));
     texts.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Each URL once, with the first origin that allows it.
-pub(super) fn allowed(agent: &Agent, business: &Business, from_tools: Vec<AllowedUrl>) -> Vec<AllowedUrl> {
+pub(super) fn allowed(
+    agent: &Agent,
+    business: &Business,
+    accounts: &[Account],
+    from_tools: Vec<AllowedUrl>,
+) -> Vec<AllowedUrl> {
     let mut allowed = Vec::new();
     for link in &agent.links {
         let origin = format!("agent.links.{}", link.name);
@@ -75,6 +95,9 @@ pub(super) fn allowed(agent: &Agent, business: &Business, from_tools: Vec<Allowe
     allowed.extend(allowed_by(Some(&agent.instructions), "agent.instructions"));
     allowed.extend(allowed_by(agent.personality.as_deref(), "agent.personality"));
     allowed.extend(allowed_by(business.description.as_deref(), "business.description"));
+    for Account { name, instructions, .. } in accounts {
+        allowed.extend(allowed_by(instructions.as_deref(), &format!("accounts.{name}.instructions")));
+    }
     allowed.extend(from_tools);
     let mut seen = BTreeSet::new();
     allowed.retain(|allowed| seen.insert(allowed.url.clone()));

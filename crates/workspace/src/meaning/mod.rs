@@ -12,7 +12,7 @@ pub(crate) mod settings;
 pub(crate) mod tool;
 pub(crate) mod values;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde_json::Value;
@@ -20,7 +20,7 @@ use serde_json::Value;
 use crate::layout::{MANIFESTS, document_base, tool_name};
 use crate::syntax::manifest::{self, Check, DefaultCheck, Manifest};
 use crate::syntax::{MANIFEST, Stored, TOOL_FILE};
-use crate::{Agent, AllowedUrl, Document, Source, Tool, Workspace};
+use crate::{Agent, AllowedUrl, Document, Line, Source, Tool, Workspace};
 use values::{text, texts};
 
 /// The files were never a workspace, or are far larger than any release has accepted.
@@ -52,6 +52,9 @@ impl Workspace {
             knowledge,
             links,
             handoff,
+            memory,
+            follow_up,
+            rating,
             checks,
             checks_off,
             messages,
@@ -66,21 +69,29 @@ impl Workspace {
         let given = tools.iter().flat_map(|tool| &tool.policy.given).map(|given| given.tool.clone());
         let unlisted = Vec::from_iter(given.filter(|name| !listed.contains(name)));
         let (unlisted_reads, _) = read_tools(&source, &unlisted, &defaults)?;
+        let rewordings = messages.into_iter().flatten().filter_map(|(line, words)| Some((line, text(Some(words))?)));
+        let (rewordings, language) = (BTreeMap::from_iter(rewordings), settings::language(&business.language));
+        let open = rewordings.get(&Line::OpenLink).map_or(Line::OpenLink.text(language), String::as_str);
+        let accounts = settings::accounts(written.accounts.unwrap_or_default());
         let agent = Agent {
             name: name.unwrap_or_else(|| business.name.clone()),
             personality: text(personality),
             instructions: text(instructions).unwrap_or_default(),
-            links: links::declared(links.unwrap_or_default()),
+            links: links::declared(links.unwrap_or_default(), open),
             handoff: declares_handoff.then(|| settings::handoff(handoff.unwrap_or_default())),
+            memory: memory.unwrap_or_default(),
+            follow_up: follow_up.and_then(settings::follow_up),
+            rating_after_ms: rating.and_then(settings::rating_after_ms),
         };
         let approvals = written.terminal.and_then(|terminal| terminal.approvals).unwrap_or_default();
-        tools.extend(built_in::tools(&listed, approvals, agent.handoff.as_ref()));
-        let rewordings = messages.into_iter().flatten().filter_map(|(line, words)| Some((line, text(Some(words))?)));
+        let mut built_in = built_in::tools(&listed, approvals, &agent);
+        built_in.retain(|built_in| tools.iter().all(|tool| tool.name != built_in.name));
+        tools.extend(built_in);
         let mut workspace = Workspace {
             version: source.version(),
             warnings: Vec::new(),
-            allowed_urls: links::allowed(&agent, &business, tool_urls),
-            exact_texts: links::exact_texts(&agent, &business, &tools),
+            allowed_urls: links::allowed(&agent, &business, &accounts, tool_urls),
+            exact_texts: links::exact_texts(&agent, &business, &accounts, &tools),
             amounts: None,
             details: checks_off.is_none_or(|off| !off.contains(&DefaultCheck::Details)).then(Default::default),
             auth: written.auth.and_then(|auth| settings::auth(auth, &slug, &source)),
@@ -92,8 +103,9 @@ impl Workspace {
                 .into_iter()
                 .collect(),
             widget: settings::widget(written.widget.unwrap_or_default()),
-            rewordings: rewordings.collect(),
-            language: settings::language(&business.language),
+            rewordings,
+            language,
+            accounts,
             knowledge: documents(&source, &texts(knowledge)),
             source,
             slug,
@@ -115,8 +127,7 @@ fn read_tools(
     listed: &[String],
     defaults: &tool::Defaults,
 ) -> Result<(Vec<Tool>, Vec<AllowedUrl>), NotAWorkspace> {
-    let mut files: std::collections::BTreeMap<_, _> =
-        source.files.iter().filter_map(|file| Some((tool_name(file.0)?, file))).collect();
+    let mut files: BTreeMap<_, _> = source.files.iter().filter_map(|file| Some((tool_name(file.0)?, file))).collect();
     let (mut tools, mut urls) = (Vec::new(), Vec::new());
     for name in listed {
         let Some((path, text)) = files.remove(name.as_str()) else { continue };
@@ -141,6 +152,8 @@ fn stated_amounts(workspace: &Workspace) -> Vec<prusik_checks::Amount> {
     let Workspace { agent, business, .. } = workspace;
     let mut texts = vec![&agent.instructions];
     texts.extend(agent.personality.iter().chain(&business.description).chain(workspace.rewordings.values()));
+    texts.extend(workspace.accounts.iter().flat_map(|account| &account.instructions));
+    texts.extend(agent.follow_up.iter().flat_map(|follow_up| &follow_up.when));
     texts.extend(agent.links.iter().flat_map(|link| &link.when));
     texts.extend(agent.handoff.iter().flat_map(|handoff| &handoff.when));
     let mut amounts = BTreeSet::new();

@@ -8,10 +8,14 @@ use url::Url;
 use super::values::{HOUR_MS, duration_ms, text, texts};
 use crate::hours::{parse_days, parse_spans};
 use crate::lines::Language;
-use crate::syntax::manifest;
-use crate::{Auth, AuthKeys, Business, Country, Guardrail, Handoff, Hours, ReopenTemplate, Source, Widget, layout};
+use crate::syntax::manifest::{self, SwitchOr};
+use crate::{
+    Account, Auth, AuthKeys, Business, Country, FollowUp, Guardrail, Handoff, Hours, ReopenTemplate, Source, Widget,
+    layout,
+};
 
 const RETURN_AFTER_MS: i64 = 12 * HOUR_MS;
+const RATING_AFTER_MS: i64 = HOUR_MS;
 /// The first is the default. A shared secret (HS256) is absent: whoever can verify with one can also sign.
 pub(crate) const ALGORITHMS: [&str; 9] =
     ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];
@@ -54,6 +58,28 @@ pub(super) fn handoff(written: manifest::Handoff) -> Handoff {
         after_turns: written.after_turns,
         when: texts(written.when).into_iter().filter(|rule| !rule.is_empty()).collect(),
         return_after_ms: duration_ms(written.return_after.as_deref()).unwrap_or(RETURN_AFTER_MS),
+    }
+}
+
+pub(super) fn accounts(written: BTreeMap<String, manifest::Account>) -> Vec<Account> {
+    let account = |(name, written): (String, manifest::Account)| {
+        let ids = [("whatsapp", written.whatsapp), ("instagram", written.instagram)];
+        let ids = ids.into_iter().filter_map(|(channel, id)| Some((channel.to_owned(), text(id)?)));
+        Account { name, ids: ids.collect(), instructions: text(written.instructions) }
+    };
+    written.into_iter().map(account).collect()
+}
+
+pub(super) fn follow_up(written: manifest::FollowUp) -> Option<FollowUp> {
+    let daily = |spans: Vec<_>| Hours { days: std::array::from_fn(|_| spans.clone()) };
+    let hours = text(written.hours).and_then(|hours| parse_spans(&hours)).map(daily);
+    Some(FollowUp { after_ms: duration_ms(written.after.as_deref())?, when: text(written.when), hours })
+}
+
+pub(super) fn rating_after_ms(written: SwitchOr<manifest::Rating>) -> Option<i64> {
+    match written {
+        SwitchOr::Switch(on) => on.then_some(RATING_AFTER_MS),
+        SwitchOr::Full(rating) => Some(duration_ms(rating.after.as_deref()).unwrap_or(RATING_AFTER_MS)),
     }
 }
 

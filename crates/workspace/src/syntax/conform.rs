@@ -122,7 +122,10 @@ fn mapping(at: &At, node: &Node, schema: &Value) -> Value {
 /// Reports the key, and returns the one that was probably meant.
 fn unknown_key<'s>(at: &At, key: &str, schema: &'s Value) -> Option<&'s str> {
     if UNSUPPORTED.contains(&key) {
-        let remedy = "Remove it. A tool answers within its timeout, and `prusik send` writes to a visitor later.";
+        let remedy = match key {
+            "follow_ups" => "Write `agent.follow_up` in its place, such as `{after: 2h}`.",
+            _ => "Remove it. A tool answers within its timeout, and `prusik send` writes to a visitor later.",
+        };
         at.error(format!("`{key}` is not supported"), remedy);
         return None;
     }

@@ -20,6 +20,8 @@ pub(crate) struct Manifest {
     /// The agent, with at least its `instructions`.
     #[schemars(required)]
     pub agent: Option<Agent>,
+    /// Names for the business's numbers and Instagram accounts.
+    pub accounts: Option<BTreeMap<String, Account>>,
     /// How visitor tokens are verified.
     pub auth: Option<Auth>,
     /// Defaults for every tool's request.
@@ -55,7 +57,7 @@ pub(crate) struct Agent {
     /// What the agent does, and the rules that it follows.
     #[schemars(required)]
     pub instructions: Option<String>,
-    /// Files in `tools/`, and the built-ins `knowledge_lookup` and `terminal`.
+    /// Files in `tools/`, and the built-ins `knowledge_lookup`, `offer_choices` and `terminal`.
     pub tools: Option<Texts>,
     /// Folders in `kb/`.
     pub knowledge: Option<Texts>,
@@ -63,6 +65,12 @@ pub(crate) struct Agent {
     pub links: Option<BTreeMap<String, TextOr<Link>>>,
     /// Lets a conversation pass to a person.
     pub handoff: Option<Handoff>,
+    /// Lets the agent keep short facts about a person for later conversations.
+    pub memory: Option<bool>,
+    /// Gives the agent one more turn when a visitor goes quiet.
+    pub follow_up: Option<FollowUp>,
+    /// Asks for a rating when a conversation ends.
+    pub rating: Option<SwitchOr<Rating>>,
     /// Reply checks beyond those that always run.
     pub checks: Option<Vec<Check>>,
     /// Reply checks that run by default, and are turned off.
@@ -90,10 +98,8 @@ pub(crate) struct Link {
     /// When the agent should send it.
     pub when: Option<String>,
     pub values: Option<BTreeMap<String, Texts>>,
-    /// Remove it: links are sent as text.
-    #[serde(rename = "button")]
-    #[schemars(extend("deprecated" = true))]
-    _button: Option<Value>,
+    /// Sends it as a button: `true`, or the button's label.
+    pub button: Option<SwitchOr<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -105,6 +111,36 @@ pub(crate) struct Handoff {
     pub when: Option<Texts>,
     /// How long staff may be silent before the agent answers again, such as `12h`.
     pub return_after: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Account {
+    /// The phone number id, as in `PRUSIK_WHATSAPP_PHONE_NUMBER_ID`.
+    pub whatsapp: Option<String>,
+    /// The account id, as in `PRUSIK_INSTAGRAM_ACCOUNT_ID`.
+    pub instagram: Option<String>,
+    /// Added to the agent's instructions in this account's conversations.
+    pub instructions: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct FollowUp {
+    /// How long the visitor has been quiet, such as `2h`.
+    #[schemars(required)]
+    pub after: Option<String>,
+    /// When the agent should write. Otherwise it stays silent.
+    pub when: Option<String>,
+    /// When it may be sent, such as `"09:00-20:00"`.
+    pub hours: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Rating {
+    /// How long a conversation is quiet before it counts as ended; `1h` by default.
+    pub after: Option<String>,
 }
 
 #[derive(PartialEq, Deserialize, JsonSchema)]
@@ -199,6 +235,13 @@ pub(crate) struct Terminal {
 #[serde(untagged)]
 pub(crate) enum TextOr<T> {
     Text(String),
+    Full(T),
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum SwitchOr<T> {
+    Switch(bool),
     Full(T),
 }
 

@@ -58,8 +58,8 @@ fn every_problem_in_a_file_is_reported_once() {
 
 #[test]
 fn vatio_keys_with_no_effect_only_warn() {
-    let rest = "  key: main\n  hours: {mon: x}\n  links: {a: {url: 'https://a.example', button: Go}}\nwidget: {logo: a, about: b}";
-    let expected = [(4, "agent.key"), (5, "business.hours"), (6, "button"), (7, "logo"), (7, "about")];
+    let rest = "  key: main\n  hours: {mon: x}\nwidget: {logo: a, about: b}";
+    let expected = [(4, "agent.key"), (5, "business.hours"), (6, "logo"), (6, "about")];
     assert_warnings(&manifest(rest).unwrap(), &expected);
 }
 

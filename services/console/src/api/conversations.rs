@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use prusik_conversation::{AllowedUrl, ConversationId, Env, Handoff, Markup, Millis, Recording, Snapshot};
+use prusik_conversation::{AllowedUrl, ConversationId, Env, Handoff, Markup, Millis, Rating, Recording, Snapshot};
 use prusik_messages::{ConversationView, List, Page, ReadConversation};
 use prusik_projections::{Item, Paging, Thread, ThreadPage};
 use prusik_replay::{Report, Request};
@@ -14,7 +14,7 @@ use prusik_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{flag, searched_names};
+use super::{accounts, flag, searched_names};
 use crate::error::{Error, Result};
 use crate::intake::Query;
 use crate::route::Call;
@@ -29,6 +29,9 @@ pub struct Filter {
     env: Env,
     /// A channel's name, such as `whatsapp`.
     channel: Option<String>,
+    /// An account's name or id.
+    account: Option<String>,
+    rating: Option<Rating>,
     /// A contact's id, a phone number or an Instagram id.
     contact: Option<String>,
     handoff: Option<Handoff>,
@@ -108,6 +111,8 @@ pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>
     let list = List {
         env,
         channel,
+        accounts: accounts::filtered(&call, filter.account.as_deref()).await?,
+        rating: filter.rating,
         contact,
         handoff,
         unanswered,
@@ -122,7 +127,9 @@ pub async fn list(call: Call, Query(filter): Query<Filter>) -> Result<Json<Page>
         after,
         limit,
     };
-    call.ask(list).await.map(Json)
+    let mut page = call.ask(list).await?;
+    page.conversations.iter_mut().for_each(|snapshot| accounts::name(&call, snapshot));
+    Ok(Json(page))
 }
 
 pub(super) fn searched(text: Option<String>) -> Result<Option<String>> {
@@ -152,6 +159,7 @@ pub async fn thread(call: Call, Query(Earlier { before, limit }): Query<Earlier>
 async fn read(call: &Call, id: &ConversationId, thread: Option<Paging>) -> Result<(ConversationView, Arc<Workspace>)> {
     let view = call.ask(ReadConversation { conversation: id.clone(), thread }).await?;
     let mut view = view.ok_or_else(|| Error::no_conversation(id.as_str()))?;
+    accounts::name(call, &mut view.state);
     let workspace = call.console.stored_workspace(view.version.clone()).await?;
     if thread.is_none_or(|paging| paging.limit.is_none()) {
         let declared = workspace.allowed_urls.iter();

@@ -96,7 +96,7 @@ fn names(call: &Call) -> Result<Vec<String>> {
     contact_names(call, call.parameter("contact"))
 }
 
-async fn contact(call: &Call) -> Result<Option<String>> {
+pub(super) async fn contact(call: &Call) -> Result<Option<String>> {
     match &call.ask(FindContacts(names(call)?)).await?[..] {
         [] => Ok(None),
         [only] => Ok(Some(only.clone())),
@@ -104,7 +104,7 @@ async fn contact(call: &Call) -> Result<Option<String>> {
     }
 }
 
-fn no_contact() -> Error {
+pub(super) fn no_contact() -> Error {
     Error::unknown(
         "there is no such contact. Give a phone number with its country code, or an id from `prusik conversations`",
     )

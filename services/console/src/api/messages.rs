@@ -2,32 +2,38 @@
 
 use axum::Json;
 use jiff::{Span, SpanRelativeTo, Timestamp};
-use prusik_conversation::{Address, MESSAGE_CHARS_MAX, Millis, Outreach, Template};
+use prusik_conversation::{Address, MESSAGE_CHARS_MAX, Millis, Outreach};
 use prusik_messages::{CancelScheduled, ListScheduled, OutboundMessage, OutboundStatus, Recipient, SendMessage};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::required_phone;
+use super::templates::NewTemplate;
+use super::{accounts, conversations, required_phone};
 use crate::access::Role;
 use crate::error::{Error, Result};
 use crate::intake::{Body, check_line};
 use crate::route::{Call, conversation_id};
 
-/// For a user id, and a template's name and language.
-const LABEL_CHARS_MAX: usize = 512;
-const PARAMETERS_MAX: usize = 100;
-const PARAMETER_CHARS_MAX: usize = 1024;
+const USER_ID_CHARS_MAX: usize = 512;
+const NOTE_CHARS_MAX: usize = 2000;
 
 /// Takes exactly one of `text`, `prompt` and `template`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewMessage {
     to: To,
+    /// The name or id of the account that it leaves from. By default, that of their latest conversation, or the first.
+    from: Option<String>,
     /// Markdown, sent as it is.
     text: Option<String>,
     /// An instruction that the agent turns into a message.
     prompt: Option<String>,
     template: Option<NewTemplate>,
+    /// What the agent should know about the message. The customer does not see it.
+    note: Option<String>,
+    /// Drops it if the person writes before it has left.
+    #[serde(default)]
+    unless_replied: bool,
     /// An RFC 3339 time. Without one, or if it has passed, the message goes now.
     at: Option<String>,
     /// How long after that time it may still leave, such as `30m` or `2d`. Six hours by default.
@@ -37,18 +43,6 @@ pub struct NewMessage {
     service: bool,
     /// A message that is sent again under the same key counts once. The `Idempotency-Key` header does the same.
     idempotency_key: Option<String>,
-}
-
-/// A WhatsApp template that Meta has approved.
-// Apart from `Template`, which must go on reading the records of other releases.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct NewTemplate {
-    name: String,
-    language: String,
-    /// The values of the body's variables, in order.
-    #[serde(default)]
-    parameters: Vec<String>,
 }
 
 /// Either `conversation`, or `channel` with `phone` or `user_id`.
@@ -68,16 +62,35 @@ pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Ou
     let (service, valid_for_ms) = (message.service, message.valid_for.as_deref().map(span).transpose()?);
     let at = message.at.map(|at| at.parse().map(Timestamp::as_millisecond)).transpose();
     let at = at.map_err(|_| Error::bad_request("`at` is not a time. Write it like 2031-05-04T09:30:00+01:00"))?;
-    let content = content(message.text, message.prompt, message.template)?;
-    let to = recipient(&call, message.to)?;
-    if let Recipient::Conversation { id } = &to {
-        call.console.records(id).await?;
-    }
-    let is_answer = matches!((&to, &content, at), (Recipient::Conversation { .. }, Outreach::Template(_), None));
+    let (content, note) = (Content::of(message.text, message.prompt, message.template)?, note(message.note)?);
+    let (to, from) = (recipient(&call, message.to)?, message.from);
+    let is_answer =
+        matches!((&to, &content, at, &from), (Recipient::Conversation { .. }, Content::Template(_), None, None));
+    let (channel, usual) = match &to {
+        Recipient::Conversation { id } => {
+            let Json(state) = conversations::state(&call, id).await?;
+            (state.channel, state.account_id)
+        }
+        Recipient::Address { channel, .. } if from.is_some() => (*channel, None),
+        Recipient::Address { channel, aliases, .. } => (*channel, accounts::usual(&call, *channel, aliases).await?),
+    };
     if call.caller()?.role < Role::Supervisor && !is_answer {
         return Err(Role::Supervisor.refusal());
     }
-    let outbound = call.ask(SendMessage { key, to, content, at, by: call.actor()?, service, valid_for_ms }).await?;
+    let account = match from {
+        Some(_) if !call.console.endpoints.get(channel).is_some_and(|endpoint| endpoint.capabilities.push) => {
+            return Err(Error::bad_request(format!("{channel} has no accounts. Leave `from` out")));
+        }
+        Some(from) => Some(accounts::named(&call, channel, &from).await?),
+        None => usual,
+    };
+    let content = match content {
+        Content::Ready(content) => content,
+        Content::Template(template) => Outreach::Template(template.fill(&call, channel, account.clone()).await?),
+    };
+    let (by, unless_replied_since) = (call.actor()?, message.unless_replied.then(prusik_bus::now));
+    let request = SendMessage { key, to, content, at, by, service, valid_for_ms, account, note, unless_replied_since };
+    let outbound = call.ask(request).await?;
     match outbound.status {
         OutboundStatus::Refused => Err(Error::refused(outbound.reason.unwrap_or_default())),
         _ => Ok(Json(outbound)),
@@ -106,34 +119,41 @@ fn span(text: &str) -> Result<Millis> {
     milliseconds.filter(|milliseconds| *milliseconds > 0).ok_or_else(unreadable)
 }
 
-/// Checked here as well as in the conversation, so that a scheduled message is refused now and not when it is due.
-fn content(text: Option<String>, prompt: Option<String>, template: Option<NewTemplate>) -> Result<Outreach> {
-    let usable = |text: String| match text.trim().is_empty() || text.chars().nth(MESSAGE_CHARS_MAX).is_some() {
-        true => Err(Error::bad_request(format!("the text cannot be sent. Write 1 to {MESSAGE_CHARS_MAX} characters"))),
-        false => Ok(text),
-    };
-    match (text, prompt, template) {
-        (Some(text), None, None) => Ok(Outreach::Text { text: usable(text)? }),
-        (None, Some(text), None) => Ok(Outreach::Prompt { text: usable(text)? }),
-        (None, None, Some(template)) => {
-            check_line("the template's name", &template.name, LABEL_CHARS_MAX)?;
-            check_line("the template's language", &template.language, LABEL_CHARS_MAX)?;
-            if template.parameters.len() > PARAMETERS_MAX {
-                return Err(Error::bad_request(format!("a template takes {PARAMETERS_MAX} parameters. Give fewer")));
+enum Content {
+    Ready(Outreach),
+    Template(NewTemplate),
+}
+
+impl Content {
+    /// Checked here as well as in the conversation, so that a scheduled message is refused now and not when it is due.
+    fn of(text: Option<String>, prompt: Option<String>, template: Option<NewTemplate>) -> Result<Self> {
+        let usable = |text: String| match text.trim().is_empty() || text.chars().nth(MESSAGE_CHARS_MAX).is_some() {
+            true => {
+                Err(Error::bad_request(format!("the text cannot be sent. Write 1 to {MESSAGE_CHARS_MAX} characters")))
             }
-            for parameter in &template.parameters {
-                check_line("a template's parameter", parameter, PARAMETER_CHARS_MAX)?;
-            }
-            let NewTemplate { name, language, parameters } = template;
-            Ok(Outreach::Template(Template { name, language, parameters }))
+            false => Ok(text),
+        };
+        match (text, prompt, template) {
+            (Some(text), None, None) => Ok(Self::Ready(Outreach::Text { text: usable(text)? })),
+            (None, Some(text), None) => Ok(Self::Ready(Outreach::Prompt { text: usable(text)? })),
+            (None, None, Some(template)) => template.check_sizes().map(|()| Self::Template(template)),
+            _ => Err(Error::bad_request(
+                "a message has one content. Give exactly one of `text`, `prompt` and `template`",
+            )),
         }
-        _ => Err(Error::bad_request("a message has one content. Give exactly one of `text`, `prompt` and `template`")),
     }
+}
+
+fn note(note: Option<String>) -> Result<Option<String>> {
+    if note.as_ref().is_some_and(|note| note.chars().nth(NOTE_CHARS_MAX).is_some()) {
+        return Err(Error::bad_request(format!("`note` is over {NOTE_CHARS_MAX} characters. Shorten it")));
+    }
+    Ok(note.filter(|note| !note.trim().is_empty()))
 }
 
 fn recipient(call: &Call, To { conversation, channel, phone, user_id }: To) -> Result<Recipient> {
     if let Some(user_id) = &user_id {
-        check_line("`user_id`", user_id, LABEL_CHARS_MAX)?;
+        check_line("`user_id`", user_id, USER_ID_CHARS_MAX)?;
     }
     let endpoint = channel.map(|name| call.console.endpoints.named(&name)).transpose()?;
     let (channel, address) = match (conversation, endpoint, phone, user_id) {

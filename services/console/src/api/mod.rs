@@ -1,5 +1,6 @@
 //! The handlers of `/api/v1`, apart from those for staff accounts.
 
+pub mod accounts;
 pub mod actions;
 pub mod backtest;
 pub mod conversations;
@@ -8,12 +9,14 @@ pub mod evals;
 pub mod events;
 pub mod explain;
 pub mod files;
+pub mod memory;
 pub mod messages;
 pub mod operating;
 pub mod output;
 mod phone;
 pub mod preview;
 pub mod reports;
+pub mod templates;
 pub mod terminal;
 pub mod versions;
 

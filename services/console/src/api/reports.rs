@@ -16,6 +16,8 @@ use crate::route::Call;
 pub struct Period {
     #[serde(default)]
     env: Env,
+    /// An account's name or id.
+    account: Option<String>,
     /// Counts from this time on; from the start by default.
     since: Option<Millis>,
     /// The overview's periods go on until now, and not only until the last event.
@@ -51,11 +53,12 @@ pub async fn rules(call: Call, Query(period): Query<Period>) -> Result<Json<Coun
 
 async fn count<T: Send + 'static>(
     call: &Call,
-    Period { env, since, until_now }: Period,
+    Period { env, account, since, until_now }: Period,
     report: impl FnOnce(&Figures) -> T + Send + 'static,
 ) -> Result<Json<Counted<T>>> {
+    let accounts = super::accounts::filtered(call, account.as_deref()).await?;
     let Counts { mut figures, rebuilding, whole_since, lacking } =
-        call.ask(Count { env, since: since.unwrap_or(0) }).await?;
+        call.ask(Count { env, accounts, since: since.unwrap_or(0) }).await?;
     if until_now {
         figures.reach(prusik_bus::now());
     }

@@ -21,10 +21,12 @@ pub struct TerminalMessage {
     /// A message that is sent again under the same id counts once.
     id: String,
     text: String,
-    /// Answers a card: `approve:` or `deny:`, then the card's `approval`.
+    /// An option's `id` or, to answer a card, `approve:` or `deny:` and then the card's `approval`.
     choice: Option<String>,
     /// The number that tools get as `$contact.phone_number`. Only in preview.
     pub(super) phone: Option<String>,
+    /// The name of an account in the manifest, to write as if to that.
+    account: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -48,9 +50,10 @@ pub async fn send(call: Call, Body(message): Body<TerminalMessage>) -> Result<Js
 }
 
 pub(super) async fn send_as(call: &Call, visitor: Visitor, message: TerminalMessage) -> Result<Json<Done>> {
-    let (TerminalMessage { id, text, choice, phone }, Visitor { channel, alias }) = (message, visitor);
+    let (TerminalMessage { id, text, choice, phone, account }, Visitor { channel, alias }) = (message, visitor);
     check_line("`id`", &id, LABEL_CHARS_MAX)?;
     choice.iter().try_for_each(|choice| check_line("`choice`", choice, LABEL_CHARS_MAX))?;
+    account.iter().try_for_each(|account| check_line("`account`", account, LABEL_CHARS_MAX))?;
     if (text.trim().is_empty() && choice.is_none()) || text.chars().nth(MESSAGE_CHARS_MAX).is_some() {
         return Err(Error::bad_request(format!(
             "the message cannot be sent. Write 1 to {MESSAGE_CHARS_MAX} characters"
@@ -63,7 +66,7 @@ pub(super) async fn send_as(call: &Call, visitor: Visitor, message: TerminalMess
         phone.as_deref().map(|phone| required_phone(call, phone)).transpose()?.and_then(|address| address.phone);
     let (dedup_key, address) = (Some(format!("{alias}\n{id}")), Address { user_id: Some(alias.clone()), phone });
     let input = Input::Message(Inbound { external_id: Some(id), address, text, choice, ..Inbound::default() });
-    call.console.bus.publish(vec![Envelope { channel, aliases: vec![alias], dedup_key, input }]).await?;
+    call.console.bus.publish(vec![Envelope { channel, account, aliases: vec![alias], dedup_key, input }]).await?;
     Ok(Json(Done {}))
 }
 

@@ -58,7 +58,7 @@ async fn a_push_past_32_mib_is_refused() {
 #[tokio::test]
 async fn a_field_that_a_template_does_not_have_is_refused_by_name() {
     let console = Fixture::start().await;
-    for field in ["components", "params", "buttons"] {
+    for field in ["components", "params", "variables"] {
         let (line, mut body) = template(Vec::new());
         body["template"][field] = json!(["Friday"]);
         let (status, refusal) = console.admin(&line, body).await;

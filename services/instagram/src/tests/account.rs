@@ -10,7 +10,11 @@ use crate::token::Keeper;
 const DAY_MS: i64 = 24 * 3600 * 1000;
 
 fn keeper(options: &Options, data: &Path) -> Keeper {
-    Keeper::resume(Graph::new(&options.settings).unwrap(), &options.settings, data)
+    Keeper::resume(
+        Graph::new(&options.settings, &options.settings.accounts[0]).unwrap(),
+        &options.settings.accounts[0],
+        data,
+    )
 }
 
 #[tokio::test]
@@ -44,20 +48,22 @@ async fn a_refreshed_token_outlasts_a_restart_until_the_setting_changes() {
 #[tokio::test]
 async fn a_saved_token_is_sealed_and_so_is_one_of_format_1() {
     let (meta, data) = (MetaStandIn::start().await, TempDir::new().unwrap());
-    let file = data.path().join("instagram-token.json");
+    let file = data.path().join(format!("instagram-token-{}.json", Instagram.account_id()));
+    let former = data.path().join("instagram-token.json");
     meta.age_instagram_token();
     keeper(&options(&meta, &[]), data.path()).refresh_if_due(now()).await.unwrap();
     let (token, saved) = (meta.refreshed_tokens().remove(0), std::fs::read_to_string(&file).unwrap());
     assert!(!saved.contains(&token) && !saved.contains(&hex::encode(&token)), "{saved}");
 
     let origin = prusik_meta_adapter::fingerprint(Instagram.token().as_bytes());
-    std::fs::write(&file, serde_json::json!({"origin": origin, "token": token, "refreshed_at": now()}).to_string())
+    std::fs::remove_file(&file).unwrap();
+    std::fs::write(&former, serde_json::json!({"origin": origin, "token": token, "refreshed_at": now()}).to_string())
         .unwrap();
     meta.revoke_token(Instagram, &Instagram.token());
     for _ in 0..2 {
         let (bus, _) = start(options(&meta, &[]), data.path()).await;
         assert_eq!(kind(send(&bus, parcel("Hello")).await), "sent");
-        assert!(!std::fs::read_to_string(&file).unwrap().contains(&token));
+        assert!(!std::fs::read_to_string(&file).unwrap().contains(&token) && !former.exists());
     }
 }
 
@@ -87,7 +93,7 @@ async fn a_failed_refresh_quotes_no_token_and_a_damaged_file_stops_nothing() {
 #[tokio::test]
 async fn facebook_login_sends_as_the_page() {
     let options = options(&MetaStandIn::start().await, &[("API_URL", "https://graph.facebook.com/v26.0")]);
-    assert_eq!((options.node(), options.uses_instagram_login()), ("me", false));
+    assert_eq!((options.node(&options.settings.accounts[0]), options.uses_instagram_login()), ("me", false));
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ fn visitor() -> Person {
 }
 
 fn read(body: &Value) -> Vec<Envelope> {
-    crate::read_webhook(body.to_string().as_bytes(), INSTAGRAM_ACCOUNT_ID).unwrap()
+    crate::read_webhook(body.to_string().as_bytes(), &[INSTAGRAM_ACCOUNT_ID.into()]).unwrap()
 }
 
 fn message(body: Value) -> Inbound {

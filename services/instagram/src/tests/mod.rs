@@ -37,6 +37,7 @@ fn parcel(text: &str) -> Parcel {
         to: Address { user_id: Some(VISITOR.into()), phone: None },
         payload: Payload::Text { text: text.into(), buttons: Vec::new() },
         human_agent: false,
+        account: None,
     }
 }
 

@@ -47,7 +47,12 @@ async fn buttons_are_quick_replies_and_the_limit_is_in_bytes() {
     assert_eq!(meta.sent()[0].buttons, [("Confirm".into(), "ok:1".into())]);
     assert_eq!(meta.sent()[1].buttons, []);
 
-    let template = Payload::Template(Template { name: "nudge".into(), language: "en".into(), parameters: Vec::new() });
+    let template = Payload::Template(Template {
+        name: "nudge".into(),
+        language: "en".into(),
+        parameters: Vec::new(),
+        ..Template::default()
+    });
     for unfit in [parcel(&"é".repeat(501)), Parcel { payload: template, ..parcel("") }] {
         assert_eq!(kind(send(&bus, unfit).await), "failed");
     }
@@ -103,7 +108,9 @@ async fn the_subcode_decides_before_the_code() {
 #[tokio::test]
 async fn typing_follows_the_read_mark() {
     let (meta, bus, _data) = rig().await;
-    bus.request(&Typing { channel: crate::CHANNEL, to: parcel("").to, external_id: "mid.1".into() }).await.unwrap();
+    bus.request(&Typing { channel: crate::CHANNEL, to: parcel("").to, external_id: "mid.1".into(), account: None })
+        .await
+        .unwrap();
     let signals: Vec<_> = meta.signals().iter().map(|signal| (signal.read, signal.typing)).collect();
     assert_eq!(signals, [(true, false), (false, true)]);
 }
@@ -112,7 +119,9 @@ async fn typing_follows_the_read_mark() {
 async fn files_come_from_the_apis_origin_alone_and_without_the_token() {
     let ((meta, bus, _data), other) = (rig().await, MetaStandIn::start().await);
     let [near, far] = [&meta, &other].map(|host| host.host_media(Instagram, "image/png", "pixels"));
-    let fetch = async |url: &str| bus.request(&Fetch { channel: crate::CHANNEL, source: url.into() }).await.unwrap();
+    let fetch = async |url: &str| {
+        bus.request(&Fetch { channel: crate::CHANNEL, source: url.into(), account: None }).await.unwrap()
+    };
     assert_eq!(fetch(&near.url).await, Fetched::File(File { bytes: "pixels".into() }));
     assert_eq!(fetch(&far.url).await, Fetched::Unavailable { reason: Unavailable::Foreign.to_string() });
     assert_eq!(other.downloads(&far), 0);

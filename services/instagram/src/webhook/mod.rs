@@ -14,19 +14,19 @@ use crate::options::INSTAGRAM;
 const TEST_ACCOUNT: &str = "0";
 
 /// The envelopes of a body, oldest first. Fails only if the body is not JSON.
-pub fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String> {
-    Batch::read(&INSTAGRAM, account_id, body, read_entry)
+pub fn read_webhook(body: &[u8], accounts: &[String]) -> Result<Vec<Envelope>, String> {
+    Batch::read(&INSTAGRAM, accounts, body, read_entry)
 }
 
 fn read_entry(batch: &mut Batch, raw: &RawValue) {
-    let (entry, ours) = (Node::of(raw), batch.account_id());
+    let entry = Node::of(raw);
     let account = entry.value("id");
     match json::id(&account).as_deref() {
-        Some(id) if id == ours => {}
         Some(TEST_ACCOUNT) => return batch.skip(raw, "a test from Meta's app dashboard; the webhook works".into()),
-        Some(_) => return batch.skip_other_account(raw, &account),
+        Some(_) => {}
         None => return batch.skip(raw, "an entry that names no account".into()),
     }
+    let Some(ours) = batch.enter(raw, &account) else { return };
     let [messaging, standby, changes] = ["messaging", "standby", "changes"].map(|key| entry.list(key));
     if messaging.is_empty() && standby.is_empty() && changes.is_empty() {
         batch.skip(raw, "an entry with no items".into());

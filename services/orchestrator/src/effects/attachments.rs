@@ -23,6 +23,7 @@ static READERS: Semaphore = Semaphore::const_new(8);
 pub(super) struct Reader {
     pub files: Files,
     pub channel: Channel,
+    pub account: Option<String>,
     pub push: bool,
 }
 
@@ -66,7 +67,7 @@ impl Reader {
     }
 
     async fn fetch(&self, source: String) -> Result<Vec<u8>, String> {
-        let request = Fetch { channel: self.channel, source };
+        let request = Fetch { channel: self.channel, account: self.account.clone(), source };
         let fetching = (|| self.files.shell.bus.request(&request)).retry(FETCH_RETRIES).sleep(tokio::time::sleep);
         match fetching.await.map_err(|error| error.to_string())? {
             Fetched::File(file) => Ok(file.bytes),

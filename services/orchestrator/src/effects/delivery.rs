@@ -60,7 +60,12 @@ pub(super) async fn deliver(shell: Arc<Shell>, request: Deliver, not_before: Mil
 }
 
 pub(crate) fn show_typing(shell: &Shell, state: &Conversation, external_id: &str) -> AbortHandle {
-    let typing = Typing { channel: state.channel, to: state.address.clone(), external_id: external_id.into() };
+    let typing = Typing {
+        channel: state.channel,
+        account: state.account.clone(),
+        to: state.address.clone(),
+        external_id: external_id.into(),
+    };
     let bus = shell.bus.clone();
     let task = tokio::spawn(async move {
         tokio::time::sleep(TYPING_DELAY).await;

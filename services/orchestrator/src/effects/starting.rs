@@ -46,8 +46,12 @@ fn prepare(shell: &Arc<Shell>, state: &Conversation, task: &Task<'_>, turn: Span
         version.inspect_err(|error| tracing::error!(%error, conversation = %state.id, "a step cannot run")).ok()?;
     Some(match task {
         Task::Read { message, attachments } => {
-            let reader =
-                Reader { files: Files::of(shell, state), channel: state.channel, push: state.capabilities.push };
+            let reader = Reader {
+                files: Files::of(shell, state),
+                channel: state.channel,
+                account: state.account.clone(),
+                push: state.capabilities.push,
+            };
             reader.read_all(*message, attachments.to_vec()).boxed()
         }
         Task::Judge { message, text } => {

@@ -25,12 +25,14 @@ pub(super) struct Calling {
     contact: String,
     env: Env,
     phone: Option<String>,
+    account: Option<String>,
 }
 
 impl Calling {
     pub fn new(shell: Arc<Shell>, version: Arc<Version>, state: &Conversation, call: &Call) -> Self {
         let (conversation, contact, phone) = (state.id.clone(), state.contact.clone(), state.address.phone.clone());
-        Self { shell, version, call: call.clone(), conversation, contact, env: state.env, phone }
+        let account = state.account_name(&version.workspace).map(String::from);
+        Self { shell, version, call: call.clone(), conversation, contact, env: state.env, phone, account }
     }
 
     pub async fn run(self, attempt: u32) -> Input {
@@ -49,7 +51,7 @@ impl Calling {
                 terminal::run(&self.shell, self.env, &self.call, self.call.command().unwrap_or_default()).await
             }
             // The core starts no such call.
-            Some((_, Run::Handoff)) | None => {
+            Some((_, Run::Core(_))) | None => {
                 let result = ToolResult::error(ErrorKey::UnknownTool, "There is no such tool.");
                 ToolAnswer { result, status: None, unknown: false, detail: None, elapsed_ms: 0 }
             }
@@ -78,6 +80,7 @@ impl Calling {
             subject,
             token: token.as_ref(),
             phone: self.phone.as_deref(),
+            account: self.account.as_deref(),
             secrets: &secrets,
             now_s: now() / 1000,
         };

@@ -54,7 +54,13 @@ fn reply(site: &Site, conversation: &str) -> Update {
     if transcript.conversation.replace(conversation.clone()).as_ref() != Some(&conversation) {
         transcript.items.clear();
     }
-    let shown = Shown::Reply { from: Speaker::Agent, text: "**Hi**\n\n<b>".into(), file: None };
+    let shown = Shown::Reply {
+        from: Speaker::Agent,
+        text: "**Hi**\n\n<b>".into(),
+        file: None,
+        link: None,
+        options: Vec::new(),
+    };
     let item = Item { index: transcript.items.len() as u32 + 1, at: 0, shown };
     transcript.items.push(item.clone());
     let visitor = Some(Visitor { channel: WEB_CHANNEL, alias: ANA_ALIAS.into() });

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::*;
 
 fn read(body: impl ToString) -> Vec<Envelope> {
-    crate::read_webhook(body.to_string().as_bytes(), PHONE_NUMBER_ID).unwrap()
+    crate::read_webhook(body.to_string().as_bytes(), &[PHONE_NUMBER_ID.into()]).unwrap()
 }
 
 fn only(body: Value) -> Envelope {

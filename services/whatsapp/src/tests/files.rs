@@ -6,7 +6,7 @@ use prusik_stand_ins::meta::{Hosted, MediaFault};
 use super::*;
 
 async fn fetch(rig: &Rig, file: &Hosted) -> Result<Vec<u8>, String> {
-    match rig.bus.request(&Fetch { channel: crate::CHANNEL, source: file.id.clone() }).await.unwrap() {
+    match rig.bus.request(&Fetch { channel: crate::CHANNEL, source: file.id.clone(), account: None }).await.unwrap() {
         Fetched::File(file) => Ok(file.bytes),
         Fetched::Unavailable { reason } => Err(reason),
     }

@@ -14,6 +14,7 @@ fn parcel(text: &str) -> Parcel {
         to: Address { user_id: Some("GB.41".into()), phone: Some(PHONE.into()) },
         payload: Payload::Text { text: text.into(), buttons: Vec::new() },
         human_agent: false,
+        account: None,
     }
 }
 
@@ -87,6 +88,7 @@ async fn only_a_template_passes_a_closed_window() {
             name: "nudge".into(),
             language: "en_GB".into(),
             parameters: vec![value.into()],
+            ..Template::default()
         }),
         ..parcel("")
     };
@@ -176,7 +178,7 @@ async fn a_dead_token_pauses_and_is_not_quoted() {
 async fn typing_marks_the_message_read_and_is_no_send() {
     let rig = Rig::start(&[]).await;
     rig.bus
-        .request(&Typing { channel: crate::CHANNEL, to: parcel("").to, external_id: "wamid.I".into() })
+        .request(&Typing { channel: crate::CHANNEL, to: parcel("").to, external_id: "wamid.I".into(), account: None })
         .await
         .unwrap();
     assert_eq!(rig.meta.signals(), [Signal { channel: Whatsapp, about: "wamid.I".into(), read: true, typing: true }]);

@@ -25,7 +25,7 @@ async fn options_print_no_secret() {
 async fn the_doctor_names_the_first_thing_to_fix() {
     let meta = MetaStandIn::start().await;
     let findings = crate::diagnose(&options(&meta, &[])).await;
-    assert_eq!(findings.iter().map(|finding| finding.ok).collect::<Vec<_>>(), [true; 4]);
+    assert_eq!(findings.iter().map(|finding| finding.ok).collect::<Vec<_>>(), [true; 5]);
 
     meta.unsubscribe(Whatsapp);
     for (change, check, remedy) in [
@@ -33,8 +33,8 @@ async fn the_doctor_names_the_first_thing_to_fix() {
         (("PHONE_NUMBER_ID", "442079460000"), "whatsapp number", "not the number"),
         (("BUSINESS_ACCOUNT_ID", BUSINESS_ACCOUNT_ID), "whatsapp subscription", "subscribed_apps"),
     ] {
-        let last = crate::diagnose(&options(&meta, &[change])).await.pop().unwrap();
-        assert!(!last.ok && last.check == check && last.detail.contains(remedy), "{last:?}");
+        let first = crate::diagnose(&options(&meta, &[change])).await.into_iter().find(|it| !it.ok).unwrap();
+        assert!(first.check == check && first.detail.contains(remedy), "{first:?}");
     }
 }
 
@@ -43,6 +43,7 @@ async fn the_doctor_reports_the_numbers_health_in_metas_words() {
     let meta = MetaStandIn::start().await;
     let health = async || {
         let mut findings = crate::diagnose(&options(&meta, &[])).await;
+        assert!(findings.pop().is_some_and(|templates| templates.detail.contains("sent unchecked")));
         assert!(findings.pop().is_some_and(|subscription| subscription.ok));
         findings.pop().filter(|finding| finding.check == "whatsapp health").unwrap()
     };

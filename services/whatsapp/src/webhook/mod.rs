@@ -16,9 +16,9 @@ use crate::options::WHATSAPP;
 
 type Translate = fn(&Value, &People) -> Result<Arrival, String>;
 
-/// The envelopes of a body, oldest first. `account_id` is the phone number id. Fails only if the body is not JSON.
-pub fn read_webhook(body: &[u8], account_id: &str) -> Result<Vec<Envelope>, String> {
-    Batch::read(&WHATSAPP, account_id, body, |batch, entry| {
+/// The envelopes of a body, oldest first. `accounts` are phone number ids. Fails only if the body is not JSON.
+pub fn read_webhook(body: &[u8], accounts: &[String]) -> Result<Vec<Envelope>, String> {
+    Batch::read(&WHATSAPP, accounts, body, |batch, entry| {
         let changes = Node::of(entry).list("changes");
         if changes.is_empty() {
             batch.skip(entry, "an entry with no changes".into());
@@ -39,8 +39,8 @@ fn read_change(batch: &mut Batch, raw: &RawValue) {
         _ => return batch.skip(raw, format!("a `{field}` event, which is no part of a live conversation")),
     };
     let number = value.node("metadata").value("phone_number_id");
-    if json::id(&number).as_deref() != Some(batch.account_id()) {
-        return batch.skip_other_account(raw, &number);
+    if batch.enter(raw, &number).is_none() {
+        return;
     }
     let people = People::of(&value.list("contacts"));
     let mut empty = true;

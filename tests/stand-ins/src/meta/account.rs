@@ -19,10 +19,11 @@ pub(super) async fn describe(
     headers: HeaderMap,
 ) -> Result<Json<Value>, Refusal> {
     let channel = shared.read().authorise(&headers)?;
+    let is_number = node == PHONE_NUMBER_ID || shared.read().other_accounts.contains(&(channel, node.clone()));
     let about = match (channel, node.as_str()) {
         (Channel::Whatsapp, "me") => Some(json!({"id": "770000000000044", "name": "Stand-in system user"})),
-        (Channel::Whatsapp, PHONE_NUMBER_ID) => {
-            let mut about = json!({"id": PHONE_NUMBER_ID});
+        (Channel::Whatsapp, id) if is_number => {
+            let mut about = json!({"id": id});
             for field in query.get("fields").map_or("display_phone_number", String::as_str).split(',') {
                 about[field] = match field {
                     "display_phone_number" => "+44 20 7946 0000".into(),

@@ -4,6 +4,7 @@ mod account;
 mod media;
 mod rules;
 mod sending;
+mod templates;
 #[cfg(test)]
 mod tests;
 mod uploads;
@@ -70,11 +71,13 @@ impl Channel {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Sent {
     pub channel: Channel,
+    /// The id of the account that sent it.
+    pub from: String,
     /// A phone's digits, or a user id.
     pub to: String,
     /// Empty for a template, and the upload's id for a file.
     pub text: String,
-    /// Title and id.
+    /// Title and id, or title and URL. A list's rows count too.
     pub buttons: Vec<(String, String)>,
     pub id: String,
     pub body: Value,
@@ -125,6 +128,9 @@ struct World {
     files: HashMap<String, media::File>,
     uploads: HashMap<String, uploads::Uploaded>,
     unsubscribed: HashSet<Channel>,
+    /// With none, the token may not read them, and any is sent.
+    templates: Vec<Value>,
+    template_reads: usize,
     human_agent_unreviewed: bool,
     business_unverified: bool,
     /// `None` while the WhatsApp account has a payment method.
@@ -170,6 +176,7 @@ impl MetaStandIn {
             .route("/v26.0/{node}/messages", on_post(sending::receive))
             .route("/v26.0/{node}/{edge}", on_post(uploads::receive).layer(DefaultBodyLimit::disable()))
             .route("/v26.0/{node}/subscribed_apps", get(account::subscribed_apps))
+            .route("/v26.0/{node}/message_templates", get(templates::list))
             .route("/refresh_access_token", get(account::refresh))
             .route("/files/{id}", get(media::download))
             .with_state(shared.clone());

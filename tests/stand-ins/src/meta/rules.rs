@@ -6,7 +6,7 @@ use std::time::Instant;
 use axum::http::StatusCode;
 use serde_json::Value;
 
-use super::{Channel, Refusal, Sent, World, unique};
+use super::{Channel, Refusal, Sent, World, templates, unique};
 
 const PAIR_BURST: f64 = 45.0;
 const PAIR_GAP_SECONDS: f64 = 6.0;
@@ -15,8 +15,8 @@ const FILE_KINDS: [&str; 5] = ["image", "audio", "video", "document", "file"];
 /// To whom, what text, and which buttons.
 type Message = (String, String, Vec<(String, String)>);
 
-pub(super) fn admit(world: &mut World, channel: Channel, body: Value) -> Result<Sent, Refusal> {
-    let ((to, text, buttons), id, may_reopen) = match channel {
+pub(super) fn admit(world: &mut World, channel: Channel, node: &str, body: Value) -> Result<Sent, Refusal> {
+    let ((to, text, mut buttons), id, may_reopen) = match channel {
         Channel::Whatsapp => (whatsapp(&body)?, unique("wamid.OUT"), body["type"] == "template"),
         Channel::Instagram => {
             let tagged = body["messaging_type"] == "MESSAGE_TAG" && body["tag"] == "HUMAN_AGENT";
@@ -27,6 +27,10 @@ pub(super) fn admit(world: &mut World, channel: Channel, body: Value) -> Result<
             (instagram(&body)?, unique("mid.OUT"), tagged)
         }
     };
+    if body["type"] == "template" {
+        buttons = templates::admit(&world.templates, &body["template"])?;
+    }
+    let from = if node == "me" { channel.account_id() } else { node }.to_owned();
     let attached = body["type"].as_str().or(body["message"]["attachment"]["type"].as_str());
     if let Some(kind) = attached.filter(|kind| FILE_KINDS.contains(kind)) {
         require(world.uploads.get(&text).is_some_and(|file| file.channel == channel && file.kind == kind), "media id")?;
@@ -38,13 +42,13 @@ pub(super) fn admit(world: &mut World, channel: Channel, body: Value) -> Result<
         });
     }
     if let Some(rates) = &mut world.rates {
-        rates.admit(channel, &to)?;
+        rates.admit(channel, &from, &to)?;
     }
     if let Some(left) = world.free_messages_left.as_mut().filter(|_| channel == Channel::Whatsapp) {
         let free = left.checked_sub(1).filter(|_| body["type"] != "template");
         *left = free.ok_or_else(|| Refusal::new(131042, None, "The account has no payment method"))?;
     }
-    Ok(Sent { channel, to, text, buttons, id: world.next_id.take().unwrap_or(id), body })
+    Ok(Sent { channel, from, to, text, buttons, id: world.next_id.take().unwrap_or(id), body })
 }
 
 fn whatsapp(body: &Value) -> Result<Message, Refusal> {
@@ -59,6 +63,25 @@ fn whatsapp(body: &Value) -> Result<Message, Refusal> {
     require(to.contains('.') || !body["to"].is_null(), "recipient is no user id")?;
     match body["type"].as_str() {
         Some("text") => Ok((to, sized(&body["text"]["body"], 4096, "text.body")?, Vec::new())),
+        Some("interactive") if body["interactive"]["type"] == "list" => {
+            let action = &body["interactive"]["action"];
+            sized(&action["button"], 20, "list button")?;
+            let rows = list(&action["sections"]).iter().flat_map(|section| list(&section["rows"])).map(|row| {
+                require(row.get("description").is_none_or(|it| sized(it, 72, "").is_ok()), "row description")?;
+                Ok((sized(&row["title"], 24, "row title")?, sized(&row["id"], 200, "row id")?))
+            });
+            let rows = rows.collect::<Result<Vec<_>, Refusal>>()?;
+            require((1..=10).contains(&rows.len()), "number of rows")?;
+            require(HashSet::<&String>::from_iter(rows.iter().map(|(_, id)| id)).len() == rows.len(), "repeated row")?;
+            Ok((to, sized(&body["interactive"]["body"]["text"], 4096, "interactive.body")?, rows))
+        }
+        Some("interactive") if body["interactive"]["type"] == "cta_url" => {
+            let action = &body["interactive"]["action"];
+            require(action["name"] == "cta_url", "action.name")?;
+            let (label, url) = (&action["parameters"]["display_text"], &action["parameters"]["url"]);
+            let button = (sized(label, 20, "display_text")?, sized(url, 2000, "url")?);
+            Ok((to, sized(&body["interactive"]["body"]["text"], 1024, "interactive.body")?, vec![button]))
+        }
         Some("interactive") => {
             let interactive = &body["interactive"];
             require(interactive["type"] == "button", "interactive.type")?;
@@ -85,7 +108,8 @@ fn template(template: &Value) -> Result<(), Refusal> {
     sized(&template["name"], 512, "template.name")?;
     sized(&template["language"]["code"], 16, "template.language.code")?;
     let parameters = list(&template["components"]).iter().flat_map(|component| list(&component["parameters"]));
-    let values: Vec<&str> = parameters.map(|parameter| parameter["text"].as_str().unwrap_or_default()).collect();
+    let values: Vec<&str> =
+        parameters.filter(|it| it["type"] == "text").map(|it| it["text"].as_str().unwrap_or_default()).collect();
     if values.iter().any(|value| value.is_empty() || value.contains(['\n', '\t']) || value.contains("     ")) {
         return Err(Refusal::new(132012, None, "A variable is malformed"));
     }
@@ -99,6 +123,18 @@ fn instagram(body: &Value) -> Result<Message, Refusal> {
     let to = sized(&body["recipient"]["id"], 140, "recipient.id")?;
     if let attachment @ Value::Object(_) = &body["message"]["attachment"] {
         require(body["message"]["text"].is_null(), "text beside an attachment")?;
+        if attachment["type"] == "template" {
+            let payload = &attachment["payload"];
+            require(
+                payload["template_type"] == "button" && (1..=3).contains(&list(&payload["buttons"]).len()),
+                "template",
+            )?;
+            let buttons = list(&payload["buttons"]).iter().map(|button| {
+                require(button["type"] == "web_url", "button type")?;
+                Ok((sized(&button["title"], 20, "title")?, sized(&button["url"], 2000, "url")?))
+            });
+            return Ok((to, sized(&payload["text"], 640, "text")?, buttons.collect::<Result<_, Refusal>>()?));
+        }
         return Ok((to, sized(&attachment["payload"]["attachment_id"], 64, "attachment_id")?, Vec::new()));
     }
     let text = sized(&body["message"]["text"], usize::MAX, "message.text")?;
@@ -116,7 +152,7 @@ fn instagram(body: &Value) -> Result<Message, Refusal> {
     Ok((to, text, buttons.collect::<Result<_, Refusal>>()?))
 }
 
-fn list(value: &Value) -> &[Value] {
+pub(super) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -140,11 +176,11 @@ impl Rates {
         Self { sends_per_second: sends_per_second.into(), buckets: HashMap::new() }
     }
 
-    fn admit(&mut self, channel: Channel, to: &str) -> Result<(), Refusal> {
-        if !self.take(channel.name(), self.sends_per_second, self.sends_per_second) {
+    fn admit(&mut self, channel: Channel, from: &str, to: &str) -> Result<(), Refusal> {
+        if !self.take(from, self.sends_per_second, self.sends_per_second) {
             return Err(Refusal::new(if channel == Channel::Whatsapp { 130429 } else { 613 }, None, "Too many sends"));
         }
-        if channel == Channel::Whatsapp && !self.take(to, PAIR_BURST, 1.0 / PAIR_GAP_SECONDS) {
+        if channel == Channel::Whatsapp && !self.take(&format!("{from} {to}"), PAIR_BURST, 1.0 / PAIR_GAP_SECONDS) {
             return Err(Refusal::new(131056, None, "Too many sends to one recipient"));
         }
         Ok(())

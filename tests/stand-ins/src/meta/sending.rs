@@ -22,7 +22,7 @@ pub(super) async fn receive(
     }
     let (sent, fault) = shared.change(|world| {
         world.attempts += 1;
-        let sent = sender(world, &node, &headers).and_then(|channel| rules::admit(world, channel, body));
+        let sent = sender(world, &node, &headers).and_then(|channel| rules::admit(world, channel, &node, body));
         let sent = sent.inspect_err(|refusal| world.refusals.push(refusal.code))?;
         let fault = world.refused_recipients.get(&sent.to).cloned().or_else(|| world.faults.pop_front());
         Ok::<_, Refusal>((sent, fault))

@@ -69,7 +69,7 @@ fn rates_hold_for_the_account_and_for_each_recipient() {
     let codes = |rate, recipient: fn(u32) -> u32| {
         let mut world = World { rates: Some(rules::Rates::new(rate)), ..World::default() };
         let sends =
-            (0..100).map(|n| rules::admit(&mut world, Channel::Whatsapp, text(&recipient(n).to_string(), "Hi")));
+            (0..100).map(|n| rules::admit(&mut world, Channel::Whatsapp, "1", text(&recipient(n).to_string(), "Hi")));
         sends.filter_map(|sent| Some(sent.err()?.code)).collect::<HashSet<_>>()
     };
     assert_eq!(codes(1, |n| n), HashSet::from([130429]));

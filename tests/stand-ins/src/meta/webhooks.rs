@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ring::hmac;
 use serde_json::{Value, json};
 
-use super::{BUSINESS_ACCOUNT_ID, Channel, Hosted, INSTAGRAM_ACCOUNT_ID, PHONE_NUMBER_ID, Sent, unique};
+use super::{BUSINESS_ACCOUNT_ID, Channel, Hosted, Sent, unique};
 
 const BUSINESS_PHONE: &str = "442079460000";
 
@@ -14,6 +14,8 @@ const BUSINESS_PHONE: &str = "442079460000";
 #[derive(Debug, Clone)]
 pub struct Person {
     pub channel: Channel,
+    /// The id of the account that they write to.
+    pub account: String,
     pub phone: Option<String>,
     pub user_id: Option<String>,
     pub name: String,
@@ -25,6 +27,7 @@ impl Person {
         let is_phone = channel == Channel::Whatsapp && !id.contains('.');
         Self {
             channel,
+            account: channel.account_id().into(),
             phone: is_phone.then(|| id.into()),
             user_id: (!is_phone).then(|| id.into()),
             name: "Odile".into(),
@@ -77,7 +80,7 @@ impl Person {
     pub fn change(&self, field: &str, list: &str, item: Value) -> Value {
         let value = json!({
             "messaging_product": "whatsapp",
-            "metadata": {"display_phone_number": BUSINESS_PHONE, "phone_number_id": PHONE_NUMBER_ID},
+            "metadata": {"display_phone_number": BUSINESS_PHONE, "phone_number_id": self.account},
             "contacts": [{"profile": {"name": self.name}, "wa_id": self.phone, "user_id": self.user_id}],
             list: [merge(json!({"timestamp": now().as_secs().to_string()}), item)],
         });
@@ -88,8 +91,8 @@ impl Person {
     /// Any Instagram event, such as `{"reaction": ...}`.
     pub fn event(&self, fields: Value) -> Value {
         let at = now().as_millis() as u64;
-        let item = json!({"sender": {"id": self.user_id}, "recipient": {"id": INSTAGRAM_ACCOUNT_ID}, "timestamp": at});
-        let entry = json!({"id": INSTAGRAM_ACCOUNT_ID, "time": at, "messaging": [merge(item, fields)]});
+        let item = json!({"sender": {"id": self.user_id}, "recipient": {"id": self.account}, "timestamp": at});
+        let entry = json!({"id": self.account, "time": at, "messaging": [merge(item, fields)]});
         without_nulls(json!({"object": "instagram", "entry": [entry]}))
     }
 
@@ -109,7 +112,7 @@ impl Person {
                 )
             }
             Channel::Instagram => self.event(json!({
-                "sender": {"id": INSTAGRAM_ACCOUNT_ID},
+                "sender": {"id": self.account},
                 "recipient": {"id": self.user_id},
                 "message": {"mid": id, "text": text, "is_echo": true},
             })),
@@ -118,16 +121,34 @@ impl Person {
 }
 
 impl Sent {
+    pub fn recipient(&self) -> Person {
+        Person { account: self.from.clone(), ..Person::new(self.channel, &self.to) }
+    }
+
+    /// The recipient taps a button, a row or a template's quick reply.
+    pub fn tap(&self, title: &str) -> Value {
+        let (person, context) = (self.recipient(), json!({"from": BUSINESS_PHONE, "id": self.id}));
+        let (_, id) = self.buttons.iter().find(|(own, _)| own == title).expect("a button with that title");
+        if self.channel == Channel::Instagram {
+            return person.tap(title, id);
+        }
+        let kind = if self.body["interactive"]["type"] == "list" { "list_reply" } else { "button_reply" };
+        person.message(match self.body["type"].as_str() {
+            Some("template") => json!({"type": "button", "context": context, "button": {"text": title, "payload": id}}),
+            _ => json!({"type": "interactive", "context": context, "interactive": {"type": kind, kind: {"id": id, "title": title}}}),
+        })
+    }
+
     /// What Instagram sends back for each message.
     pub fn echo(&self) -> Value {
-        Person::new(self.channel, &self.to).echo(&self.id, &self.text)
+        self.recipient().echo(&self.id, &self.text)
     }
 
     /// `sent`, `delivered` or `read`. Instagram has only `read`.
     pub fn status(&self, status: &str) -> Value {
         match self.channel {
             Channel::Whatsapp => self.whatsapp_status(json!({"status": status})),
-            Channel::Instagram => Person::new(self.channel, &self.to).event(json!({status: {"mid": self.id}})),
+            Channel::Instagram => self.recipient().event(json!({status: {"mid": self.id}})),
         }
     }
 
@@ -137,7 +158,7 @@ impl Sent {
     }
 
     fn whatsapp_status(&self, fields: Value) -> Value {
-        let person = Person::new(self.channel, &self.to);
+        let person = self.recipient();
         let item = json!({
             "id": self.id,
             "recipient_id": person.phone,
@@ -155,8 +176,16 @@ pub fn batch(bodies: &[Value]) -> Value {
 }
 
 /// The same body, as if its items had been sent that long ago.
-pub fn aged(mut body: Value, age: Duration) -> Value {
-    let at = now() - age;
+pub fn aged(body: Value, age: Duration) -> Value {
+    dated(body, now() - age)
+}
+
+/// The same body, for an engine whose clock is that far ahead.
+pub fn ahead(body: Value, by: Duration) -> Value {
+    dated(body, now() + by)
+}
+
+fn dated(mut body: Value, at: Duration) -> Value {
     each_object(&mut body, &|object| match object.get_mut("timestamp") {
         Some(seconds @ Value::String(_)) => *seconds = at.as_secs().to_string().into(),
         Some(milliseconds) => *milliseconds = (at.as_millis() as u64).into(),

@@ -97,7 +97,7 @@ impl World {
         };
         let (words, choice) = match &parcel.payload {
             Payload::Text { text, buttons } => (text.clone(), buttons.first().map(|button| button.choice.clone())),
-            Payload::Template(_) | Payload::File(_) => (words_of(parcel), None),
+            _ => (words_of(parcel), None),
         };
         if self.visitors[visitor].window_shut && matches!(parcel.payload, Payload::Text { .. }) {
             self.witness.met_closed_window(conversation, parcel.id);

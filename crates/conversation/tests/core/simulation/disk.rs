@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use prusik_conversation::*;
-use prusik_messages::{Fault, OutboundMessage, OutboundStatus};
+use prusik_messages::{Fault, FormerAccount, KeptFact, OutboundMessage, OutboundStatus};
 use prusik_partition::{Contact, Listed, Savepoint, Storage, Unfinished, Write, due_at};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -135,6 +135,7 @@ impl Storage for Disk {
             | Write::EraseContact(_)
             | Write::EraseOutbound(_)
             | Write::EraseParked(_) => panic!("nobody in this world is erased"),
+            Write::Fact { .. } | Write::EraseFact { .. } => panic!("memory is off in this world"),
         }
         Ok(())
     }
@@ -191,6 +192,26 @@ impl Storage for Disk {
 
     fn token(&self, contact: &str, subject: &str) -> Result<Option<String>, Fault> {
         Ok(read!(self, Key::Token(contact.into(), subject.into()), Text))
+    }
+
+    fn former_account(&self, _: Channel) -> Result<Option<FormerAccount>, Fault> {
+        Ok(None)
+    }
+
+    fn owner_name(&self, _: Env, subject: &str) -> String {
+        subject.into()
+    }
+
+    fn fact_ids(&self, _: &str) -> Result<Vec<String>, Fault> {
+        Ok(Vec::new())
+    }
+
+    fn fact(&self, _: &str, _: &str) -> Result<Option<KeptFact>, Fault> {
+        Ok(None)
+    }
+
+    fn owners_learned_by(&self, _: &str) -> Result<Vec<String>, Fault> {
+        Ok(Vec::new())
     }
 
     fn has_seen(&self, channel: Channel, key: &str, _: Millis) -> Result<bool, Fault> {

@@ -116,7 +116,7 @@ impl World {
         }
         let (channel, aliases) = (self.visitors[visitor].channel, self.aliases(visitor));
         let dedup_key = Some(format!("key-{}", self.number()));
-        self.after(delay, Job::Webhook(Envelope { channel, aliases, dedup_key, input }));
+        self.after(delay, Job::Webhook(Envelope { channel, aliases, dedup_key, input, account: None }));
     }
 
     /// WhatsApp gives a person's id, their phone number, or both. The number comes alone only once it has led to them.
@@ -187,7 +187,18 @@ impl World {
             Some(oldest) => Recipient::Conversation { id: self.witness.state(oldest).id.clone() },
             None => Recipient::Address { channel, aliases, address: address_of(visitor) },
         };
-        self.soon(Job::Send(SendMessage { key, to, content, at, by: ana(), service, valid_for_ms }));
+        self.soon(Job::Send(SendMessage {
+            key,
+            to,
+            content,
+            at,
+            by: ana(),
+            service,
+            valid_for_ms,
+            account: None,
+            note: None,
+            unless_replied_since: None,
+        }));
     }
 
     pub fn staff_act(&mut self, visitor: usize) {

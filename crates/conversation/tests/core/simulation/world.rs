@@ -51,7 +51,7 @@ pub enum Job {
 pub enum Answer {
     Taken,
     Refused,
-    Granted(Transmit),
+    Granted(Box<Transmit>),
     SignInCode(String),
 }
 
@@ -157,7 +157,7 @@ impl World {
     fn perform(&mut self, job: Job) {
         let (now, fails_after) = (self.now, (self.fault() && self.one_in(3)).then(|| self.random.u32(..8)));
         let taken_if = |taken: bool| if taken { Answer::Taken } else { Answer::Refused };
-        let granted = |granted: Option<Transmit>| granted.map_or(Answer::Refused, Answer::Granted);
+        let granted = |granted: Option<Transmit>| granted.map(Box::new).map_or(Answer::Refused, Answer::Granted);
         macro_rules! execute {
             ($command:expr) => {{
                 self.engine.disk.fails_after = fails_after;
@@ -192,7 +192,8 @@ impl World {
             Job::BusinessActs(visitor) => return self.business_acts(visitor),
             Job::Heal => return self.fault_rate = 0,
         };
-        if let Ok(Answer::Granted(Transmit { parcel, .. })) = &answer {
+        if let Ok(Answer::Granted(transmit)) = &answer {
+            let parcel = &transmit.parcel;
             self.witness.parcels.insert((self.witness.index_of(&parcel.conversation), parcel.id), words_of(parcel));
             self.witness.reached.extend(matches!(job, Job::Verdict(_)).then_some("claimed with its verdict"));
         }
@@ -214,7 +215,7 @@ impl World {
                 self.witness.acknowledged(message);
             }
             (Job::Send(send), Answer::Taken) => self.witness.will_send(send),
-            (_, Answer::Granted(transmit)) => self.granted(transmit),
+            (_, Answer::Granted(transmit)) => self.granted(*transmit),
             (Job::Claim(claim), Answer::Refused) => self.witness.claim_refused(&claim.conversation, self.now),
             (Job::OfferSignIn(visitor, _), Answer::SignInCode(code)) => self.visitor_says(*visitor, text(&code)),
             _ => {}

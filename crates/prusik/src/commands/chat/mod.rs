@@ -40,6 +40,9 @@ pub struct Args {
     /// In preview, the value of $contact.phone_number
     #[arg(long, value_name = "N")]
     as_phone: Option<String>,
+    /// Write as if to this account of the manifest, in a conversation of its own
+    #[arg(long, global = true, value_name = "NAME")]
+    as_account: Option<String>,
     #[command(flatten)]
     settings: Settings,
 }
@@ -56,7 +59,9 @@ enum Show {
 
 pub async fn run(args: Args, place: Place) -> Result<()> {
     let place = place.with(args.settings);
-    let alias = format!("{}developer", if args.env == "preview" { PREVIEW_ALIAS } else { "" });
+    let account = args.as_account.map(|name| account_named(&name, &place)).transpose()?;
+    let at = account.as_ref().map(|account| format!("@{account}")).unwrap_or_default();
+    let alias = format!("{}developer{at}", if args.env == "preview" { PREVIEW_ALIAS } else { "" });
     if let Some(Show::Show { id }) = args.show {
         return show(id, &alias, &place).await;
     }
@@ -65,7 +70,7 @@ pub async fn run(args: Args, place: Place) -> Result<()> {
     }
     let token = args.as_subject.map(|subject| auth::token_for(&place, &subject)).transpose()?.or(args.visitor_token);
     with_client(&place, Need::Turns, async |client| {
-        let mut visitor = Visitor::new(client, &alias, args.as_phone);
+        let mut visitor = Visitor::new(client, &alias, args.as_phone, account);
         if args.new {
             visitor.start_over().await?;
         }
@@ -120,7 +125,7 @@ async fn warn_if_folder_differs(client: &Client, place: &Place, env: &str) -> Re
 
 async fn show(id: Option<String>, alias: &str, place: &Place) -> Result<()> {
     reading(place, async |client| {
-        let mut visitor = Visitor::new(client, alias, None);
+        let mut visitor = Visitor::new(client, alias, None, None);
         if id.is_none() {
             visitor.catch_up().await?;
         }
@@ -179,6 +184,18 @@ async fn converse(mut visitor: Visitor<'_>, json: bool) -> Result<()> {
         if !items.is_empty() {
             print(&visitor, &items, json);
         }
+    }
+}
+
+/// With no workspace at hand, the name is taken on trust.
+fn account_named(name: &str, place: &Place) -> Result<String> {
+    let Ok(workspace) = place.workspace() else { return Ok(name.into()) };
+    let names = Vec::from_iter(workspace.accounts.iter().map(|account| account.name.as_str()));
+    let known =
+        if names.is_empty() { "Add it under `accounts`".into() } else { format!("Give one of {}", names.join(", ")) };
+    match names.iter().find(|own| own.eq_ignore_ascii_case(name)) {
+        Some(own) => Ok((*own).into()),
+        None => bail!(Usage(format!("the manifest has no account {name}. {known}"))),
     }
 }
 

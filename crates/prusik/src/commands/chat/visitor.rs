@@ -12,15 +12,16 @@ pub struct Visitor<'a> {
     client: &'a Client,
     path: String,
     phone: Option<String>,
+    account: Option<String>,
     seen: u32,
     pub conversation: Option<ConversationId>,
     pub presence: Presence,
 }
 
 impl<'a> Visitor<'a> {
-    pub fn new(client: &'a Client, alias: &str, phone: Option<String>) -> Self {
+    pub fn new(client: &'a Client, alias: &str, phone: Option<String>, account: Option<String>) -> Self {
         let path = format!("/terminal/{}", segment(alias));
-        Self { client, path, phone, seen: 0, conversation: None, presence: Presence::default() }
+        Self { client, path, phone, account, seen: 0, conversation: None, presence: Presence::default() }
     }
 
     pub async fn start_over(&self) -> Result<()> {
@@ -46,7 +47,7 @@ impl<'a> Visitor<'a> {
     /// Gives everything up to the end of the turn.
     pub async fn say(&mut self, text: &str, choice: Option<String>) -> Result<Vec<Item>> {
         let id = uuid::Uuid::new_v4().to_string();
-        let mut body = json!({"id": id, "text": text, "choice": choice, "phone": self.phone});
+        let mut body = json!({"id": id, "text": text, "choice": choice, "phone": self.phone, "account": self.account});
         body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
         let _: Value = self.client.call(Method::POST, &format!("{}/messages", self.path), &body).await?;
         let (mut items, started) = (Vec::new(), std::time::Instant::now());
