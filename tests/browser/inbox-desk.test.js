@@ -141,6 +141,37 @@ test("people change their password and language, and a removed account's convers
   await eventually(async () => (await rowIds(supervisor)).includes(visitor.id), true);
 });
 
+test("a change of password signs none of the person's own tabs out", async (t) => {
+  await desk.api("POST", "/staff", { name: "Noa", role: "agent", password: PASSWORD });
+  const visitor = await desk.visitor("Hello");
+  const page = await desk.signIn(t, browser, "Noa", `all/${visitor.id}`);
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await inThread(other, "Hello");
+  await other.evaluate(() => Object.assign(window, { wasHere: true }));
+  // This read left with the old cookie, and is refused once the password has changed.
+  const [left, changed] = [Promise.withResolvers(), Promise.withResolvers()];
+  const hold = async (route) => {
+    left.resolve();
+    await changed.promise;
+    await route.fulfill({ status: 401, json: { error: "you are not signed in" } });
+  };
+  await page.route(/\/thread/, hold, { times: 1 });
+  await visitor.write("One more thing");
+  await left.promise;
+  await press(page, "Your account");
+  await page.getByLabel("Current password").fill(PASSWORD);
+  await page.getByLabel("New password").fill("another long one");
+  await page.evaluate(() => Object.assign(window, { wasHere: true }));
+  await press(page, "Change password");
+  await page.getByText("Your password is changed").waitFor();
+  changed.resolve();
+  await inThread(page, "One more thing");
+  await reply(other, "From my other tab");
+  await eventually(async () => (await visitor.replies()).at(-1), "From my other tab");
+  for (const tab of [page, other]) assert.ok(await tab.evaluate(() => window.wasHere));
+});
+
 test("the last developer stays, and access by link is listed and ended", async (t) => {
   const { path } = await desk.api("POST", "/staff/links", { name: "Temp", role: "agent" });
   const guest = await visit(t, browser, desk.engine.url + path);

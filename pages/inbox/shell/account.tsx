@@ -77,7 +77,7 @@ function Settings() {
   const choose = (chosen: string) =>
     put("/session/language", { language: chosen as Language }).then(() => location.reload(), complain);
   const change = async ({ current, password }: Record<string, string>) => {
-    Object.assign(session, await put("/session/password", { current, password }));
+    Object.assign(session, await put("/session/password", { current, password }, { replacesSession: true }));
     closeDialog();
     toast(t("Your password is changed, and your other sessions have ended."));
   };
