@@ -80,20 +80,29 @@ impl Run {
     }
 
     /// One fault while these contacts write. Gives the longest that a message took to reach the model.
-    async fn round(&mut self, round: u64, kind @ (_, fault): (&str, Fault), contacts: Range<u64>) -> Duration {
+    async fn round(&mut self, round: u64, kind @ (role, fault): (&str, Fault), contacts: Range<u64>) -> Duration {
         let (world, cluster) = (&self.world, &self.cluster);
         let pick = |what: &str, bound: u64| world.pick((what, round), bound);
         let (target, brief) = (cluster.target(kind, pick("target", 12) as usize), pick("brief", 4) == 0);
-        let (messages, count) = ((contacts.start, 0)..(contacts.end, 0), contacts.end - contacts.start);
-        let all_read = || world.seen().read.range(messages.clone()).count() as u64 == count * MESSAGES_PER_CONTACT;
+        // A NATS node that returns can force a second election, which must count in its own round.
+        let late = contacts.end - if role == "nats" { (contacts.end - contacts.start) / 4 } else { 0 };
+        let read_up_to = |end: u64| {
+            world.seen().read.range((contacts.start, 0)..(end, 0)).count() as u64
+                == (end - contacts.start) * MESSAGES_PER_CONTACT
+        };
+        let (messages, all_read) = ((contacts.start, 0)..(contacts.end, 0), || read_up_to(contacts.end));
+        let mut write = |some: Range<u64>| {
+            some.for_each(|contact| drop(self.people.spawn(world.clone().visit(contact, self.reread.subscribe()))));
+        };
 
         world.erase_someone().await;
-        contacts.for_each(|contact| drop(self.people.spawn(world.clone().visit(contact, self.reread.subscribe()))));
+        write(contacts.start..late);
         tokio::time::sleep(Duration::from_millis(500 + pick("start", 1500))).await;
         let began = jiff::Timestamp::now();
         cluster.cause(fault, target).await;
-        within(if brief { Duration::from_millis(pick("length", 3000)) } else { FAULT_MAX }, all_read).await;
+        within(if brief { Duration::from_millis(pick("length", 3000)) } else { FAULT_MAX }, || read_up_to(late)).await;
         cluster.heal(fault, target).await;
+        write(late..contacts.end);
         within(ROUND_MAX, all_read).await;
         assert!(all_read(), "messages still wait {ROUND_MAX:?} after fault {} was healed", round + 1);
 
