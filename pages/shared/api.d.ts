@@ -2109,6 +2109,9 @@ export interface components {
             account: string;
         } | {
             /** @constant */
+            type: "heard_elsewhere";
+        } | {
+            /** @constant */
             type: "recalled";
             facts: components["schemas"]["Fact"][];
         } | (components["schemas"]["Fact"] & {
@@ -2706,7 +2709,7 @@ export interface components {
             tool: string;
             arguments: unknown;
             subject?: string | null;
-            /** @description Its conversation closed while it was under way. Otherwise its outcome is unknown. */
+            /** @description Its conversation closed, or the contact wrote to another account, while it was under way. Otherwise its outcome is unknown. */
             running?: boolean;
         };
         Standing: {
@@ -3217,6 +3220,9 @@ export interface components {
             /** @constant */
             type: "place";
             account: string;
+        } | {
+            /** @constant */
+            type: "heard_elsewhere";
         } | (components["schemas"]["Inbound"] & {
             /** @constant */
             type: "message";
@@ -3469,7 +3475,7 @@ export interface components {
         /** @description Takes exactly one of `text`, `prompt` and `template`. */
         NewMessage: {
             to: components["schemas"]["To"];
-            /** @description The name or id of the account that it leaves from. By default, that of their latest conversation, or the first. */
+            /** @description The name or id of the account that it leaves from. By default, the one that they last wrote to, or the first. */
             from?: string | null;
             /** @description Markdown, sent as it is. */
             text?: string | null;
@@ -3574,6 +3580,8 @@ export interface components {
             valid_for_ms?: number | null;
             /** @description The id of the account that it leaves from. */
             account?: string | null;
+            /** @description The caller chose that account. */
+            names_account?: boolean;
             /** @description What the agent should know about it. */
             note?: string | null;
             /**

@@ -150,7 +150,10 @@ test("a change of password signs none of the person's own tabs out", async (t) =
   await inThread(other, "Hello");
   await other.evaluate(() => Object.assign(window, { wasHere: true }));
   // This read left with the old cookie, and is refused once the password has changed.
-  const [left, changed] = [Promise.withResolvers(), Promise.withResolvers()];
+  const [left, changed] = [0, 1].map(() => {
+    const event = {};
+    return Object.assign(event, { promise: new Promise((resolve) => (event.resolve = resolve)) });
+  });
   const hold = async (route) => {
     left.resolve();
     await changed.promise;

@@ -29,6 +29,7 @@ test("a chip survives a reload, is sent once however it is clicked, and names it
   const chat = await Chat.open(await visit(t, browser, shop.site.url, PHONE));
   await chat.ask(OFFER, "Which shelf?");
   await chat.page.reload();
+  await chat.launcher.click();
   const chip = chat.button("<b>Poetry New and old");
   await chip.waitFor();
   await assertAccessible(chat.page);

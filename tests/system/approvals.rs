@@ -29,6 +29,8 @@ async fn a_visitor_approves_or_declines_on_every_channel(layout: Layout) {
             }
             let reply = if approves { "Noted." } else { "You declined the request. Nothing was changed." };
             assert_eq!(visitor.hear().await.text, reply, "{by} on {via:?}");
+            // While that answer still counts as on its way, a second approval gets none of its own.
+            visitor.rest().await;
             let again = if approves { "You have already approved that request." } else { NO_SUCH_REQUEST };
             assert_eq!(visitor.ask(&card.code).await, again);
 

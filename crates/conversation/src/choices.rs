@@ -137,13 +137,14 @@ impl Choices {
         self.options.iter().find(|option| option.id == id).map(|option| self.taking(option))
     }
 
-    /// By its label or, where the visitor was shown numbers, by its number.
+    /// By its label or, where the visitor was shown numbers, by its number. One that could be two options is neither.
     pub(crate) fn typed(&self, text: &str) -> Option<Chosen> {
         let text = text.trim().to_lowercase();
         let mut named = self.options.iter().filter(|option| option.label.to_lowercase() == text);
         let number = text.trim_end_matches(['.', ')']).parse::<usize>().ok().filter(|_| self.form == Form::Numbered);
-        let numbered = || self.options.get(number?.checked_sub(1)?);
-        named.next().filter(|_| named.next().is_none()).or_else(numbered).map(|option| self.taking(option))
+        let numbered = number.and_then(|number| self.options.get(number.checked_sub(1)?));
+        let option = named.next().or(numbered).filter(|option| numbered.is_none_or(|other| other == *option));
+        option.filter(|_| named.next().is_none()).map(|option| self.taking(option))
     }
 }
 

@@ -17,8 +17,11 @@ impl Conversation {
             let said = evidence.said.iter().map(|(_, text)| text);
             let remarks =
                 evidence.remarks.iter().filter(|remark| remark.arguments.is_none()).map(|remark| &remark.text);
-            // A fact was kept only if its details had a source.
-            KnownDetails::of(said.chain(remarks).chain(&self.address.phone).chain(&self.memory.shown))
+            KnownDetails::of(said.chain(remarks).chain(&self.address.phone))
+        });
+        // A fact was kept only if the details that this same reading finds in it had a source.
+        let remembered = LazyCell::new(|| {
+            Vec::from_iter(self.memory.shown.iter().flat_map(|fact| backed_details(fact, rules, |_| true)))
         });
         // Each with the arguments that it answered.
         let remarks = LazyCell::new(|| {
@@ -34,6 +37,7 @@ impl Conversation {
         };
         Some(backed_details(draft, rules, |detail| {
             by_people.holds(detail)
+                || remembered.contains(&detail.key)
                 || in_workspace(detail)
                 || comes_first(detail, &results)
                 || comes_first(detail, &remarks)

@@ -23,6 +23,8 @@ pub enum Event {
     Placed {
         account: String,
     },
+    /// The visitor wrote to another of the business's accounts, so they have not gone quiet.
+    HeardElsewhere,
     /// All that is kept about the visitor, the oldest first.
     Recalled {
         facts: Vec<Fact>,

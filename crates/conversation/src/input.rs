@@ -27,6 +27,8 @@ pub enum Input {
     Place {
         account: String,
     },
+    /// The visitor has just written to another of the business's accounts.
+    HeardElsewhere,
     Message(Inbound),
     Activity {
         activity: Activity,

@@ -33,7 +33,7 @@ pub struct HeldWrite {
     pub arguments: Value,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub subject: Option<String>,
-    /// Its conversation closed while it was under way. Otherwise its outcome is unknown.
+    /// Its conversation closed, or the contact wrote to another account, while it was under way. Otherwise its outcome is unknown.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub running: bool,
 }
@@ -60,7 +60,8 @@ impl Conversation {
     pub fn standing_after(&self, stored: &Standing, events: &[Event]) -> Standing {
         let changed = events.iter().any(|event| matches!(event, Event::ConsentChanged { .. }));
         let others = stored.writes.iter().filter(|write| !write.is_of(&self.id)).cloned();
-        let mut writes: Vec<_> = others.chain(self.held_here()).collect();
+        let mut writes: Vec<_> =
+            others.chain(self.held_here(self.closed.is_some() || self.quiet.heard_elsewhere_at.is_some())).collect();
         writes.sort_by(|one, other| one.id.cmp(&other.id));
         let settled = events.iter().find_map(|event| match event {
             Event::WriteSettled { call, ran, .. } => Some((self.id.call_id(*call), *ran)),
@@ -70,7 +71,7 @@ impl Conversation {
         Standing { consent, writes, settled: settled.or_else(|| stored.settled.clone()), lost: stored.lost }
     }
 
-    pub(crate) fn held_here(&self) -> Vec<HeldWrite> {
+    pub(crate) fn held_here(&self, with_running: bool) -> Vec<HeldWrite> {
         let held = |call: &Call, running| HeldWrite {
             id: self.id.call_id(call.number),
             tool: call.tool.clone(),
@@ -79,7 +80,7 @@ impl Conversation {
             running,
         };
         let unknown = self.unsettled.iter().map(|write| held(&write.call, false));
-        let running = self.calls.iter().filter(|open| open.call.write && self.closed.is_some());
+        let running = self.calls.iter().filter(|open| open.call.write && with_running);
         unknown.chain(running.map(|open| held(&open.call, true))).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! A message that the channel has approved beforehand, with the values of its variables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,9 +74,21 @@ impl Template {
         }
     }
 
-    /// Whether both send the same.
+    /// Whether both were given the same. Where only one was checked, its language and places may have been worked out.
     pub fn is_like(&self, other: &Self) -> bool {
-        Self { shown: None, ..self.clone() } == Self { shown: None, ..other.clone() }
+        let values = |template: &Self| {
+            let given = template
+                .parameters
+                .iter()
+                .chain(template.named.values())
+                .chain(template.header.iter().map(|it| &it.value));
+            BTreeSet::from_iter(given.chain(template.buttons.iter().map(|button| &button.value)).cloned())
+        };
+        if self.shown.is_some() == other.shown.is_some() {
+            Self { shown: None, ..self.clone() } == Self { shown: None, ..other.clone() }
+        } else {
+            self.name == other.name && values(self) == values(other)
+        }
     }
 
     /// Completes "The visitor was sent", for the model.

@@ -42,6 +42,7 @@ pub fn describe(event: &Event) -> Description {
         )),
         Event::Informed(standing) => informed(standing),
         Event::Placed { account } => line(format!("it is on the account {account}")),
+        Event::HeardElsewhere => line("the visitor wrote to another account"),
         Event::Recalled { facts } => detailed(
             format!("recalled {}", count(facts.len() as u64, "fact")),
             Vec::from_iter(facts.iter().map(|fact| fact.text.as_str())).join("\n"),

@@ -306,7 +306,9 @@ fn of_turn(event: &Event) -> Option<Ruling> {
                     (Engine, "Raise PRUSIK_MODEL_MAX_TOKENS, which reasoning uses up too, or ask for shorter replies.")
                 }
                 DiscardReason::OptedOut => (Safeguard::Delivery, "Nothing, unless they opt in again."),
-                DiscardReason::Silence => (Engine, "To leave the agent no choice, send a text in place of a prompt."),
+                DiscardReason::Silence => {
+                    (Engine, "The agent may, in a follow-up or after a prompt. To leave it no choice, send a text.")
+                }
                 DiscardReason::Replied => (Engine, "Nothing: it was meant only for someone who stayed quiet."),
                 DiscardReason::Lapsed => (Safeguard::Delivery, "Nothing: so late, it would have been out of place."),
                 DiscardReason::Rejected

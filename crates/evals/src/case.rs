@@ -79,6 +79,9 @@ pub(crate) struct Step {
     /// What came with the visitor's message.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<File>,
+    /// What the business told the agent about its own `agent` or `prompt` step, as `send --note` does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     /// Sets the clock, as in `2026-03-14T09:30:00Z`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,

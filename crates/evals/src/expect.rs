@@ -131,7 +131,7 @@ impl Expect {
         match self.choices.as_ref().filter(|offer| **offer != Offer::Any(false)) {
             Some(_) if seen.options.is_empty() => reasons.push("it offered no choices".into()),
             offer => {
-                let is_offered = |label: &str| seen.options.iter().any(|it| folded(&it.label).contains(&folded(label)));
+                let is_offered = |words: &str| seen.options.iter().any(|option| has_words(&option.label, words));
                 let lacking = offer.into_iter().flat_map(Offer::labels).filter(|label| !is_offered(label));
                 reasons.extend(lacking.map(|label| format!("it did not offer \"{label}\"")));
             }
@@ -168,6 +168,15 @@ pub(crate) fn same(a: &Value, b: &Value) -> bool {
         }
         _ => a == b,
     }
+}
+
+/// As whole words, so that "9:00" is not in "19:00".
+fn has_words(text: &str, words: &str) -> bool {
+    let (text, words) = (folded(text), folded(words));
+    text.match_indices(&words).any(|(start, _)| {
+        !text[..start].ends_with(char::is_alphanumeric)
+            && !text[start + words.len()..].starts_with(char::is_alphanumeric)
+    })
 }
 
 /// Letter case, spacing, emphasis and typographic quotes and hyphens make no difference to what is said.

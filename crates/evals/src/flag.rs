@@ -75,13 +75,16 @@ fn chosen(entries: &[Entry], seq: Option<u64>) -> Result<(&Entry, &str), String>
     };
     let postscripts =
         Vec::from_iter(entries.windows(2).filter(|pair| seq.is_none() && is_postscript(pair)).map(|pair| pair[1].seq));
-    let found =
-        entries.iter().rev().filter(|entry| !postscripts.contains(&entry.seq)).find_map(|entry| match &entry.item {
-            Item::Reply { author: Author::Agent | Author::Engine, text, line, .. } => {
-                seq.is_none_or(|seq| seq == entry.seq).then_some((entry, text.as_str(), *line))
-            }
-            _ => None,
-        });
+    let is_about_rating =
+        |item: &Item| matches!(item, Item::Reply { line: Some(Line::RatingQuestion | Line::RatingThanks), .. });
+    let is_meant =
+        |entry: &&Entry| !postscripts.contains(&entry.seq) && (seq.is_some() || !is_about_rating(&entry.item));
+    let found = entries.iter().rev().filter(is_meant).find_map(|entry| match &entry.item {
+        Item::Reply { author: Author::Agent | Author::Engine, text, line, .. } => {
+            seq.is_none_or(|seq| seq == entry.seq).then_some((entry, text.as_str(), *line))
+        }
+        _ => None,
+    });
     let remedy = "`prusik chat show ID --json` gives each reply's seq, for --at";
     match found {
         None => Err(format!("the agent has no such reply in this conversation. {remedy}")),
@@ -116,6 +119,8 @@ struct Script<'a> {
     /// The visitor's latest message was unsent.
     withdrawn: bool,
     recalled: &'a [Fact],
+    /// That of the options which were offered last.
+    question: Option<&'a String>,
     calls: BTreeMap<u32, &'a Call>,
     approvals: BTreeMap<&'a str, &'a Call>,
 }
@@ -130,17 +135,33 @@ impl<'a> Script<'a> {
         }
         match (event, shown) {
             (
-                Event::VisitorSaid { message, handled: false, .. },
+                Event::VisitorSaid { message, handled: false, inbound, framing, .. },
                 Some(Item::Visitor { text, unsent: false, context, attachments, .. }),
             ) if !is_blocked(message, text) => {
                 let files: Vec<File> = attachments.iter().map(file).collect();
-                let text = context.as_ref().map_or_else(|| text.clone(), |context| format!("[{context}]\n{text}"));
+                // The label of an option that was just offered is recognised again. Any other tap must bring its meaning.
+                let offered = self.steps.last().is_some_and(|last| last.calls.as_deref() == Some(OFFER_CHOICES));
+                let chosen =
+                    inbound.chosen.as_ref().filter(|chosen| offered && self.question == Some(&chosen.question));
+                let text = chosen.map_or(text, |chosen| &chosen.option.label);
+                let lines = match framing
+                    .as_ref()
+                    .filter(|_| chosen.is_none() && (inbound.choice.is_some() || inbound.quoted.is_some()))
+                {
+                    Some(framing) => &framing.lines[..],
+                    None => context.as_slice(),
+                };
+                let text = String::from_iter(lines.iter().map(|line| format!("[{line}]\n"))) + text;
                 if !text.trim().is_empty() || !files.is_empty() {
                     self.steps.push(Step { visitor: Some(text), files, at, ..Step::default() });
                 }
             }
             (Event::Prompted { message, text, .. }, _) if !is_blocked(message, text) => {
                 self.steps.push(Step { prompt: Some(text.clone()), at, ..Step::default() });
+            }
+            (Event::ChoicesOffered { choices, .. }, _) => self.question = Some(&choices.question),
+            (Event::Attached { extra: Extra::Note { text }, .. }, _) => {
+                self.steps.last_mut().into_iter().for_each(|step| step.note = Some(text.clone()));
             }
             (Event::Recalled { facts }, _) => self.recalled = facts,
             (Event::FollowedUp { .. }, _) => self.steps.push(Step { quiet: true, ..Step::default() }),

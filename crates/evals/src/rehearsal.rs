@@ -112,7 +112,7 @@ impl<'a, W: World> Rehearsal<'a, W> {
                 by: actor(),
                 content: Outreach::Prompt { text },
                 terms: Terms::default(),
-                note: None,
+                note: step.note.clone(),
             });
         } else if step.quiet {
             self.stay_quiet()?;
@@ -157,7 +157,7 @@ impl<'a, W: World> Rehearsal<'a, W> {
                 by: actor(),
                 content: Outreach::Text { text },
                 terms: Terms::default(),
-                note: None,
+                note: step.note.clone(),
             }),
             (None, Some(_)) => {}
         }

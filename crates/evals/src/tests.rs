@@ -110,6 +110,7 @@ async fn a_case_expects_choices_or_silence_and_sets_memory_and_the_account() {
         (asking, "choices: true", offer(), Passed, ""),
         (asking, "choices: [tue, Wed], says: When", offer(), Passed, ""),
         (asking, "choices: Fri", offer(), Failed, "did not offer \"Fri\""),
+        (asking, "choices: ':0'", offer(), Failed, "did not offer"),
         (asking, "choices: false", offer(), Failed, "offered choices"),
         (asking, "choices: true", says("When?"), Failed, "offered no choices"),
         (quiet, "silent: true", says("NO_REPLY"), Passed, ""),

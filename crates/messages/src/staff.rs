@@ -202,6 +202,9 @@ pub struct SendMessage {
     /// The id of the account that it leaves from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<String>,
+    /// The caller chose that account.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub names_account: bool,
     /// What the agent should know about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

@@ -6,6 +6,7 @@ mod arguments;
 mod choice;
 mod memory;
 mod parameter;
+mod step;
 mod wording;
 mod words;
 
@@ -14,6 +15,7 @@ use prusik_conversation::{KNOWLEDGE_LOOKUP, OFFER_CHOICES};
 use serde_json::{Value, json};
 
 use self::parameter::{Kind, Parameter};
+use self::step::{Step, has_tool};
 use self::words::Said;
 
 pub(crate) const NAME: &str = "built-in";
@@ -23,12 +25,6 @@ const INTRODUCTION: &str = "*I am Prusik's built-in responder, not a model: I on
 const REMINDER: &str = "*(Built-in responder, not a model.)*";
 const FOLLOW_UPS_MAX: usize = 12;
 const OPTIONS_MAX: usize = 10;
-
-enum Step {
-    Say(String),
-    Call(String, Value),
-    StaySilent,
-}
 
 pub(crate) fn answer(prompt: &Prompt) -> Answer {
     let (messages, corrected) = without_discarded_drafts(&prompt.messages);
@@ -116,10 +112,6 @@ fn offer(tools: &[ToolSpec], missing: &[Parameter]) -> Option<Step> {
     let options = Vec::from_iter(only.choices().iter().map(|value| json!({"label": arguments::spelling(value)})));
     let arguments = json!({"text": wording::ask_to_pick(only), "options": options});
     (fits && has_tool(tools, OFFER_CHOICES)).then(|| Step::Call(OFFER_CHOICES.into(), arguments))
-}
-
-fn has_tool(tools: &[ToolSpec], name: &str) -> bool {
-    tools.iter().any(|tool| tool.name == name)
 }
 
 /// What the visitor said last, after what they said in the turns just before that ended in a question.

@@ -14,6 +14,11 @@ pub(crate) fn account_of(storage: &dyn Storage, state: &Conversation) -> Result<
     Ok(storage.former_account(state.channel)?.filter(|former| state.opened_at <= former.until).map(|former| former.id))
 }
 
+/// Likewise, for a conversation that has been loaded.
+pub(crate) fn account_in(step: &Step<'_>, id: &ConversationId) -> Result<Option<String>, Fault> {
+    step.memory.cache.peek(id).map_or(Ok(None), |live| account_of(step.storage, &live.state))
+}
+
 /// The contact's latest conversation on an account or, with none given, on any.
 pub(crate) fn latest_on(
     step: &mut Step<'_>,
@@ -25,9 +30,7 @@ pub(crate) fn latest_on(
     let mut unplaced = None;
     for id in contact.current() {
         let theirs = match step.load(id).map(drop) {
-            Ok(()) => {
-                step.memory.cache.peek(id).map(|live| account_of(step.storage, &live.state)).transpose()?.flatten()
-            }
+            Ok(()) => account_in(step, id)?,
             Err(Fault::Damaged(_)) => None,
             Err(fault) => return Err(fault),
         };

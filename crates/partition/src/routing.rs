@@ -72,6 +72,9 @@ pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Inpu
             return Ok(None);
         }
     }
+    if let (Some(known), Input::Message(_)) = (&known, &input) {
+        tell_others(step, known, current.as_ref())?;
+    }
     let mut carried = Carried { address, ..Carried::default() };
     if let Some(latest) = &current {
         match step.load(latest) {
@@ -112,6 +115,21 @@ pub(crate) fn route_to_contact(step: &mut Step<'_>, to: Whereabouts, input: Inpu
     step.write(Write::Contact(&contact, &entry))?;
     open(step, Opening { id: id.clone(), contact, endpoint, env, settings: step.config.settings, carried })?;
     give(step, id, input)
+}
+
+/// A message to one account cancels what the others planned for a silence, and makes them share their running writes.
+fn tell_others(step: &mut Step<'_>, contact: &Contact, own: Option<&ConversationId>) -> Result<(), Fault> {
+    for other in contact.current().filter(|other| Some(*other) != own) {
+        let is_concerned = match step.load(other) {
+            Ok(state) => state.is_some_and(|state| state.is_waiting_or_busy()),
+            Err(Fault::Damaged(_)) => false,
+            Err(fault) => return Err(fault),
+        };
+        if is_concerned {
+            decide(step, other, Input::HeardElsewhere)?;
+        }
+    }
+    Ok(())
 }
 
 /// The contact's conversation that a tap rates, which may have ended before their latest began.

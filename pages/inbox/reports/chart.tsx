@@ -130,14 +130,19 @@ function roundedUp(value: number): number {
 }
 
 /** Bars that lie down, the longest first. */
-export const Ranking = ({ rows }: { rows: { name: string; value: number }[] }) => (
+export const Ranking = ({ rows }: { rows: { name: string; value: number; tone?: string }[] }) => (
   <ul class="ranking">
-    {rows.map(({ name, value }) => (
+    {rows.map(({ name, value, tone = "bad" }) => (
       <li key={name}>
         <span>{name}</span>
         <strong>{number(value)}</strong>
         <svg height={8} aria-hidden="true">
-          <rect class="mark tone-bad" width={`${(value / rows[0].value) * 100}%`} height={8} rx={3} />
+          <rect
+            class={`mark tone-${tone}`}
+            width={`${(value / Math.max(1, ...rows.map((row) => row.value))) * 100}%`}
+            height={8}
+            rx={3}
+          />
         </svg>
       </li>
     ))}

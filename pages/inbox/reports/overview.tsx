@@ -173,8 +173,8 @@ function Totals({ tally }: { tally: Tally }) {
 function Ratings({ ratings: { asked, good, okay, bad }, account }: { ratings: Tally["ratings"]; account: string }) {
   const only = query({ rating: "bad", account }).slice(1);
   const rows = [
-    { name: t("Good"), value: good },
-    { name: t("Okay"), value: okay },
+    { name: t("Good"), value: good, tone: "teal" },
+    { name: t("Okay"), value: okay, tone: "amber" },
     { name: t("Bad"), value: bad },
   ];
   return (

@@ -27,9 +27,20 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// Gives `None` when the channel has no settings at all.
     pub fn from_settings(get: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
-        Ok(Settings::read(&INSTAGRAM, get)?.map(|settings| Self { settings }))
+        let Some(settings) = Settings::read(&INSTAGRAM, get)? else { return Ok(None) };
+        let options = Self { settings };
+        let tokens = INSTAGRAM.value(get, "TOKEN").unwrap_or_default();
+        // A Page's token alone says whose message it is, so every account's replies would leave from one Page.
+        if !options.uses_instagram_login() && options.settings.accounts.len() > 1 && !tokens.contains(',') {
+            return Err("with Facebook Login, PRUSIK_INSTAGRAM_TOKEN needs a Page token for each account. List them in the same order".into());
+        }
+        Ok(Some(options))
     }
 
     /// For `diagnose`, which would otherwise try a configured token that refreshing has long replaced.

@@ -27,6 +27,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// Gives `None` when the channel has no settings at all.
     pub fn from_settings(get: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
         let Some(settings) = Settings::read(&WHATSAPP, get)? else { return Ok(None) };

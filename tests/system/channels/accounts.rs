@@ -1,23 +1,24 @@
 //! Several numbers and accounts in one workspace.
 
+use prusik_stand_ins::gate::Gate;
 use prusik_stand_ins::meta::Channel::{Instagram, Whatsapp};
 use prusik_stand_ins::meta::{INSTAGRAM_ACCOUNT_ID, PHONE_NUMBER_ID, Person, webhooks};
 use serde_json::{Value, json};
 
-use super::{SECOND_NUMBER, answer};
-use crate::support::{Layout, Setup, System, assert_has, eventually, items, text, until};
+use super::{SECOND_NUMBER, answer, with_agent};
+use crate::support::{Layout, Setup, System, assert_has, eventually, items, shop, text, until};
 
 on_both_buses!(each_number_has_its_own_conversation_and_consent_covers_all, a_dead_token_pauses_only_its_account);
 
 const PHONE: &str = "447700900321";
 const SECOND_INSTAGRAM: &str = "17849990000000034";
 
-async fn branches(layout: Layout, tokens: &str) -> System {
+async fn branches(setup: Setup, tokens: &str) -> System {
     let names = format!(
         "accounts:\n  quay: {{whatsapp: '{PHONE_NUMBER_ID}'}}\n  hill: {{whatsapp: '{SECOND_NUMBER}', \
          instagram: '{SECOND_INSTAGRAM}', instructions: This is the shop on the hill.}}"
     );
-    let setup = Setup::shop(layout)
+    let setup = setup
         .manifest(&names)
         .env("PRUSIK_WHATSAPP_PHONE_NUMBER_ID", &format!("{PHONE_NUMBER_ID}, {SECOND_NUMBER}"))
         .env("PRUSIK_WHATSAPP_TOKEN", tokens)
@@ -38,18 +39,18 @@ async fn listed(system: &System, account: &str) -> Vec<Value> {
 }
 
 async fn each_number_has_its_own_conversation_and_consent_covers_all(layout: Layout) {
-    let system = branches(layout, &Whatsapp.token()).await;
+    let system = branches(Setup::shop(layout), &Whatsapp.token()).await;
     let (quay, hill) = (writing_to(PHONE_NUMBER_ID), writing_to(SECOND_NUMBER));
     let follower = Person { account: SECOND_INSTAGRAM.into(), ..Person::new(Instagram, "9100000000000077") };
     for (person, is_hill) in [(&hill, true), (&quay, false), (&follower, true), (&hill, true)] {
-        let sent = answer(&system, person, &person.text(crate::support::shop::FIND)).await;
+        let sent = answer(&system, person, &person.text(shop::FIND)).await;
         assert_eq!(sent.from, person.account);
         let prompt = system.model.requests().pop().unwrap().to_string();
         assert_eq!(prompt.contains("the shop on the hill"), is_hill);
         let call = system.backend.calls().pop().unwrap();
         assert_eq!(call.parameter("branch"), Some(if is_hill { "hill" } else { "quay" }));
     }
-    system.run(&["chat", "--as-account", "hill", crate::support::shop::FIND]).await.ok();
+    system.run(&["chat", "--as-account", "hill", shop::FIND]).await.ok();
     assert_eq!(system.backend.calls().pop().unwrap().parameter("branch"), Some("hill"));
     let (on_quay, on_hill) = (listed(&system, "quay").await, listed(&system, "hill").await);
     assert_eq!((on_quay.len(), on_hill.len(), listed(&system, SECOND_NUMBER).await.len()), (1, 2, 1));
@@ -66,12 +67,22 @@ async fn each_number_has_its_own_conversation_and_consent_covers_all(layout: Lay
     }
     assert_has(&send(&["--text", "Hi", "--from", "dale"]).await.refused(), "quay, hill");
 
+    send(&["--text", "Once", "--from", "quay", "--key", "once", "--at", "1h"]).await.ok();
+    assert_has(&send(&["--text", "Once", "--from", "hill", "--key", "once"]).await.refused(), "another message");
+    assert_eq!(system.json(&["send", "cancel", "once"]).await["status"], "cancelled");
+
     // Writing to one number opens no window on the other.
     let other = Person::new(Whatsapp, "447700900322");
     answer(&system, &other, &other.text("Hello")).await;
     assert_has(
         &system.run(&["send", "--to", "+447700900322", "--from", "hill", "--text", "Hi"]).await.refused(),
         "24 hours",
+    );
+
+    system.run(&["send", "--to", "+447700900322", "--text", "Hi"]).await.ok();
+    assert_eq!(
+        eventually("it", async || system.meta.sent_to("447700900322").into_iter().nth(1)).await.from,
+        PHONE_NUMBER_ID
     );
 
     answer(&system, &quay, &quay.text("STOP")).await;
@@ -84,7 +95,7 @@ async fn each_number_has_its_own_conversation_and_consent_covers_all(layout: Lay
 }
 
 async fn a_dead_token_pauses_only_its_account(layout: Layout) {
-    let system = branches(layout, &format!("{},expired", Whatsapp.token())).await;
+    let system = branches(Setup::shop(layout), &format!("{},expired", Whatsapp.token())).await;
     let (quay, hill) = (writing_to(PHONE_NUMBER_ID), writing_to(SECOND_NUMBER));
     system.webhook(Whatsapp, &hill.text("say From the hill")).await;
     let paused = eventually("a pause", async || {
@@ -95,6 +106,30 @@ async fn a_dead_token_pauses_only_its_account(layout: Layout) {
     assert_has(&paused.await.to_string(), SECOND_NUMBER);
     assert_eq!(answer(&system, &quay, &quay.text("say From the quay")).await.text, "From the quay");
     assert_has(&system.run(&["doctor"]).await.out, &format!("whatsapp token {SECOND_NUMBER}"));
+    system.verify().await;
+}
+
+#[tokio::test]
+async fn a_message_to_one_number_cancels_the_others_follow_up_and_repeats_no_running_write() {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let setup = with_agent(Setup::shop(Layout::OneProcess), "follow_up: {after: 2h}");
+    let system = branches(setup.backend(move |call| shop::backend(call).after(held.clone())), &Whatsapp.token()).await;
+    let (quay, hill) = (writing_to(PHONE_NUMBER_ID), writing_to(SECOND_NUMBER));
+    let is_planned = async |account| listed(&system, account).await[0]["follow_up_at"].is_number();
+    answer(&system, &quay, &quay.text("Hello")).await;
+    until("a follow-up to be planned", async || is_planned("quay").await).await;
+    answer(&system, &hill, &hill.text("Hello")).await;
+    assert!(!is_planned("quay").await);
+
+    system.webhook(Whatsapp, &quay.text(shop::CANCEL)).await;
+    let card =
+        eventually("a card", async || system.meta.sent().into_iter().find(|sent| !sent.buttons.is_empty())).await;
+    system.webhook(Whatsapp, &card.tap("Approve")).await;
+    system.backend.wait_for_calls(1).await;
+    answer(&system, &hill, &hill.text(shop::CANCEL)).await;
+    assert_eq!(system.idle(text(&listed(&system, "hill").await[0]["id"])).await["approvals"], json!([]));
+    gate.open();
     system.verify().await;
 }
 
@@ -116,6 +151,16 @@ async fn a_conversation_keeps_its_number_when_another_is_listed_first() {
         assert_eq!(Vec::from_iter(system.meta.sent().into_iter().map(|sent| sent.from)), vec![PHONE_NUMBER_ID; sent]);
     }
     assert_has(&system.run(&["chat", "show", text(&id)]).await.ok(), "no longer in PRUSIK_WHATSAPP_PHONE_NUMBER_ID");
+}
+
+#[tokio::test]
+async fn a_mistyped_id_in_the_manifest_is_pointed_out() {
+    let system = Setup::shop(Layout::OneProcess).manifest("accounts: {quay: {whatsapp: '442079460000'}}").start().await;
+    assert_has(&system.logs(), "account quay has the id 442079460000");
+    assert_has(&system.run(&["doctor"]).await.out, "account quay has the id 442079460000");
+    system.folder.write("prusik.yml", "workspace: a\nagent: {instructions: Help, and be kind.}");
+    let checked = system.run(&["check"]).await;
+    assert_has(&(checked.out + &checked.err), "Put quotes around");
 }
 
 #[tokio::test]

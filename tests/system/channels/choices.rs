@@ -83,6 +83,10 @@ async fn the_web_gets_chips_and_the_terminal_numbers() {
     assert_eq!(terminal.ask(&offer("Which tea?", labels(2, "Tea"))).await, "Which tea?\n\n1. Tea 1\n2. Tea 2");
     terminal.ask("1").await;
     assert_has(&last_prompt(&system), r#"chose the option \"Tea 1\""#);
+    // The first option is "2", and the second has that number.
+    terminal.ask(&offer("How many?", ["2", "4"].map(|label| json!({"label": label})))).await;
+    terminal.ask("2").await;
+    assert!(!last_prompt(&system).contains(r#"your question \"How many"#));
     system.verify().await;
 }
 
@@ -120,6 +124,7 @@ async fn options_pass_the_checks_and_approve_nothing() {
         offer("Where?", [json!({"label": "Here", "description": "https://evil.example/a"}), plain.clone()]),
         offer("Call?", [json!({"label": "+44 20 7946 0958"}), plain.clone()]),
         offer("Cancel order T-100", [json!({"label": "Approve"}), json!({"label": "Deny"})]),
+        offer("Priority?", [json!({"label": "Alta"}), json!({"label": "Baja"})]),
     ] {
         let visitor = system.visitor(Via::Whatsapp).await;
         // The visitor's own words would be a source for the number, so it is written as JSON escapes.

@@ -131,7 +131,10 @@ async fn a_patient_books_cancels_goes_quiet_and_is_recognised_a_month_later(layo
     let [booked] = story.says(card.tap("Approve")).await;
     assert_eq!(booked.text, "You are booked.");
     let booking = story.system.backend.calls().pop().unwrap();
-    assert_eq!(booking.json(), json!({"slot": "s2", "branch": "harbour", "phone": format!("+{PHONE}")}));
+    assert_eq!(
+        booking.json(),
+        json!({"slot": "s2", "starts": "Tue 14:00", "branch": "harbour", "phone": format!("+{PHONE}")})
+    );
 
     // The clinic's backend schedules a reminder for this appointment, and one for their child's.
     for (minute, id, time) in [(0, "A-1", "14:00"), (1, "A-2", "15:30")] {
@@ -151,6 +154,11 @@ async fn a_patient_books_cancels_goes_quiet_and_is_recognised_a_month_later(layo
     let [cancelled] = story.says(card.tap("Approve")).await;
     assert_has(&cancelled.text, "another time");
     assert_eq!(story.system.backend.calls().pop().unwrap().path, "/appointments/A-1/cancel");
+
+    let id = story.system.json(&["conversations"]).await[0]["id"].take();
+    let flag = story.system.json(&["flags", "add", text(&id), "It should say which appointment"]).await;
+    let case = story.system.get(&format!("/flags/{}/case", text(&flag["id"]))).await.to_string();
+    ["cancel:A-1", "This is appointment A-2."].iter().for_each(|part| assert_has(&case, part));
 
     story.hours_pass(2).await;
     assert_eq!(story.next().await.text, "Would you like another time?");

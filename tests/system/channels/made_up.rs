@@ -33,7 +33,7 @@ mod pager {
         let surface =
             Surface { markup: Markup::Plain, text_max: Some(Length::Bytes(TEXT_BYTES_MAX)), ..Surface::default() };
         let capabilities = Capabilities { push: true, surface, ..Capabilities::default() };
-        Endpoint { channel: CHANNEL, account: Some("mast-1".into()), capabilities }
+        Endpoint { channel: CHANNEL, account: None, capabilities }
     }
 
     pub struct Service {
@@ -61,7 +61,7 @@ mod pager {
                 aliases: vec![from.into()],
                 dedup_key: Some(id.into()),
                 input,
-                account: None,
+                account: Some("mast-1".into()),
             };
             self.bus.publish(vec![envelope]).await.unwrap();
         }
@@ -189,9 +189,12 @@ async fn with_no_window_the_business_writes_first_and_an_unknown_channel_is_refu
     wired.orchestrator.drain().await;
 }
 
-/// The core's own tests run on the first release's endpoints, since it cannot depend on a service.
+/// The core's own tests run on the first release's endpoints, since it cannot depend on a service. Those offer no
+/// options to tap, which `choices.rs` tests.
 #[test]
 fn the_shipped_endpoints_are_those_that_the_core_is_tested_on() {
     let names = ["whatsapp", "instagram", "web", "terminal"].map(Channel::new);
-    assert_eq!(shipped(), names.map(prusik_upgrade::first_release_endpoint));
+    let mut shipped = shipped();
+    shipped.iter_mut().for_each(|endpoint| endpoint.capabilities.taps = Default::default());
+    assert_eq!(shipped, names.map(prusik_upgrade::first_release_endpoint));
 }

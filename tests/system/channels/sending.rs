@@ -226,8 +226,8 @@ async fn one_recipient_who_is_throttled_or_failing_holds_up_no_other() {
     system.meta.fail_recipient(&failing.id, None);
 
     assert_eq!(flooded.rest().await, Vec::from_iter((0..40).map(|number| format!("Line {number}"))));
-    let (passed, claimed) = (times(&system, &flooded, "draft_passed").await, times(&system, &flooded, "claimed").await);
-    assert!(claimed[40] - passed[0] >= 6000, "the one after a burst of 40 waits its turn");
+    let (asked, claimed) = (times(&system, &flooded, "model_asked").await, times(&system, &flooded, "claimed").await);
+    assert!(claimed[40] - asked[0] >= 6000, "the one after a burst of 40 waits its turn");
     assert_eq!(replies(&system, &failing).await[0]["delivery"]["status"], "sent");
     assert!(system.meta.refusals().is_empty());
     system.verify().await;

@@ -22,7 +22,7 @@ use plain::Plain;
 pub struct Detail {
     kind: Kind,
     /// What it is, however it is spaced.
-    pub(crate) key: String,
+    pub key: String,
     pub(crate) range: Range<usize>,
 }
 

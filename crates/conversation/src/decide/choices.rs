@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 use super::Decision;
 use crate::{
-    Call, Choice, Choices, Chosen, ErrorKey, Event, Extra, Fact, Form, Inbound, LinkButton, Review, ToolResult,
+    Call, Choice, Choices, Chosen, ConsentChange, ErrorKey, Event, Extra, Fact, Form, Inbound, LinkButton, Review,
+    ToolResult,
 };
 
 #[derive(Deserialize)]
@@ -51,6 +52,12 @@ impl Decision<'_> {
             < choices.options.len()
         {
             "two options read the same"
+        } else if choices
+            .options
+            .iter()
+            .any(|it| ConsentChange::read(&it.label).is_some_and(|word| word != ConsentChange::Start))
+        {
+            "a label is a word that opts the visitor out of all messages, such as STOP, SAIR or BAJA. Add a word to it"
         } else if !self.state.approvals.undrawn.is_empty() {
             "a card follows your reply, and only that card can approve the request. Answer in words"
         } else if choices.options.iter().any(approves)
@@ -139,7 +146,7 @@ impl Decision<'_> {
                 }
             }
             Some(_) => {}
-            None => read.chosen = self.state.open_choices().and_then(|open| open.typed(&inbound.text)).map(Box::new),
+            None => read.chosen = self.state.open_offer().and_then(|open| open.typed(&inbound.text)).map(Box::new),
         }
         read
     }

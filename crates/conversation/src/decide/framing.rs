@@ -44,7 +44,14 @@ impl Decision<'_> {
     /// Where the visitor's own client draws the buttons, it can make a payload up.
     fn tap(&self, inbound: &Inbound) -> Option<String> {
         if let Some(chosen) = &inbound.chosen {
-            return Some(chosen_line(chosen));
+            let mut line = chosen_line(chosen);
+            if inbound.text.trim().to_lowercase() != chosen.option.label.to_lowercase() {
+                line += " by typing its number in the list. If that number may mean something else, ask";
+            }
+            if !self.state.approvals.pending.is_empty() {
+                line += ". That approves nothing: the request on the card still waits";
+            }
+            return Some(line);
         }
         let payload = inbound.choice.as_deref().filter(|_| self.state.capabilities.buttons)?;
         Some(format!(

@@ -17,6 +17,9 @@ const RATING_LINES: [Line; 3] = [Line::RatingGood, Line::RatingOkay, Line::Ratin
 impl Decision<'_> {
     /// After a reply that the visitor had asked for.
     pub(super) fn plan_nudge(&mut self) {
+        if self.state.quiet.heard_elsewhere_at > self.state.heard_at() {
+            return;
+        }
         let wanted = !self.state.quiet.followed_up && !self.state.consent.bars(self.nudge_terms(Nudge::FollowUp));
         match self.workspace.agent.follow_up.as_ref().filter(|_| wanted) {
             Some(follow_up) => {
@@ -78,7 +81,7 @@ impl Decision<'_> {
             expires_at: Some(self.now + LEAVES_WITHIN_MS),
             firm: true,
             scheduled: false,
-            unless_replied_since: self.state.heard_at(),
+            unless_replied_since: self.state.heard_at().max(self.state.quiet.heard_elsewhere_at),
             optional: true,
         }
     }

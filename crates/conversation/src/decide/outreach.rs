@@ -9,6 +9,7 @@ use crate::{
 
 /// What the model writes to send nothing. Many models cannot give an empty answer.
 pub(super) const SILENCE: &str = "NO_REPLY";
+const WITHDRAWN: &str = "The business's last message was withdrawn before it left, so the visitor never saw it.";
 const TOO_LATE: &str = "it could not leave in the time that it was valid for. If it is still wanted, send it again";
 
 impl Decision<'_> {
@@ -107,7 +108,7 @@ impl Decision<'_> {
             };
             let replied = |queued: &&Outgoing| {
                 let since = queued.terms.filter(|_| queued.part == 0).and_then(|terms| terms.unless_replied_since);
-                since.is_some() && self.state.heard_at() > since
+                since.is_some() && self.state.heard_at().max(self.state.quiet.heard_elsewhere_at) > since
             };
             let lapsed = |queued: &&Outgoing| {
                 queued.terms.is_some_and(|terms| terms.optional)
@@ -115,8 +116,13 @@ impl Decision<'_> {
             };
             if let Some(message) = waiting().find(barred).map(|queued| queued.message) {
                 self.emit(Event::Discarded { message, reason: DiscardReason::OptedOut });
-            } else if let Some(message) = waiting().find(replied).map(|queued| queued.message) {
+            } else if let Some((message, was_told)) =
+                waiting().find(replied).map(|it| (it.message, it.author == Author::Business))
+            {
                 self.emit(Event::Discarded { message, reason: DiscardReason::Replied });
+                if was_told {
+                    self.tell_model(WITHDRAWN.into(), false);
+                }
             } else if let Some(message) = waiting().find(lapsed).map(|queued| queued.message) {
                 self.emit(Event::Discarded { message, reason: DiscardReason::Lapsed });
             } else if let Some(id) = waiting().find(stale).map(Outgoing::next_try) {

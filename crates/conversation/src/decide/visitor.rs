@@ -34,7 +34,9 @@ impl Decision<'_> {
         let signs_in = self.state.identity_from(input, self.now).filter(|_| typed).cloned();
         let sign_in_code = signs_in.is_some() || (typed && self.looks_like_sign_in_code(&inbound.text));
         let flooding = self.state.waiting.items.len() >= WAITING_MAX;
-        let consent = self.read_consent(&inbound.text).filter(|change| typed || *change != ConsentChange::Start);
+        let consent = self
+            .read_consent(&inbound.text)
+            .filter(|change| inbound.chosen.is_none() || *change != ConsentChange::Start);
         let only_consent = consent.is_some() && inbound.attachments.is_empty();
         let handled = too_long || flooding || confirm.is_some() || sign_in_code || only_consent;
         let looping = self.state.looping(inbound, self.now);

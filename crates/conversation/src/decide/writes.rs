@@ -29,8 +29,8 @@ impl Decision<'_> {
     /// What the model is told in place of a write that the contact may have made already.
     pub(super) fn hold(&self, call: &Call) -> Option<ToolResult> {
         // This conversation's own writes run one at a time, so none of them is running when the next starts.
-        let here = call.write.then(|| self.state.held_here())?;
-        let mut held = here.iter().filter(|earlier| !earlier.running).chain(&self.state.held_elsewhere);
+        let here = call.write.then(|| self.state.held_here(false))?;
+        let mut held = here.iter().chain(&self.state.held_elsewhere);
         let earlier = held.find(|earlier| self.may_repeat(call, earlier))?;
         Some(if earlier.running { running() } else { ToolResult::error(ErrorKey::OutcomeUnknown, HELD) })
     }

@@ -25,7 +25,7 @@ impl Conversation {
         self.move_uploads(at, event);
         self.outbox.sort();
         self.keep_memory(at, event);
-        self.quiet.take(event);
+        self.quiet.take(at, event);
         self.loops.count(at, event);
         self.attend_to(at, event);
         // What calls for no answer joins the history at once, so a long takeover does not pile it up.
@@ -196,6 +196,7 @@ impl Conversation {
             Event::Dismissed { .. } => self.control.unanswered = false,
 
             Event::Skipped { .. }
+            | Event::HeardElsewhere
             | Event::Recalled { .. }
             | Event::Remembered(_)
             | Event::Forgot(_)

@@ -11,6 +11,8 @@ pub(crate) struct Memory {
     pub shown: Vec<String>,
     /// Someone has been signed in here, so what was said may be theirs.
     pub was_signed_in: bool,
+    /// A subject's facts have been known here, so what was said may repeat them.
+    pub has_held_private: bool,
 }
 
 impl Memory {
@@ -50,7 +52,8 @@ impl Conversation {
             Event::TurnStarted { .. } => {
                 self.memory.shown = self.visible_facts(at).map(|fact| fact.text.clone()).collect();
             }
-            _ => {}
+            _ => return,
         }
+        self.memory.has_held_private |= self.memory.facts.iter().any(|fact| fact.subject.is_some());
     }
 }

@@ -339,7 +339,7 @@ impl Conversation {
     /// Why this conversation cannot take the contact's next input, which then opens another.
     pub fn ends_before(&self, input: &Input, now: Millis) -> Option<CloseReason> {
         let opens = match input {
-            Input::Message(inbound) if self.rating_in(inbound).is_some() => false,
+            Input::Message(inbound) if self.rating_in(inbound).is_some() && !self.is_left_behind() => false,
             Input::Echo(echo) => !self.may_have_sent(echo),
             other => other.opens_a_conversation() && !other.goes_to_any_conversation(),
         };
@@ -364,7 +364,8 @@ impl Conversation {
         };
         // An expired one opens no tool, but keeps what the business writes next from whoever holds the browser's key.
         // Likewise it keeps the last exchange from anyone else who signs in.
-        let exchange = if reason == CloseReason::Idle && !self.signed_out { self.last_exchange() } else { Vec::new() };
+        let may_go_on = !self.signed_out && (self.subject(now).is_some() || !self.memory.has_held_private);
+        let exchange = if reason == CloseReason::Idle && may_go_on { self.last_exchange() } else { Vec::new() };
         let guards = self.bound_to().is_some() || !exchange.is_empty();
         let identity = identity.filter(|identity| now < identity.expires_at || guards).cloned();
         let replied_at = self.loops.replies_within_hour(now).collect();

@@ -260,7 +260,9 @@ impl Outbox {
     pub fn window_opened(&mut self) {
         if self.has_asked_to_reopen() {
             let texts = self.queue.iter_mut().filter(|queued| queued.template.is_none());
-            texts.filter_map(|text| text.terms.as_mut()).filter(|terms| !terms.firm).for_each(|t| t.expires_at = None);
+            for terms in texts.filter_map(|text| text.terms.as_mut()) {
+                (terms.expires_at, terms.unless_replied_since) = (terms.expires_at.filter(|_| terms.firm), None);
+            }
         }
         self.awaiting_window = None;
         self.recent.iter_mut().for_each(|tried| tried.answered = true);

@@ -18,6 +18,7 @@ mod handoff;
 mod limits;
 mod links;
 mod loops;
+mod memory;
 mod needs;
 mod nudges;
 mod outreach;

@@ -53,8 +53,9 @@ fn a_follow_up_may_stay_silent_and_its_failure_troubles_nobody() {
 }
 
 #[test]
-fn a_takeover_an_opt_out_or_a_close_cancels_it() {
-    let causes: [fn(&mut Chat); 4] = [
+fn a_message_to_another_account_a_takeover_an_opt_out_or_a_close_cancels_it() {
+    let causes: [fn(&mut Chat); 5] = [
+        |chat| drop(chat.take(Input::HeardElsewhere)),
         |chat| drop(chat.staff(StaffAction::Takeover)),
         |chat| drop((chat.staff(StaffAction::Takeover), chat.staff(StaffAction::Release))),
         |chat| drop(chat.staff(StaffAction::Close)),
@@ -123,4 +124,36 @@ fn nobody_is_asked_for_a_rating_while_they_wait_for_a_person() {
     chat.received();
     chat.wait(3 * HOUR);
     assert_eq!(chat.received(), NOTHING);
+}
+
+#[test]
+fn whoever_answers_the_reopen_template_gets_the_message_that_it_announced() {
+    let mut chat = Chat::new(WHATSAPP, &CAREFUL_SHOP);
+    chat.exchange("Hello", "Hi!");
+    chat.wait(2 * DAY);
+    chat.take(outreach(
+        notice("Your bike is ready"),
+        Terms { unless_replied_since: Some(chat.now), ..Terms::default() },
+    ));
+    assert_eq!(chat.received(), ["template reopen"]);
+    chat.wait(MINUTE);
+    chat.says("Yes?");
+    assert_eq!(chat.received(), ["Your bike is ready"]);
+}
+
+#[test]
+fn a_typed_okay_is_a_rating_only_once_staff_have_closed() {
+    let mut chat = answered("rating: true");
+    chat.wait(HOUR);
+    chat.received();
+    chat.says("Okay");
+    assert_eq!((chat.snapshot().rating, chat.last_told()), (None, "Okay".into()));
+
+    let mut chat = answered("rating: true");
+    chat.staff(StaffAction::Close);
+    chat.received();
+    assert_eq!(chat.state.ends_before(&Input::Message(text("okay")), chat.now), None);
+    // On a shared browser, the next person starts over.
+    chat.take(Input::Close { reason: CloseReason::New });
+    assert!(chat.state.ends_before(&Input::Message(text("okay")), chat.now).is_some());
 }

@@ -4,8 +4,8 @@ use prusik_conversation::prompt::{Message, NotePurpose, ToolSpec};
 use prusik_conversation::{FORGET, REMEMBER};
 use serde_json::json;
 
+use super::step::{Step, has_tool};
 use super::words::Said;
-use super::{Step, has_tool};
 
 pub(super) fn step(tools: &[ToolSpec], messages: &[Message], said: &Said) -> Option<Step> {
     if !has_tool(tools, REMEMBER) || said.gives_up() {

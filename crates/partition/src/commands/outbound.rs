@@ -60,6 +60,7 @@ impl Command for SendMessage {
 /// A template's text may have been readable on only one of the two tries.
 fn is_same(one: &SendMessage, other: &SendMessage) -> bool {
     one.to == other.to
+        && (one.account == other.account || !(one.names_account && other.names_account))
         && match (&one.content, &other.content) {
             (Outreach::Template(one), Outreach::Template(other)) => one.is_like(other),
             (one, other) => one == other,
@@ -70,7 +71,8 @@ impl Command for CancelScheduled {
     type Reply = Option<OutboundMessage>;
 
     fn run(self, step: &mut Step<'_>) -> Result<Option<OutboundMessage>, Fault> {
-        let Some(mut message) = find(step, &self.0)? else { return Ok(None) };
+        let id = if step.storage.outbound(&self.0)?.is_some() { self.0 } else { step.storage.outbound_id(&self.0) };
+        let Some(mut message) = find(step, &id)? else { return Ok(None) };
         if message.status == OutboundStatus::Scheduled {
             step.write(Write::Unschedule(&message))?;
             message.status = OutboundStatus::Cancelled;
@@ -158,9 +160,18 @@ fn send(step: &mut Step<'_>, message: &mut OutboundMessage, scheduled: bool) -> 
     let expires_at = Some(at.unwrap_or(step.now).saturating_add(valid_for_ms.unwrap_or(VALID_FOR_MS_DEFAULT)));
     let terms =
         Terms { service, expires_at, firm: valid_for_ms.is_some(), scheduled, unless_replied_since, optional: false };
+    // Format 1 scheduled it, when the channel had one account.
+    let account = match (&to, account) {
+        (Recipient::Address { channel, .. }, None) if scheduled => {
+            step.storage.former_account(*channel)?.map(|it| it.id)
+        }
+        (_, account) => account,
+    };
     message.conversation = None;
     if unless_replied_since.is_some() && heard_at(step, &to)? > unless_replied_since {
         (message.status, message.reason) = (OutboundStatus::Cancelled, Some("the person wrote first".into()));
+        let reason = format!("the business's message {} was dropped, because the person wrote first", message.id);
+        route_to(step, to, account, Input::Skipped { reason })?;
         return Ok(());
     }
     if let Recipient::Conversation { id } = &to
@@ -207,7 +218,7 @@ fn has_changed_hands(step: &mut Step<'_>, id: &ConversationId) -> Result<bool, F
     let (Some(subject), contact) = (state.known_subject().map(String::from), state.contact.clone()) else {
         return Ok(false);
     };
-    let (account, known) = (state.account.clone(), step.storage.contact(&contact)?);
+    let (account, known) = (accounts::account_in(step, id)?, step.storage.contact(&contact)?);
     let latest = known.map(|known| accounts::latest_on(step, &known, account.as_deref())).transpose()?.flatten();
     let latest = latest.unwrap_or_else(|| id.clone());
     Ok(step.load(&latest)?.is_none_or(|state| state.is_left_behind() || state.known_subject() != Some(&subject)))
@@ -226,7 +237,7 @@ fn route_to(
         Recipient::Conversation { id } => {
             let Some(state) = step.load(&id)? else { return Ok(None) };
             let (contact, channel, env) = (state.contact.clone(), state.channel, state.env);
-            let (account, address) = (account.or(state.account.clone()), state.address.clone());
+            let (address, account) = (state.address.clone(), account.or(accounts::account_in(step, &id)?));
             route_to_contact(step, Whereabouts { contact, channel, account, env, address }, input)
         }
     }

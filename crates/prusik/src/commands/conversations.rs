@@ -144,7 +144,7 @@ fn row(snapshot: &Snapshot, zone: &jiff::tz::TimeZone) -> String {
     let (id, active, channel) = (&snapshot.id, output::time(snapshot.active_at, zone), snapshot.channel);
     // An id would say little, and the one account of most businesses has no name.
     let named = snapshot.account.as_ref().filter(|_| snapshot.account != snapshot.account_id);
-    let channel = named.map_or(channel.to_string(), |account| format!("{channel}/{account}"));
+    let preview = named.map(|account| format!("[{account}] ")).unwrap_or_default() + &preview;
     format!("{id}  {active}  {channel:9}  {:17}  {state:16}  {preview}", prusik_replay::printable(who))
 }
 

@@ -186,13 +186,20 @@ async fn nats(settings: &Settings, workspace: &Workspace) -> Result<String, Stri
 
 async fn channels(place: &Place) -> Vec<Finding> {
     let get = |name: &str| place.settings.get(name);
+    let workspace = place.workspace().ok();
+    let unlisted = |settings: &prusik_meta_adapter::Settings| {
+        let problems =
+            workspace.iter().flat_map(|workspace| crate::engine::channels::unlisted_accounts(workspace, settings));
+        Vec::from_iter(problems.map(|problem| Finding::new("accounts", Err(problem))))
+    };
     let mut findings = match prusik_whatsapp::Options::from_settings(&get) {
-        Ok(Some(options)) => prusik_whatsapp::diagnose(&options).await,
+        Ok(Some(options)) => [prusik_whatsapp::diagnose(&options).await, unlisted(options.settings())].concat(),
         other => vec![Finding::new("whatsapp", other.map(|_| "off".into()))],
     };
     findings.extend(match prusik_instagram::Options::from_settings(&get) {
         Ok(Some(options)) => {
-            prusik_instagram::diagnose(&options.with_refreshed_token(&place.data().unwrap_or_default())).await
+            let options = options.with_refreshed_token(&place.data().unwrap_or_default());
+            [prusik_instagram::diagnose(&options).await, unlisted(options.settings())].concat()
         }
         other => vec![Finding::new("instagram", other.map(|_| "off".into()))],
     });

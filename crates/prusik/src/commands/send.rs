@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use jiff::{SignedDuration, Timestamp};
-use prusik_conversation::{ConversationId, Outreach};
+use prusik_conversation::{ConversationId, Outreach, Template};
 use prusik_messages::{OutboundMessage, OutboundStatus, Recipient};
 use serde_json::{Value, json};
 
@@ -28,7 +28,7 @@ pub struct Args {
     /// Write to the contact of this conversation
     #[arg(long, group = "recipient", value_name = "ID")]
     conversation: Option<String>,
-    /// The account that it leaves from [default: that of their latest conversation, or the first]
+    /// The account that it leaves from [default: the one that they last wrote to, or the first]
     #[arg(long, value_name = "ACCOUNT")]
     from: Option<String>,
     /// Send this text
@@ -85,7 +85,10 @@ enum Scheduled {
     List,
     /// Cancel a scheduled message
     #[command(after_help = "Example:\n  prusik send cancel ID")]
-    Cancel { id: String },
+    Cancel {
+        /// Its id, or the --key that it was sent under
+        id: String,
+    },
 }
 
 pub async fn run(args: Args, place: &Place) -> Result<()> {
@@ -111,6 +114,11 @@ pub async fn run(args: Args, place: &Place) -> Result<()> {
             .await?
         }
     };
+    if let Outreach::Template(Template { shown: None, .. }) = outbound.request.content
+        && outbound.status != OutboundStatus::Cancelled
+    {
+        eprintln!("warning: the number's templates cannot be read, so this one was not checked. Run `prusik doctor`");
+    }
     let conversation = outbound.conversation.as_ref().map_or("", ConversationId::as_str);
     let text = match outbound.status {
         OutboundStatus::Scheduled if let Some(until) = outbound.held_until => {

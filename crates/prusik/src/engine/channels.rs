@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use prusik_conversation::Endpoints;
 use prusik_messages::Role;
+use prusik_meta_adapter::Settings;
+use prusik_workspace::Workspace;
 
 /// A channel that is switched off is there too: its conversations can still be read, and another process may run it.
 pub static CHANNELS: LazyLock<Endpoints> = LazyLock::new(|| {
@@ -40,4 +42,16 @@ pub fn names() -> Vec<&'static str> {
 /// The names of the channels on which the business can write to someone new.
 pub fn push_names() -> Vec<&'static str> {
     CHANNELS.iter().filter(|endpoint| endpoint.capabilities.push).map(|endpoint| endpoint.channel.name()).collect()
+}
+
+/// A mistyped id in the manifest would silently leave an account without its name and instructions.
+pub fn unlisted_accounts(workspace: &Workspace, settings: &Settings) -> Vec<String> {
+    let (product, listed) = (settings.product, settings.account_ids());
+    let named =
+        workspace.accounts.iter().filter_map(|account| Some((&account.name, account.ids.get(product.channel.name())?)));
+    let problem = |(name, id)| {
+        let (setting, listed) = (product.setting(product.id_name), listed.join(","));
+        format!("the manifest's account {name} has the id {id}, and {setting} is {listed}. Correct one of them")
+    };
+    named.filter(|(_, id)| !listed.contains(id)).map(problem).collect()
 }

@@ -147,15 +147,22 @@ impl Wiring<'_> {
     async fn start(&mut self, role: Role, named: bool) -> Result<Router> {
         let (bus, workspace, place) = (self.bus.as_role(role), self.live.clone(), self.place);
         let get = |name: &str| place.settings.get(name);
+        let warn_of_unlisted = |settings: &prusik_meta_adapter::Settings| {
+            channels::unlisted_accounts(&workspace.borrow(), settings)
+                .iter()
+                .for_each(|problem| tracing::warn!("{problem}"));
+        };
         let started = match role {
             Role::Adapter(prusik_whatsapp::CHANNEL) => {
                 let options = prusik_whatsapp::Options::from_settings(&get).map_err(Error::msg)?;
                 let Some(options) = options else { return self.unconfigured(role, named) };
+                warn_of_unlisted(options.settings());
                 prusik_whatsapp::start(options, bus).await
             }
             Role::Adapter(prusik_instagram::CHANNEL) => {
                 let options = prusik_instagram::Options::from_settings(&get).map_err(Error::msg)?;
                 let Some(options) = options else { return self.unconfigured(role, named) };
+                warn_of_unlisted(options.settings());
                 prusik_instagram::start(options, bus, place.data()?).await
             }
             Role::Adapter(channel) => bail!("{channel} has an endpoint and no service. Start one in `Wiring::start`"),

@@ -14,6 +14,8 @@ use crate::{Contact, Error, Listed, Store, Table, Transaction, Unfinished, decod
 /// Conversations or entries in one commit.
 const STEP: usize = 512;
 
+/// When a conversation was opened, and on which account.
+type Placed = (Millis, ConversationId, Option<String>);
 /// When a conversation was opened, and its state.
 type Opened = (Millis, Conversation);
 
@@ -141,7 +143,7 @@ impl Store {
         };
         self.delete_all(b"u", |place, value| !sound(place, value))?;
 
-        let (mut transaction, mut opened) = (self.begin(), BTreeMap::<String, Vec<(Millis, ConversationId)>>::new());
+        let (mut transaction, mut opened) = (self.begin(), BTreeMap::<String, Vec<Placed>>::new());
         let mut standings = super::standings::Standings::default();
         for (count, id) in (1..).zip(all) {
             let (state, cut) = self.readable_part(&id)?;
@@ -160,7 +162,7 @@ impl Store {
             repaired.cut_conversations.extend(cut.then(|| id.clone()));
             repaired.conversations += 1;
             standings.note(opened_at, &state);
-            opened.entry(state.contact.clone()).or_default().push((opened_at, id.clone()));
+            opened.entry(state.contact.clone()).or_default().push((opened_at, id.clone(), state.account.clone()));
             transaction.relist(&Listed { conversation: id, contact: state.contact, marks }, None)?;
             if count % STEP == 0 {
                 transaction.commit()?;
@@ -232,7 +234,7 @@ impl Store {
     }
 
     /// An alias and its way back are written together, so either gives the other.
-    fn relink_contacts(&self, opened: BTreeMap<String, Vec<(Millis, ConversationId)>>) -> Result<(), Error> {
+    fn relink_contacts(&self, opened: BTreeMap<String, Vec<Placed>>) -> Result<(), Error> {
         self.delete_all(b"a", |_, value| decode::<String>(value).is_err())?;
         self.delete_all(b"c", |_, value| decode::<Contact>(value).is_err())?;
         let mut transaction = self.begin();
@@ -246,8 +248,9 @@ impl Store {
         }
         for entry in self.db.scan_prefix(b"c") {
             let (place, value) = entry?;
-            let (contact, latest) = (String::from_utf8_lossy(&place[1..]), decode::<Contact>(&value)?.latest);
-            if !opened.get(&*contact).is_some_and(|kept| kept.iter().any(|(_, id)| *id == latest)) {
+            let (contact, entry) = (String::from_utf8_lossy(&place[1..]), decode::<Contact>(&value)?);
+            let is_kept = |id| opened.get(&*contact).is_some_and(|kept| kept.iter().any(|(_, kept, _)| kept == id));
+            if !entry.current().all(is_kept) {
                 let stored: Standing = transaction.value(Table::Standings, &contact)?.unwrap_or_default();
                 transaction.insert(Table::Standings, &contact, &Standing { lost: true, ..stored })?;
             }
@@ -260,14 +263,16 @@ impl Store {
                     put_if_absent(&mut transaction, alias, encode(&contact)?)?;
                 }
             }
-            let (known, mut others) =
-                transaction.contact(&contact)?.map_or((None, Vec::new()), |known| (Some(known.latest), known.others));
-            others.retain(|other| conversations.iter().any(|(_, id)| id == other));
-            conversations.sort_by_key(|(at, id)| (*at, Some(id) == known.as_ref()));
-            let mut newest = conversations.into_iter().rev().map(|(_, id)| id);
-            if let Some(latest) = newest.next().filter(|latest| Some(latest) != known.as_ref()) {
-                others.retain(|other| *other != latest);
-                let entry = Contact { previous: newest.next(), others, ..Contact::new(latest) };
+            let known = transaction.contact(&contact)?;
+            let is_kept = |id: &ConversationId| conversations.iter().any(|(_, kept, _)| kept == id);
+            let known = known.filter(|known| known.current().all(is_kept)).map(|known| known.latest);
+            conversations.sort_by_key(|(at, id, _)| std::cmp::Reverse((*at, Some(id) == known.as_ref())));
+            let mut accounts = BTreeSet::new();
+            let current = conversations.iter().filter(|(.., account)| accounts.insert(account));
+            let mut current = current.map(|(_, id, _)| id.clone());
+            if let Some(latest) = current.next().filter(|latest| Some(latest) != known.as_ref()) {
+                let previous = conversations.get(1).map(|(_, id, _)| id.clone());
+                let entry = Contact { previous, others: current.collect(), ..Contact::new(latest) };
                 transaction.set_contact(&contact, &entry)?;
             }
         }

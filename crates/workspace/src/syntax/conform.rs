@@ -134,6 +134,9 @@ fn unknown_key<'s>(at: &At, key: &str, schema: &'s Value) -> Option<&'s str> {
     let meant = nearest(key, valid.iter().copied())?;
     let remedy = match valid.iter().find(holds_key) {
         Some(parent) => format!("Move it under `{parent}`. The nearest key that is valid here is `{meant}`."),
+        None if key.contains(' ') && at.node.is_none_or(|node| matches!(node.kind, Kind::Null)) => {
+            "Inside `{ }`, a comma ends a value. Put quotes around the text that this is part of.".into()
+        }
         None => format!("Did you mean `{meant}`? The keys here are: {}.", valid.join(", ")),
     };
     at.error(format!("unknown key `{}`", at.path), remedy);

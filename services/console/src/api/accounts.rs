@@ -8,6 +8,8 @@ use prusik_workspace::Workspace;
 use crate::error::{Error, Result};
 use crate::route::Call;
 
+const CONVERSATIONS_READ_MAX: usize = 50;
+
 pub async fn list(call: Call) -> Result<Json<Vec<BusinessAccount>>> {
     Ok(Json(all(&call).await))
 }
@@ -71,14 +73,17 @@ fn is_id(text: &str) -> bool {
     !text.is_empty() && text.len() <= 64 && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// The account of this person's latest conversation, or else the channel's first.
+/// The account that this person last wrote to, or else that last wrote to them, or else the channel's first.
 pub(super) async fn usual(call: &Call, channel: Channel, aliases: &[String]) -> Result<Option<String>> {
     let ids = Vec::from_iter(on(call, channel).await.into_iter().map(|account| account.id));
     if ids.len() < 2 {
         return Ok(ids.into_iter().next());
     }
     let (contact, accounts) = (aliases.to_vec(), ids.clone());
-    let page = call.ask(List { channel: Some(channel), contact, accounts, limit: 1, ..List::default() }).await?;
-    let latest = page.conversations.into_iter().next().and_then(|latest| latest.account_id);
+    let page = call
+        .ask(List { channel: Some(channel), contact, accounts, limit: CONVERSATIONS_READ_MAX, ..List::default() })
+        .await?;
+    let latest =
+        page.conversations.into_iter().min_by_key(|one| one.visitor_messages == 0).and_then(|one| one.account_id);
     Ok(latest.or(ids.into_iter().next()))
 }

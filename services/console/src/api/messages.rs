@@ -22,7 +22,7 @@ const NOTE_CHARS_MAX: usize = 2000;
 #[serde(deny_unknown_fields)]
 pub struct NewMessage {
     to: To,
-    /// The name or id of the account that it leaves from. By default, that of their latest conversation, or the first.
+    /// The name or id of the account that it leaves from. By default, the one that they last wrote to, or the first.
     from: Option<String>,
     /// Markdown, sent as it is.
     text: Option<String>,
@@ -77,6 +77,7 @@ pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Ou
     if call.caller()?.role < Role::Supervisor && !is_answer {
         return Err(Role::Supervisor.refusal());
     }
+    let names_account = from.is_some();
     let account = match from {
         Some(_) if !call.console.endpoints.get(channel).is_some_and(|endpoint| endpoint.capabilities.push) => {
             return Err(Error::bad_request(format!("{channel} has no accounts. Leave `from` out")));
@@ -89,7 +90,19 @@ pub async fn send(call: Call, Body(message): Body<NewMessage>) -> Result<Json<Ou
         Content::Template(template) => Outreach::Template(template.fill(&call, channel, account.clone()).await?),
     };
     let (by, unless_replied_since) = (call.actor()?, message.unless_replied.then(prusik_bus::now));
-    let request = SendMessage { key, to, content, at, by, service, valid_for_ms, account, note, unless_replied_since };
+    let request = SendMessage {
+        key,
+        to,
+        content,
+        at,
+        by,
+        service,
+        valid_for_ms,
+        account,
+        names_account,
+        note,
+        unless_replied_since,
+    };
     let outbound = call.ask(request).await?;
     match outbound.status {
         OutboundStatus::Refused => Err(Error::refused(outbound.reason.unwrap_or_default())),
@@ -103,7 +116,8 @@ pub async fn scheduled(call: Call) -> Result<Json<Vec<OutboundMessage>>> {
 
 pub async fn cancel(call: Call) -> Result<Json<OutboundMessage>> {
     let id = call.parameter("id");
-    let unknown = || Error::unknown(format!("there is no scheduled message {id:.40}. Take the id from their list"));
+    let unknown =
+        || Error::unknown(format!("there is no scheduled message {id:.40}. Give its id, or its idempotency key"));
     let outbound = call.ask(CancelScheduled(id.into())).await?.ok_or_else(unknown)?;
     match outbound.status {
         OutboundStatus::Cancelled => Ok(Json(outbound)),

@@ -196,6 +196,7 @@ impl World {
             service,
             valid_for_ms,
             account: None,
+            names_account: false,
             note: None,
             unless_replied_since: None,
         }));
