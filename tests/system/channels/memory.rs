@@ -1,14 +1,20 @@
 //! What the agent keeps about a person, and who gets to see it.
 
+use std::time::Duration;
+
 use prusik_stand_ins::meta::{Channel, Person, webhooks};
 use prusik_workspace::limits::{FACT_CHARS_MAX, FACTS_MAX};
 use serde_json::{Value, json};
 
 use super::sign_in::{hand_back, link, token, with_sign_in};
 use super::{last_prompt, staff, with_agent};
-use crate::support::{Layout, Setup, System, Via, Visitor, assert_has, items, text};
+use crate::support::{Layout, Setup, System, Via, Visitor, assert_has, items, text, until};
 
-on_both_buses!(what_is_learned_while_signed_in_belongs_to_the_subject, staff_correct_and_delete_and_erasure_takes_all);
+on_both_buses!(
+    what_is_learned_while_signed_in_belongs_to_the_subject,
+    staff_correct_and_delete_and_erasure_takes_all,
+    facts_outlast_a_lost_disk_and_end_with_retention
+);
 
 async fn start(layout: Layout) -> System {
     with_agent(with_sign_in(Setup::shop(layout)), "memory: true").env("PRUSIK_REPLIES_PER_HOUR", "0").start().await
@@ -69,7 +75,7 @@ async fn what_is_learned_while_signed_in_belongs_to_the_subject(layout: Layout) 
     let mut system = system;
     system.run(&["close", &id]).await.ok();
     system.kill_all();
-    let ahead = std::time::Duration::from_secs(7200);
+    let ahead = Duration::from_secs(7200);
     system.set_clock_ahead(ahead);
     system.start().await;
     let person = Person::new(Channel::Whatsapp, &number);
@@ -102,6 +108,38 @@ async fn staff_correct_and_delete_and_erasure_takes_all(layout: Layout) {
     }
     signed_in(&system, "ines").await.ask("Hello").await;
     assert!(!last_prompt(&system).contains("Likes"));
+}
+
+async fn facts_outlast_a_lost_disk_and_end_with_retention(layout: Layout) {
+    let mut system = start(layout).await;
+    let id = {
+        let visitor = signed_in(&system, "ines").await;
+        call(&visitor, "remember", "Likes oolong").await;
+        visitor.rest().await;
+        visitor.conversation().await
+    };
+    system.run(&["backup", "shop.backup"]).await.ok();
+    if layout == Layout::SixProcesses {
+        crate::journal::trim(&system).await;
+    }
+    system.kill_all();
+    std::fs::remove_dir_all(system.folder.path(".prusik")).unwrap();
+    if layout == Layout::OneProcess {
+        system.run(&["restore", "shop.backup"]).await.ok();
+    }
+    system.start().await;
+    assert_eq!(system.json(&["contacts", "memory", &id]).await[0]["text"], "Likes oolong");
+
+    system.kill_all();
+    system.folder.env.insert("PRUSIK_RETENTION_DAYS".into(), "30".into());
+    system.set_clock_ahead(Duration::from_secs(31 * 86_400));
+    system.start().await;
+    until("retention", async || system.json(&["conversations"]).await == json!([])).await;
+    system.kill_all();
+    system.set_clock_ahead(Duration::ZERO);
+    system.start().await;
+    signed_in(&system, "ines").await.ask("Hello").await;
+    assert!(!last_prompt(&system).contains("oolong"));
 }
 
 #[tokio::test]
