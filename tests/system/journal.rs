@@ -28,6 +28,29 @@ fn bytes_in_nats(system: &System) -> usize {
 }
 
 #[tokio::test]
+async fn keys_that_nats_has_lost_are_put_back_with_the_next_snapshots() {
+    let system = Setup::shop(Layout::SixProcesses).start().await;
+    let (stays, leaves) = (system.visitor(Via::Whatsapp).await, system.visitor(Via::Whatsapp).await);
+    for visitor in [&stays, &leaves] {
+        visitor.ask("say One").await;
+        visitor.rest().await;
+    }
+    let (kept, erased) = (stays.conversation().await, leaves.conversation().await);
+    let bucket = system.nats.as_ref().unwrap().stream(STATE).await;
+    assert!(bucket.purge().filter("$KV.prusik-tern-tea-state.key.>").await.unwrap().purged >= 2);
+    system.json(&["contacts", "erase", &erased]).await;
+    until("a trim", async || state(&system, JOURNAL).await.first_sequence > 1).await;
+    assert!(bucket.get_last_raw_message_by_subject(&format!("$KV.prusik-tern-tea-state.key.{erased}")).await.is_err());
+    assert!(bucket.get_last_raw_message_by_subject(&format!("$KV.prusik-tern-tea-state.key.{kept}")).await.is_ok());
+
+    system.kill_all();
+    std::fs::remove_dir_all(system.folder.path(".prusik")).unwrap();
+    system.start().await;
+    assert_eq!((stays.ask("say Two").await, stays.conversation().await), ("Two".into(), kept));
+    system.verify().await;
+}
+
+#[tokio::test]
 async fn an_erasure_gives_space_back_and_snapshots_fill_an_empty_or_an_outdated_folder() {
     let system = Setup::shop(Layout::SixProcesses).start().await;
     let (stays, leaves) = (system.visitor(Via::Whatsapp).await, system.visitor(Via::Web).await);

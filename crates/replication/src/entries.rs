@@ -55,6 +55,15 @@ pub(crate) fn destroyed_keys(changes: &[Change]) -> impl Iterator<Item = &String
     changes.iter().filter_map(|change| if let Change::DestroyKey(name) = change { Some(name) } else { None })
 }
 
+pub(crate) async fn lacking_keys(
+    journal: &Journal,
+    keys: Vec<(String, Vec<u8>)>,
+) -> Result<Vec<(String, Vec<u8>)>, Fault> {
+    let look = |key: (String, Vec<u8>)| async move { journal.has_key(&key.0).await.map(|has| (!has).then_some(key)) };
+    let found: Vec<_> = stream::iter(keys).map(look).buffer_unordered(KEYS_AT_ONCE_MAX).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
+}
+
 pub(crate) async fn put_keys(journal: &Journal, keys: Vec<(String, Vec<u8>)>) -> Result<(), Fault> {
     let put = |(name, sealed): (String, Vec<u8>)| async move { Ok(journal.put_key(&name, sealed.into()).await?) };
     stream::iter(keys).map(Ok).try_for_each_concurrent(KEYS_AT_ONCE_MAX, put).await

@@ -14,7 +14,7 @@ use prusik_store::{Change, Error, FORMAT, Store, decode, encode};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use crate::entries::{destroy_keys, put_keys, random_id, reseal_keys, take_keys};
+use crate::entries::{destroy_keys, lacking_keys, put_keys, random_id, reseal_keys, take_keys};
 use crate::reading::fetch_keys;
 use crate::replica::Replica;
 
@@ -134,10 +134,10 @@ pub(crate) async fn read_part(replica: &Replica, name: &str) -> Result<Vec<Chang
 }
 
 /// The store must hold the partition throughout, and have read the journal up to `position`.
-pub(crate) async fn write(replica: &Arc<Replica>, partition: u8, position: u64, moves_keys: bool) -> Result<(), Fault> {
+pub(crate) async fn write(replica: &Arc<Replica>, partition: u8, position: u64) -> Result<(), Fault> {
     let mut snapshot = Snapshot { position, id: random_id(), parts: 0, bytes: 0 };
     let (prefix, objects) = (snapshot.prefix(partition), &replica.journal.objects);
-    if let Err(fault) = write_parts(replica, partition, &mut snapshot, moves_keys).await {
+    if let Err(fault) = write_parts(replica, partition, &mut snapshot).await {
         // NATS may be full, and must not stay so on its account.
         let _ = objects.remove_where(|name| name.starts_with(&prefix)).await;
         return Err(fault);
@@ -151,21 +151,14 @@ pub(crate) async fn write(replica: &Arc<Replica>, partition: u8, position: u64, 
     Ok(objects.remove_where(|name| catalog.has_replaced(name)).await?)
 }
 
-async fn write_parts(
-    replica: &Arc<Replica>,
-    partition: u8,
-    snapshot: &mut Snapshot,
-    moves_keys: bool,
-) -> Result<(), Fault> {
+async fn write_parts(replica: &Arc<Replica>, partition: u8, snapshot: &mut Snapshot) -> Result<(), Fault> {
     let (mut dump, prefix) = (Dump::of(&replica.store, PartitionSet::only(partition)), snapshot.prefix(partition));
     while let Some(mut changes) = dump.next(PART_BYTES).await? {
         let keys = take_keys(&mut changes);
         if replica.store.master().is_rotating() {
             reseal_keys(&replica.journal, replica.store.master(), &keys).await?;
         }
-        if moves_keys {
-            move_keys(replica, keys).await?;
-        }
+        supply_keys(replica, keys).await?;
         let name = format!("{prefix}{}", snapshot.parts);
         let sealed = replica.store.seal(&name, &encode(&changes)?);
         replica.journal.objects.put(&name, &sealed).await?;
@@ -174,8 +167,14 @@ async fn write_parts(
     Ok(())
 }
 
-/// Format 1 kept keys in the journal, which is about to be trimmed.
-async fn move_keys(replica: &Arc<Replica>, keys: Vec<(String, Vec<u8>)>) -> Result<(), Fault> {
+/// A snapshot cannot be opened without its keys. Format 1 kept them in the journal, which is about to be trimmed, and
+/// a NATS 2.10 cluster can drop a bucket's older values after a node has crashed.
+async fn supply_keys(replica: &Arc<Replica>, keys: Vec<(String, Vec<u8>)>) -> Result<(), Fault> {
+    let keys = lacking_keys(&replica.journal, keys).await?;
+    if keys.is_empty() {
+        return Ok(());
+    }
+    tracing::info!(keys = keys.len(), "putting keys that NATS lacks into it");
     let names = Vec::from_iter(keys.iter().map(|(name, _)| name.clone()));
     put_keys(&replica.journal, keys).await?;
     // One that was erased meanwhile must not come back.

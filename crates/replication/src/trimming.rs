@@ -10,7 +10,6 @@ use prusik_messages::Fault;
 use prusik_partition::PartitionSet;
 
 use crate::assignment::Assignment;
-use crate::entries::{Entry, open_entry};
 use crate::owner::Owner;
 use crate::reading::{Batch, Reader, Stopped};
 use crate::replica::Replica;
@@ -36,8 +35,7 @@ pub(crate) async fn step(replica: &Arc<Replica>, owner: &impl Owner, assignment:
         replica.catch_up().await?;
         // On disk too, or a restart would find that the entries which it has yet to read are gone.
         replica.note(|_| {}).await?;
-        let moves_keys = catalog.position(partition) == 0 && began_in_format_1(replica).await?;
-        snapshots::write(replica, partition, position, moves_keys).await?;
+        snapshots::write(replica, partition, position).await?;
         return Ok(true);
     }
     if !assignment.owned.contains(SHARED_PARTITION) || (0..=SHARED_PARTITION).any(|partition| is_due(&partition)) {
@@ -49,9 +47,7 @@ pub(crate) async fn step(replica: &Arc<Replica>, owner: &impl Owner, assignment:
         if assignment.read_by_all < first_needed {
             return Ok(false);
         }
-        if began_in_format_1(replica).await? {
-            erase_again(replica, catalog.wanted_after, extent.last).await.map_err(Stopped::fault)?;
-        }
+        erase_again(replica, catalog.wanted_after, extent.last).await.map_err(Stopped::fault)?;
         journal.trim(first_needed).await?;
         Catalog::change(replica, |catalog| (catalog.trimmed, catalog.trimmed_at) = (first_needed, now())).await?;
         tracing::info!(snapshot_bytes = catalog.bytes(), "the journal was trimmed behind new snapshots");
@@ -66,13 +62,7 @@ pub(crate) async fn step(replica: &Arc<Replica>, owner: &impl Owner, assignment:
     Ok(wanted)
 }
 
-/// It is false once the journal has been trimmed.
-async fn began_in_format_1(replica: &Replica) -> Result<bool, Fault> {
-    let Some(first) = replica.journal.beginning().await? else { return Ok(false) };
-    Ok(matches!(open_entry(&replica.store, &first)?, Entry::Begun { format: 1, .. }))
-}
-
-/// A snapshot that was cut off while it moved keys may have put back one that these entries erased.
+/// A snapshot that was cut off while it supplied keys may have put back one that these entries erased.
 async fn erase_again(replica: &Replica, after: u64, last: u64) -> Result<(), Stopped> {
     let mut reader = Reader::after(&replica.journal, after);
     while reader.position < last {

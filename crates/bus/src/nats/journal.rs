@@ -194,6 +194,12 @@ impl Journal {
         Ok(())
     }
 
+    /// It can be wrong about a key that has only just been put or destroyed.
+    pub async fn has_key(&self, name: &str) -> Result<bool, Error> {
+        let name = format!("key.{name}");
+        Ok(patiently(|| self.state.get(&name)).await?.is_some_and(|key| !key.body.is_empty()))
+    }
+
     /// Gives nothing once it is destroyed.
     pub async fn key(&self, name: &str) -> Result<Option<Bytes>, Error> {
         let name = format!("key.{name}");
