@@ -139,6 +139,8 @@ test("people change their password and language, and a removed account's convers
   const supervisor = await desk.signIn(t, browser, "Ana", "waiting");
   await desk.api("DELETE", "/staff/Lia");
   await eventually(async () => (await rowIds(supervisor)).includes(visitor.id), true);
+  // Both of her pages reload, and a browser that is closed in the middle of that can hang.
+  for (const hers of [page, elsewhere]) await hers.getByRole("heading", { name: "Sign in" }).waitFor();
 });
 
 test("a change of password signs none of the person's own tabs out", async (t) => {
