@@ -167,8 +167,7 @@ async fn write_parts(replica: &Arc<Replica>, partition: u8, snapshot: &mut Snaps
     Ok(())
 }
 
-/// A snapshot cannot be opened without its keys. Format 1 kept them in the journal, which is about to be trimmed, and
-/// a NATS 2.10 cluster can drop a bucket's older values after a node has crashed.
+/// A snapshot cannot be opened without its keys. Format 1 kept them in the journal, which is about to be trimmed.
 async fn supply_keys(replica: &Arc<Replica>, keys: Vec<(String, Vec<u8>)>) -> Result<(), Fault> {
     let keys = lacking_keys(&replica.journal, keys).await?;
     if keys.is_empty() {

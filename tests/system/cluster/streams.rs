@@ -5,8 +5,8 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::rig::{Rig, password};
-use super::{Cluster, ORCHESTRATORS, setup};
+use super::rig::{NODES, Rig, password};
+use super::{Cluster, ORCHESTRATORS, phones, setup};
 use crate::support::{Layout, Setup, assert_has, eventually, items, text};
 
 async fn connect(rig: &Rig, user: &str) -> Client {
@@ -44,6 +44,26 @@ async fn streams_get_three_replicas_and_follow_a_changed_setting() {
     cluster.round("After").await;
     // The system account is the one that can remove a dead node.
     assert_has(&ask(&connect(rig, "system").await, "$SYS.REQ.SERVER.PING").await.to_string(), "nats-");
+}
+
+/// A node that restarts repeats what was lately done to a stream, such as the clearing that began the journal.
+#[tokio::test]
+async fn keys_outlive_a_crash_of_every_node_of_a_new_cluster() {
+    let cluster = Cluster::start(setup(), &[]).await;
+    let rig = &cluster.rig;
+    cluster.round("One").await;
+    let held = async || {
+        let state = ask(&connect(rig, "admin").await, "$JS.API.STREAM.INFO.KV_prusik-tern-tea-state").await;
+        state["state"]["messages"].as_u64()
+    };
+    let before = eventually("the keys to be counted", held).await;
+    assert!(before >= phones().len() as u64);
+    for node in NODES {
+        rig.end(node, "KILL").await;
+    }
+    rig.start(&NODES).await;
+    cluster.round("Two").await;
+    assert_eq!(eventually("the keys to be counted", held).await, before);
 }
 
 #[tokio::test]

@@ -9,7 +9,7 @@ use async_nats::{HeaderMap, header};
 use bytes::Bytes;
 use prusik_conversation::Millis;
 
-use super::streams::{Kept, erase, erase_subject, found, millis, refusal, timely};
+use super::streams::{Kept, erase, erase_subject, found, millis, purge_before, refusal, timely};
 use super::{Nats, transport};
 use crate::Error;
 
@@ -87,6 +87,7 @@ impl Bucket {
     }
 
     pub async fn clear(&self) -> Result<(), Error> {
-        self.stream.purge().await.map(drop).map_err(transport)
+        let last = timely(self.stream.get_info()).await?.map_err(transport)?.state.last_sequence;
+        purge_before(&self.stream, last + 1).await
     }
 }

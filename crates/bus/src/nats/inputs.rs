@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, mpsc, watch};
 
 use super::lanes::{self, Ticket, Waiting};
 use super::reader::{Delivered, Reader};
-use super::streams::{Kept, erase, timely};
+use super::streams::{Kept, TRY_TIMEOUT, erase, insistently, timely};
 use super::{Nats, transport};
 use crate::{Consumer, Error, Role, vital};
 
@@ -120,7 +120,8 @@ impl Nats {
 
     async fn read_once(&self, ours: &BTreeSet<u8>, commit: &Consumer) -> Result<Infallible, Error> {
         self.require_connection()?;
-        let (stream, (erasing, mut to_erase)) = (timely(self.stream(Kept::Inputs)).await??, mpsc::unbounded_channel());
+        let stream = insistently(TRY_TIMEOUT, || async { timely(self.stream(Kept::Inputs)).await? }).await?;
+        let (erasing, mut to_erase) = mpsc::unbounded_channel();
         let (mut lanes, mut running) = (BTreeMap::new(), Vec::new());
         for &partition in ours {
             let (entrance, arrivals) = mpsc::unbounded_channel();

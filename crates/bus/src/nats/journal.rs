@@ -17,7 +17,9 @@ use super::bucket::Bucket;
 use super::large::{INLINE_BYTES_MAX, OBJECT};
 use super::objects::Objects;
 use super::reader::{Delivered, Reader, sweep};
-use super::streams::{Kept, erase_subject, found, millis, patiently, refusal, timely};
+use super::streams::{
+    Kept, PATIENCE, TRY_TIMEOUT, erase_subject, found, insistently, millis, patiently, purge_before, refusal, timely,
+};
 use super::{Nats, transport};
 use crate::Error;
 
@@ -115,7 +117,8 @@ impl Journal {
     }
 
     pub async fn extent(&self) -> Result<Extent, Error> {
-        let state = timely(self.stream.get_info()).await?.map_err(transport)?.state;
+        let asking = || async { timely(self.stream.get_info()).await?.map_err(transport) };
+        let state = insistently(TRY_TIMEOUT, asking).await?.state;
         Ok(Extent { first: state.first_sequence, last: state.last_sequence, bytes: state.bytes })
     }
 
@@ -147,7 +150,7 @@ impl Journal {
         if erases {
             headers.insert(ERASES, "1");
         }
-        patiently(|| async {
+        insistently(PATIENCE, || async {
             self.nats.require_connection()?;
             let publishing = async {
                 self.nats.jetstream.publish_with_headers(subject.clone(), headers.clone(), body.clone()).await?.await
@@ -171,7 +174,7 @@ impl Journal {
     /// Before the commit that needs it. A key that is there stays, since an overwritten copy could not be erased.
     pub async fn put_key(&self, name: &str, sealed: Bytes) -> Result<(), Error> {
         let name = format!("key.{name}");
-        patiently(|| async {
+        insistently(PATIENCE, || async {
             let mut revision = 0;
             while !self.state.put(&name, Some(revision), sealed.clone()).await? {
                 match self.state.get(&name).await? {
@@ -233,7 +236,7 @@ impl Journal {
     /// Drops the entries before `seq`, with their objects. Each partition must have an entry from there on, or its
     /// fence would be lost.
     pub async fn trim(&self, seq: u64) -> Result<(), Error> {
-        self.stream.purge().sequence(seq).await.map_err(transport)?;
+        purge_before(&self.stream, seq).await?;
         let mut kept = HashSet::new();
         for partition in 0..=SHARED_PARTITION {
             let first = found(self.stream.get_first_raw_message_by_subject(self.subject(partition), seq)).await?;

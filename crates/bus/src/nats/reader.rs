@@ -13,15 +13,13 @@ use futures::stream::ReadyChunks;
 use futures::{StreamExt, TryStreamExt};
 use prusik_conversation::Millis;
 
-use super::streams::{millis, timely};
+use super::streams::{TRY_TIMEOUT, insistently, millis, timely};
 use super::transport;
 use crate::Error;
 
 const BATCH_MAX: usize = 512;
 /// The server drops a consumer that nobody has read for this long. An orchestrator usually does so first.
 const IDLE_MAX: Duration = Duration::from_secs(120);
-const OPEN_TRIES: u32 = 4;
-const OPEN_TRY_GAP: Duration = Duration::from_millis(400);
 /// After this much silence the server is asked whether there really is nothing new.
 const SILENCE: Duration = Duration::from_secs(1);
 
@@ -51,14 +49,8 @@ impl Reader {
             ..pull::Config::default()
         };
         // NATS places a consumer on any of the stream's nodes, also on one that is frozen.
-        let tries = (0..OPEN_TRIES).map(|earlier| {
-            let config = config.clone();
-            Box::pin(async move {
-                tokio::time::sleep(OPEN_TRY_GAP * earlier).await;
-                stream.create_consumer(config).await
-            })
-        });
-        let (consumer, _) = timely(futures::future::select_ok(tries)).await?.map_err(transport)?;
+        let creating = || async { timely(stream.create_consumer(config.clone())).await?.map_err(transport) };
+        let consumer = insistently(TRY_TIMEOUT, creating).await?;
         let pulling = consumer.stream().max_messages_per_batch(BATCH_MAX).heartbeat(SILENCE);
         let batches = pulling.messages().await.map_err(transport)?.ready_chunks(BATCH_MAX);
         Ok(Self { stream: stream.clone(), consumer, batches, delivered: 0 })

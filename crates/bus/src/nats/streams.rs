@@ -8,6 +8,8 @@ use async_nats::jetstream::stream::{
     Config, DeleteMessageErrorKind, DiscardPolicy, RawMessageError, RawMessageErrorKind, Stream,
 };
 use async_nats::jetstream::{self, ErrorCode};
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use prusik_conversation::Millis;
 use prusik_telemetry::metrics::METRICS;
 
@@ -17,9 +19,11 @@ use crate::Error;
 /// Past this backlog publishing fails, and webhooks get 503.
 const QUEUED_MAX: i64 = 100_000;
 const CLUSTER_REPLICAS: usize = 3;
-const TRY_TIMEOUT: Duration = Duration::from_secs(2);
+pub(super) const TRY_TIMEOUT: Duration = Duration::from_secs(2);
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+const REPEAT_AFTER: Duration = Duration::from_millis(400);
 /// Long enough for a JetStream cluster to elect a leader.
-const PATIENCE: Duration = Duration::from_secs(20);
+pub(super) const PATIENCE: Duration = Duration::from_secs(20);
 /// A cluster that has just formed can refuse to place a stream for longer than that.
 const START_PATIENCE: Duration = Duration::from_secs(90);
 /// Only tidies up. Readers judge by an entry's time.
@@ -180,6 +184,15 @@ pub(super) async fn found(
     }
 }
 
+/// Drops the messages before `seq`. A purge must always name such a bound above 1, or a subject: NATS 2.10 takes "before
+/// 1" for "everything", and a node that restarts repeats its latest purges on what the stream holds by then.
+pub(super) async fn purge_before(stream: &Stream, seq: u64) -> Result<(), Error> {
+    if seq > 1 {
+        stream.purge().sequence(seq).await.map_err(transport)?;
+    }
+    Ok(())
+}
+
 /// The server overwrites the message. Another may have erased it first.
 pub(super) async fn erase(stream: &Stream, seq: u64) -> Result<(), Error> {
     let gone = [ErrorCode::SEQUENCE_NOT_FOUND, ErrorCode::STREAM_MESSAGE_DELETE_FAILED];
@@ -238,8 +251,25 @@ async fn retry_for<T, F: Future<Output = Result<T, Error>>>(
     let started = Instant::now();
     loop {
         match attempt().await {
-            Err(_) if started.elapsed() < patience => tokio::time::sleep(Duration::from_millis(100)).await,
+            Err(_) if started.elapsed() < patience => tokio::time::sleep(RETRY_PAUSE).await,
             result => return result,
+        }
+    }
+}
+
+/// Tries again while earlier tries still wait, so it suits only a request that may arrive twice. One that is sent during
+/// an election is never answered, and waiting it out would lengthen the outage. Each try needs its own time-out.
+pub(super) async fn insistently<T, F: Future<Output = Result<T, Error>>>(
+    patience: Duration,
+    attempt: impl Fn() -> F,
+) -> Result<T, Error> {
+    let (started, mut tries) = (Instant::now(), FuturesUnordered::new());
+    loop {
+        tries.push(attempt());
+        match tokio::time::timeout(REPEAT_AFTER, tries.next()).await {
+            Ok(Some(Err(_))) if started.elapsed() < patience => tokio::time::sleep(RETRY_PAUSE).await,
+            Ok(Some(result)) => return result,
+            _ => {}
         }
     }
 }
