@@ -3,10 +3,13 @@
 mod admin;
 mod backup;
 mod cases;
+mod changing;
+mod documents;
 mod erasure;
 mod flags;
 mod former_accounts;
 mod gate;
+mod knowledge;
 mod reading;
 mod releases;
 mod retention;

@@ -1,86 +1,19 @@
-//! Push, publish, rollback and the inbox's edit. Each prepares at leisure, and commits only if nothing came between.
+//! Push, publish, rollback and the edit of the business description.
 
 use std::sync::Arc;
 
-use prusik_bus::now;
-use prusik_conversation::{Actor, Env};
-use prusik_deployment::{Pointers, Version, history};
+use prusik_deployment::{Version, history};
 use prusik_evals::{Suite, describe_problems};
 use prusik_messages::{
-    Describe, DescriptionEdit, Fault, FileChange, Files, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction,
+    Describe, DescriptionEdit, Fault, FileChange, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction,
     Rollback,
 };
-use prusik_store::{Edit, Error, Transaction};
 use prusik_workspace::{Source, Workspace};
 
 use crate::admin::{Admin, Stop};
-use crate::cases;
+use crate::changing::{Before, Change, before, commit, commit_edit, conflict, release};
+use crate::{cases, documents};
 use crate::gate::Gate;
-
-const CHANGES_LISTED_MAX: usize = 50;
-
-/// How things stood when a change began.
-struct Before {
-    pointers: Pointers,
-    live: Arc<Version>,
-    preview: Arc<Version>,
-}
-
-/// Says whether it was made, which it is not if another came first.
-struct Change {
-    pointers: Pointers,
-    release: Release,
-    /// Every version that the pointers or the release may name.
-    versions: Vec<Arc<Version>>,
-    cases: Option<Files>,
-}
-
-impl Edit for Change {
-    type Reply = bool;
-
-    fn apply(self, transaction: &mut Transaction<'_>) -> Result<bool, Error> {
-        if Pointers::read(transaction)?.releases != self.pointers.releases {
-            return Ok(false);
-        }
-        self.versions.iter().try_for_each(|version| transaction.keep_version(&version.workspace))?;
-        self.cases.map(|files| cases::store(transaction, &files)).transpose()?;
-        self.pointers.write(transaction, &self.release).map(|()| true)
-    }
-}
-
-async fn before(admin: &Arc<Admin>) -> Result<Before, Stop> {
-    let reading = admin.read(|admin| {
-        let versions = admin.versions();
-        versions.reload()?;
-        // The pointers come first, so that a change between these reads fails the commit.
-        let pointers = versions.pointers();
-        Ok(Before { pointers, live: versions.current(Env::Live)?, preview: versions.current(Env::Preview)? })
-    });
-    Ok(reading.await?)
-}
-
-fn release(action: ReleaseAction, version: &Version, replaced: &Version, by: Actor) -> Release {
-    let mut changes = version.changes_since(replaced);
-    changes.truncate(CHANGES_LISTED_MAX);
-    let (version, replaced) = (version.id().into(), replaced.id().into());
-    Release { action, version, replaced, by, at: now(), changes, forced: false, gate: None }
-}
-
-async fn commit(admin: &Arc<Admin>, change: Change) -> Result<Release, Stop> {
-    let release = change.release.clone();
-    if !admin.committer.edit(change).await? {
-        let lost = "another push, publish or rollback came first, so this one changed nothing. See `prusik status`";
-        return Err(conflict(lost));
-    }
-    admin.read(|admin| admin.versions().reload()).await?;
-    let Release { action, version, by, forced, .. } = &release;
-    tracing::info!(?action, version, %by, forced, "the workspace's versions changed");
-    Ok(release)
-}
-
-fn conflict(reason: impl Into<String>) -> Stop {
-    Refusal::Conflict(reason.into()).into()
-}
 
 fn load(admin: &Admin, source: Source) -> OrRefusal<Arc<Version>> {
     let invalid = |problems: Vec<_>| Refusal::Invalid(describe_problems("the workspace", &problems));
@@ -88,12 +21,19 @@ fn load(admin: &Admin, source: Source) -> OrRefusal<Arc<Version>> {
 }
 
 pub(crate) async fn push(admin: Arc<Admin>, push: Push) -> Result<Release, Stop> {
-    let Push { files, cases, overwrite_description, by } = push;
-    let loading =
-        admin.read(|admin| Ok((load(admin, Source::from_iter(files)), Suite::parse(cases, &admin.endpoints))));
+    let Push { files, unchanged, cases, overwrite_description, overwrite_edits, by } = push;
+    let Before { mut pointers, live, preview } = before(&admin).await?;
+    let kept = unchanged.into_iter().map(|(path, digest)| {
+        let text = preview.workspace.source.files.get(&path).filter(|text| text.digest() == digest)?;
+        Some((path, text.clone()))
+    });
+    let mut source = kept.collect::<Option<Source>>().ok_or_else(|| conflict("the preview has just changed. Push again"))?;
+    let loading = admin.read(move |admin| {
+        source.files.extend(Source::from_iter(files).files);
+        Ok((load(admin, source), Suite::parse(cases, &admin.endpoints)))
+    });
     let (version, suite) = loading.await?;
     let (version, suite) = (version?, suite.map_err(cases::malformed)?);
-    let Before { mut pointers, live, preview } = before(&admin).await?;
     let (slug, served) = (&version.workspace.slug, &live.workspace.slug);
     if slug != served {
         return Err(conflict(format!(
@@ -109,12 +49,14 @@ pub(crate) async fn push(admin: Arc<Admin>, push: Push) -> Result<Release, Stop>
             by.name
         )));
     }
+    let edits = std::mem::take(&mut pointers.documents);
+    let undoes_edits = documents::check_push(&admin, edits, [preview.clone(), version.clone()], overwrite_edits).await?;
     pointers.preview = Some(version.id().into());
     // From here on, an edit of the folder reaches visitors only through the gate.
     if pointers.live.is_none() {
         (pointers.live, pointers.provisional) = (Some(live.id().into()), true);
     }
-    let mut release = Release { forced: overwritten.is_some(), ..release(ReleaseAction::Push, &version, &preview, by) };
+    let mut release = Release { forced: overwritten.is_some() || undoes_edits, ..release(ReleaseAction::Push, &version, &preview, by) };
     // Weakening or deleting a case is a way past the gate, so it is always on record.
     let earlier = cases::pushed(&admin).await.unwrap_or_default();
     release.changes.extend(FileChange::between(&earlier, &suite.files));
@@ -146,7 +88,7 @@ pub(crate) async fn publish(admin: Arc<Admin>, publish: Publish) -> Result<Relea
 
 /// It passes no gate: it is the way out when a version has gone wrong, and must work while the model is down.
 pub(crate) async fn rollback(admin: Arc<Admin>, Rollback { from, by }: Rollback) -> Result<Release, Stop> {
-    let Before { mut pointers, live, preview } = before(&admin).await?;
+    let Before { mut pointers, live, mut preview } = before(&admin).await?;
     if from.is_some_and(|from| from != live.id()) {
         return Err(conflict(format!("the live version is {} by now. Look at it, and decide again", live.id())));
     }
@@ -156,6 +98,12 @@ pub(crate) async fn rollback(admin: Arc<Admin>, Rollback { from, by }: Rollback)
     let restored = admin.read(move |admin| admin.versions().get(&earlier)).await?;
     let release = release(ReleaseAction::Rollback, &restored, &live, by);
     let mut versions = Vec::new();
+    if !pointers.documents.is_empty() {
+        let (edits, all) = (pointers.documents, [live.clone(), restored.clone(), preview]);
+        (pointers.documents, preview) = admin.read(move |admin| documents::undo(admin, edits, all)).await?;
+        pointers.preview = Some(preview.id().into());
+        versions.push(preview.clone());
+    }
     if pointers.edit.as_ref().is_some_and(|edit| edit.text != description(&restored)) {
         let undoing = admin.read(move |admin| undo_edit(admin, [&live, &restored, &preview]));
         let (edit, preview) = undoing.await?;
@@ -191,10 +139,10 @@ pub(crate) fn own_description<'v>(preview: &'v Version, live: &Version) -> Optio
     Some(description(preview)).filter(|own| *own != description(live))
 }
 
-/// Live and preview each get the edit on their own, so that it publishes nothing else.
 pub(crate) async fn describe(admin: Arc<Admin>, describe: Describe) -> Result<Release, Stop> {
     let Describe { text, replaces, replaces_preview, by } = describe;
-    let Before { mut pointers, live, preview } = before(&admin).await?;
+    let before = before(&admin).await?;
+    let (live, preview) = (before.live.clone(), before.preview.clone());
     let text = text.replace("\r\n", "\n").trim().to_owned();
     let current = description(&live);
     if replaces.is_some_and(|seen| seen.trim() != current) {
@@ -213,24 +161,10 @@ pub(crate) async fn describe(admin: Arc<Admin>, describe: Describe) -> Result<Re
     let (bases, wanted) = ([live.clone(), preview], text.clone());
     let editing = admin.read(move |admin| Ok(bases.map(|base| described(admin, &base, &wanted))));
     let [edited, preview] = editing.await?;
-    let (edited, preview) = (edited?, preview?);
-    let pushed = cases::pushed(&admin).await?;
-    let gate = Gate {
-        candidate: &edited,
-        live: &live,
-        force: false,
-        live_tools: false,
-        jobs: None,
-        action: ReleaseAction::Edit,
-        by: &by,
-    };
-    let gate = gate.run(&admin, pushed.clone()).await?;
-
-    pointers.go_live(&edited, &live);
-    let cases = pointers.preview.replace(preview.id().into()).is_none().then_some(pushed);
-    let release = Release { gate, ..release(ReleaseAction::Edit, &edited, &live, by) };
-    pointers.edit = Some(DescriptionEdit { text, by: release.by.clone(), at: release.at });
-    commit(&admin, Change { pointers, release, versions: vec![edited, preview, live], cases }).await
+    commit_edit(&admin, before, [edited?, preview?], (ReleaseAction::Edit, by), |pointers, release| {
+        pointers.edit = Some(DescriptionEdit { text, by: release.by.clone(), at: release.at });
+    })
+    .await
 }
 
 /// The rest of the version was accepted once, so today's lints and defaults do not apply to it.

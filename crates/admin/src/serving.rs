@@ -8,7 +8,7 @@ use prusik_messages::{OrRefusal, Request};
 
 use crate::admin::{Admin, Stop};
 use crate::backup::Backups;
-use crate::{cases, erasure, flags, reading, releases, retention, scrub, tidying, tries, values, versions};
+use crate::{cases, documents, erasure, flags, knowledge, reading, releases, retention, scrub, tidying, tries, values, versions};
 
 pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
     let committer = &admin.committer;
@@ -41,8 +41,15 @@ pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
     bus.serve_with(admin, versions::status).await?;
     bus.serve_with(admin, versions::source).await?;
     serve_or_refuse(admin, bus, versions::files).await?;
+    serve_or_refuse(admin, bus, versions::digests).await?;
+    bus.serve_with(admin, versions::outline).await?;
     serve_or_refuse(admin, bus, releases::push).await?;
     serve_or_refuse(admin, bus, releases::rollback).await?;
+
+    serve_or_refuse(admin, bus, knowledge::search).await?;
+    bus.serve_with(admin, knowledge::gaps).await?;
+    serve_or_refuse(admin, bus, knowledge::dismiss).await?;
+    bus.serve_with(admin, documents::list).await?;
 
     bus.serve_with(admin, flags::list).await?;
     serve_or_refuse(admin, bus, flags::add).await?;
@@ -53,6 +60,7 @@ pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
         serve_or_refuse(admin, bus, cases::run_one).await?;
         serve_or_refuse(admin, bus, releases::publish).await?;
         serve_or_refuse(admin, bus, releases::describe).await?;
+        serve_or_refuse(admin, bus, documents::edit).await?;
     }
     Ok(())
 }
@@ -61,6 +69,8 @@ pub fn start_upkeep(admin: &Arc<Admin>, retention_ms: Option<Millis>) {
     if let Some(period) = retention_ms {
         vital::spawn("retention", retention::enforce(admin.clone(), period));
     }
+    let deployment = admin.deployment.clone();
+    vital::spawn("preparing the knowledge", async move { deployment.versions.prepare().await });
     vital::spawn("tidying", tidying::tidy_hourly(admin.committer.clone()));
     vital::spawn("checking the data folder", scrub::scrub(admin.committer.store().clone()));
 }

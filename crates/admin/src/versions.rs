@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use prusik_conversation::Env;
 use prusik_deployment::history;
-use prusik_messages::{Fault, Files, ReadFiles, ReadVersion, ReadVersions, VersionStatus, WatchLive};
+use prusik_messages::{Fault, Files, ReadDigests, ReadFiles, ReadOutline, ReadVersion, ReadVersions, VersionStatus, WatchLive};
+use prusik_workspace::Source;
 
 use crate::admin::{Admin, Stop};
 use crate::{cases, gate, releases};
@@ -31,6 +32,18 @@ pub(crate) async fn files(admin: Arc<Admin>, ReadFiles(name): ReadFiles) -> Resu
     Ok(files)
 }
 
+pub(crate) async fn digests(admin: Arc<Admin>, ReadDigests(name): ReadDigests) -> Result<Files, Stop> {
+    let mut digests = prusik_store::digests(&admin.version(&name).await?.workspace.source);
+    if name == "preview" {
+        digests.extend(prusik_store::digests(&Source::from_iter(cases::pushed(&admin).await?)));
+    }
+    Ok(digests)
+}
+
+pub(crate) async fn outline(admin: Arc<Admin>, ReadOutline(name): ReadOutline) -> Result<(String, Files), Fault> {
+    admin.read(move |admin| admin.versions().outline(&name).map(|(id, outline)| (id, outline.to_strings()))).await
+}
+
 pub(crate) async fn status(admin: Arc<Admin>, _: ReadVersions) -> Result<VersionStatus, Fault> {
     let reading = admin.read(|admin| {
         let versions = admin.versions();
@@ -44,6 +57,7 @@ pub(crate) async fn status(admin: Arc<Admin>, _: ReadVersions) -> Result<Version
             unpublished: preview.changes_since(&live),
             description: live.workspace.business.description.clone(),
             edit: pointers.edit,
+            edited_documents: pointers.documents,
             history: history(admin.store())?,
             preview_description: releases::own_description(&preview, &live).map(String::from),
             held: gate::held(&admin.store().begin())?,

@@ -37,7 +37,7 @@ impl World for EvalWorld<'_> {
     }
 
     async fn look_up(&self, call: &Call) -> ToolAnswer {
-        self.version.clone().look_up(call).await
+        self.version.look_up(call).await
     }
 
     async fn call(&self, call: &Call, state: &Conversation) -> Result<ToolAnswer, String> {

@@ -32,7 +32,7 @@ pub use details::{Detail, KnownDetails};
 pub use document::reads_as_markup;
 pub use html::{sent_to_html, to_html};
 pub use links::{
-    Provenance, bad_links, bad_links_in_command, find_exact_texts, find_urls, is_laundered, link_marks,
+    Provenance, bad_links, bad_links_in_command, find_exact_texts, find_urls, is_laundered, is_on_site, link_marks,
     untappable_file_names,
 };
 pub use person::asks_for_person;

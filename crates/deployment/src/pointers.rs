@@ -1,6 +1,6 @@
 //! Which versions are live and preview, and the record of every change to that.
 
-use prusik_messages::{DescriptionEdit, Release};
+use prusik_messages::{DescriptionEdit, DocumentEdit, Release};
 use prusik_store::{Error, Store, Table, Transaction};
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,8 @@ pub struct Pointers {
     /// What was live before, the latest last.
     pub earlier: Vec<String>,
     pub edit: Option<DescriptionEdit>,
+    #[serde(default)]
+    pub documents: Vec<DocumentEdit>,
     /// How many changes there have been. A change that was prepared under another count has lost a race.
     pub releases: u64,
     /// Live is the folder as it stood at the first push, and nothing has been published since.

@@ -5,21 +5,26 @@ use std::time::Instant;
 
 use prusik_conversation::{Call, Millis, ToolAnswer, ToolResult};
 use prusik_identity::{Keys, Verifier};
-use prusik_knowledge::Index;
 use prusik_messages::FileChange;
 use prusik_store::digests;
 use prusik_workspace::{AuthKeys, Workspace};
 use serde_json::json;
 
+use crate::embeddings::Embeddings;
+use crate::library::{Library, Searched};
+
+const NOTHING: &str = "Nothing matches. Try other words, or say so.";
+const WEAK: &str = "These match only in part. If they do not answer the question, say that you do not know.";
+
 pub struct Version {
     pub workspace: Arc<Workspace>,
-    knowledge: OnceLock<Index>,
+    pub library: Arc<Library>,
     verifier: OnceLock<Result<Verifier, String>>,
 }
 
 impl Version {
-    pub(crate) fn new(workspace: Arc<Workspace>) -> Arc<Self> {
-        Arc::new(Self { workspace, knowledge: OnceLock::new(), verifier: OnceLock::new() })
+    pub(crate) fn new(workspace: Arc<Workspace>, embeddings: Option<Arc<Embeddings>>) -> Arc<Self> {
+        Arc::new(Self { library: Library::new(workspace.clone(), embeddings), workspace, verifier: OnceLock::new() })
     }
 
     pub fn id(&self) -> &str {
@@ -31,28 +36,25 @@ impl Version {
         FileChange::between(&digests(&earlier.workspace.source), &digests(&self.workspace.source))
     }
 
-    /// Built on first use, which can take seconds.
-    fn knowledge(&self) -> &Index {
-        self.knowledge.get_or_init(|| Index::new(&self.workspace.knowledge, &self.workspace.business.language))
-    }
-
     /// Answers a call of `knowledge_lookup`.
-    pub async fn look_up(self: Arc<Self>, call: &Call) -> ToolAnswer {
-        let (started, query) = (Instant::now(), call.arguments["query"].as_str().unwrap_or_default().to_owned());
-        let result = match tokio::task::spawn_blocking(move || self.knowledge().search(&query)).await {
-            Ok(passages) => {
-                let message = passages.is_empty().then(|| "Nothing matches. Try other words, or say so.".into());
-                ToolResult::ok(message, Some(json!({"passages": passages})))
+    pub async fn look_up(&self, call: &Call) -> ToolAnswer {
+        let (started, query) = (Instant::now(), call.arguments["query"].as_str().unwrap_or_default());
+        let (result, detail) = match self.library.search(query).await {
+            Ok(Searched { found, unembedded, problem, .. }) => {
+                let mut data = json!({"passages": Vec::from_iter(found.hits.iter().map(|hit| &hit.passage))});
+                if found.weak {
+                    data["weak"] = true.into();
+                }
+                let message = found.hits.is_empty().then_some(NOTHING).or(found.weak.then_some(WEAK));
+                let waiting = || (unembedded > 0).then(|| format!("{unembedded} passages are not embedded yet."));
+                let detail = problem.or_else(waiting).map(|cause| format!("Keywords answered. {cause}"));
+                (ToolResult::ok(message.map(String::from), Some(data)), detail)
             }
-            Err(_) => ToolResult::error("unavailable", "The documents cannot be searched just now."),
+            Err(fault) => {
+                (ToolResult::error("unavailable", "The documents cannot be searched just now."), Some(fault.to_string()))
+            }
         };
-        ToolAnswer {
-            result,
-            status: None,
-            unknown: false,
-            detail: None,
-            elapsed_ms: started.elapsed().as_millis() as Millis,
-        }
+        ToolAnswer { result, status: None, unknown: false, detail, elapsed_ms: started.elapsed().as_millis() as Millis }
     }
 
     pub fn verifier(&self) -> Result<&Verifier, String> {

@@ -1,16 +1,20 @@
 //! Workspace versions. Each one that a record names is kept, so that an old conversation replays under its own rules.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use prusik_conversation::{Conversation, Env};
 use prusik_evals::describe_problems;
 use prusik_messages::Fault;
 use prusik_store::Store;
-use prusik_workspace::{Severity, Source, VersionCache, Workspace};
+use prusik_workspace::{Severity, Source, VersionCache, Workspace, document_base};
 use tokio::sync::watch;
 
+use crate::embeddings::Embeddings;
 use crate::pointers::Pointers;
 use crate::version::Version;
+
+const PREPARE_EVERY: Duration = Duration::from_secs(10);
 
 /// The workspace folder, as last saved without errors.
 pub type Folder = watch::Receiver<Arc<Workspace>>;
@@ -18,6 +22,7 @@ pub type Folder = watch::Receiver<Arc<Workspace>>;
 pub struct Versions {
     store: Arc<Store>,
     folder: Option<Folder>,
+    embeddings: Option<Arc<Embeddings>>,
     loaded: VersionCache<Arc<Version>>,
     chosen: watch::Sender<Chosen>,
     /// Keeps a slow reload from putting back what a later one has replaced.
@@ -33,10 +38,10 @@ struct Chosen {
 }
 
 impl Versions {
-    pub(crate) fn load(store: Arc<Store>, folder: Option<Folder>) -> Result<Self, Fault> {
+    pub(crate) fn load(store: Arc<Store>, folder: Option<Folder>, embeddings: Option<Arc<Embeddings>>) -> Result<Self, Fault> {
         let problems = folder.as_ref().map(|folder| folder.borrow().warnings.clone()).unwrap_or_default();
         let (loaded, chosen, reloading) = Default::default();
-        let versions = Self { store, folder, loaded, chosen, reloading };
+        let versions = Self { store, folder, embeddings, loaded, chosen, reloading };
         versions.reload()?;
         let follows_folder = versions.chosen.borrow().live.is_none();
         if follows_folder && problems.iter().any(|problem| problem.severity == Severity::Error) {
@@ -94,8 +99,25 @@ impl Versions {
         }
     }
 
+    /// Reads, indexes and embeds what live and preview hold, before a visitor needs it. It never returns.
+    pub async fn prepare(&self) {
+        loop {
+            let versions = Vec::from_iter([Env::Live, Env::Preview].into_iter().filter_map(|env| self.current(env).ok()));
+            let mut indexes = Vec::new();
+            for version in &versions {
+                let workspace = version.workspace.clone();
+                let _ = tokio::join!(version.library.prepare(), tokio::task::spawn_blocking(move || workspace.find_details()));
+                indexes.extend(version.library.index().await);
+            }
+            if let Some(embeddings) = &self.embeddings {
+                embeddings.tidy(&indexes).await;
+            }
+            let _ = tokio::time::timeout(PREPARE_EVERY, self.live_changes(versions.first().map(|live| live.id()))).await;
+        }
+    }
+
     pub fn cache(&self, workspace: Arc<Workspace>) -> Arc<Version> {
-        self.loaded.get_or_insert(&workspace.version, &workspace.source, || Version::new(workspace.clone()))
+        self.loaded.get_or_insert(&workspace.version, &workspace.source, || Version::new(workspace.clone(), self.embeddings.clone()))
     }
 
     pub fn for_conversation(&self, state: &Conversation) -> Result<Arc<Version>, Fault> {
@@ -108,6 +130,14 @@ impl Versions {
 
     pub fn source(&self, version: &str) -> Result<Source, Fault> {
         self.store.version(version)?.ok_or_else(|| damaged(version))
+    }
+
+    /// With the version's id. It reads none of the knowledge from the store.
+    pub fn outline(&self, name: &str) -> Result<(String, Source), Fault> {
+        match self.store.version_where(name, |path| document_base(path).is_none())? {
+            Some(stored) => Ok((name.into(), stored.outline())),
+            None => self.named(name)?.map(|it| (it.id().into(), it.workspace.source.outline())).ok_or_else(|| damaged(name)),
+        }
     }
 
     fn find(&self, version: &str) -> Result<Option<Arc<Version>>, Fault> {

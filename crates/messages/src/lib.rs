@@ -3,6 +3,7 @@
 mod accounts;
 mod data;
 mod fault;
+mod knowledge;
 mod memory;
 mod operating;
 mod parts;
@@ -18,6 +19,7 @@ use std::time::Duration;
 pub use accounts::*;
 pub use data::*;
 pub use fault::Fault;
+pub use knowledge::*;
 pub use memory::*;
 pub use operating::*;
 pub use parts::*;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Candidates, Count, Counts, List, ListCandidates, Page, request};
+use super::{Candidates, Count, Counts, List, ListCandidates, ListMisses, Misses, Page, request};
 use crate::Role;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -15,6 +15,7 @@ pub struct Part<R> {
 request!(Part<List> => Page, "list-part", [Orchestrator] -> |_| Role::Orchestrator, 8 s; in |this| this.partition; repeatable: true);
 request!(Part<ListCandidates> => Candidates, "candidates-part", [Orchestrator] -> |_| Role::Orchestrator, 8 s; in |this| this.partition; repeatable: true);
 request!(Part<Count> => Counts, "count-part", [Orchestrator] -> |_| Role::Orchestrator, 8 s; in |this| this.partition; repeatable: true);
+request!(Part<ListMisses> => Misses, "misses-part", [Orchestrator] -> |_| Role::Orchestrator, 8 s; in |this| this.partition; repeatable: true);
 
 /// What a list or a report says of the partitions that it lacks.
 pub fn lacking_sentence(partitions: &[u8]) -> Option<String> {

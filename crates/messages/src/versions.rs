@@ -33,7 +33,17 @@ request!(WatchLive => String, "watch-live", [Web, Console] -> |_| Role::Orchestr
 /// The files of `live`, of `preview` with its cases, or of a version.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadFiles(pub String);
-request!(ReadFiles => OrRefusal<Files>, "files", [Web, Console] -> |_| Role::Orchestrator, 30 s; repeatable: true);
+request!(ReadFiles => OrRefusal<Files>, "files", [Console] -> |_| Role::Orchestrator, 60 s; repeatable: true);
+
+/// As [`ReadFiles`], with each file's SHA-256 in place of its text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadDigests(pub String);
+request!(ReadDigests => OrRefusal<Files>, "digests", [Console] -> |_| Role::Orchestrator, 30 s; repeatable: true);
+
+/// A version's id, and its files without the knowledge.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ReadOutline(pub String);
+request!(ReadOutline => (String, Files), "outline", [Web, Console] -> |_| Role::Orchestrator, 30 s; repeatable: true);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ReadVersions;
@@ -53,6 +63,8 @@ pub struct VersionStatus {
     pub description: Option<String>,
     /// An edit from the inbox that no push has taken up or overwritten.
     pub edit: Option<DescriptionEdit>,
+    /// The same for the knowledge.
+    pub edited_documents: Vec<DocumentEdit>,
     /// The latest changes, newest first.
     pub history: Vec<Release>,
     /// The preview's description, if it is not live's.
@@ -74,6 +86,16 @@ pub struct Held {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DescriptionEdit {
     pub text: String,
+    pub by: Actor,
+    pub at: Millis,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DocumentEdit {
+    pub path: String,
+    /// The preview before the first edit of this document.
+    pub base: String,
+    /// Who edited it last.
     pub by: Actor,
     pub at: Millis,
 }
@@ -113,7 +135,7 @@ pub struct Release {
     pub by: Actor,
     pub at: Millis,
     pub changes: Vec<FileChange>,
-    /// A publish with `--force`, or a push that overwrote the inbox's description.
+    /// A publish with `--force`, or a push that overwrote an edit from the inbox.
     pub forced: bool,
     /// Present when the gate ran.
     pub gate: Option<GateReport>,
@@ -127,6 +149,8 @@ pub enum ReleaseAction {
     Rollback,
     /// The business description was edited in the inbox.
     Edit,
+    /// A document was.
+    Knowledge,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -142,11 +166,14 @@ pub struct GateReport {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Push {
     pub files: Files,
+    /// More files, which the preview has already, by their digests.
+    pub unchanged: Files,
     pub cases: Files,
     pub overwrite_description: bool,
+    pub overwrite_edits: bool,
     pub by: Actor,
 }
-request!(Push => OrRefusal<Release>, "push", [Console] -> |_| Role::Orchestrator, 60 s);
+request!(Push => OrRefusal<Release>, "push", [Console] -> |_| Role::Orchestrator, 180 s);
 
 /// Runs the gate, and makes the preview live.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -7,6 +7,7 @@ use prusik_upgrade::is_of_first_release;
 use serde::{Deserialize, Serialize};
 
 use crate::figures::{Facts, Recorder};
+use crate::misses::{Miss, MissFinder};
 use crate::search::{Indexer, Terms};
 use crate::thread::{Builder, Paging, ThreadPage};
 
@@ -18,6 +19,7 @@ pub struct Summary {
     pub marks: Marks,
     pub terms: Terms,
     pub facts: Facts,
+    pub misses: Vec<Miss>,
     /// Something was stopped, failed or went unanswered, so `explain` may have a finding with no text or time given.
     pub troubled: bool,
 }
@@ -31,6 +33,7 @@ pub struct Projection {
     troubled: bool,
     indexer: Indexer,
     recorder: Recorder,
+    finder: MissFinder,
     thread: Option<Builder>,
 }
 
@@ -39,8 +42,8 @@ impl Projection {
     pub fn of(records: &[Record], with_thread: bool) -> Option<Self> {
         let (state, unsent) = (Conversation::before(records.first()?)?, Unsent::of(records));
         let thread = with_thread.then(|| Builder::new(state.id.clone(), unsent.clone()));
-        let (version, last_is_unsent, troubled, indexer, recorder) = Default::default();
-        let mut projection = Self { state, version, unsent, last_is_unsent, troubled, indexer, recorder, thread };
+        let (version, last_is_unsent, troubled, indexer, recorder, finder) = Default::default();
+        let mut projection = Self { state, version, unsent, last_is_unsent, troubled, indexer, recorder, finder, thread };
         projection.take(records);
         Some(projection)
     }
@@ -66,6 +69,7 @@ impl Projection {
             marks: self.state.marks(),
             terms,
             facts,
+            misses: self.finder.misses.clone(),
         }
     }
 
@@ -93,7 +97,7 @@ impl Projection {
 
     /// Roughly the memory that it takes, apart from its thread.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.state.bytes() + self.indexer.bytes() + self.recorder.facts.bytes()
+        size_of::<Self>() + self.state.bytes() + self.indexer.bytes() + self.recorder.facts.bytes() + self.finder.bytes()
     }
 
     /// With no allowed URLs, which can be many.
@@ -127,6 +131,7 @@ impl Projection {
             _ => false,
         };
         self.troubled |= unanswered || rulings.iter().any(|ruling| !ruling.is_routine());
+        self.finder.take(moment.record.at, moment.event, self.last_is_unsent);
         self.indexer.take(moment, &rulings);
         self.thread.iter_mut().for_each(|thread| thread.take(moment));
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys,
+    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, kb, keys,
     replay, reports, secrets, send, serve, staff, templates, versions, writes,
 };
 
@@ -120,6 +120,9 @@ pub enum Command {
     /// List a WhatsApp number's approved templates
     #[command(after_help = "Example:\n  prusik templates --account centro")]
     Templates(templates::Args),
+    /// Import a site or files as knowledge, search it, and see what it lacks
+    #[command(subcommand, after_help = "Examples:\n  prusik kb add https://shop.example/help/\n  prusik kb search wifi\n  prusik kb gaps")]
+    Kb(kb::Command),
     /// Validate the workspace and make it the preview
     #[command(after_help = "Examples:\n  prusik push\n  prusik push --keep-description")]
     Push(versions::PushArgs),
@@ -178,6 +181,9 @@ pub enum Command {
     /// The engine runs this itself: a PDF on standard input, its text on standard output
     #[command(hide = true)]
     ReadPdf,
+    /// `kb add` runs this itself: a file on standard input, its Markdown on standard output
+    #[command(hide = true)]
+    ReadDocument { conversion: String },
     /// The engine runs this itself: a picture on standard input, a smaller one on standard output
     #[command(hide = true)]
     ReadImage { as_is_bytes_max: usize },

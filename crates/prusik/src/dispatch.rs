@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::Command;
 use crate::commands::{
-    accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, keys,
+    accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, kb, keys, read_document,
     read_image, read_pdf, repair, replay, reports, secrets, send, serve, staff, templates, versions, writes,
 };
 use crate::place::Place;
@@ -16,6 +16,8 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Check { folder } => return check::run(&Place { folder: folder.or(place.folder), ..place }),
         Command::Replay(args) => return replay::run(args, &place).await,
         Command::Doctor(args) => return doctor::run(args, place).await,
+        Command::Kb(command) => return kb::run(command, &place).await,
+        Command::ReadDocument { conversion } => return read_document::run(&conversion),
         Command::ReadPdf => return read_pdf::run(),
         Command::ReadImage { as_is_bytes_max } => return read_image::run(as_is_bytes_max),
         Command::Completions { shell } => {

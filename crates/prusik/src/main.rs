@@ -42,6 +42,9 @@ fn run(cli: Cli) -> anyhow::Result<bool> {
     if matches!(cli.command, Command::ReadPdf) {
         return commands::read_pdf::run();
     }
+    if let Command::ReadDocument { conversion } = &cli.command {
+        return commands::read_document::run(conversion);
+    }
     if let Command::ReadImage { as_is_bytes_max } = cli.command {
         return commands::read_image::run(as_is_bytes_max);
     }

@@ -38,6 +38,9 @@ const FLAGS: &[(&str, &str)] = &[
     ("TRANSCRIBE_URL", "The transcription server, ending in /v1, or off"),
     ("TRANSCRIBE_MODEL", "The transcription model"),
     ("TRANSCRIBE_TIMEOUT_MS", "How long a transcription may take"),
+    ("EMBED_URL", "The embeddings server, ending in /v1, or off"),
+    ("EMBED_MODEL", "The embedding model"),
+    ("EMBED_TIMEOUT_MS", "How long a search waits for its query's vector [default: 3000]"),
     ("WHATSAPP_PHONE_NUMBER_ID", "The id of the business's number"),
     ("WHATSAPP_BUSINESS_ACCOUNT_ID", "The business account, for `doctor`"),
     ("WHATSAPP_API_URL", "The Graph API, with its version"),
@@ -61,8 +64,8 @@ const FLAGS: &[(&str, &str)] = &[
 ];
 
 /// Secrets, and the settings that every command takes.
-const WITHOUT_FLAG: &str = "URL DATA WORKSPACE ADMIN_TOKEN MASTER_KEY MODEL_KEY GUARDRAIL_KEY TRANSCRIBE_KEY EVENTS_SECRET \
-    WHATSAPP_APP_SECRET WHATSAPP_VERIFY_TOKEN WHATSAPP_TOKEN INSTAGRAM_APP_SECRET INSTAGRAM_VERIFY_TOKEN INSTAGRAM_TOKEN";
+const WITHOUT_FLAG: &str = "URL DATA WORKSPACE ADMIN_TOKEN MASTER_KEY MODEL_KEY GUARDRAIL_KEY TRANSCRIBE_KEY EMBED_KEY \
+    EVENTS_SECRET WHATSAPP_APP_SECRET WHATSAPP_VERIFY_TOKEN WHATSAPP_TOKEN INSTAGRAM_APP_SECRET INSTAGRAM_VERIFY_TOKEN INSTAGRAM_TOKEN";
 
 const SECRET_PREFIX: &str = "PRUSIK_SECRET_";
 

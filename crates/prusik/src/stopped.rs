@@ -8,7 +8,7 @@ use axum::Router;
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
 use prusik_bus::Bus;
-use prusik_messages::{ReadFiles, Role};
+use prusik_messages::{ReadOutline, Role};
 use prusik_workspace::{Source, Workspace};
 use secrecy::SecretString;
 use serde_json::Value;
@@ -31,8 +31,10 @@ impl Stopped {
         let folder = place.folder.clone().zip(place.workspace().ok());
         let (secrets, serving) = (place.settings.tool_secrets(), bus.as_role(Role::Orchestrator));
         let endpoints = channels::CHANNELS.clone();
+        // `doctor` and `serve` say what is wrong with its settings. They must not keep a command from the data.
+        let embedder = prusik_model::Embedder::from_settings(&|name| place.settings.get(name)).ok().flatten();
         let orchestrator =
-            prusik_orchestrator::open_stopped(store, folder.clone(), secrets, endpoints.clone(), serving).await?;
+            prusik_orchestrator::open_stopped(store, folder.clone(), secrets, embedder, endpoints.clone(), serving).await?;
         let workspace = live(&bus, folder.map(|(_, workspace)| workspace)).await;
         if place.folder.is_some() && place.workspace().is_err() && !place.json {
             eprintln!("warning: the workspace does not load, so times are in this machine's zone. Run `prusik check`");
@@ -65,7 +67,6 @@ impl Stopped {
 
 /// The stored live version, or else the folder's.
 async fn live(bus: &Bus, folder: Option<Workspace>) -> Option<Workspace> {
-    let Ok(Ok(files)) = bus.request(&ReadFiles("live".into())).await else { return folder };
-    let source = Source::from_iter(files);
-    folder.filter(|folder| folder.source == source).or_else(|| Workspace::stored(source).ok())
+    let Ok((version, files)) = bus.request(&ReadOutline("live".into())).await else { return folder };
+    folder.filter(|folder| folder.version == version).or_else(|| Workspace::outlined(&version, Source::from_iter(files)).ok())
 }

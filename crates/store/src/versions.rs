@@ -12,6 +12,11 @@ pub fn digests(source: &Source) -> Files {
 
 impl Store {
     pub fn version(&self, version: &str) -> Result<Option<Source>, Error> {
+        self.version_where(version, |_| true)
+    }
+
+    /// With at least the files whose paths are wanted.
+    pub fn version_where(&self, version: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Option<Source>, Error> {
         let committed = self.begin();
         let Some(digests) = committed.value::<Files>(Table::VersionLists, version)? else {
             // Format 1 stored each version whole.
@@ -22,7 +27,7 @@ impl Store {
             Some(text) => Ok((path, text)),
             None => Ok((path, committed.value(Table::Files, &digest)?.ok_or_else(damaged)?)),
         };
-        digests.into_iter().map(file).collect::<Result<Source, Error>>().map(Some)
+        digests.into_iter().filter(|(path, _)| is_wanted(path)).map(file).collect::<Result<Source, Error>>().map(Some)
     }
 }
 

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 
 use prusik_conversation::ConversationId;
-use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, Page, Request, lacking_sentence};
+use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, ListMisses, Misses, Page, Request, lacking_sentence};
+use prusik_projections::Miss;
 
 use crate::rows::Rank;
 
 const LISTED_MAX: usize = 500;
+pub(crate) const MISSES_MAX: usize = 5_000;
 
 pub(crate) fn page_size(list: &List) -> usize {
     list.limit.clamp(1, LISTED_MAX)
@@ -61,6 +63,20 @@ impl Gathered for Count {
         }
         counts
     }
+}
+
+impl Gathered for ListMisses {
+    fn join(&self, parts: Vec<Misses>, lacking: Vec<u8>) -> Misses {
+        let rebuilding = parts.iter().find_map(|part| part.rebuilding);
+        let mut misses = Vec::from_iter(parts.into_iter().flat_map(|part| part.misses));
+        keep_latest(&mut misses);
+        Misses { misses, rebuilding, lacking }
+    }
+}
+
+pub(crate) fn keep_latest(misses: &mut Vec<(ConversationId, Miss)>) {
+    misses.sort_by_key(|(_, miss)| Reverse(miss.at));
+    misses.truncate(MISSES_MAX);
 }
 
 /// Keeps the first `limit` rows down to where any part ended, since that part may have more below. Gives the cursor.

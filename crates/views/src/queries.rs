@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use prusik_conversation::ConversationId;
-use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, Page};
+use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, ListMisses, Misses, Page};
 use prusik_projections::{Figures, Scope, Search, Summary};
 use prusik_store::{Error, PartitionSet, Store};
 
 use crate::accounts::Accounts;
 use crate::index::{Index, REBUILT_AT_ONCE_MAX, is_unreadable};
-use crate::paging::{page_size, parse_cursor, write_cursor};
+use crate::paging::{MISSES_MAX, keep_latest, page_size, parse_cursor, write_cursor};
 use crate::rows::{Content, Row};
 
 /// Also gives, for each row of a search, the event that holds the match.
@@ -72,6 +72,16 @@ pub(crate) fn count(index: &Index, request: &Count, partitions: PartitionSet) ->
     }
     let whole_since = rows.missing().next().map(|(active_at, _)| active_at.saturating_add(1));
     Ok(Counts { figures, rebuilding: rows.rebuilding(), whole_since, lacking: Vec::new() })
+}
+
+pub(crate) fn misses(index: &Index, ListMisses { env, since }: &ListMisses, partitions: PartitionSet) -> Misses {
+    let rows = index.rows.below(None).take_while(|((active_at, _), _)| active_at >= since);
+    let rows = rows.filter(|((_, id), row)| row.marks.env == *env && partitions.contains(id.partition()));
+    let all = rows.flat_map(|((_, id), row)| row.content.folded().into_iter().flat_map(|it| &it.summary.misses).map(move |miss| (id, miss)));
+    let recent = all.filter(|(_, miss)| miss.at >= *since).take(2 * MISSES_MAX);
+    let mut misses = Vec::from_iter(recent.map(|(id, miss)| (id.clone(), miss.clone())));
+    keep_latest(&mut misses);
+    Misses { misses, rebuilding: index.rows.rebuilding(), lacking: Vec::new() }
 }
 
 struct Filter<'a> {

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use prusik_messages::{Candidates, ConversationView, Count, Counts, List, ListCandidates, Page, ReadConversation};
+use prusik_messages::{Candidates, ConversationView, Count, Counts, List, ListCandidates, ListMisses, Misses, Page, ReadConversation};
 use prusik_store::{Error, PartitionSet, Store};
 
 use crate::accounts::Accounts;
@@ -53,6 +53,12 @@ impl Views {
         // So that a command which asks again and again gets to the end, and sooner than the thread would alone.
         self.rebuild(REBUILT_AT_ONCE_MAX)?;
         queries::count(&self.index(), request, partitions)
+    }
+
+    pub fn misses(&self, request: &ListMisses, partitions: PartitionSet) -> Result<Misses, Error> {
+        drop(self.current()?);
+        self.rebuild(REBUILT_AT_ONCE_MAX)?;
+        Ok(queries::misses(&self.index(), request, partitions))
     }
 
     /// Waits for no other conversation's row.

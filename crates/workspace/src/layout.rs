@@ -1,5 +1,7 @@
 //! Which file is what, and how large each may be.
 
+use std::borrow::Cow;
+
 use crate::Diagnostic;
 use crate::limits::*;
 
@@ -11,7 +13,7 @@ pub(crate) fn tool_name(path: &str) -> Option<&str> {
 }
 
 /// The knowledge base that `kb/BASE/page.md` belongs to.
-pub(crate) fn document_base(path: &str) -> Option<&str> {
+pub fn document_base(path: &str) -> Option<&str> {
     let (base, page) = path.strip_prefix("kb/")?.split_once('/')?;
     stem(page, &["md", "markdown", "txt"]).filter(|_| !path.split('/').any(is_dropping)).map(|_| base)
 }
@@ -46,9 +48,19 @@ pub(crate) fn check_totals(path: &str, files: usize, bytes: usize) -> Result<(),
     Err(Diagnostic::error(path, 1, message, "Remove files from kb/, or search a large collection through a tool."))
 }
 
+/// Each heading starts a passage, which costs memory however short it is.
+pub(crate) fn check_headings(path: &str, headings: usize) -> Result<(), Diagnostic> {
+    if headings <= HEADINGS_MAX {
+        return Ok(());
+    }
+    let message = format!("the knowledge is over the limit of {HEADINGS_MAX} headings");
+    Err(Diagnostic::error(path, 1, message, "Put short entries in a table, or search them through a tool."))
+}
+
 /// One spelling for line ends, so that a checkout on Windows has the same version.
-pub(crate) fn normalize(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+pub(crate) fn normalize(text: &str) -> Cow<'_, str> {
+    let text = text.trim_start_matches('\u{feff}');
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
 /// `auth.public_key` as a key of `Source::files`; `None` if it leads out of the workspace.

@@ -2,10 +2,12 @@
 
 pub const YAML_BYTES_MAX: usize = 256 * 1024;
 pub const DOCUMENT_BYTES_MAX: usize = 1024 * 1024;
-pub const WORKSPACE_BYTES_MAX: usize = 8 * 1024 * 1024;
-pub const FILES_MAX: usize = 2_000;
+/// Room for 64 MiB of knowledge beside the rest.
+pub const WORKSPACE_BYTES_MAX: usize = 66 * 1024 * 1024;
+pub const HEADINGS_MAX: usize = 200_000;
+pub const FILES_MAX: usize = 20_000;
 /// Everything under `tools/` and `kb/`, whether it is read or not.
-pub const FOLDER_ENTRIES_MAX: usize = 20_000;
+pub const FOLDER_ENTRIES_MAX: usize = 50_000;
 pub const FOLDER_LEVELS_MAX: usize = 8;
 pub const CASE_FILES_MAX: usize = 1_000;
 pub const CASES_BYTES_MAX: usize = 4 * 1024 * 1024;

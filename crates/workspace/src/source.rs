@@ -6,6 +6,7 @@ use ring::digest;
 use serde::{Deserialize, Serialize};
 
 use crate::Text;
+use crate::layout::document_base;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
@@ -23,6 +24,11 @@ impl Source {
     /// A copy of each file that shares nothing, for a message or a comparison.
     pub fn to_strings(&self) -> BTreeMap<String, String> {
         self.files.iter().map(|(path, text)| (path.clone(), text.to_string())).collect()
+    }
+
+    /// Without the knowledge, which is most of its size.
+    pub fn outline(&self) -> Self {
+        self.files.iter().filter(|(path, _)| document_base(path).is_none()).map(|(p, text)| (p, text.clone())).collect()
     }
 
     /// Twelve hex digits of a SHA-256 over every path and text.

@@ -10,7 +10,7 @@ pub fn starter(slug: &str) -> Source {
     let slug = slug_for(slug);
     let manifest = include_str!("../starter/prusik.yml").replace("my-business", &slug);
     let files = [("prusik.yml", manifest), ("kb/help/about.md", include_str!("../starter/about.md").to_owned())];
-    files.into_iter().map(|(path, text)| (path, crate::layout::normalize(&text))).collect()
+    files.into_iter().map(|(path, text)| (path, crate::layout::normalize(&text).into_owned())).collect()
 }
 
 /// A valid `workspace` slug for any name: `Café Río` gives `cafe-rio`.

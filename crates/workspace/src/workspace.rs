@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, OnceLock};
 
 use jiff::tz::TimeZone;
-use prusik_checks::KnownDetails;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -30,8 +28,7 @@ pub struct Workspace {
     pub exact_texts: Vec<String>,
     /// The sums that the workspace states; `None` when the amounts check is off.
     pub amounts: Option<Vec<prusik_checks::Amount>>,
-    /// Found when a draft first has one, since that reads every file. `None` when the details check is off.
-    pub(crate) details: Option<Arc<OnceLock<KnownDetails>>>,
+    pub(crate) checks_details: bool,
     pub auth: Option<Auth>,
     pub guardrail: Guardrail,
     /// By the name of their channel.
@@ -63,8 +60,15 @@ impl Workspace {
 
     /// The phone numbers, addresses and accounts in its files; `None` when the details check is off.
     pub fn details(&self) -> Option<impl Fn(&prusik_checks::Detail) -> bool> {
-        let (known, files) = (self.details.as_ref()?, &self.source.files);
-        Some(move |detail: &_| known.get_or_init(|| KnownDetails::of(files.values().map(|text| &**text))).holds(detail))
+        let files = self.checks_details.then_some(&self.source.files)?;
+        Some(move |detail: &_| files.values().any(|text| text.details().holds(detail)))
+    }
+
+    /// Finds those now, so that no reply waits for it.
+    pub fn find_details(&self) {
+        for text in self.source.files.values().filter(|_| self.checks_details) {
+            text.details();
+        }
     }
 
     /// With each tool's rules and `given` reads as they are in `other`.
@@ -137,6 +141,10 @@ pub struct Agent {
     pub instructions: String,
     pub links: Vec<Link>,
     pub handoff: Option<Handoff>,
+    /// Its folders in `kb/`.
+    pub knowledge: Vec<String>,
+    /// Groups of words and phrases that a search takes for each other.
+    pub synonyms: Vec<Vec<String>>,
     pub memory: bool,
     pub follow_up: Option<FollowUp>,
     /// How long a conversation is quiet before its visitor is asked for a rating. `None` asks nobody.

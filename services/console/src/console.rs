@@ -33,6 +33,7 @@ pub(crate) struct Versions {
     /// Locked while one is fetched, so that many readers fetch it once.
     pub files: Mutex<VersionCache<Source>>,
     pub loaded: Workspaces,
+    pub outlines: VersionCache<Arc<Workspace>>,
 }
 
 impl Console {

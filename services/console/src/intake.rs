@@ -17,8 +17,8 @@ use crate::error::{Error, Result};
 pub(crate) const BODY_BYTES_MAX: usize = 256 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 /// The largest workspace and its cases, with room for JSON's escapes.
-const FILES_BYTES_MAX: usize = 32 * 1024 * 1024;
-const FILES_TIMEOUT: Duration = Duration::from_secs(120);
+const FILES_BYTES_MAX: usize = 160 * 1024 * 1024;
+const FILES_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub(crate) struct Query<T>(pub T);
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use prusik_conversation::{ConversationId, Record, Recording};
-use prusik_messages::{ReadBrief, ReadRecords, ReadVersion};
+use prusik_messages::{ReadBrief, ReadOutline, ReadRecords, ReadVersion};
 use prusik_replay::Replay;
 use prusik_workspace::{Source, Workspace};
 
@@ -26,11 +26,15 @@ impl Console {
         Ok(Recording { records, versions, briefs: BTreeMap::new() })
     }
 
-    /// A stored version, loaded off the threads that answer requests.
-    pub async fn stored_workspace(self: &Arc<Self>, version: String) -> Result<Arc<Workspace>> {
-        let (console, source) = (self.clone(), self.source(&version).await?);
-        let loading = tokio::task::spawn_blocking(move || console.versions.loaded.load(&version, source.files));
-        Ok(loading.await.map_err(Error::internal)??)
+    /// A stored version without its knowledge, loaded off the threads that answer requests.
+    pub async fn outline(&self, version: String) -> Result<Arc<Workspace>> {
+        if let Some(known) = self.workspace().filter(|live| live.version == version).or_else(|| self.versions.outlines.get(&version)) {
+            return Ok(known);
+        }
+        let (version, files) = self.bus.request(&ReadOutline(version)).await?;
+        let loading = tokio::task::spawn_blocking(move || Workspace::outlined(&version, Source::from_iter(files)));
+        let workspace = Arc::new(loading.await.map_err(Error::internal)?.map_err(Error::internal)?);
+        Ok(self.versions.outlines.get_or_insert(&workspace.version, &workspace.source, || workspace.clone()))
     }
 
     async fn source(&self, version: &str) -> Result<Source> {

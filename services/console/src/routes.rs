@@ -2,7 +2,7 @@
 
 use crate::access::Role;
 use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
-use crate::api::{backtest, data, evals, explain, files, memory, preview, templates, versions};
+use crate::api::{backtest, data, evals, explain, files, knowledge, memory, preview, templates, versions};
 use crate::router::Route;
 use crate::staff::{accounts, language, links, replies, sessions};
 use crate::{inbox, openapi};
@@ -76,6 +76,7 @@ pub(crate) fn table() -> Vec<Route> {
 
         Route::new("GET /api/v1/versions", STAFF, "What is live and preview, and the history", versions::status),
         Route::new("GET /api/v1/versions/{version}/files", DEVELOPER, "The files of live, preview or a version", versions::files),
+        Route::new("GET /api/v1/versions/{version}/digests", DEVELOPER, "The SHA-256 of each of those", versions::digests),
         Route::new("GET /api/v1/versions/{version}/backtest", SUPERVISOR, "Try its rules on past calls", backtest::of_version),
         Route::new("POST /api/v1/backtest", DEVELOPER, "The same for files that were not pushed", backtest::of_files),
         Route::new("POST /api/v1/versions/push", DEVELOPER, "Make a workspace the preview", versions::push),
@@ -85,6 +86,13 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("POST /api/v1/preview/messages", SUPERVISOR, "Write to the preview version", preview::send),
         Route::new("GET /api/v1/preview/transcript", SUPERVISOR, "Your conversation with it", preview::transcript),
         Route::new("POST /api/v1/preview/new", SUPERVISOR, "Start that conversation over", preview::start_over),
+
+        Route::new("GET /api/v1/knowledge/search", STAFF, "What the agent would find, with scores", knowledge::search),
+        Route::new("GET /api/v1/knowledge/gaps", STAFF, "What visitors asked that it could not answer", knowledge::gaps),
+        Route::new("DELETE /api/v1/knowledge/gaps/{id}", SUPERVISOR, "Dismiss a gap until it is asked again", knowledge::dismiss),
+        Route::new("POST /api/v1/knowledge/answers", SUPERVISOR, "Add an answer, through the gate", knowledge::answer),
+        Route::new("POST /api/v1/knowledge/corrections", SUPERVISOR, "Correct a passage, through the gate", knowledge::correct),
+        Route::new("GET /api/v1/knowledge/edits", DEVELOPER, "Those edits that no push has taken up", knowledge::edits),
 
         Route::new("POST /api/v1/conversations/{id}/flags", STAFF, "Flag a reply", evals::add_flag),
         Route::new("GET /api/v1/flags", STAFF, "Flagged replies", evals::flags),

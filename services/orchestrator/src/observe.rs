@@ -60,7 +60,8 @@ fn log(conversation: &ConversationId, seq: u64, event: &Event) {
             tracing::warn!(%conversation, seq, reason, "the guardrail failed, and the message passed unjudged");
         }
         (None, Event::CallFinished { tool, answer, .. }) if answer.detail.is_some() => {
-            tracing::warn!(%conversation, seq, tool, detail = answer.detail, "a tool call went wrong");
+            let what = if tool == prusik_conversation::KNOWLEDGE_LOOKUP { "a search fell short" } else { "a tool call went wrong" };
+            tracing::warn!(%conversation, seq, tool, detail = answer.detail, "{what}");
         }
         (None, Event::TurnEnded { ending: Ending::Fallback { reason } }) => {
             tracing::warn!(%conversation, seq, reason, "the visitor got the fallback line");

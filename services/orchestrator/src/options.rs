@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use prusik_conversation::{Endpoints, Millis, Settings};
 use prusik_deployment::Folder;
-use prusik_model::{Guardrail, Model, Transcriber};
+use prusik_model::{Embedder, Guardrail, Model, Transcriber};
 use prusik_partition::Config;
 use prusik_store::Store;
 use prusik_webhooks::Receiver;
@@ -25,6 +25,7 @@ pub struct Options {
     pub model: Arc<Model>,
     pub guardrail: Option<Arc<Guardrail>>,
     pub transcriber: Option<Transcriber>,
+    pub(crate) embedder: Option<Embedder>,
     /// From `PRUSIK_SECRET_*`.
     pub environment_secrets: BTreeMap<String, SecretString>,
     /// The program whose `read-pdf` and `read-image` commands parse a file, in a process that can be killed.
@@ -66,6 +67,7 @@ impl Options {
             model: Model::from_settings(get)?.into(),
             guardrail,
             transcriber: Transcriber::from_settings(get)?,
+            embedder: Embedder::from_settings(get)?,
             environment_secrets: BTreeMap::new(),
             file_reader: std::env::current_exe()
                 .map_err(|error| format!("the program's own path is unknown: {error}"))?,

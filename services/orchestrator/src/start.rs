@@ -10,6 +10,7 @@ use prusik_committer::{Committer, join_cluster};
 use prusik_conversation::{Endpoints, Env, Settings};
 use prusik_deployment::{Deployment, make_first_signing_key};
 use prusik_messages::{Fault, PublicKeys};
+use prusik_model::Embedder;
 use prusik_partition::Config;
 use prusik_sandbox::{Limits, Sandbox};
 use prusik_store::Store;
@@ -39,7 +40,7 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
     // Only once the journal has shown that the master key is the cluster's.
     bus.open_inputs_with(&store.master().inputs_secrets()).await?;
     let secrets = std::mem::take(&mut options.environment_secrets);
-    let deployment = Arc::new(Deployment::load(&store, Some(options.folder.clone()), secrets)?);
+    let deployment = Arc::new(Deployment::load(&store, Some(options.folder.clone()), secrets, options.embedder.take())?);
     let (committer, unstarted) = Committer::new(store.clone(), deployment.clone(), replica);
     let (signing, sandbox) = (deployment.clone(), sandbox(&store));
     let caller = Arc::new(Caller::new(move || signing.signing_keys.signer()).map_err(Fault::Failed)?);
@@ -72,16 +73,18 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
     Ok(Handle(admin))
 }
 
-/// Answers what reads and keeps data. No conversation goes on, and no model, tool or channel is called.
+/// Answers what reads and keeps data. No conversation goes on, and nothing outside is called but the
+/// embeddings server, by a search.
 pub async fn open_stopped(
     store: Arc<Store>,
     folder: Option<(PathBuf, Workspace)>,
     secrets: BTreeMap<String, SecretString>,
+    embedder: Option<Embedder>,
     endpoints: Endpoints,
     bus: Bus,
 ) -> Result<Handle, Fault> {
     let (folder, workspace) = folder.map(|(path, workspace)| (path, watch::channel(Arc::new(workspace)).1)).unzip();
-    let deployment = Arc::new(Deployment::load(&store, workspace, secrets)?);
+    let deployment = Arc::new(Deployment::load(&store, workspace, secrets, embedder)?);
     let (sandbox, (committer, unstarted)) = (sandbox(&store), Committer::new(store, deployment.clone(), None));
     let settings = Settings::default();
     let config = Config { settings, endpoints: endpoints.clone(), busy_max: 0, alerts: false, counts_tokens: false };

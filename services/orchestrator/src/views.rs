@@ -25,6 +25,7 @@ pub(crate) async fn serve(committer: &Committer, bus: &Bus) -> Result<(), Fault>
     reader.serve_gathered(Views::list).await?;
     reader.serve_gathered(Views::candidates).await?;
     reader.serve_gathered(Views::count).await?;
+    reader.serve_gathered(Views::misses).await?;
     let conversation = |Reader { views, committer, .. }, request: ReadConversation| async move {
         committer.read_in(request.partition(), move |_| Ok(views.conversation(&request)?)).await
     };

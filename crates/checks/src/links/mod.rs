@@ -15,7 +15,7 @@ pub use extent::Extent;
 pub use fold::is_wide_stop;
 pub use marks::{Provenance, is_laundered, link_marks};
 pub use scan::{Found, Kind, scan};
-pub use trusted::{find_exact_texts, find_urls, is_meant};
+pub use trusted::{find_exact_texts, find_urls, is_meant, is_on_site};
 
 use crate::Violation;
 use crate::verdict::Violations;

@@ -34,6 +34,18 @@ pub fn find_exact_texts(text: &str) -> Vec<String> {
     without_repeats(texts)
 }
 
+/// Whether a link leads to the host and port of `page`, with or without `www.`. Anything unusual leads elsewhere.
+pub fn is_on_site(link: &str, page: &str) -> bool {
+    let site = |url: &str| {
+        let url = url.to_ascii_lowercase();
+        let rest = ["https://", "http://"].iter().find_map(|scheme| url.strip_prefix(scheme)).unwrap_or(&url);
+        let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+        authority.strip_prefix("www.").unwrap_or(authority).to_owned()
+    };
+    let is_path = link.starts_with('/') && !link[1..].starts_with(['/', '\\']);
+    is_path || site(link) == site(page)
+}
+
 /// Whether its writer meant it as a link.
 pub fn is_meant(found: &Found, text: &str) -> bool {
     match found.kind {

@@ -1,10 +1,10 @@
 //! What a tool's result and the business's own messages let a reply hold: links, exact texts and sums.
 
-use prusik_checks::{Amount, Provenance, find_exact_texts, find_urls, known_amounts, link_marks, reads_as_markup};
+use prusik_checks::{Amount, Provenance, find_exact_texts, find_urls, is_on_site, known_amounts, link_marks, reads_as_markup};
 use serde_json::Value;
 
 use super::Decision;
-use crate::{Call, Carried, Event, Outreach};
+use crate::{Call, Carried, Event, KNOWLEDGE_LOOKUP, Outreach};
 
 impl Decision<'_> {
     /// Remembers the links that a call's arguments take to the backend, which may then give them back.
@@ -24,8 +24,12 @@ impl Decision<'_> {
         let links = &self.state.links;
         let declared = self.workspace.allowed_urls.iter().map(|allowed| allowed.url.as_str());
         let provenance = Provenance::new(&links.marks, &links.carried, declared, links.urls().map(String::as_str));
-        let (mut withheld, urls): (Vec<_>, Vec<_>) =
+        let (mut withheld, mut urls): (Vec<_>, Vec<_>) =
             self.new_urls(&texts).into_iter().partition(|url| provenance.launders(url));
+        if call.tool == KNOWLEDGE_LOOKUP {
+            let vouched = Vec::from_iter(data["passages"].as_array().into_iter().flatten().flat_map(urls_of_passage));
+            urls.retain(|url| vouched.contains(url));
+        }
         let arguments = strings(&call.arguments);
         let (echoed, mut exact): (Vec<_>, Vec<_>) =
             self.new_exact_texts(&texts).into_iter().partition(|text| provenance.launders_text(text, &arguments));
@@ -93,6 +97,13 @@ impl Decision<'_> {
         amounts.retain(|amount| !self.state.links.amounts.contains(amount));
         amounts
     }
+}
+
+/// A crawled page can hold what anyone wrote on it, so it vouches only for its own site.
+fn urls_of_passage(passage: &Value) -> Vec<String> {
+    let mut urls = found_in(&strings(passage), find_urls);
+    urls.retain(|url| passage["url"].as_str().is_none_or(|page| is_on_site(url, page)));
+    urls
 }
 
 /// Sorted and without repeats.

@@ -7,7 +7,7 @@ use prusik_conversation::tool_specs;
 use prusik_identity::{Keys, Verifier};
 use prusik_messages::{PublicKeys, Role, SecretName, SecretSource};
 use prusik_meta_adapter::Finding;
-use prusik_model::{Guardrail, Model, Transcriber};
+use prusik_model::{Embedder, Embedding, Guardrail, Model, Transcriber};
 use prusik_sandbox::{Limits, Sandbox};
 use prusik_workspace::{AuthKeys, Workspace};
 use serde_json::{Value, json};
@@ -46,6 +46,7 @@ pub async fn run(args: Args, place: Place) -> Result<bool> {
     found(Finding::new("data and secrets", data(&place).await.unwrap_or_else(|error| Err(format!("{error:#}")))));
     found(Finding::new("model", model(&place.settings, workspace.as_ref().ok()).await));
     found(Finding::new("transcription", transcription(&place.settings).await));
+    found(Finding::new("embeddings", embeddings(&place.settings).await));
     if let Ok(workspace) = &workspace {
         found(Finding::new("backend", Ok(backend(workspace))));
         found(Finding::new("guardrail", guardrail(&place.settings, workspace).await));
@@ -112,6 +113,16 @@ fn backend(workspace: &Workspace) -> String {
             "not tried, since a call can change things. Try the {} with `prusik chat`",
             output::count(tools, "tool")
         ),
+    }
+}
+
+async fn embeddings(settings: &Settings) -> Result<String, String> {
+    let Some(embedder) = Embedder::from_settings(&|name| settings.get(name))? else {
+        return Ok("off: the knowledge is searched by keywords".into());
+    };
+    match embedder.embed(&["Hello"], Embedding::Query).await {
+        Ok(vectors) => Ok(format!("{} gives vectors of {} numbers", embedder.describe(), vectors.concat().len())),
+        Err(reason) => Err(format!("{reason} To search by keywords alone, set PRUSIK_EMBED_URL=off")),
     }
 }
 

@@ -1,11 +1,13 @@
 //! `prusik push`, `status`, `publish` and `rollback`
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 use jiff::tz::TimeZone;
-use prusik_messages::{FileChange, Files, Release, ReleaseAction};
+use prusik_messages::{EditedDocument, FileChange, Files, Release, ReleaseAction};
+use prusik_workspace::{Source, Workspace, document_base, merge};
 use reqwest::Method;
 use serde_json::json;
 
@@ -26,6 +28,12 @@ pub struct PushArgs {
     /// Replace a business description that was edited in the inbox
     #[arg(long)]
     overwrite_description: bool,
+    /// First write the knowledge that was edited in the inbox into your files
+    #[arg(long, conflicts_with = "overwrite_edits")]
+    keep_edits: bool,
+    /// Replace the knowledge that was edited in the inbox
+    #[arg(long)]
+    overwrite_edits: bool,
 }
 
 #[derive(clap::Args)]
@@ -49,8 +57,21 @@ pub async fn push(args: PushArgs, place: &Place) -> Result<()> {
             eprintln!("{path} now has the description that {} wrote.", output::lines(&edit.by.name));
             workspace = place.workspace()?;
         }
-        let (files, overwrite) = (&workspace.source.files, args.overwrite_description);
-        let body = json!({"files": files, "cases": suite.files, "overwrite_description": overwrite});
+        if args.keep_edits {
+            keep_edits(&client.get::<Vec<EditedDocument>>("/knowledge/edits", &[]).await?, &workspace, place)?;
+            workspace = place.workspace()?;
+        }
+        let known: Files = client.get("/versions/preview/digests", &[]).await?;
+        let (unchanged, files): (BTreeMap<_, _>, BTreeMap<_, _>) =
+            workspace.source.files.iter().partition(|(path, text)| known.get(*path).is_some_and(|it| it == text.digest()));
+        let unchanged = BTreeMap::from_iter(unchanged.into_iter().map(|(path, text)| (path, text.digest())));
+        let body = json!({
+            "files": files,
+            "unchanged": unchanged,
+            "cases": suite.files,
+            "overwrite_description": args.overwrite_description,
+            "overwrite_edits": args.overwrite_edits,
+        });
         client.call(Method::POST, "/versions/push", &body).await
     })
     .await?;
@@ -62,6 +83,27 @@ pub async fn push(args: PushArgs, place: &Place) -> Result<()> {
         listed(&release.changes)
     );
     output::report(place.json, &release, text);
+    Ok(())
+}
+
+/// Writes nothing unless every edit can be joined with the folder's own changes.
+fn keep_edits(edits: &[EditedDocument], workspace: &Workspace, place: &Place) -> Result<()> {
+    let join = |EditedDocument { path, before, after, .. }: &EditedDocument| {
+        let name = prusik_replay::printable(path);
+        anyhow::ensure!(document_base(path).is_some(), "the engine names {name}, which is no document. Check PRUSIK_URL");
+        merge(before, workspace.source.files.get(path).map_or("", |text| text), after).with_context(|| {
+            format!(
+                "the inbox and your folder have changed the same part of {name}. Take what you want from `prusik diff`, \
+                 and push with --overwrite-edits"
+            )
+        })
+    };
+    for (edit, text) in edits.iter().zip(edits.iter().map(join).collect::<Result<Vec<_>>>()?) {
+        let (file, name) = (place.folder()?.join(&edit.path), prusik_replay::printable(&edit.path));
+        let written = file.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&file, text));
+        written.with_context(|| format!("{name} cannot be written. Check its permissions"))?;
+        eprintln!("{name} now has what {} wrote.", output::lines(&edit.by.name));
+    }
     Ok(())
 }
 
@@ -113,14 +155,14 @@ pub async fn rollback(place: &Place) -> Result<()> {
 
 pub async fn status(place: &Place) -> Result<()> {
     let (status, preview) = with_client(place, Need::Data, async |client| {
-        let preview: Files = client.get("/versions/preview/files", &[]).await?;
+        let preview: Files = client.get("/versions/preview/digests", &[]).await?;
         Ok((comparable_status(client, place).await?, preview))
     })
     .await?;
     let folder = place.folder.as_ref().map(|_| anyhow::Ok((place.workspace()?, place.suite()?)));
     let problem = folder.as_ref().and_then(|folder| Some(format!("{:#}", folder.as_ref().err()?)));
     let (version, unpushed) = folder.and_then(Result::ok).map_or((None, Vec::new()), |(workspace, suite)| {
-        let files = workspace.source.to_strings().into_iter().chain(suite.files).collect();
+        let files = [&workspace.source, &Source::from_iter(suite.files)].into_iter().flat_map(prusik_store::digests).collect();
         (Some(workspace.version), FileChange::between(&preview, &files))
     });
 
@@ -136,6 +178,10 @@ pub async fn status(place: &Place) -> Result<()> {
         let name = output::lines(&edit.by.name);
         text +=
             &format!("\n\n{name} edited the description in the inbox. `prusik push --keep-description` takes it up.");
+    }
+    for edit in &status.edited_documents {
+        let [name, path] = [&edit.by.name, &edit.path].map(|text| output::lines(text));
+        text += &format!("\n\n{name} edited {path} in the inbox. `prusik push --keep-edits` takes it up.");
     }
     let zone = place.zone();
     let rows = status.history.iter().take(HISTORY_SHOWN_MAX).map(|release| row(release, &zone));
@@ -163,7 +209,7 @@ fn row(release: &Release, zone: &TimeZone) -> [String; 5] {
     let overridden = release.gate.as_ref().map(|gate| gate.overridden.join(", ")).unwrap_or_default();
     let remark = match (release.forced, release.action) {
         (false, _) => String::new(),
-        (true, ReleaseAction::Push) => "overwrote the inbox's description".into(),
+        (true, ReleaseAction::Push) => "overwrote an edit from the inbox".into(),
         (true, _) if overridden.is_empty() => "forced".into(),
         (true, _) => format!("forced past {overridden}"),
     };

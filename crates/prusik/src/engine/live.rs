@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prusik_bus::Bus;
-use prusik_messages::{ReadFiles, WatchLive};
+use prusik_messages::{ReadOutline, WatchLive};
 use prusik_workspace::{Source, Workspace};
 use tokio::sync::watch;
 
@@ -28,8 +28,8 @@ pub async fn follow(bus: Bus, live: watch::Sender<Arc<Workspace>>) {
 async fn look(bus: &Bus, live: &watch::Sender<Arc<Workspace>>, known: Option<String>) -> Option<String> {
     let version = bus.request(&WatchLive { known }).await.ok()?;
     if version != live.borrow().version {
-        let files = bus.request(&ReadFiles(version.clone())).await.ok()?.ok()?;
-        match tokio::task::spawn_blocking(|| Workspace::stored(Source::from_iter(files))).await.ok()? {
+        let (id, files) = bus.request(&ReadOutline(version.clone())).await.ok()?;
+        match tokio::task::spawn_blocking(move || Workspace::outlined(&id, Source::from_iter(files))).await.ok()? {
             Ok(workspace) => drop(live.send_replace(Arc::new(workspace))),
             Err(_) => tracing::warn!(version, "the live version does not load here. Run the same release everywhere"),
         }

@@ -41,11 +41,15 @@ impl Workspace {
 
 /// `problems` are those met while reading the files.
 pub(crate) fn load(mut source: Source, mut problems: Vec<Diagnostic>) -> Result<Workspace, Vec<Diagnostic>> {
-    let mut bytes = 0;
+    let (mut bytes, mut headings) = (0, 0);
     for (index, (path, text)) in source.files.iter_mut().enumerate() {
         bytes += text.len();
         layout::check_totals(path, index + 1, bytes).map_err(|problem| vec![problem])?;
-        *text = layout::normalize(text).into();
+        if !text.is_normal() {
+            *text = layout::normalize(text).into_owned().into();
+        }
+        headings += layout::document_base(path).map_or(0, |_| text.headings());
+        layout::check_headings(path, headings).map_err(|problem| vec![problem])?;
     }
     source.files.retain(|path, text| layout::check_file_size(path, text.len()).map_err(|p| problems.push(p)).is_ok());
     let unread: BTreeSet<String> = problems.iter().filter(|p| is_error(p)).map(|p| p.file.clone()).collect();
@@ -98,6 +102,7 @@ fn check(at: &At, manifest: Manifest, contents: &mut Contents) {
     let searched = listed.iter().flatten().any(|name| name == crate::KNOWLEDGE_LOOKUP);
     contents.check_knowledge(&agent_at, agent.knowledge, searched);
 
+    settings::check_synonyms(&agent_at.key("synonyms"), agent.synonyms.unwrap_or_default());
     links::check_declared(&agent_at.key("links"), agent.links.unwrap_or_default());
     settings::check_handoff(&agent_at.key("handoff"), agent.handoff.unwrap_or_default());
     accounts::check(&at.key("accounts"), manifest.accounts.unwrap_or_default());

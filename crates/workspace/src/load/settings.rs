@@ -65,3 +65,10 @@ fn check_origin(at: &At, written: &str) {
         at.error("an origin is only a scheme, a host and a port", format!("Write `{origin}`."));
     }
 }
+
+pub(super) fn check_synonyms(at: &At, groups: Vec<crate::syntax::manifest::Texts>) {
+    if groups.into_iter().any(|group| crate::meaning::values::texts(Some(group)).len() < 2) {
+        let remedy = "Put the words that mean the same in a list of their own: `synonyms: [[sofa, couch]]`.";
+        at.error("a list of synonyms needs two or more", remedy);
+    }
+}

@@ -36,6 +36,11 @@ impl fmt::Display for NotAWorkspace {
 }
 
 impl Workspace {
+    /// A version from its [outline](Source::outline). It shows the version, and must never run a turn.
+    pub fn outlined(version: &str, outline: Source) -> Result<Workspace, NotAWorkspace> {
+        Ok(Workspace { version: version.into(), ..Self::stored(outline)? })
+    }
+
     /// Reads a version that was stored or exported, with no lint and no limit.
     pub fn stored(source: Source) -> Result<Workspace, NotAWorkspace> {
         let found = MANIFESTS.iter().find_map(|name| source.files.get_key_value(*name));
@@ -50,6 +55,7 @@ impl Workspace {
             instructions,
             tools,
             knowledge,
+            synonyms,
             links,
             handoff,
             memory,
@@ -79,6 +85,8 @@ impl Workspace {
             instructions: text(instructions).unwrap_or_default(),
             links: links::declared(links.unwrap_or_default(), open),
             handoff: declares_handoff.then(|| settings::handoff(handoff.unwrap_or_default())),
+            knowledge: texts(knowledge),
+            synonyms: synonyms.into_iter().flatten().map(|group| texts(Some(group))).collect(),
             memory: memory.unwrap_or_default(),
             follow_up: follow_up.and_then(settings::follow_up),
             rating_after_ms: rating.and_then(settings::rating_after_ms),
@@ -93,7 +101,7 @@ impl Workspace {
             allowed_urls: links::allowed(&agent, &business, &accounts, tool_urls),
             exact_texts: links::exact_texts(&agent, &business, &accounts, &tools),
             amounts: None,
-            details: checks_off.is_none_or(|off| !off.contains(&DefaultCheck::Details)).then(Default::default),
+            checks_details: checks_off.is_none_or(|off| !off.contains(&DefaultCheck::Details)),
             auth: written.auth.and_then(|auth| settings::auth(auth, &slug, &source)),
             guardrail: settings::guardrail(written.guardrail.unwrap_or_default()),
             reopen_templates: written
@@ -106,7 +114,7 @@ impl Workspace {
             rewordings,
             language,
             accounts,
-            knowledge: documents(&source, &texts(knowledge)),
+            knowledge: documents(&source, &agent.knowledge),
             source,
             slug,
             business,
@@ -173,7 +181,7 @@ fn stated_amounts(workspace: &Workspace) -> Vec<prusik_checks::Amount> {
             amounts.extend(prusik_checks::known_amounts(&format!("${end}")));
         }
     }
-    let documents = workspace.knowledge.iter().map(|document| &*document.text);
-    amounts.extend(texts.into_iter().map(String::as_str).chain(documents).flat_map(prusik_checks::known_amounts));
+    amounts.extend(texts.into_iter().flat_map(|text| prusik_checks::known_amounts(text)));
+    amounts.extend(workspace.knowledge.iter().flat_map(|document| document.text.amounts()).cloned());
     amounts.into_iter().collect()
 }

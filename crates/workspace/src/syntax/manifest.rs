@@ -61,6 +61,8 @@ pub(crate) struct Agent {
     pub tools: Option<Texts>,
     /// Folders in `kb/`.
     pub knowledge: Option<Texts>,
+    /// Lists of words or phrases that a search of the knowledge takes for each other.
+    pub synonyms: Option<Vec<Texts>>,
     /// URLs that the agent may send.
     pub links: Option<BTreeMap<String, TextOr<Link>>>,
     /// Lets a conversation pass to a person.

@@ -160,7 +160,7 @@ async fn read(call: &Call, id: &ConversationId, thread: Option<Paging>) -> Resul
     let view = call.ask(ReadConversation { conversation: id.clone(), thread }).await?;
     let mut view = view.ok_or_else(|| Error::no_conversation(id.as_str()))?;
     accounts::name(call, &mut view.state);
-    let workspace = call.console.stored_workspace(view.version.clone()).await?;
+    let workspace = call.console.outline(view.version.clone()).await?;
     if thread.is_none_or(|paging| paging.limit.is_none()) {
         let declared = workspace.allowed_urls.iter();
         let declared = declared.map(|allowed| AllowedUrl { url: allowed.url.clone(), origin: allowed.origin.clone() });

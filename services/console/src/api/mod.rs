@@ -9,6 +9,7 @@ pub mod evals;
 pub mod events;
 pub mod explain;
 pub mod files;
+pub mod knowledge;
 pub mod memory;
 pub mod messages;
 pub mod operating;

@@ -1,7 +1,7 @@
 //! Preview, live and the way between them.
 
 use axum::Json;
-use prusik_messages::{Describe, Files, Publish, Push, ReadFiles, ReadVersions, Release, Rollback, VersionStatus};
+use prusik_messages::{Describe, Files, Publish, Push, ReadDigests, ReadFiles, ReadVersions, Release, Rollback, VersionStatus};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,11 +16,17 @@ const DESCRIPTION_CHARS_MAX: usize = 8_000;
 pub struct NewPreview {
     /// The text of the manifest, tools, knowledge and public key, by path.
     files: Files,
+    /// More files, which the preview has already: their SHA-256 in hex, by path.
+    #[serde(default)]
+    unchanged: Files,
     /// The text of the files in `evals/`, by path. They replace those of the last push.
     cases: Files,
     /// Replaces a business description that was edited in the inbox.
     #[serde(default)]
     overwrite_description: bool,
+    /// Replaces documents that were edited in the inbox.
+    #[serde(default)]
+    overwrite_edits: bool,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -63,9 +69,13 @@ pub async fn files(call: Call) -> Result<Json<Files>> {
     Ok(Json(call.ask(ReadFiles(call.parameter("version").into())).await??))
 }
 
+pub async fn digests(call: Call) -> Result<Json<Files>> {
+    Ok(Json(call.ask(ReadDigests(call.parameter("version").into())).await??))
+}
+
 pub async fn push(call: Call, Body(new): Large<NewPreview>) -> Result<Json<Release>> {
-    let NewPreview { files, cases, overwrite_description } = new;
-    Ok(Json(call.ask(Push { files, cases, overwrite_description, by: call.actor()? }).await??))
+    let NewPreview { files, unchanged, cases, overwrite_description, overwrite_edits } = new;
+    Ok(Json(call.ask(Push { files, unchanged, cases, overwrite_description, overwrite_edits, by: call.actor()? }).await??))
 }
 
 pub async fn publish(call: Call, Body(publishing): Large<Publishing>) -> Result<Json<Release>> {

@@ -46,7 +46,7 @@ impl Calling {
             .text("gen_ai.tool.call.id", &self.conversation.call_id(self.call.number));
         let answer = match self.version.workspace.tool(&self.call.tool).map(|tool| (tool, &tool.run)) {
             Some((tool, Run::Http(_))) => self.call_backend(tool).await,
-            Some((_, Run::Knowledge)) => self.version.clone().look_up(&self.call).await,
+            Some((_, Run::Knowledge)) => self.version.look_up(&self.call).await,
             Some((_, Run::Terminal)) => {
                 terminal::run(&self.shell, self.env, &self.call, self.call.command().unwrap_or_default()).await
             }
