@@ -25,6 +25,10 @@ conformance:
     scripts/install-tools
     cargo test --workspace --test conformance -- --nocapture
 
+# Measure the search of knowledge on that data, with the embeddings server at this URL
+retrieval url:
+    RETRIEVAL_EMBED_URL={{ url }} cargo test --workspace --test conformance retrieval -- --include-ignored --nocapture
+
 # Write schemas/ from the Rust types
 schemas:
     PRUSIK_WRITE_SCHEMAS=1 cargo test --workspace --test system project::schemas

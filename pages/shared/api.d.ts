@@ -768,6 +768,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/versions/{version}/digests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The SHA-256 of each of those */
+        get: operations["get_versions_version_digests"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/versions/{version}/backtest": {
         parameters: {
             query?: never;
@@ -915,6 +932,108 @@ export interface paths {
         put?: never;
         /** Start that conversation over */
         post: operations["post_preview_new"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/knowledge/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What the agent would find, with scores */
+        get: operations["get_knowledge_search"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/knowledge/gaps": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** What visitors asked that it could not answer */
+        get: operations["get_knowledge_gaps"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/knowledge/gaps/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Dismiss a gap until it is asked again */
+        delete: operations["delete_knowledge_gaps_id"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/knowledge/answers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Add an answer, through the gate */
+        post: operations["post_knowledge_answers"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/knowledge/corrections": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Correct a passage, through the gate */
+        post: operations["post_knowledge_corrections"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/knowledge/edits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Those edits that no push has taken up */
+        get: operations["get_knowledge_edits"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -3903,6 +4022,8 @@ export interface components {
             description?: string | null;
             /** @description An edit from the inbox that no push has taken up or overwritten. */
             edit?: components["schemas"]["DescriptionEdit"] | null;
+            /** @description The same for the knowledge. */
+            edited_documents: components["schemas"]["DocumentEdit"][];
             /** @description The latest changes, newest first. */
             history: components["schemas"]["Release"][];
             /** @description The preview's description, if it is not live's. */
@@ -3922,6 +4043,15 @@ export interface components {
             /** Format: int64 */
             at: number;
         };
+        DocumentEdit: {
+            path: string;
+            /** @description The preview before the first edit of this document. */
+            base: string;
+            /** @description Who edited it last. */
+            by: components["schemas"]["Actor"];
+            /** Format: int64 */
+            at: number;
+        };
         /** @description One change of preview or live. */
         Release: {
             action: components["schemas"]["ReleaseAction"];
@@ -3931,12 +4061,12 @@ export interface components {
             /** Format: int64 */
             at: number;
             changes: components["schemas"]["FileChange"][];
-            /** @description A publish with `--force`, or a push that overwrote the inbox's description. */
+            /** @description A publish with `--force`, or a push that overwrote an edit from the inbox. */
             forced: boolean;
             /** @description Present when the gate ran. */
             gate?: components["schemas"]["GateReport"] | null;
         };
-        ReleaseAction: ("push" | "publish" | "rollback") | "edit";
+        ReleaseAction: ("push" | "publish" | "rollback") | "edit" | "knowledge";
         GateReport: {
             /** Format: uint */
             passed: number;
@@ -4013,6 +4143,13 @@ export interface components {
             files: {
                 [key: string]: string;
             };
+            /**
+             * @description More files, which the preview has already: their SHA-256 in hex, by path.
+             * @default {}
+             */
+            unchanged?: {
+                [key: string]: string;
+            };
             /** @description The text of the files in `evals/`, by path. They replace those of the last push. */
             cases: {
                 [key: string]: string;
@@ -4022,6 +4159,11 @@ export interface components {
              * @default false
              */
             overwrite_description?: boolean;
+            /**
+             * @description Replaces documents that were edited in the inbox.
+             * @default false
+             */
+            overwrite_edits?: boolean;
         };
         Publishing: {
             /**
@@ -4138,6 +4280,112 @@ export interface components {
         Earlier: {
             conversation: components["schemas"]["ConversationId"];
             items: components["schemas"]["Item"][];
+        };
+        KnowledgeFound: {
+            version: string;
+            /** @description What the agent would get, the best first. */
+            passages: components["schemas"]["FoundPassage"][];
+            /** @description They match only in part, and the agent is told so. */
+            weak: boolean;
+            /** @description Whether vectors had a part in it. */
+            by_meaning: boolean;
+            /**
+             * Format: uint
+             * @description How many passages there are.
+             */
+            total: number;
+            /**
+             * Format: uint
+             * @description Those that only their words can find so far.
+             */
+            unembedded: number;
+            /** @description What went wrong with the embeddings server. */
+            problem?: string | null;
+        };
+        FoundPassage: {
+            /** @description The document's path. */
+            source: string;
+            /** @description The page that it was imported from. */
+            url?: string | null;
+            title: string;
+            text: string;
+            /**
+             * Format: float
+             * @description It orders the passages of one search.
+             */
+            score: number;
+            /**
+             * Format: float
+             * @description The share of the query's words that it has, from 0 to 1.
+             */
+            keywords: number;
+            /**
+             * Format: float
+             * @description About 0 for an unrelated text, and 1 for a usual answer.
+             */
+            meaning?: number | null;
+            /** @description The end of `text`, without repeated column names. It is what an edit replaces. */
+            written: string;
+            /**
+             * Format: uint
+             * @description The byte of the document at which that starts.
+             */
+            at: number;
+        };
+        Gaps: {
+            /** @description The most frequent first. */
+            gaps: components["schemas"]["Gap"][];
+            /** @description Set while the views are being rebuilt. Ask again until it is null. */
+            rebuilding?: components["schemas"]["Rebuilding"] | null;
+            /** @description The partitions that are left out, because no orchestrator answered for them. */
+            lacking: number[];
+        };
+        Gap: {
+            id: string;
+            /** @description The shortest way in which it was asked. */
+            question: string;
+            /**
+             * Format: uint
+             * @description The conversations in which it was asked.
+             */
+            count: number;
+            /** Format: int64 */
+            last_at: number;
+            /** @description The latest, in different words. */
+            examples: components["schemas"]["GapExample"][];
+        };
+        GapExample: {
+            conversation: components["schemas"]["ConversationId"];
+            /** Format: int64 */
+            at: number;
+            question: string;
+            /** @description What the agent searched for. */
+            query: string;
+        };
+        NewAnswer: {
+            /** @description It becomes the passage's heading. */
+            question: string;
+            /** @description Markdown. */
+            answer: string;
+            /** @description The gap that it closes. */
+            gap?: string | null;
+        };
+        Correction2: {
+            /** @description These two are as a search of live gave them. */
+            source: string;
+            /** Format: uint */
+            at: number;
+            /** @description The passage's `written`. It is refused if the document has anything else there by now. */
+            replaces: string;
+            /** @description Empty, to remove the passage. */
+            text: string;
+        };
+        EditedDocument: {
+            path: string;
+            by: components["schemas"]["Actor"];
+            /** @description As it was last pushed. It is empty if it is new. */
+            before: string;
+            after: string;
         };
         NewFlag: {
             /** @description What should have happened. */
@@ -5962,6 +6210,39 @@ export interface operations {
             };
         };
     };
+    get_versions_version_digests: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                version: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: string;
+                    };
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     get_versions_version_backtest: {
         parameters: {
             query?: {
@@ -6239,6 +6520,200 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Done"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_knowledge_search: {
+        parameters: {
+            query: {
+                query: string;
+                /** @description `live`, which is the default, `preview` or a version. */
+                version?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KnowledgeFound"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_knowledge_gaps: {
+        parameters: {
+            query?: {
+                env?: components["schemas"]["Env"];
+                /** @description From this time on; the last 30 days by default. */
+                since?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Gaps"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    delete_knowledge_gaps_id: {
+        parameters: {
+            query?: {
+                env?: components["schemas"]["Env"];
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Done"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    post_knowledge_answers: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewAnswer"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Release"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    post_knowledge_corrections: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Correction2"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Release"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_knowledge_edits: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EditedDocument"][];
                 };
             };
             /** @description A refusal. */

@@ -20,7 +20,7 @@ const FILES = {
 };
 
 /** A help desk: the engine, a model, a guardrail that flags "forbidden", a backend, and four staff accounts. A refund of the order "gateway" gets 504. */
-export async function startDesk(moreSettings = {}, { agent, ...more } = {}) {
+export async function startDesk(moreSettings = {}, { agent, files, ...more } = {}) {
   const token = crypto.randomUUID();
   const model = await startModel();
   const refunds = [];
@@ -54,7 +54,7 @@ export async function startDesk(moreSettings = {}, { agent, ...more } = {}) {
     ...moreSettings,
   };
   const stopOthers = () => Promise.all([model.stop(), backend.stop()]);
-  const engine = await Engine.start({ manifest, files: FILES, settings }).catch(async (error) => {
+  const engine = await Engine.start({ manifest, files: { ...FILES, ...files }, settings }).catch(async (error) => {
     await stopOthers();
     throw error;
   });

@@ -7,6 +7,7 @@ pub mod support;
 
 mod airline;
 mod kestrel;
+mod retrieval;
 mod webhooks;
 
 use std::path::PathBuf;
@@ -20,7 +21,7 @@ fn data(name: &str) -> PathBuf {
     assert!(
         path.exists(),
         "{} is missing. Set PRUSIK_CONFORMANCE_DATA to the absolute path of the folder that holds kestrel-outdoor, \
-         meta-payloads and tau-airline",
+         meta-payloads, retrieval and tau-airline",
         path.display()
     );
     path

@@ -24,6 +24,7 @@ mod handoff;
 mod identity;
 mod inputs;
 mod journal;
+mod knowledge;
 mod limits;
 mod master_key;
 mod models;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use prusik_conversation::Env;
 use prusik_deployment::{Version, history};
 use prusik_messages::{
-    DocumentEdit, EditKnowledge, EditedDocument, Fault, KnowledgeEdit, OrRefusal, ReadEdits, Refusal, Release, ReleaseAction,
+    DocumentEdit, EditKnowledge, EditedDocument, Fault, KnowledgeEdit, OrRefusal, ReadEdits, Refusal, Release,
+    ReleaseAction,
 };
 use prusik_workspace::limits::{DOCUMENT_BYTES_MAX, WORKSPACE_BYTES_MAX};
 use prusik_workspace::{FrontMatter, Workspace, merge};
@@ -30,11 +31,12 @@ pub(crate) async fn edit(admin: Arc<Admin>, EditKnowledge { edit, gap, by }: Edi
     let (changed, bases) = (path.clone(), [(live, text), (preview, for_preview)]);
     let editing = admin.read(move |admin| Ok(bases.map(|(base, text)| with_text(admin, &base, &changed, &text))));
     let [edited, preview] = editing.await?;
-    let editing = commit_edit(&admin, before, [edited?, preview?], (ReleaseAction::Knowledge, by), |pointers, release| {
-        let earlier = pointers.documents.extract_if(.., |edit| edit.path == path).next();
-        let (base, by, at) = (earlier.map_or(base, |edit| edit.base), release.by.clone(), release.at);
-        pointers.documents.push(DocumentEdit { path, base, by, at });
-    });
+    let editing =
+        commit_edit(&admin, before, [edited?, preview?], (ReleaseAction::Knowledge, by), |pointers, release| {
+            let earlier = pointers.documents.extract_if(.., |edit| edit.path == path).next();
+            let (base, by, at) = (earlier.map_or(base, |edit| edit.base), release.by.clone(), release.at);
+            pointers.documents.push(DocumentEdit { path, base, by, at });
+        });
     let release = editing.await?;
     // The answer is live whether or not this works.
     let _ = knowledge::close(&admin, closed).await;
@@ -52,7 +54,9 @@ fn edited(live: &Version, edit: KnowledgeEdit) -> OrRefusal<(String, String)> {
             let path = format!("kb/{}/{ANSWERS}", path.ok_or(Refusal::Conflict(none.into()))?.base);
             let (earlier, heading) = (text_of(live, &path).trim_end(), format!("## {}", typed(&question)));
             if earlier.lines().any(|line| line.to_lowercase() == heading.to_lowercase()) {
-                return Err(Refusal::Conflict("that question has an answer already. Search for it, and correct it".into()));
+                return Err(Refusal::Conflict(
+                    "that question has an answer already. Search for it, and correct it".into(),
+                ));
             }
             let text = format!("{earlier}\n\n{heading}\n\n{}\n", typed(&answer)).trim_start().to_owned();
             (path, text)
@@ -73,7 +77,9 @@ fn edited(live: &Version, edit: KnowledgeEdit) -> OrRefusal<(String, String)> {
         _ if FrontMatter::of(&text) != FrontMatter::of(earlier) => {
             Err(Refusal::Invalid("a document's front matter cannot be edited here. Remove the lines of `---`".into()))
         }
-        _ if text.len() > DOCUMENT_BYTES_MAX => Err(Refusal::Invalid(format!("{path} is full. Ask a developer to split it"))),
+        _ if text.len() > DOCUMENT_BYTES_MAX => {
+            Err(Refusal::Invalid(format!("{path} is full. Ask a developer to split it")))
+        }
         _ => Ok((path, text)),
     }
 }
@@ -97,7 +103,9 @@ fn with_text(admin: &Admin, base: &Version, path: &str, text: &str) -> OrRefusal
 }
 
 pub(crate) async fn list(admin: Arc<Admin>, _: ReadEdits) -> Result<Vec<EditedDocument>, Fault> {
-    admin.read(|admin| texts(admin, admin.versions().pointers().documents, &*admin.versions().current(Env::Preview)?)).await
+    admin
+        .read(|admin| texts(admin, admin.versions().pointers().documents, &*admin.versions().current(Env::Preview)?))
+        .await
 }
 
 fn texts(admin: &Admin, edits: Vec<DocumentEdit>, preview: &Version) -> Result<Vec<EditedDocument>, Fault> {

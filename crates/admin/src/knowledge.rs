@@ -8,7 +8,8 @@ use prusik_conversation::{ConversationId, Env, Millis};
 use prusik_deployment::Searched;
 use prusik_knowledge::{Hit, Index, Passage};
 use prusik_messages::{
-    DismissGap, Fault, FoundPassage, Gap, GapExample, Gaps, KnowledgeFound, ListGaps, ListMisses, Misses, Refusal, SearchKnowledge,
+    DismissGap, Fault, FoundPassage, Gap, GapExample, Gaps, KnowledgeFound, ListGaps, ListMisses, Misses, Refusal,
+    SearchKnowledge,
 };
 use prusik_projections::Miss;
 use prusik_store::{Edit, Error, Table, Transaction};
@@ -26,7 +27,10 @@ type Asked = (ConversationId, Miss);
 /// When it was, where, and the length of its query. It holds none of a visitor's words, so an erasure can leave it.
 type MissId = (Millis, ConversationId, u32);
 
-pub(crate) async fn search(admin: Arc<Admin>, SearchKnowledge { query, version }: SearchKnowledge) -> Result<KnowledgeFound, Stop> {
+pub(crate) async fn search(
+    admin: Arc<Admin>,
+    SearchKnowledge { query, version }: SearchKnowledge,
+) -> Result<KnowledgeFound, Stop> {
     let version = admin.version(&version).await?;
     let Searched { found, by_meaning, unembedded, problem } = version.library.search(&query).await?;
     let shown = |Hit { passage: Passage { source, url, title, text, written }, score, keywords, meaning }| {
@@ -34,7 +38,15 @@ pub(crate) async fn search(admin: Arc<Admin>, SearchKnowledge { query, version }
         FoundPassage { source, url, title, text, score, keywords, meaning, written, at }
     };
     let (passages, total) = (found.hits.into_iter().map(shown).collect(), version.library.index().await?.count());
-    Ok(KnowledgeFound { version: version.id().into(), passages, weak: found.weak, by_meaning, total, unembedded, problem })
+    Ok(KnowledgeFound {
+        version: version.id().into(),
+        passages,
+        weak: found.weak,
+        by_meaning,
+        total,
+        unembedded,
+        problem,
+    })
 }
 
 pub(crate) async fn gaps(admin: Arc<Admin>, list: ListGaps) -> Result<Gaps, Fault> {
@@ -68,7 +80,8 @@ pub(crate) async fn close(admin: &Admin, misses: Vec<MissId>) -> Result<(), Faul
 /// Without what is dismissed, and what the knowledge has come to answer since.
 async fn groups(admin: &Arc<Admin>, ListGaps { env, since }: ListGaps) -> Result<(Vec<Vec<Asked>>, Misses), Fault> {
     let mut listed = admin.bus.request(&ListMisses { env, since }).await?;
-    let (index, mut misses) = (admin.versions().current(env)?.library.index().await?, std::mem::take(&mut listed.misses));
+    let (index, mut misses) =
+        (admin.versions().current(env)?.library.index().await?, std::mem::take(&mut listed.misses));
     let grouping = admin.read(move |admin| {
         let (dismissed, mut answered) = (dismissed(&admin.store().begin())?, HashMap::new());
         misses.retain(|asked @ (_, miss)| {
@@ -91,7 +104,8 @@ fn gap(group: &[Asked]) -> Option<Gap> {
     let (mut latest, mut seen) = (Vec::from_iter(group), BTreeSet::new());
     latest.sort_by_key(|(_, miss)| Reverse(miss.at));
     let different = latest.iter().filter(|(_, miss)| seen.insert(miss.question.to_lowercase())).take(EXAMPLES_MAX);
-    let example = |(conversation, Miss { at, question, query }): Asked| GapExample { conversation, at, question, query };
+    let example =
+        |(conversation, Miss { at, question, query }): Asked| GapExample { conversation, at, question, query };
     Some(Gap {
         id: name(latest.last()?),
         question: group.first()?.1.question.clone(),

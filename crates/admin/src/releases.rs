@@ -5,15 +5,14 @@ use std::sync::Arc;
 use prusik_deployment::{Version, history};
 use prusik_evals::{Suite, describe_problems};
 use prusik_messages::{
-    Describe, DescriptionEdit, Fault, FileChange, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction,
-    Rollback,
+    Describe, DescriptionEdit, Fault, FileChange, OrRefusal, Publish, Push, Refusal, Release, ReleaseAction, Rollback,
 };
 use prusik_workspace::{Source, Workspace};
 
 use crate::admin::{Admin, Stop};
 use crate::changing::{Before, Change, before, commit, commit_edit, conflict, release};
-use crate::{cases, documents};
 use crate::gate::Gate;
+use crate::{cases, documents};
 
 fn load(admin: &Admin, source: Source) -> OrRefusal<Arc<Version>> {
     let invalid = |problems: Vec<_>| Refusal::Invalid(describe_problems("the workspace", &problems));
@@ -27,7 +26,8 @@ pub(crate) async fn push(admin: Arc<Admin>, push: Push) -> Result<Release, Stop>
         let text = preview.workspace.source.files.get(&path).filter(|text| text.digest() == digest)?;
         Some((path, text.clone()))
     });
-    let mut source = kept.collect::<Option<Source>>().ok_or_else(|| conflict("the preview has just changed. Push again"))?;
+    let mut source =
+        kept.collect::<Option<Source>>().ok_or_else(|| conflict("the preview has just changed. Push again"))?;
     let loading = admin.read(move |admin| {
         source.files.extend(Source::from_iter(files).files);
         Ok((load(admin, source), Suite::parse(cases, &admin.endpoints)))
@@ -50,13 +50,17 @@ pub(crate) async fn push(admin: Arc<Admin>, push: Push) -> Result<Release, Stop>
         )));
     }
     let edits = std::mem::take(&mut pointers.documents);
-    let undoes_edits = documents::check_push(&admin, edits, [preview.clone(), version.clone()], overwrite_edits).await?;
+    let undoes_edits =
+        documents::check_push(&admin, edits, [preview.clone(), version.clone()], overwrite_edits).await?;
     pointers.preview = Some(version.id().into());
     // From here on, an edit of the folder reaches visitors only through the gate.
     if pointers.live.is_none() {
         (pointers.live, pointers.provisional) = (Some(live.id().into()), true);
     }
-    let mut release = Release { forced: overwritten.is_some() || undoes_edits, ..release(ReleaseAction::Push, &version, &preview, by) };
+    let mut release = Release {
+        forced: overwritten.is_some() || undoes_edits,
+        ..release(ReleaseAction::Push, &version, &preview, by)
+    };
     // Weakening or deleting a case is a way past the gate, so it is always on record.
     let earlier = cases::pushed(&admin).await.unwrap_or_default();
     release.changes.extend(FileChange::between(&earlier, &suite.files));

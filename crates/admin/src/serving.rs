@@ -8,7 +8,9 @@ use prusik_messages::{OrRefusal, Request};
 
 use crate::admin::{Admin, Stop};
 use crate::backup::Backups;
-use crate::{cases, documents, erasure, flags, knowledge, reading, releases, retention, scrub, tidying, tries, values, versions};
+use crate::{
+    cases, documents, erasure, flags, knowledge, reading, releases, retention, scrub, tidying, tries, values, versions,
+};
 
 pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
     let committer = &admin.committer;

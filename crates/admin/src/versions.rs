@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use prusik_conversation::Env;
 use prusik_deployment::history;
-use prusik_messages::{Fault, Files, ReadDigests, ReadFiles, ReadOutline, ReadVersion, ReadVersions, VersionStatus, WatchLive};
+use prusik_messages::{
+    Fault, Files, ReadDigests, ReadFiles, ReadOutline, ReadVersion, ReadVersions, VersionStatus, WatchLive,
+};
 use prusik_workspace::Source;
 
 use crate::admin::{Admin, Stop};

@@ -11,7 +11,7 @@ use prusik_model::{Embedder, Embedding};
 use prusik_store::Store;
 use tokio::sync::OnceCell;
 
-use crate::vectors::{self, Entry, Model, Vectors};
+use crate::vectors::{self, Anchor, Entry, Model, Vectors};
 
 const ANCHOR: &str = "invoice";
 /// Hugging Face's server takes 32 texts at most, and the anchor is one.
@@ -57,7 +57,8 @@ impl Embeddings {
         }
         let started = Instant::now();
         let embedded = self.embed(&[query], Embedding::Query).await;
-        *resting() = embedded.as_ref().err().filter(|_| started.elapsed() > SLOW).map(|it| (Instant::now(), it.clone()));
+        *resting() =
+            embedded.as_ref().err().filter(|_| started.elapsed() > SLOW).map(|it| (Instant::now(), it.clone()));
         embedded.map(|(model, mut vectors)| (model, vectors.pop().flatten()))
     }
 
@@ -65,7 +66,8 @@ impl Embeddings {
     pub(crate) fn table(&self, index: &Index, earlier: Option<Arc<Table>>) -> Option<Arc<Table>> {
         let vectors = self.vectors();
         let Vectors { model, by_passage } = vectors.as_ref()?;
-        let is_right = |it: &Arc<Table>| Arc::ptr_eq(&it.model, model) && (it.missing == 0 || it.of == by_passage.len());
+        let is_right =
+            |it: &Arc<Table>| Arc::ptr_eq(&it.model, model) && (it.missing == 0 || it.of == by_passage.len());
         earlier.filter(is_right).or_else(|| {
             let found = Vec::from_iter(index.keys().map(|key| by_passage.get(key)));
             let missing = found.iter().filter(|found| found.is_none()).count();
@@ -169,12 +171,10 @@ impl Embeddings {
         Ok((model, vectors))
     }
 
-    /// Gives the anchor's vector first.
-    async fn ask(&self, texts: &[&str], what: Embedding) -> Result<(Vector, Vec<Option<Vector>>), String> {
+    async fn ask(&self, texts: &[&str], what: Embedding) -> Result<(Anchor, Vec<Option<Vector>>), String> {
         let answer = self.embedder.embed(&[texts, &[ANCHOR]].concat(), what).await?;
         let mut vectors = Vec::from_iter(answer.iter().map(|numbers| Vector::new(numbers)));
-        let blank = || format!("{} gives empty vectors. Check PRUSIK_EMBED_MODEL.", self.embedder.describe());
-        Ok((vectors.pop().flatten().ok_or_else(blank)?, vectors))
+        Ok((Anchor { size: answer.first().map_or(0, Vec::len), vector: vectors.pop().flatten() }, vectors))
     }
 
     pub(crate) async fn read_file(&self) {
@@ -188,7 +188,9 @@ impl Embeddings {
 
     async fn save(&self, model: Arc<Model>, entries: Vec<Entry>, afresh: bool) {
         let store = self.store.clone();
-        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || vectors::save(&store, &model, &entries, afresh)).await {
+        if let Ok(Err(error)) =
+            tokio::task::spawn_blocking(move || vectors::save(&store, &model, &entries, afresh)).await
+        {
             tracing::warn!(%error, "vectors cannot be saved, so the next start makes them again");
         }
     }

@@ -41,7 +41,11 @@ impl Deployment {
         embedder: Option<Embedder>,
     ) -> Result<Self, Fault> {
         Ok(Self {
-            versions: Versions::load(store.clone(), folder, embedder.map(|it| embeddings::Embeddings::new(it, store.clone())))?,
+            versions: Versions::load(
+                store.clone(),
+                folder,
+                embedder.map(|it| embeddings::Embeddings::new(it, store.clone())),
+            )?,
             secrets: Secrets::load(store.clone(), environment)?,
             signing_keys: SigningKeys::load(store.clone())?,
         })

@@ -50,7 +50,8 @@ impl Library {
     pub async fn index(&self) -> Result<Arc<Index>, Fault> {
         let make = async || {
             let it = self.workspace.clone();
-            let index = off_thread(move || Index::new(&it.knowledge, &it.business.language, &it.agent.synonyms)).await?;
+            let index =
+                off_thread(move || Index::new(&it.knowledge, &it.business.language, &it.agent.synonyms)).await?;
             index.map(Arc::new).ok_or_else(|| Fault::failed("the knowledge cannot be indexed. Report this as a bug"))
         };
         self.index.get_or_try_init(make).await.cloned()
@@ -74,7 +75,9 @@ impl Library {
                 if let Some(cause) = filled.as_ref().err().filter(|_| !had_failed) {
                     tracing::warn!(cause, "passages cannot be embedded just now, so keywords find them");
                 }
-                filling.send_replace(filled.map_or_else(|cause| Filling::Failed(Instant::now(), cause), |()| Filling::Idle));
+                filling.send_replace(
+                    filled.map_or_else(|cause| Filling::Failed(Instant::now(), cause), |()| Filling::Idle),
+                );
             });
         }
         Ok(missing)
@@ -102,7 +105,8 @@ impl Library {
             }
         }
         off_thread(move || {
-            let meaning = near.as_ref().map(|(query, it)| Meaning { query, scale: it.model.scale, passages: &it.vectors });
+            let meaning =
+                near.as_ref().map(|(query, it)| Meaning { query, scale: it.model.scale, passages: &it.vectors });
             let found = prusik_knowledge::search(&index, &query, meaning.as_ref());
             Searched { found, by_meaning: meaning.is_some(), unembedded, problem }
         })

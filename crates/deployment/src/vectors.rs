@@ -20,14 +20,24 @@ const SAME_MODEL_COSINE_MIN: f32 = 0.98;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Model {
     pub name: String,
-    /// Its vector for a fixed text.
-    pub anchor: Vector,
+    pub anchor: Anchor,
     pub scale: Scale,
 }
 
+/// What it gives for one fixed word. A model that goes by a list of words may give only zeros.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Anchor {
+    pub size: usize,
+    pub vector: Option<Vector>,
+}
+
 impl Model {
-    pub fn gave(&self, anchor: &Vector) -> bool {
-        anchor.size() == self.anchor.size() && anchor.cosine(&self.anchor) >= SAME_MODEL_COSINE_MIN
+    pub fn gave(&self, anchor: &Anchor) -> bool {
+        anchor.size == self.anchor.size
+            && match (&anchor.vector, &self.anchor.vector) {
+                (Some(one), Some(other)) => one.cosine(other) >= SAME_MODEL_COSINE_MIN,
+                (one, other) => one == other,
+            }
     }
 }
 

@@ -50,9 +50,10 @@ impl Version {
                 let detail = problem.or_else(waiting).map(|cause| format!("Keywords answered. {cause}"));
                 (ToolResult::ok(message.map(String::from), Some(data)), detail)
             }
-            Err(fault) => {
-                (ToolResult::error("unavailable", "The documents cannot be searched just now."), Some(fault.to_string()))
-            }
+            Err(fault) => (
+                ToolResult::error("unavailable", "The documents cannot be searched just now."),
+                Some(fault.to_string()),
+            ),
         };
         ToolAnswer { result, status: None, unknown: false, detail, elapsed_ms: started.elapsed().as_millis() as Millis }
     }

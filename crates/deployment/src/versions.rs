@@ -38,7 +38,11 @@ struct Chosen {
 }
 
 impl Versions {
-    pub(crate) fn load(store: Arc<Store>, folder: Option<Folder>, embeddings: Option<Arc<Embeddings>>) -> Result<Self, Fault> {
+    pub(crate) fn load(
+        store: Arc<Store>,
+        folder: Option<Folder>,
+        embeddings: Option<Arc<Embeddings>>,
+    ) -> Result<Self, Fault> {
         let problems = folder.as_ref().map(|folder| folder.borrow().warnings.clone()).unwrap_or_default();
         let (loaded, chosen, reloading) = Default::default();
         let versions = Self { store, folder, embeddings, loaded, chosen, reloading };
@@ -102,22 +106,29 @@ impl Versions {
     /// Reads, indexes and embeds what live and preview hold, before a visitor needs it. It never returns.
     pub async fn prepare(&self) {
         loop {
-            let versions = Vec::from_iter([Env::Live, Env::Preview].into_iter().filter_map(|env| self.current(env).ok()));
+            let versions =
+                Vec::from_iter([Env::Live, Env::Preview].into_iter().filter_map(|env| self.current(env).ok()));
             let mut indexes = Vec::new();
             for version in &versions {
                 let workspace = version.workspace.clone();
-                let _ = tokio::join!(version.library.prepare(), tokio::task::spawn_blocking(move || workspace.find_details()));
+                let _ = tokio::join!(
+                    version.library.prepare(),
+                    tokio::task::spawn_blocking(move || workspace.find_details())
+                );
                 indexes.extend(version.library.index().await);
             }
             if let Some(embeddings) = &self.embeddings {
                 embeddings.tidy(&indexes).await;
             }
-            let _ = tokio::time::timeout(PREPARE_EVERY, self.live_changes(versions.first().map(|live| live.id()))).await;
+            let _ =
+                tokio::time::timeout(PREPARE_EVERY, self.live_changes(versions.first().map(|live| live.id()))).await;
         }
     }
 
     pub fn cache(&self, workspace: Arc<Workspace>) -> Arc<Version> {
-        self.loaded.get_or_insert(&workspace.version, &workspace.source, || Version::new(workspace.clone(), self.embeddings.clone()))
+        self.loaded.get_or_insert(&workspace.version, &workspace.source, || {
+            Version::new(workspace.clone(), self.embeddings.clone())
+        })
     }
 
     pub fn for_conversation(&self, state: &Conversation) -> Result<Arc<Version>, Fault> {
@@ -136,7 +147,9 @@ impl Versions {
     pub fn outline(&self, name: &str) -> Result<(String, Source), Fault> {
         match self.store.version_where(name, |path| document_base(path).is_none())? {
             Some(stored) => Ok((name.into(), stored.outline())),
-            None => self.named(name)?.map(|it| (it.id().into(), it.workspace.source.outline())).ok_or_else(|| damaged(name)),
+            None => {
+                self.named(name)?.map(|it| (it.id().into(), it.workspace.source.outline())).ok_or_else(|| damaged(name))
+            }
         }
     }
 

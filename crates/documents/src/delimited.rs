@@ -33,7 +33,8 @@ pub(crate) fn convert(text: &str) -> Result<String, Problem> {
 }
 
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
-    let reader = csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let reader =
+        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
     // A `str` can be read without fault. A record's position is that of the blank lines before it.
     reader.into_records().flatten().map(|record| {
         let (line, byte) = record.position().map_or((1, 0), |it| (it.line() as usize, it.byte() as usize));
@@ -49,17 +50,31 @@ fn fit(text: &str, delimiter: u8) -> usize {
     let rows: usize = counts.values().sum();
     let best = counts.iter().filter(|(cells, _)| **cells > 1).map(|(_, rows)| *rows).max().unwrap_or(0);
     // Prose has commas too, and seldom the others.
-    if delimiter == b',' { best } else if counts.get(&1).copied().unwrap_or(0) * 2 < rows { rows - counts.get(&1).unwrap_or(&0) } else { best }
+    if delimiter == b',' {
+        best
+    } else if counts.get(&1).copied().unwrap_or(0) * 2 < rows {
+        rows - counts.get(&1).unwrap_or(&0)
+    } else {
+        best
+    }
 }
 
 /// The reader would take the lines that follow an open quotation mark for one cell.
 fn check_quotes(text: &str, delimiter: u8, records: &[Record]) -> Result<(), Problem> {
     let is_closed = |cell: &&String| {
         let quoted = format!("\"{}\"", cell.replace('"', "\"\""));
-        text.match_indices(&quoted).any(|(at, _)| text.as_bytes().get(at + quoted.len()).is_none_or(|it| [delimiter, b'\n', b' '].contains(it)))
+        text.match_indices(&quoted).any(|(at, _)| {
+            text.as_bytes().get(at + quoted.len()).is_none_or(|it| [delimiter, b'\n', b' '].contains(it))
+        })
     };
-    let spanning = records.iter().filter(|(_, row)| row.iter().any(|cell| cell.contains('\n') && cell.contains(char::from(delimiter))));
-    match spanning.take(ROWS_SAMPLED).chain(records.last()).find(|(_, row)| !row.iter().filter(|cell| cell.contains('\n')).all(|cell| is_closed(&cell))) {
+    let spanning = records
+        .iter()
+        .filter(|(_, row)| row.iter().any(|cell| cell.contains('\n') && cell.contains(char::from(delimiter))));
+    match spanning
+        .take(ROWS_SAMPLED)
+        .chain(records.last())
+        .find(|(_, row)| !row.iter().filter(|cell| cell.contains('\n')).all(|cell| is_closed(&cell)))
+    {
         Some((line, _)) => Err(Problem::OpenQuote(*line)),
         None => Ok(()),
     }

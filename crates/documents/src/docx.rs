@@ -30,13 +30,18 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<String, Problem> {
     let (document, styles, footnotes) = (parse(&text)?, parse(&styles)?, parse(&footnotes)?);
     let level = |style| {
         let name = value(style, &["name"])?.to_lowercase();
-        let level = name.strip_prefix("heading ").and_then(|number| number.parse::<usize>().ok()).or_else(|| outline_level(style));
+        let level = name
+            .strip_prefix("heading ")
+            .and_then(|number| number.parse::<usize>().ok())
+            .or_else(|| outline_level(style));
         Some((attribute(style, "styleId")?, if name == "title" { 1 } else { level? + 1 }))
     };
     let reader = Reader {
         links,
         levels: children(styles.root_element(), "style").filter_map(level).collect(),
-        footnotes: children(footnotes.root_element(), "footnote").filter_map(|it| Some((attribute(it, "id")?, it))).collect(),
+        footnotes: children(footnotes.root_element(), "footnote")
+            .filter_map(|it| Some((attribute(it, "id")?, it)))
+            .collect(),
     };
     Ok(reader.blocks(document.root_element()).join("\n\n"))
 }
@@ -51,12 +56,15 @@ impl Reader<'_> {
         };
         // The items of a list stay together.
         let is_item = |text: &String| text.trim_start().starts_with("- ");
-        let join = |one: String, next: String| if is_item(&one) && is_item(&next) { Ok(one + "\n" + &next) } else { Err((one, next)) };
+        let join = |one: String, next: String| {
+            if is_item(&one) && is_item(&next) { Ok(one + "\n" + &next) } else { Err((one, next)) }
+        };
         node.children().flat_map(block).filter(|text| !text.is_empty()).coalesce(join).collect()
     }
 
     fn paragraph(&self, paragraph: Node) -> String {
-        let (text, style) = (escaped(self.inline(paragraph).trim()), value(paragraph, &["pPr", "pStyle"]).unwrap_or_default());
+        let (text, style) =
+            (escaped(self.inline(paragraph).trim()), value(paragraph, &["pPr", "pStyle"]).unwrap_or_default());
         let is_item = value(paragraph, &["pPr", "numPr", "numId"]).map_or(style.starts_with("List"), |id| id != "0");
         let mut runs = children(paragraph, "r").filter(|run| !self.inline(*run).trim().is_empty()).peekable();
         let is_bold = runs.peek().is_some() && runs.all(|run| is_set(run, "b"));
@@ -66,7 +74,8 @@ impl Reader<'_> {
             _ if text.is_empty() || style.to_lowercase().starts_with("toc") => String::new(),
             Some(level) => format!("{} {}", "#".repeat(level.min(6)), one_line(&text)),
             None if is_item => {
-                let depth = value(paragraph, &["pPr", "numPr", "ilvl"]).and_then(|it| it.parse().ok()).unwrap_or(0usize);
+                let depth =
+                    value(paragraph, &["pPr", "numPr", "ilvl"]).and_then(|it| it.parse().ok()).unwrap_or(0usize);
                 format!("{}- {}", "  ".repeat(depth.min(8)), one_line(&text))
             }
             None => text,
@@ -104,10 +113,12 @@ impl Reader<'_> {
     fn table(&self, table: Node) -> String {
         let mut rows = Vec::<Row>::new();
         for row in parts(table, "tr").into_iter().filter(|row| descend(*row, &["trPr", "del"]).is_none()) {
-            let count = |node, path| value(node, path).and_then(|it| it.parse::<usize>().ok()).map(|it| it.min(COLUMNS_MAX));
+            let count =
+                |node, path| value(node, path).and_then(|it| it.parse::<usize>().ok()).map(|it| it.min(COLUMNS_MAX));
             let mut cells = vec![String::new(); count(row, &["trPr", "gridBefore"]).unwrap_or(0)];
             for cell in parts(row, "tc") {
-                let continues = descend(cell, &["tcPr", "vMerge"]).is_some_and(|it| attribute(it, "val") != Some("restart"));
+                let continues =
+                    descend(cell, &["tcPr", "vMerge"]).is_some_and(|it| attribute(it, "val") != Some("restart"));
                 let above = rows.last().and_then(|above| above.get(cells.len())).filter(|_| continues).cloned();
                 let text = above.unwrap_or_else(|| self.inline(cell));
                 cells.extend(std::iter::repeat_n(text, count(cell, &["tcPr", "gridSpan"]).unwrap_or(1)));

@@ -10,7 +10,8 @@ pub(crate) type Row = Vec<String>;
 const TITLE_CHARS_MAX: usize = 100;
 const TITLE_ROWS_MAX: usize = 10;
 /// What stands where a price would.
-const NO_PRICE: [&str; 9] = ["free", "gratis", "grátis", "gratuito", "on request", "a consultar", "sob consulta", "n/a", "-"];
+const NO_PRICE: [&str; 9] =
+    ["free", "gratis", "grátis", "gratuito", "on request", "a consultar", "sob consulta", "n/a", "-"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Layout {
@@ -48,11 +49,18 @@ pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
         if let Some(open) = &mut table {
             let starts_another = |row: &Row, next: Option<&Row>| open.is_followed_by_names(row, next);
             let ends = match lone {
-                Some(_) => (was_after_gap || is_merged) && next.is_none_or(|it| self::lone(it).is_some() || starts_another(it, second)),
+                Some(_) => {
+                    (was_after_gap || is_merged)
+                        && next.is_none_or(|it| self::lone(it).is_some() || starts_another(it, second))
+                }
                 None => was_after_gap && starts_another(row, next),
             };
             if !ends {
-                open.add(row, lone.filter(|_| next.is_some_and(|next| self::lone(next).is_none())), was_after_gap || is_merged);
+                open.add(
+                    row,
+                    lone.filter(|_| next.is_some_and(|next| self::lone(next).is_none())),
+                    was_after_gap || is_merged,
+                );
                 continue;
             }
             blocks.extend(table.take().map(Table::markdown));
@@ -64,7 +72,11 @@ pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
             let text = escaped(&row.iter().filter(|cell| !cell.is_empty()).dedup().join(" · "));
             let titles = next.is_some() && widest > 1 && text.chars().count() <= TITLE_CHARS_MAX && lone.is_some();
             blocks.push(match layout {
-                Layout::Sheet(level) if titles && (blocks.is_empty() || has_heading && was_after_gap && next.is_some_and(|it| filled(it) > 1)) => {
+                Layout::Sheet(level)
+                    if titles
+                        && (blocks.is_empty()
+                            || has_heading && was_after_gap && next.is_some_and(|it| filled(it) > 1)) =>
+                {
                     format!("{} {text}", "#".repeat(level + usize::from(has_heading)))
                 }
                 _ => text,
@@ -89,7 +101,9 @@ pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
 
 impl Table {
     fn add(&mut self, row: &Row, lone: Option<&String>, stands_out: bool) {
-        let is_marked = |text: &&String| text.ends_with(':') || text.len() > 3 && !text.contains(|c: char| !c.is_uppercase() && c != ' ');
+        let is_marked = |text: &&String| {
+            text.ends_with(':') || text.len() > 3 && !text.contains(|c: char| !c.is_uppercase() && c != ' ')
+        };
         match lone.filter(|text| stands_out || self.has_sections || self.rows.is_empty() || is_marked(text)) {
             Some(section) => {
                 self.has_sections |= !stands_out && self.rows.is_empty();
@@ -106,17 +120,24 @@ impl Table {
         let has_digits = |row: &Row| row.iter().any(|cell| cell.contains(char::is_numeric));
         let is_words = !has_digits(row) && !row.iter().any(|cell| NO_PRICE.contains(&&*cell.to_lowercase()));
         let had_digits = self.rows.iter().rev().take(3).any(|(_, row)| has_digits(row));
-        self.names.as_ref() != Some(row) && filled(row) > 1 && is_words && next.is_some_and(|next| has_digits(next) || had_digits)
+        self.names.as_ref() != Some(row)
+            && filled(row) > 1
+            && is_words
+            && next.is_some_and(|next| has_digits(next) || had_digits)
             && (had_digits || self.rows.is_empty() || next.is_some_and(has_digits))
     }
 
     /// A section becomes a column, so that every row has it wherever the table is cut.
     fn markdown(self) -> String {
         let with_sections = self.rows.iter().any(|(section, _)| !section.is_empty());
-        let lead = |section: String, row: Row| Vec::from_iter(Some(section).filter(|_| with_sections).into_iter().chain(row));
+        let lead =
+            |section: String, row: Row| Vec::from_iter(Some(section).filter(|_| with_sections).into_iter().chain(row));
         let rows = Vec::from_iter(self.rows.into_iter().map(|(section, row)| lead(section, row)));
-        let names = self.names.map_or_else(|| vec![String::new(); rows.first().map_or(0, Vec::len)], |it| lead(String::new(), it));
-        let used = Vec::from_iter((0..names.len()).filter(|at| rows.iter().chain([&names]).any(|row| !row[*at].is_empty())));
+        let names = self
+            .names
+            .map_or_else(|| vec![String::new(); rows.first().map_or(0, Vec::len)], |it| lead(String::new(), it));
+        let used =
+            Vec::from_iter((0..names.len()).filter(|at| rows.iter().chain([&names]).any(|row| !row[*at].is_empty())));
         let line = |row: &Row| format!("| {} |", used.iter().map(|at| row[*at].replace('|', "\\|")).join(" | "));
         if rows.is_empty() {
             return escaped(&used.iter().map(|at| &names[*at]).join(" · "));
@@ -130,7 +151,9 @@ fn squared(rows: Vec<Row>) -> Vec<Row> {
     let mut used = vec![false; rows.iter().map(Vec::len).max().unwrap_or(0)];
     rows.iter().flat_map(|row| row.iter().enumerate()).for_each(|(at, cell)| used[at] |= !cell.trim().is_empty());
     let used = Vec::from_iter(used.into_iter().positions(|used| used));
-    rows.into_iter().map(|row| used.iter().map(|at| row.get(*at).map_or_else(String::new, |it| one_line(it))).collect()).collect()
+    rows.into_iter()
+        .map(|row| used.iter().map(|at| row.get(*at).map_or_else(String::new, |it| one_line(it))).collect())
+        .collect()
 }
 
 fn filled(row: &Row) -> usize {
@@ -154,7 +177,8 @@ fn is_data(row: &Row) -> bool {
 
 /// Whether the column names take two rows: one name, such as "Price", stands above several, such as "Adult" and "Child".
 fn has_groups(above: &Row, below: &Row) -> bool {
-    let spans = (1..above.len()).any(|at| (above[at].is_empty() || above[at] == above[at - 1]) && !below[at].is_empty());
+    let spans =
+        (1..above.len()).any(|at| (above[at].is_empty() || above[at] == above[at - 1]) && !below[at].is_empty());
     let shares_first = below[0].is_empty() || below[0] == above[0] || above[0].is_empty() && filled(above) > 1;
     spans && shares_first && !is_data(above) && !is_data(below) && !below.iter().any(|cell| cell.parse::<f64>().is_ok())
 }

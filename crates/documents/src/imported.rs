@@ -36,11 +36,21 @@ pub struct Imported {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Change {
-    Written { path: String, before: Option<String>, after: String },
-    Removed { path: String },
-    Same { path: String },
+    Written {
+        path: String,
+        before: Option<String>,
+        after: String,
+    },
+    Removed {
+        path: String,
+    },
+    Same {
+        path: String,
+    },
     /// Both it and its source have changed since it was imported.
-    Kept { path: String },
+    Kept {
+        path: String,
+    },
 }
 
 /// A workspace's imported documents, and the names that are taken.
@@ -62,8 +72,15 @@ impl Imported {
     fn read(path: &str, text: &Text) -> Option<Self> {
         let front = FrontMatter::of(text);
         let (source, digest, base) = (front.get(SOURCE)?, front.get(IMPORTED)?, document_base(path)?.to_owned());
-        let (from, pages) = (front.get("from").unwrap_or(source.clone()), front.get("pages").and_then(|it| it.parse().ok()));
-        Some(Self { path: path.into(), origin: Origin { base, from, pages, encoding: front.get("encoding") }, source, digest, text: text.clone() })
+        let (from, pages) =
+            (front.get("from").unwrap_or(source.clone()), front.get("pages").and_then(|it| it.parse().ok()));
+        Some(Self {
+            path: path.into(),
+            origin: Origin { base, from, pages, encoding: front.get("encoding") },
+            source,
+            digest,
+            text: text.clone(),
+        })
     }
 
     fn body(&self) -> &str {
@@ -96,11 +113,15 @@ impl Shelf {
         if let Some(edited) = earlier.iter().find(|it| it.is_edited()).filter(|_| !is_same && !self.overwrites) {
             return vec![Change::Kept { path: edited.path.clone() }];
         }
-        let mut changes = Vec::from_iter(earlier.iter().skip(parts.len()).map(|it| Change::Removed { path: it.path.clone() }));
+        let mut changes =
+            Vec::from_iter(earlier.iter().skip(parts.len()).map(|it| Change::Removed { path: it.path.clone() }));
         for (at, part) in parts.iter().enumerate() {
             let old = earlier.get(at);
             let body = old.filter(|_| is_same && !self.overwrites).map_or(part.as_str(), |it| it.body().trim_start());
-            let (path, after) = (old.map_or_else(|| self.name(origin, source), |it| it.path.clone()), document(origin, source, part, body));
+            let (path, after) = (
+                old.map_or_else(|| self.name(origin, source), |it| it.path.clone()),
+                document(origin, source, part, body),
+            );
             changes.push(match old.map(|it| it.text.to_string()) {
                 Some(before) if before == after => Change::Same { path },
                 before => Change::Written { path, before, after },
@@ -114,17 +135,26 @@ impl Shelf {
         let name = match origin.url().and(Url::parse(source).ok()) {
             Some(url) => {
                 let page = percent_encoding::percent_decode_str(&page_key(&url)).decode_utf8_lossy().into_owned();
-                format!("{}/{}", slug(url.host_str().unwrap_or_default().trim_start_matches("www.")), stem(page.trim_end_matches('?')))
+                format!(
+                    "{}/{}",
+                    slug(url.host_str().unwrap_or_default().trim_start_matches("www.")),
+                    stem(page.trim_end_matches('?'))
+                )
             }
             None => stem(source.rsplit('/').next().unwrap_or_default()),
         };
-        let numbered = (1..).map(|number| format!("kb/{}/{name}{}.md", origin.base, if number > 1 { format!("-{number}") } else { String::new() }));
+        let numbered = (1..).map(|number| {
+            format!("kb/{}/{name}{}.md", origin.base, if number > 1 { format!("-{number}") } else { String::new() })
+        });
         numbered.into_iter().find(|path| self.taken.insert(path.to_lowercase())).unwrap_or_default()
     }
 }
 
 fn key(origin: &Origin, source: &str) -> (String, String) {
-    let page = origin.url().and(Url::parse(source).ok()).map(|url| format!("{} {}", url.authority().trim_start_matches("www."), page_key(&url)));
+    let page = origin
+        .url()
+        .and(Url::parse(source).ok())
+        .map(|url| format!("{} {}", url.authority().trim_start_matches("www."), page_key(&url)));
     (origin.base.clone(), page.unwrap_or(source.into()))
 }
 
@@ -146,8 +176,14 @@ fn digest(body: &str) -> String {
 }
 
 fn slug(text: &str) -> String {
-    let slug = text.to_lowercase().split(|c: char| c.is_ascii() && !c.is_alphanumeric() || c.is_whitespace() || c.is_control()).filter(|it| !it.is_empty()).join("-");
-    Some(slug[..slug.floor_char_boundary(NAME_BYTES_MAX)].to_owned()).filter(|it| !it.is_empty()).unwrap_or("index".into())
+    let slug = text
+        .to_lowercase()
+        .split(|c: char| c.is_ascii() && !c.is_alphanumeric() || c.is_whitespace() || c.is_control())
+        .filter(|it| !it.is_empty())
+        .join("-");
+    Some(slug[..slug.floor_char_boundary(NAME_BYTES_MAX)].to_owned())
+        .filter(|it| !it.is_empty())
+        .unwrap_or("index".into())
 }
 
 /// Each fits one document, and starts with the headings and the column names that stand above it.
@@ -157,7 +193,10 @@ fn parts(markdown: &str) -> Vec<String> {
     let level = |line: &str| line.bytes().take_while(|byte| *byte == b'#').count();
     for line in markdown.split_inclusive('\n').flat_map(pieces) {
         if part.len() + line.len() > PART_BYTES_MAX {
-            let lead = headings.iter().flat_map(|heading| [*heading, "\n"]).chain(names.iter().copied().filter(|_| line.starts_with('|')));
+            let lead = headings
+                .iter()
+                .flat_map(|heading| [*heading, "\n"])
+                .chain(names.iter().copied().filter(|_| line.starts_with('|')));
             parts.push(std::mem::replace(&mut part, lead.filter(|line| line.len() < PART_BYTES_MAX / 32).collect()));
         }
         part.push_str(line);
@@ -179,7 +218,8 @@ fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let head = &line[..line.floor_char_boundary(PART_BYTES_MAX / 2)];
         let piece;
-        (piece, line) = line.split_at(head.rfind(' ').filter(|_| head.len() < line.len()).map_or(head.len(), |at| at + 1));
+        (piece, line) =
+            line.split_at(head.rfind(' ').filter(|_| head.len() < line.len()).map_or(head.len(), |at| at + 1));
         Some(piece).filter(|piece| !piece.is_empty())
     })
 }

@@ -35,7 +35,8 @@ impl<'a> Package<'a> {
     /// The path of the document or the workbook, which must have this root element.
     pub fn main(&mut self, root: &str) -> Result<(String, String), Problem> {
         let links = self.links("")?;
-        let path = links.into_values().find(|(kind, _)| kind == "officeDocument").map(|(_, path)| path).unwrap_or_default();
+        let path =
+            links.into_values().find(|(kind, _)| kind == "officeDocument").map(|(_, path)| path).unwrap_or_default();
         let text = self.text(&path)?;
         let is_right = text[..text.floor_char_boundary(4096)].contains(root);
         is_right.then_some((path, text)).ok_or_else(|| Problem::damaged(format!("it holds no {root}")))

@@ -12,7 +12,9 @@ pub enum Problem {
     Encrypted,
     #[error("it is encrypted, or in the format of Office 2003. Save a copy as DOCX or XLSX, without a password")]
     EncryptedOrOld,
-    #[error("it is scanned: its pages are pictures, with no text. Run OCR on it, or add the file that it was made from")]
+    #[error(
+        "it is scanned: its pages are pictures, with no text. Run OCR on it, or add the file that it was made from"
+    )]
     Scanned,
     #[error("its fonts do not say which letters they draw. Run OCR on it, or add the file that it was made from")]
     Unspelt,
@@ -20,7 +22,9 @@ pub enum Problem {
     NeedsJavaScript,
     #[error("it has no text. Check that it is the right one")]
     Empty,
-    #[error("line {line} is not {encoding} text. Save it as UTF-8, or name its encoding, as in --encoding windows-1252")]
+    #[error(
+        "line {line} is not {encoding} text. Save it as UTF-8, or name its encoding, as in --encoding windows-1252"
+    )]
     Misencoded { line: usize, encoding: String },
     #[error("line {0} opens a quotation mark that is never closed. Correct it")]
     OpenQuote(usize),

@@ -8,11 +8,15 @@ use regex::Regex;
 
 use crate::Problem;
 
-const CURRENCY: &str = r"(?:\p{Sc}|\b(?:USD|EUR|GBP|BRL|MXN|ARS|COP|CLP|PEN|CHF|INR|THB|IDR|Rs|Rp|kr|zł|Kč)\b|บาท|円|元)";
+const CURRENCY: &str =
+    r"(?:\p{Sc}|\b(?:USD|EUR|GBP|BRL|MXN|ARS|COP|CLP|PEN|CHF|INR|THB|IDR|Rs|Rp|kr|zł|Kč)\b|บาท|円|元)";
 
 static PRICE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let words = r"(?i:euros?|reais|pesos|dollars)\b";
-    Regex::new(&format!(r"[A-Z]{{0,2}}{CURRENCY}\.?\s*\d[\d.,]*|\d[\d.,]*\s*(?:{CURRENCY}|{words})|^\s*\d+[.,]\d\d\s*$")).ok()
+    Regex::new(&format!(
+        r"[A-Z]{{0,2}}{CURRENCY}\.?\s*\d[\d.,]*|\d[\d.,]*\s*(?:{CURRENCY}|{words})|^\s*\d+[.,]\d\d\s*$"
+    ))
+    .ok()
 });
 
 /// By its byte-order mark, or else as `label` says, or else as UTF-8.

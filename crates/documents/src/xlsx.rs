@@ -62,7 +62,13 @@ pub(crate) fn convert(bytes: &[u8], notes: &mut Vec<String>) -> Result<String, P
 }
 
 impl Book {
-    fn rows(&self, name: &str, sheet: Node, links: &HashMap<String, (String, String)>, notes: &mut Vec<String>) -> Result<Vec<grid::Row>, Problem> {
+    fn rows(
+        &self,
+        name: &str,
+        sheet: Node,
+        links: &HashMap<String, (String, String)>,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<grid::Row>, Problem> {
         let within = |list, item| descend(sheet, &[list]).into_iter().flat_map(move |it| children(it, item));
         let number = |node, name| attribute(node, name).and_then(|text| text.parse::<usize>().ok()?.checked_sub(1));
         let hidden = within("cols", "col").filter(|column| is_on(*column, "hidden"));
@@ -92,7 +98,10 @@ impl Book {
             return Err(Problem::TooLarge(format!("{CELLS_MAX} cells in a sheet")));
         }
         for merged in within("mergeCells", "mergeCell").filter_map(|it| attribute(it, "ref")?.split_once(':')) {
-            let Some((from, to)) = place(merged.0).zip(place(merged.1)).filter(|(a, b)| a.0 <= b.0 && a.1 <= b.1) else { continue };
+            let Some((from, to)) = place(merged.0).zip(place(merged.1)).filter(|(a, b)| a.0 <= b.0 && a.1 <= b.1)
+            else {
+                continue;
+            };
             let Some(text) = cells.get(&from).cloned() else { continue };
             for row in rows.range(from.0..=to.0) {
                 cells.extend(columns.range(from.1..=to.1).map(|column| ((*row, *column), text.clone())));
@@ -101,11 +110,14 @@ impl Book {
         let shown = Vec::from_iter(columns.iter().filter(|column| !hidden.iter().any(|range| range.contains(column))));
         let left_out = [(rows.intersection(&hidden_rows).count(), "rows"), (columns.len() - shown.len(), "columns")];
         for (count, what) in left_out.into_iter().filter(|(count, _)| *count > 0) {
-            notes.push(format!("hidden or filtered {what} of the sheet {name} are left out: {count}. Show them if you want them"));
+            notes.push(format!(
+                "hidden or filtered {what} of the sheet {name} are left out: {count}. Show them if you want them"
+            ));
         }
         let mut grid = Vec::new();
         for row in rows.difference(&hidden_rows) {
-            let is_after_gap = row.checked_sub(1).is_some_and(|above| !rows.contains(&above) && !hidden_rows.contains(&above));
+            let is_after_gap =
+                row.checked_sub(1).is_some_and(|above| !rows.contains(&above) && !hidden_rows.contains(&above));
             grid.extend(is_after_gap.then(Vec::new));
             grid.push(shown.iter().map(|column| cells.remove(&(*row, **column)).unwrap_or_default()).collect());
         }
@@ -122,7 +134,9 @@ impl Book {
         };
         let format = attribute(cell, "s").and_then(|style| self.formats.get(style.parse::<usize>().ok()?));
         Some(match (kind, value.parse::<f64>(), format) {
-            (Some("s"), ..) => value.parse().ok().and_then(|at: usize| self.strings.get(at)).cloned().unwrap_or_default(),
+            (Some("s"), ..) => {
+                value.parse().ok().and_then(|at: usize| self.strings.get(at)).cloned().unwrap_or_default()
+            }
             (Some("b"), ..) => if value == "1" { "TRUE" } else { "FALSE" }.into(),
             (Some("str" | "e" | "d"), ..) | (_, Err(_), _) => value.into(),
             (_, Ok(number), Some(Format::Number(format))) => format.format(number, &self.options),
@@ -134,7 +148,9 @@ impl Book {
 
 fn formats(styles: Node) -> Vec<Format> {
     let own = descend(styles, &["numFmts"]).into_iter().flat_map(|it| children(it, "numFmt"));
-    let own = HashMap::<&str, &str>::from_iter(own.filter_map(|it| attribute(it, "numFmtId").zip(attribute(it, "formatCode"))));
+    let own = HashMap::<&str, &str>::from_iter(
+        own.filter_map(|it| attribute(it, "numFmtId").zip(attribute(it, "formatCode"))),
+    );
     let format = |style: Node| {
         let id = attribute(style, "numFmtId")?;
         let code = own.get(id).copied().or_else(|| match id.parse().ok()? {
@@ -158,26 +174,33 @@ fn unambiguous(code: &str) -> Option<String> {
     }
     // What stands in quotation marks or brackets is text, a colour or a language.
     let letters = code.split(['"', '[', ']']).step_by(2).collect::<String>().to_lowercase().replace("am/pm", "");
-    let (has_day, has_time) = (letters.replace("dddd", "").replace("ddd", "").contains('d'), letters.contains(['h', 's']));
-    Some(match (has_day, has_time) {
-        _ if code.to_lowercase().contains("[h") => code,
-        (true, true) => "yyyy-mm-dd hh:mm",
-        (true, false) => "yyyy-mm-dd",
-        (false, true) if letters.contains('h') => "hh:mm",
-        (false, false) if letters.contains('y') && letters.contains('m') => "yyyy-mm",
-        (false, _) => code,
-    }.into())
+    let (has_day, has_time) =
+        (letters.replace("dddd", "").replace("ddd", "").contains('d'), letters.contains(['h', 's']));
+    Some(
+        match (has_day, has_time) {
+            _ if code.to_lowercase().contains("[h") => code,
+            (true, true) => "yyyy-mm-dd hh:mm",
+            (true, false) => "yyyy-mm-dd",
+            (false, true) if letters.contains('h') => "hh:mm",
+            (false, false) if letters.contains('y') && letters.contains('m') => "yyyy-mm",
+            (false, _) => code,
+        }
+        .into(),
+    )
 }
 
 /// Without its pronunciation guide, which Japanese text has.
 fn string(node: Node) -> String {
-    let texts = node.descendants().filter(|it| it.tag_name().name() == "t" && it.parent().is_none_or(|it| it.tag_name().name() != "rPh"));
+    let texts = node
+        .descendants()
+        .filter(|it| it.tag_name().name() == "t" && it.parent().is_none_or(|it| it.tag_name().name() != "rPh"));
     texts.filter_map(|it| it.text()).collect::<String>().replace("_x000D_", "").replace("_x000A_", "\n")
 }
 
 /// Such as `B7`.
 fn place(name: &str) -> Option<Place> {
-    let (letters, digits) = name.split_at(name.find(|c: char| !c.is_ascii_uppercase()).filter(|at| (1..=3).contains(at))?);
+    let (letters, digits) =
+        name.split_at(name.find(|c: char| !c.is_ascii_uppercase()).filter(|at| (1..=3).contains(at))?);
     let column = letters.bytes().fold(0, |sum, letter| sum * 26 + usize::from(letter - b'A' + 1));
     Some((digits.parse::<usize>().ok()?.checked_sub(1)?, column - 1))
 }

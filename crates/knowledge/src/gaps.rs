@@ -23,9 +23,14 @@ pub fn group(index: &Index, queries: &[&str]) -> Vec<Vec<usize>> {
     for position in order {
         let mut shared = BTreeMap::<usize, usize>::new();
         for term in &terms[position] {
-            led_by.get(term).into_iter().flatten().for_each(|group| *shared.entry(*group).or_default() += weights[term]);
+            led_by
+                .get(term)
+                .into_iter()
+                .flatten()
+                .for_each(|group| *shared.entry(*group).or_default() += weights[term]);
         }
-        let is_close = |(group, shared): &(usize, usize)| shared * 2 > weigh(groups[*group][0]) && shared * 4 >= weigh(position);
+        let is_close =
+            |(group, shared): &(usize, usize)| shared * 2 > weigh(groups[*group][0]) && shared * 4 >= weigh(position);
         match shared.into_iter().rev().filter(is_close).max_by_key(|(_, shared)| *shared) {
             Some((group, _)) => groups[group].push(position),
             None => {

@@ -47,7 +47,8 @@ impl Index {
             count += shard.passages.len();
             shards.push((first, shard));
         }
-        let phrases = |group: &Vec<String>| group.iter().map(|it| words.terms(it)).filter(|it| !it.is_empty()).collect();
+        let phrases =
+            |group: &Vec<String>| group.iter().map(|it| words.terms(it)).filter(|it| !it.is_empty()).collect();
         Some(Self { synonyms: synonyms.iter().map(phrases).collect(), shards, words, count })
     }
 

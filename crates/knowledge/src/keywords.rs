@@ -42,7 +42,8 @@ pub(crate) fn matches(index: &Index, wanted: &[Wanted]) -> Vec<Match> {
 
 /// BM25's inverse document frequency. A word that no passage has counts as the rarest.
 fn worth(index: &Index, part: Part, word: &Wanted) -> f32 {
-    let holding = |form: &Form| form.terms.iter().map(|term| index.holding(part, term)).min().filter(|count| *count > 0);
+    let holding =
+        |form: &Form| form.terms.iter().map(|term| index.holding(part, term)).min().filter(|count| *count > 0);
     let held = word.forms.iter().find_map(holding);
     let (all, holding) = (index.count().max(1) as f32, held.unwrap_or(1) as f32);
     let rarity = (1.0 + (all - holding + 0.5) / (holding + 0.5)).ln();
@@ -84,7 +85,8 @@ fn scores(index: &Index, part: Part, term: &str) -> Vec<(usize, f32)> {
         return Vec::new();
     }
     let length: u64 = index.shards.iter().map(|(_, shard)| shard.length(part)).sum();
-    let weight = Bm25Weight::for_one_term_without_explain(holding, index.count() as u64, length as f32 / index.count() as f32);
+    let weight =
+        Bm25Weight::for_one_term_without_explain(holding, index.count() as u64, length as f32 / index.count() as f32);
     let mut scores = Vec::with_capacity(holding as usize);
     for (first, shard) in &index.shards {
         shard.score(part, term, &weight, |number, score| scores.push((first + number, score)));

@@ -35,10 +35,6 @@ impl Vector {
         (step.is_normal() && length > 0.0).then(|| Self { step: 1.0 / length, steps })
     }
 
-    pub fn size(&self) -> usize {
-        self.steps.len()
-    }
-
     pub fn cosine(&self, other: &Self) -> f32 {
         product(&self.steps, &other.steps) as f32 * self.step * other.step
     }

@@ -80,7 +80,8 @@ pub(crate) fn split(document: &Document) -> Vec<Passage> {
         let titles: Vec<String> = above.iter().map(|h| h.text.chars().take(HEADING_CHARS_MAX).collect()).collect();
         let body = heading.range.end..end_before(index + 1).max(heading.range.end);
         // A heading with nothing under it may be the fact itself: "Closed on 1 May".
-        let alone = text[body.clone()].trim().is_empty() && headings.get(index + 1).is_none_or(|next| next.level <= heading.level);
+        let alone = text[body.clone()].trim().is_empty()
+            && headings.get(index + 1).is_none_or(|next| next.level <= heading.level);
         let own = heading.range.end - text[heading.range.clone()].trim_start_matches('#').len()..heading.range.end;
         add(&titles.join(" > "), if alone { own } else { body });
     }
@@ -110,7 +111,8 @@ fn outline(text: &str, start: usize) -> (Vec<Heading>, Vec<Table>) {
 
 /// Each with what must stand before it to be understood.
 fn pieces(text: &str, Range { start: mut at, end }: Range<usize>, tables: &[Table]) -> Vec<(String, Range<usize>)> {
-    let table_at = |at: usize| tables.get(tables.partition_point(|table| table.end <= at)).filter(|it| it.head.start < at);
+    let table_at =
+        |at: usize| tables.get(tables.partition_point(|table| table.end <= at)).filter(|it| it.head.start < at);
     let (end, mut pieces) = (at + text[at..end].trim_end().len(), Vec::new());
     loop {
         at = end - text[at..end].trim_start().len();

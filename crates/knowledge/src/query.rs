@@ -54,7 +54,12 @@ pub(crate) fn read(index: &Index, query: &str) -> Vec<Wanted> {
     index.words.read(&query, Reading::Query, |word| {
         let forms = [word.spelling].into_iter().chain(word.joined);
         let forms = forms.map(|spelling| Form { terms: vec![index.words.term(spelling, word.kind)], weight: 1.0 });
-        wanted.push(Wanted { kind: word.kind, spelling: word.spelling.into(), forms: forms.collect(), is_unknown: false });
+        wanted.push(Wanted {
+            kind: word.kind,
+            spelling: word.spelling.into(),
+            forms: forms.collect(),
+            is_unknown: false,
+        });
     });
     join_neighbours(index, &mut wanted);
     let mut content = Vec::from_iter(wanted.iter_mut().filter(|word| word.kind != Kind::Stop));

@@ -45,7 +45,8 @@ impl Shard {
     pub fn new(documents: &[&Document], words: &Words) -> tantivy::Result<Self> {
         let passages = Vec::from_iter(documents.iter().flat_map(|document| passages::split(document)));
         let indexing = TextFieldIndexing::default().set_tokenizer("whitespace");
-        let options = TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs));
+        let options =
+            TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs));
         let mut schema = Schema::builder();
         let fields = ["whole", "title", "spellings"].map(|name| schema.add_text_field(name, options.clone()));
         let builder = tantivy::Index::builder().schema(schema.build());

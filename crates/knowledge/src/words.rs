@@ -14,8 +14,7 @@ const JOINED_PIECES_MAX: usize = 5;
 const CUT_SHORT: [&str; 12] = ["bs", "ca", "cs", "et", "hr", "is", "lt", "lv", "pl", "sk", "sl", "sr"];
 const CUT_CHARS: usize = 5;
 /// What visitors write around a question, and the stock lists lack.
-const COURTESIES: &str =
-    "hello hi hey please thanks thank would could hola gracias favor oi ola obrigado obrigada bonjour merci hallo bitte";
+const COURTESIES: &str = "hello hi hey please thanks thank would could hola gracias favor oi ola obrigado obrigada bonjour merci hallo bitte";
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
@@ -196,7 +195,9 @@ fn gram_size(c: char) -> Option<usize> {
         // Thai, Lao, Burmese and Khmer.
         '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' => Some(3),
         // Japanese, Chinese, and Korean, which joins its particles to their words.
-        '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3134f}' => Some(2),
+        '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3134f}' => {
+            Some(2)
+        }
         _ => None,
     }
 }

@@ -128,9 +128,17 @@ request!(EditKnowledge => OrRefusal<Release>, "edit-knowledge", [Console] -> |_|
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum KnowledgeEdit {
-    Answer { question: String, answer: String },
+    Answer {
+        question: String,
+        answer: String,
+    },
     /// Refuses unless the document has `replaces` at the byte `at`.
-    Correction { source: String, at: usize, replaces: String, text: String },
+    Correction {
+        source: String,
+        at: usize,
+        replaces: String,
+        text: String,
+    },
 }
 
 /// The documents that were edited in the inbox, and that no push has taken up or overwritten.

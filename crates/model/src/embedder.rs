@@ -52,16 +52,20 @@ impl Embedder {
         let model = settings.text("PRUSIK_EMBED_MODEL");
         let is_asked_for = ["PRUSIK_EMBED_URL", "PRUSIK_EMBED_MODEL"].iter().any(|name| settings.text(name).is_some());
         // Most compatible servers have no embeddings, or make poor ones with their chat model.
-        let agent = Server::for_model(settings)?.filter(|it| it.api != Api::Anthropic && (is_asked_for || it.is_openai()));
+        let agent =
+            Server::for_model(settings)?.filter(|it| it.api != Api::Anthropic && (is_asked_for || it.is_openai()));
         let server = match Server::beside(settings, PREFIX, agent.as_ref())? {
             Some(server) => server,
             None if is_asked_for || settings.text("PRUSIK_EMBED_KEY").is_some() => Server::openai(settings, PREFIX)?,
             // An OpenAI key that happens to be set is no reason to send questions to a second company.
             None => return Ok(None),
         };
-        let model = model.unwrap_or_else(|| if server.is_openai() { "text-embedding-3-small" } else { "default" }.into());
+        let model =
+            model.unwrap_or_else(|| if server.is_openai() { "text-embedding-3-small" } else { "default" }.into());
         // Keywords answer at once, and passages are tried again later.
-        let endpoint = |timeout| Endpoint::new(server.clone(), "embeddings", timeout, Retries { period: Duration::ZERO, count: 0 });
+        let endpoint = |timeout| {
+            Endpoint::new(server.clone(), "embeddings", timeout, Retries { period: Duration::ZERO, count: 0 })
+        };
         let for_queries = endpoint(settings.timeout("PRUSIK_EMBED_TIMEOUT_MS", TIMEOUT_MS_DEFAULT)?)?;
         Ok(Some(Self { for_queries, for_passages: endpoint(PASSAGES_TIMEOUT)?, model }))
     }
@@ -84,7 +88,8 @@ impl Embedder {
         let answer = endpoint.post_body(Bytes::from(body.to_string()), |_| true).await.and_then(|answer| {
             let Answer { mut data } = serde_json::from_slice(&answer.bytes).map_err(|_| Fault::Unreadable)?;
             data.sort_by_key(|item| item.index);
-            let is_whole = data.len() == texts.len() && data.iter().all(|it| it.embedding.len() == data[0].embedding.len());
+            let is_whole =
+                data.len() == texts.len() && data.iter().all(|it| it.embedding.len() == data[0].embedding.len().max(1));
             is_whole.then(|| data.into_iter().map(|item| item.embedding).collect()).ok_or(Fault::Unreadable)
         });
         answer.map_err(|fault| endpoint.explain(&fault))

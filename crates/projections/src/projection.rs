@@ -43,7 +43,8 @@ impl Projection {
         let (state, unsent) = (Conversation::before(records.first()?)?, Unsent::of(records));
         let thread = with_thread.then(|| Builder::new(state.id.clone(), unsent.clone()));
         let (version, last_is_unsent, troubled, indexer, recorder, finder) = Default::default();
-        let mut projection = Self { state, version, unsent, last_is_unsent, troubled, indexer, recorder, finder, thread };
+        let mut projection =
+            Self { state, version, unsent, last_is_unsent, troubled, indexer, recorder, finder, thread };
         projection.take(records);
         Some(projection)
     }
@@ -97,7 +98,11 @@ impl Projection {
 
     /// Roughly the memory that it takes, apart from its thread.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.state.bytes() + self.indexer.bytes() + self.recorder.facts.bytes() + self.finder.bytes()
+        size_of::<Self>()
+            + self.state.bytes()
+            + self.indexer.bytes()
+            + self.recorder.facts.bytes()
+            + self.finder.bytes()
     }
 
     /// With no allowed URLs, which can be many.

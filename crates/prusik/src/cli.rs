@@ -121,7 +121,10 @@ pub enum Command {
     #[command(after_help = "Example:\n  prusik templates --account centro")]
     Templates(templates::Args),
     /// Import a site or files as knowledge, search it, and see what it lacks
-    #[command(subcommand, after_help = "Examples:\n  prusik kb add https://shop.example/help/\n  prusik kb search wifi\n  prusik kb gaps")]
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  prusik kb add https://shop.example/help/\n  prusik kb search wifi\n  prusik kb gaps"
+    )]
     Kb(kb::Command),
     /// Validate the workspace and make it the preview
     #[command(after_help = "Examples:\n  prusik push\n  prusik push --keep-description")]

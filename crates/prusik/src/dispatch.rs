@@ -5,8 +5,9 @@ use serde_json::json;
 
 use crate::cli::Command;
 use crate::commands::{
-    accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, kb, keys, read_document,
-    read_image, read_pdf, repair, replay, reports, secrets, send, serve, staff, templates, versions, writes,
+    accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, kb,
+    keys, read_document, read_image, read_pdf, repair, replay, reports, secrets, send, serve, staff, templates,
+    versions, writes,
 };
 use crate::place::Place;
 

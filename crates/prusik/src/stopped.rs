@@ -34,7 +34,8 @@ impl Stopped {
         // `doctor` and `serve` say what is wrong with its settings. They must not keep a command from the data.
         let embedder = prusik_model::Embedder::from_settings(&|name| place.settings.get(name)).ok().flatten();
         let orchestrator =
-            prusik_orchestrator::open_stopped(store, folder.clone(), secrets, embedder, endpoints.clone(), serving).await?;
+            prusik_orchestrator::open_stopped(store, folder.clone(), secrets, embedder, endpoints.clone(), serving)
+                .await?;
         let workspace = live(&bus, folder.map(|(_, workspace)| workspace)).await;
         if place.folder.is_some() && place.workspace().is_err() && !place.json {
             eprintln!("warning: the workspace does not load, so times are in this machine's zone. Run `prusik check`");
@@ -68,5 +69,7 @@ impl Stopped {
 /// The stored live version, or else the folder's.
 async fn live(bus: &Bus, folder: Option<Workspace>) -> Option<Workspace> {
     let Ok((version, files)) = bus.request(&ReadOutline("live".into())).await else { return folder };
-    folder.filter(|folder| folder.version == version).or_else(|| Workspace::outlined(&version, Source::from_iter(files)).ok())
+    folder
+        .filter(|folder| folder.version == version)
+        .or_else(|| Workspace::outlined(&version, Source::from_iter(files)).ok())
 }

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 
 use prusik_conversation::ConversationId;
-use prusik_messages::{Candidates, Count, Counts, List, ListCandidates, ListMisses, Misses, Page, Request, lacking_sentence};
+use prusik_messages::{
+    Candidates, Count, Counts, List, ListCandidates, ListMisses, Misses, Page, Request, lacking_sentence,
+};
 use prusik_projections::Miss;
 
 use crate::rows::Rank;

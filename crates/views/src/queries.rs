@@ -12,6 +12,9 @@ use crate::index::{Index, REBUILT_AT_ONCE_MAX, is_unreadable};
 use crate::paging::{MISSES_MAX, keep_latest, page_size, parse_cursor, write_cursor};
 use crate::rows::{Content, Row};
 
+/// A search can come this long after the last message of its conversation, as in a follow-up.
+const TURN_MS_MAX: i64 = 24 * 60 * 60 * 1000;
+
 /// Also gives, for each row of a search, the event that holds the match.
 pub(crate) fn list(
     index: &mut Index,
@@ -75,9 +78,11 @@ pub(crate) fn count(index: &Index, request: &Count, partitions: PartitionSet) ->
 }
 
 pub(crate) fn misses(index: &Index, ListMisses { env, since }: &ListMisses, partitions: PartitionSet) -> Misses {
-    let rows = index.rows.below(None).take_while(|((active_at, _), _)| active_at >= since);
+    let rows = index.rows.below(None).take_while(|((active_at, _), _)| *active_at >= since.saturating_sub(TURN_MS_MAX));
     let rows = rows.filter(|((_, id), row)| row.marks.env == *env && partitions.contains(id.partition()));
-    let all = rows.flat_map(|((_, id), row)| row.content.folded().into_iter().flat_map(|it| &it.summary.misses).map(move |miss| (id, miss)));
+    let all = rows.flat_map(|((_, id), row)| {
+        row.content.folded().into_iter().flat_map(|it| &it.summary.misses).map(move |miss| (id, miss))
+    });
     let recent = all.filter(|(_, miss)| miss.at >= *since).take(2 * MISSES_MAX);
     let mut misses = Vec::from_iter(recent.map(|(id, miss)| (id.clone(), miss.clone())));
     keep_latest(&mut misses);

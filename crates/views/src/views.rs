@@ -4,7 +4,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use prusik_messages::{Candidates, ConversationView, Count, Counts, List, ListCandidates, ListMisses, Misses, Page, ReadConversation};
+use prusik_messages::{
+    Candidates, ConversationView, Count, Counts, List, ListCandidates, ListMisses, Misses, Page, ReadConversation,
+};
 use prusik_store::{Error, PartitionSet, Store};
 
 use crate::accounts::Accounts;

@@ -72,7 +72,8 @@ fn read(dir: &Path, seen: &mut Seen) -> Result<(Source, Vec<Diagnostic>), Vec<Di
         return Err(vec![load::no_manifest(&dir.display().to_string())]);
     }
     let before = std::mem::take(seen);
-    let mut reader = Reader { dir, before, seen, source: Source::default(), problems: Vec::new(), entries: 0, bytes: 0 };
+    let mut reader =
+        Reader { dir, before, seen, source: Source::default(), problems: Vec::new(), entries: 0, bytes: 0 };
     reader.workspace(&manifests).map_err(|over_limit| vec![over_limit])?;
     Ok((reader.source, reader.problems))
 }
@@ -93,7 +94,8 @@ impl Reader<'_> {
         for manifest in manifests {
             self.keep(manifest, text(self.dir, manifest).map(Text::from))?;
             if let Some(key) = self.public_key(manifest).filter(|key| self.dir.join(key).exists()) {
-                let pem = text(self.dir, &key).and_then(|pem| layout::refuse_private_key(&key, &pem).map(|()| pem.into()));
+                let pem =
+                    text(self.dir, &key).and_then(|pem| layout::refuse_private_key(&key, &pem).map(|()| pem.into()));
                 self.keep(&key, pem)?;
             }
         }

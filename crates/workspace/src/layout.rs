@@ -48,6 +48,14 @@ pub(crate) fn check_totals(path: &str, files: usize, bytes: usize) -> Result<(),
     Err(Diagnostic::error(path, 1, message, "Remove files from kb/, or search a large collection through a tool."))
 }
 
+pub(crate) fn check_outline(path: &str, bytes: usize) -> Result<(), Diagnostic> {
+    if bytes <= OUTLINE_BYTES_MAX {
+        return Ok(());
+    }
+    let message = format!("the manifest and the tool files are over the limit of {} MiB", OUTLINE_BYTES_MAX >> 20);
+    Err(Diagnostic::error(path, 1, message, "Remove the tool files that the agent does not use."))
+}
+
 /// Each heading starts a passage, which costs memory however short it is.
 pub(crate) fn check_headings(path: &str, headings: usize) -> Result<(), Diagnostic> {
     if headings <= HEADINGS_MAX {

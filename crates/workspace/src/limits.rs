@@ -4,6 +4,8 @@ pub const YAML_BYTES_MAX: usize = 256 * 1024;
 pub const DOCUMENT_BYTES_MAX: usize = 1024 * 1024;
 /// Room for 64 MiB of knowledge beside the rest.
 pub const WORKSPACE_BYTES_MAX: usize = 66 * 1024 * 1024;
+/// The manifest and the tool files, which take many times their size in memory.
+pub const OUTLINE_BYTES_MAX: usize = 8 * 1024 * 1024;
 pub const HEADINGS_MAX: usize = 200_000;
 pub const FILES_MAX: usize = 20_000;
 /// Everything under `tools/` and `kb/`, whether it is read or not.

@@ -34,7 +34,8 @@ impl Source {
             new.into_iter().chain(in_brackets).chain([below]).map(move |edited| format!("{before}{edited}{after}"))
         });
         let reads_back = |edited: &String| {
-            yaml::parse(path, edited, Bounds::CEILINGS).is_ok_and(|(root, problems)| problems.is_empty() && root.to_json() == wanted)
+            yaml::parse(path, edited, Bounds::CEILINGS)
+                .is_ok_and(|(root, problems)| problems.is_empty() && root.to_json() == wanted)
         };
         Some((path.clone(), edits.take(EDITS_TRIED_MAX).find(reads_back)?))
     }

@@ -45,7 +45,9 @@ impl Text {
 
     /// The lines that look like a heading, or like the line under one.
     pub(crate) fn headings(&self) -> usize {
-        let may_be_one = |line: &&str| line.trim_start_matches([' ', '>', '*', '+']).starts_with(['#', '=']) || line.trim_end().ends_with('-');
+        let may_be_one = |line: &&str| {
+            line.trim_start_matches([' ', '>', '*', '+']).starts_with(['#', '=']) || line.trim_end().ends_with('-')
+        };
         *self.0.headings.get_or_init(|| self.lines().filter(may_be_one).count())
     }
 

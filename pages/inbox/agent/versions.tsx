@@ -20,6 +20,7 @@ const ACTIONS: Record<Schema<"ReleaseAction">, Phrase> = {
   publish: "Published",
   rollback: "Rolled back",
   edit: "Description edited",
+  knowledge: "Knowledge edited",
 };
 const CHANGES: Record<Schema<"FileChangeKind">, Phrase> = {
   changed: "{path}",
@@ -196,7 +197,7 @@ function outcome({ action, forced, gate }: Schema<"Release">) {
   if (forced)
     return (
       <Tag tone="warn">
-        {t(action === "push" ? "Overwrote the description" : cases ? "Forced past {cases}" : "Forced", {
+        {t(action === "push" ? "Overwrote an edit" : cases ? "Forced past {cases}" : "Forced", {
           cases: cases ?? "",
         })}
       </Tag>

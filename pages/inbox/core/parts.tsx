@@ -160,11 +160,15 @@ export const Table = ({ label, heads, children }: Children & { label: string; he
     <table>
       <thead>
         <tr>
-          {heads.map((text) => (
-            <th key={text} scope="col">
-              {text}
-            </th>
-          ))}
+          {heads.map((text, at) =>
+            text ? (
+              <th key={at} scope="col">
+                {text}
+              </th>
+            ) : (
+              <td key={at} />
+            ),
+          )}
         </tr>
       </thead>
       <tbody>{children}</tbody>

@@ -4,6 +4,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { fitToViewport } from "../../shared/scrolling";
 import { Cases } from "../agent/cases";
 import { resumeGate } from "../agent/gate";
+import { Knowledge } from "../agent/knowledge";
 import { Preview } from "../agent/preview";
 import { Versions } from "../agent/versions";
 import { Inbox } from "../conversations/inbox";
@@ -42,6 +43,7 @@ const PAGES: Page[] = [
   { path: "staff", title: "Staff", icon: "people", group: "Operations", role: "developer", View: Staff },
   { path: "preview", title: "Preview", icon: "eye", group: "Agent", role: "supervisor", View: Preview },
   { path: "flags", title: "Flags", icon: "flag", group: "Agent", role: "agent", View: Cases },
+  { path: "knowledge", title: "Knowledge", icon: "book", group: "Agent", role: "agent", View: Knowledge },
   { path: "versions", title: "Versions", icon: "layers", group: "Agent", role: "supervisor", View: Versions },
 ];
 

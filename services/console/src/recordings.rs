@@ -28,7 +28,9 @@ impl Console {
 
     /// A stored version without its knowledge, loaded off the threads that answer requests.
     pub async fn outline(&self, version: String) -> Result<Arc<Workspace>> {
-        if let Some(known) = self.workspace().filter(|live| live.version == version).or_else(|| self.versions.outlines.get(&version)) {
+        if let Some(known) =
+            self.workspace().filter(|live| live.version == version).or_else(|| self.versions.outlines.get(&version))
+        {
             return Ok(known);
         }
         let (version, files) = self.bus.request(&ReadOutline(version)).await?;

@@ -60,7 +60,11 @@ fn log(conversation: &ConversationId, seq: u64, event: &Event) {
             tracing::warn!(%conversation, seq, reason, "the guardrail failed, and the message passed unjudged");
         }
         (None, Event::CallFinished { tool, answer, .. }) if answer.detail.is_some() => {
-            let what = if tool == prusik_conversation::KNOWLEDGE_LOOKUP { "a search fell short" } else { "a tool call went wrong" };
+            let what = if tool == prusik_conversation::KNOWLEDGE_LOOKUP {
+                "a search fell short"
+            } else {
+                "a tool call went wrong"
+            };
             tracing::warn!(%conversation, seq, tool, detail = answer.detail, "{what}");
         }
         (None, Event::TurnEnded { ending: Ending::Fallback { reason } }) => {

@@ -40,7 +40,8 @@ pub async fn start(mut options: Options, bus: Bus) -> Result<Handle, Fault> {
     // Only once the journal has shown that the master key is the cluster's.
     bus.open_inputs_with(&store.master().inputs_secrets()).await?;
     let secrets = std::mem::take(&mut options.environment_secrets);
-    let deployment = Arc::new(Deployment::load(&store, Some(options.folder.clone()), secrets, options.embedder.take())?);
+    let deployment =
+        Arc::new(Deployment::load(&store, Some(options.folder.clone()), secrets, options.embedder.take())?);
     let (committer, unstarted) = Committer::new(store.clone(), deployment.clone(), replica);
     let (signing, sandbox) = (deployment.clone(), sandbox(&store));
     let caller = Arc::new(Caller::new(move || signing.signing_keys.signer()).map_err(Fault::Failed)?);

@@ -33,10 +33,14 @@ pub fn data(folder: &Path) -> PathBuf {
 
 /// No setting of the caller's reaches it, so it can call nothing but the stand-ins.
 pub fn command(bench: &Bench, folder: &Path, arguments: &[&str]) -> Result<Command> {
+    command_for(&bench.workspace, bench, folder, arguments)
+}
+
+pub fn command_for(workspace: &Path, bench: &Bench, folder: &Path, arguments: &[&str]) -> Result<Command> {
     // It hides any `.env` in the folders above.
     std::fs::write(folder.join(".env"), "")?;
     let (mut command, url) = (Command::new(&bench.binary), &bench.stand_ins.url);
-    command.args(arguments).arg("--workspace").arg(&bench.workspace).arg("--data").arg(data(folder));
+    command.args(arguments).arg("--workspace").arg(workspace).arg("--data").arg(data(folder));
     command.current_dir(folder).env_clear().envs([
         ("PRUSIK_LISTEN", "127.0.0.1:0"),
         ("PRUSIK_ADMIN_TOKEN", ADMIN_TOKEN),
@@ -60,8 +64,12 @@ pub fn command(bench: &Bench, folder: &Path, arguments: &[&str]) -> Result<Comma
 
 impl Engine {
     pub async fn alone(bench: &Bench, folder: &Path) -> Result<Self> {
+        Self::of(command(bench, folder, &["serve"])?, folder).await
+    }
+
+    pub async fn of(command: Command, folder: &Path) -> Result<Self> {
         let mut engine = Self::new()?;
-        engine.serve(command(bench, folder, &["serve"])?, folder.join("prusik.log")).await?;
+        engine.serve(command, folder.join("prusik.log")).await?;
         Ok(engine)
     }
 

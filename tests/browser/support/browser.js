@@ -7,6 +7,7 @@ import { chromium } from "playwright-core";
 
 /** Only so that a failing test ends. */
 const PATIENCE_MS = Number(process.env.PRUSIK_TEST_PATIENCE_MS ?? 40_000);
+const CLOSE_MS_MAX = 10_000;
 
 export const DESKTOP = { viewport: { width: 1280, height: 800 } };
 export const PHONE = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true };
@@ -37,7 +38,8 @@ export async function visit(test, browser, url, options = DESKTOP) {
     if (!options.breaksPolicy && /Content Security Policy|TrustedHTML/.test(line.text())) faults.push(line.text());
   });
   test.after(async () => {
-    await context.close();
+    // It can wait for ever on a page that is just reloading. The browser's own end then closes it.
+    await Promise.race([context.close(), sleep(CLOSE_MS_MAX, undefined, { ref: false })]);
     assert.deepEqual(faults, []);
   });
   const page = await context.newPage();

@@ -1,6 +1,8 @@
 //! What a tool's result and the business's own messages let a reply hold: links, exact texts and sums.
 
-use prusik_checks::{Amount, Provenance, find_exact_texts, find_urls, is_on_site, known_amounts, link_marks, reads_as_markup};
+use prusik_checks::{
+    Amount, Provenance, find_exact_texts, find_urls, is_on_site, known_amounts, link_marks, reads_as_markup,
+};
 use serde_json::Value;
 
 use super::Decision;

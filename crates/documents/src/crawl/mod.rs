@@ -54,7 +54,8 @@ impl<C: AsyncFn(Conversion, Vec<u8>) -> Converted> Crawler<'_, C> {
         let time_max = TIME_MAX * self.pages_max.div_ceil(PAGES_DEFAULT) as u32;
         let deadline = Instant::now() + time_max;
         let mapped = timeout_at(deadline, site.mapped(&start, self.pages_max + 1)).await.unwrap_or_default();
-        let (mut crawl, mut level, mut queued) = (Crawl::default(), vec![start.clone()], HashSet::from([page_key(&start)]));
+        let (mut crawl, mut level, mut queued) =
+            (Crawl::default(), vec![start.clone()], HashSet::from([page_key(&start)]));
         let (mut kept, mut texts, mut done, mut bytes) = (HashSet::new(), HashSet::new(), 0, 0);
         let known = HashSet::<String>::from_iter(self.known.iter().map(page_key));
         // A site can have no page at the path itself.
@@ -68,7 +69,8 @@ impl<C: AsyncFn(Conversion, Vec<u8>) -> Converted> Crawler<'_, C> {
                 Ok((page, (self.convert)(Conversion { encoding, ..conversion }, bytes).await))
             };
             let fetching = stream::iter(level).map(async |url| (url.clone(), fetch(url).await));
-            let (mut fetched, mut links) = (fetching.buffered(if site.delay().is_some() { 1 } else { AT_ONCE }), BTreeSet::new());
+            let (mut fetched, mut links) =
+                (fetching.buffered(if site.delay().is_some() { 1 } else { AT_ONCE }), BTreeSet::new());
             loop {
                 let Ok(next) = timeout_at(deadline, fetched.next()).await else {
                     return Ok(Crawl { stopped: Some(format!("{} minutes", time_max.as_secs() / 60)), ..crawl });
@@ -77,7 +79,9 @@ impl<C: AsyncFn(Conversion, Vec<u8>) -> Converted> Crawler<'_, C> {
                 done += 1;
                 (self.progress)(done, queued.len());
                 let (page, mut converted) = match outcome {
-                    Err(problem) if depth == 0 && !(has_others && matches!(problem, Problem::Status(403 | 404))) => return Err(problem),
+                    Err(problem) if depth == 0 && !(has_others && matches!(problem, Problem::Status(403 | 404))) => {
+                        return Err(problem);
+                    }
                     Err(Problem::Status(404 | 410)) if known.contains(&page_key(&asked)) => {
                         crawl.gone.push(asked);
                         continue;
@@ -85,12 +89,15 @@ impl<C: AsyncFn(Conversion, Vec<u8>) -> Converted> Crawler<'_, C> {
                     Err(Problem::UnknownKind) => continue,
                     outcome => outcome.unwrap_or_else(|problem| (asked.clone(), Err(problem).into())),
                 };
+                let only_links = converted.markdown == Err(Problem::Empty)
+                    && !converted.links.is_empty()
+                    && !known.contains(&page_key(&page));
                 links.extend(converted.links.drain(..).filter_map(|link| Url::parse(&link).ok()).map(plain));
                 let digest = converted.markdown.as_deref().ok().map(|text| Text::from(text).digest().to_owned());
                 let (has_moved, is_new) = (page_key(&page) != page_key(&asked), kept.insert(page_key(&page)));
                 let repeats = is_new && digest.is_some_and(|digest| !texts.insert(digest));
                 crawl.gone.extend(has_moved.then_some(asked).into_iter().chain(repeats.then(|| page.clone())));
-                if is_new && !repeats {
+                if is_new && !repeats && !only_links {
                     bytes += converted.markdown.as_ref().map_or(0, String::len);
                     crawl.pages.push((page, converted));
                 }
@@ -101,10 +108,15 @@ impl<C: AsyncFn(Conversion, Vec<u8>) -> Converted> Crawler<'_, C> {
             // The same order on every run, so that the same pages fit the limit, under the same addresses.
             let [known, mapped] = seeds.take().unwrap_or_default();
             let found = known.into_iter().chain(links).chain(mapped).map(plain);
-            let mut found = found.filter(|url| site.scope.holds(url) && may_be_text(url) && queued.insert(page_key(url)));
+            let mut found =
+                found.filter(|url| site.scope.holds(url) && may_be_text(url) && queued.insert(page_key(url)));
             level = found.by_ref().take(if depth < DEPTH_MAX { self.pages_max - done } else { 0 }).collect();
             if found.next().is_some() && crawl.stopped.is_none() {
-                let limit = if depth < DEPTH_MAX { format!("{} pages", self.pages_max) } else { format!("{DEPTH_MAX} links deep") };
+                let limit = if depth < DEPTH_MAX {
+                    format!("{} pages", self.pages_max)
+                } else {
+                    format!("{DEPTH_MAX} links deep")
+                };
                 crawl.stopped = Some(limit);
             }
             if level.is_empty() {

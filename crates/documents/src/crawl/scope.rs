@@ -39,7 +39,8 @@ pub(super) fn may_be_text(url: &Url) -> bool {
 
 /// Without its fragment, and what only tells where a visitor came from.
 pub(super) fn plain(mut url: Url) -> Url {
-    let is_kept = |pair: &&str| !pair.is_empty() && !["utm_", "fbclid=", "gclid="].iter().any(|it| pair.starts_with(it));
+    let is_kept =
+        |pair: &&str| !pair.is_empty() && !["utm_", "fbclid=", "gclid="].iter().any(|it| pair.starts_with(it));
     let query = Vec::from_iter(url.query().unwrap_or_default().split('&').filter(is_kept)).join("&");
     url.set_query(Some(&*query).filter(|query| !query.is_empty()));
     url.set_fragment(None);

@@ -9,12 +9,35 @@ const NEVER_TEXT: &str = "script, style, noscript, template, svg, canvas, iframe
     input, dialog, nav, [role=navigation], [role=contentinfo], [role=search], [role=dialog], [role=menubar], .headerlink";
 /// In a class or an id, these say what an element is, whatever it holds.
 const FURNITURE: [&str; 14] = [
-    "footer", "rodape", "navbar", "navheader", "navfooter", "topbar", "masthead", "breadcrumb", "breadcrumbs", "cookie",
-    "cookies", "consent", "skip", "copyright",
+    "footer",
+    "rodape",
+    "navbar",
+    "navheader",
+    "navfooter",
+    "topbar",
+    "masthead",
+    "breadcrumb",
+    "breadcrumbs",
+    "cookie",
+    "cookies",
+    "consent",
+    "skip",
+    "copyright",
 ];
 /// These say so only of what is largely links. A restaurant's menu is not.
-const NAVIGATION: [&str; 11] =
-    ["menu", "nav", "navigation", "sidebar", "sphinxsidebar", "header", "toc", "related", "social", "pagination", "share"];
+const NAVIGATION: [&str; 11] = [
+    "menu",
+    "nav",
+    "navigation",
+    "sidebar",
+    "sphinxsidebar",
+    "header",
+    "toc",
+    "related",
+    "social",
+    "pagination",
+    "share",
+];
 const LINKS_MIN: usize = 3;
 const NOTICE_CHARS_MAX: usize = 200;
 
@@ -26,7 +49,10 @@ pub(super) fn content(document: &Document) -> Option<NodeRef<'_>> {
     let main = mains.into_iter().filter(|main| visible_chars(main) > 0).max_by_key(visible_chars);
     let (root, in_main) = (main.unwrap_or(body), main.is_some());
     // A page's title is often in its header.
-    let title = select(&body, "h1").into_iter().rfind(|title| select(title, "a, img").is_empty()).map(|it| one_line(&it.text()));
+    let title = select(&body, "h1")
+        .into_iter()
+        .rfind(|title| select(title, "a, img").is_empty())
+        .map(|it| one_line(&it.text()));
     let total = visible_chars(&root);
     for node in select(&root, "header, footer, aside, div, section, ul, ol, dl, p, table, td, center, span, a, form") {
         if is_furniture(&node, in_main, total) {
@@ -40,12 +66,16 @@ pub(super) fn content(document: &Document) -> Option<NodeRef<'_>> {
     let controlled = Vec::from_iter(select(&root, "[aria-controls]").iter().filter_map(|it| it.attr("aria-controls")));
     for node in select(&root, "[hidden], [style*='display:none'], [style*='display: none']") {
         let follows_question = node.prev_element_sibling().is_some_and(|it| it.text().trim_end().ends_with('?'));
-        if !follows_question && !node.is("[role=tabpanel], [role=region]") && !node.id_attr().is_some_and(|id| controlled.contains(&id)) {
+        if !follows_question
+            && !node.is("[role=tabpanel], [role=region]")
+            && !node.id_attr().is_some_and(|id| controlled.contains(&id))
+        {
             node.remove_from_parent();
         }
     }
     for node in select(&root, "summary, dt, button") {
-        let asks = node.text().trim_end().ends_with(['?', '？']) || node.has_name("summary") || node.has_attr("aria-controls");
+        let asks =
+            node.text().trim_end().ends_with(['?', '？']) || node.has_name("summary") || node.has_attr("aria-controls");
         match node.ancestors_it(Some(2)).any(|it| it.is(HEADINGS)) || !select(&node, HEADINGS).is_empty() {
             true => node.rename("span"),
             false if asks && !has_price(&node.text()) => node.rename("h6"),
@@ -55,7 +85,10 @@ pub(super) fn content(document: &Document) -> Option<NodeRef<'_>> {
     }
     for picture in select(&root, "img") {
         // In a table, a tick is often a picture.
-        let words = picture.attr("alt").filter(|_| picture.ancestors_it(Some(2)).any(|it| it.has_name("td")));
+        let row = picture.ancestors_it(Some(3)).find(|it| it.has_name("tr"));
+        let words = picture
+            .attr("alt")
+            .filter(|_| row.and_then(|row| row.parent()).is_some_and(|rows| rows.element_children().len() > 2));
         picture.replace_with(&element(&root, "span", words.as_deref().unwrap_or_default()));
     }
     Some(root)
@@ -74,17 +107,23 @@ fn is_furniture(node: &NodeRef, in_main: bool, total: usize) -> bool {
     // `has-footer` on a wrapper, and a card's footer with its price, are content.
     let is_part = chars * 2 < total || select(node, HEADINGS).is_empty() && chars < total;
     let is_edge = node.is("footer") || is_named(&FURNITURE);
-    let is_card = names.contains("card") || node.ancestors_it(Some(2)).any(|it| it.is("li, article, blockquote, [class*=card]"));
+    let is_card =
+        names.contains("card") || node.ancestors_it(Some(2)).any(|it| it.is("li, article, blockquote, [class*=card]"));
     let is_shop = names.contains("cookie") && has_price(&text);
-    let is_notice = chars < NOTICE_CHARS_MAX && node.is("p, div, center, td") && select(node, "p, div, td").is_empty() && {
-        let text = text.to_lowercase();
-        text.contains('©') || ["all rights reserved", "derechos reservados", "direitos reservados"].iter().any(|it| text.contains(it))
-    };
+    let is_notice =
+        chars < NOTICE_CHARS_MAX && node.is("p, div, center, td") && select(node, "p, div, td").is_empty() && {
+            let text = text.to_lowercase();
+            text.contains('©')
+                || ["all rights reserved", "derechos reservados", "direitos reservados"]
+                    .iter()
+                    .any(|it| text.contains(it))
+        };
     let is_menu = match node.is("header, aside") || is_named(&NAVIGATION) {
         true => !links.is_empty() && linked * 2 > chars,
         false => !in_content && links.len() >= LINKS_MIN && linked * 10 >= chars * 8 && !node.is("td"),
     };
     let is_banner = node.is("header, [role=banner]") && !in_content && is_part;
-    let is_page_edge = is_edge && is_part && !is_card && !is_shop && !(in_content && has_price(&text));
+    let is_page_edge =
+        is_edge && (is_part || node.is("footer")) && !is_card && !is_shop && !(in_content && has_price(&text));
     is_page_edge || is_banner || is_notice || is_menu && chars < total && !has_price(&text)
 }

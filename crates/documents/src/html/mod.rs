@@ -27,21 +27,34 @@ pub(crate) fn convert(bytes: &[u8], conversion: &Conversion) -> Converted {
         Err(problem) => return Err(problem).into(),
     };
     let url = conversion.url.as_deref().and_then(|url| Url::parse(url).ok());
-    let base = document.select("base[href]").attr("href").and_then(|base| Url::options().base_url(url.as_ref()).parse(&base).ok());
+    let base = document
+        .select("base[href]")
+        .attr("href")
+        .and_then(|base| Url::options().base_url(url.as_ref()).parse(&base).ok());
     let base = base.or(url.clone());
-    let resolve = |href: &str| Url::options().base_url(base.as_ref()).parse(href).ok().filter(|it| it.scheme().starts_with("http"));
+    let resolve = |href: &str| {
+        Url::options().base_url(base.as_ref()).parse(href).ok().filter(|it| it.scheme().starts_with("http"))
+    };
     let robots = document.select("meta[name='robots' i], meta[name='prusik' i]");
     let robots = robots.nodes().iter().map(|meta| meta.attr_or("content", "").to_lowercase()).collect::<String>();
     let forbids = |what| url.is_some() && (robots.contains(what) || robots.contains("none"));
 
     let targets = document.select("a[href], area[href], frame[src], iframe[src]");
-    let hrefs = targets.nodes().iter().filter_map(|node| node.attr("href").or(node.attr("src")).map(|it| it.to_string()));
+    let hrefs =
+        targets.nodes().iter().filter_map(|node| node.attr("href").or(node.attr("src")).map(|it| it.to_string()));
     let moved = document.select("meta[http-equiv='refresh' i]").attr("content");
     let moved = moved.and_then(|it| Some(it.split_once('=')?.1.trim_matches(['\'', '"', ' ']).to_owned()));
-    let links = hrefs.chain(moved).filter(|_| !forbids("nofollow")).filter_map(|href| resolve(&href)).map(String::from).collect();
+    let links = hrefs
+        .chain(moved)
+        .filter(|_| !forbids("nofollow"))
+        .filter_map(|href| resolve(&href))
+        .map(String::from)
+        .collect();
 
-    let keeps = |target: &Url| url.as_ref().is_none_or(|page| prusik_checks::is_on_site(target.as_str(), page.as_str()));
-    let markdown = if forbids("noindex") { Err(Problem::NoIndex) } else { content(&document, |href| resolve(href).filter(keeps)) };
+    let keeps =
+        |target: &Url| url.as_ref().is_none_or(|page| prusik_checks::is_on_site(target.as_str(), page.as_str()));
+    let markdown =
+        if forbids("noindex") { Err(Problem::NoIndex) } else { content(&document, |href| resolve(href).filter(keeps)) };
     Converted { markdown, links, notes: Vec::new() }
 }
 
@@ -87,23 +100,38 @@ fn content(document: &Document, target: impl Fn(&str) -> Option<Url>) -> Result<
     }
     tables::unwrap_layouts(&root);
     prices::keep_with_items(&root);
-    let options = Options { bullet_list_marker: BulletListMarker::Dash, ul_bullet_spacing: 1, ol_number_spacing: 1, bare_pre_as_code_block: true, ..Options::default() };
+    let options = Options {
+        bullet_list_marker: BulletListMarker::Dash,
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        bare_pre_as_code_block: true,
+        ..Options::default()
+    };
     let converter = HtmlToMarkdown::builder().options(options).build();
-    let convert = |node: &NodeRef| converter.convert(&*node.inner_html()).unwrap_or_default();
+    // A backslash before these would stand inside a price, a code or an address.
+    let unescaped =
+        |markdown: String| ["$", "_", "&"].iter().fold(markdown, |text, sign| text.replace(&format!("\\{sign}"), sign));
+    let convert = |node: &NodeRef| unescaped(converter.convert(&*node.inner_html()).unwrap_or_default());
     let mut tables = Vec::new();
     for table in select(&root, "table") {
         table.replace_with(&element(&root, "p", &format!("{TABLE_MARK}{}{TABLE_MARK}", tables.len())));
         tables.push(format!("\n\n{}\n\n", tables::markdown(&table, convert)));
     }
     let markdown = convert(&root);
-    let put_back = |(at, part): (usize, &str)| match part.parse().ok().filter(|_| at % 2 == 1).and_then(|it: usize| tables.get(it)) {
+    let put_back = |(at, part): (usize, &str)| match part
+        .parse()
+        .ok()
+        .filter(|_| at % 2 == 1)
+        .and_then(|it: usize| tables.get(it))
+    {
         Some(table) => table.clone(),
         None => part.to_owned(),
     };
     let markdown: String = markdown.split(TABLE_MARK).enumerate().map(put_back).collect();
 
     let words = markdown.to_lowercase();
-    let waits = words.len() < 200 && ["javascript", "loading", "cargando", "carregando"].iter().any(|it| words.contains(it));
+    let waits =
+        words.len() < 200 && ["javascript", "loading", "cargando", "carregando"].iter().any(|it| words.contains(it));
     let has_text = words.contains(char::is_alphanumeric);
     match markdown.trim_start() {
         _ if has_scripts && (waits || !has_text) => Err(Problem::NeedsJavaScript),

@@ -15,7 +15,11 @@ pub(super) fn keep_with_items(root: &NodeRef) {
         let (text, around) = (raised.text(), raised.parent().map(|it| it.text()).unwrap_or_default());
         let before = raised.prev_sibling().map(|it| it.text()).unwrap_or_default();
         if before.ends_with(char::is_numeric) && text.starts_with(char::is_numeric) {
-            raised.prepend_child(&element(root, "span", if text.trim().len() == 2 && has_price(&around) { "." } else { "^" }));
+            raised.prepend_child(&element(
+                root,
+                "span",
+                if text.trim().len() == 2 && has_price(&around) { "." } else { "^" },
+            ));
         }
     }
     for struck in select(root, "del, s, strike") {
@@ -26,9 +30,14 @@ pub(super) fn keep_with_items(root: &NodeRef) {
     for node in select(root, "span, a, b, strong, em, small, label") {
         let is_word = |c: Option<char>| c.is_some_and(|c| !c.is_whitespace() && !matches!(c, '.' | ',' | '^' | ')'));
         let next = node.next_sibling().filter(|next| next.is_element() && !next.is("sup, sub"));
-        let is_apart = |next: &NodeRef| has_price(&next.text()) || has_price(&node.text()) || node.has_attr("class") && next.has_attr("class");
+        let is_apart = |next: &NodeRef| {
+            has_price(&next.text()) || has_price(&node.text()) || node.has_attr("class") && next.has_attr("class")
+        };
         let in_code = node.ancestors_it(None).any(|it| it.is("pre, code"));
-        if next.filter(|next| !in_code && is_apart(next)).is_some_and(|next| is_word(next.text().chars().next()) && is_word(node.text().chars().last())) {
+        if next
+            .filter(|next| !in_code && is_apart(next))
+            .is_some_and(|next| is_word(next.text().chars().next()) && is_word(node.text().chars().last()))
+        {
             node.insert_after(&element(root, "span", " "));
         }
     }
@@ -43,7 +52,9 @@ pub(super) fn keep_with_items(root: &NodeRef) {
     }
     let is_price = |node: &NodeRef| visible_chars(node) <= PRICE_CHARS_MAX && is_only_price(&node.text());
     for price in select(root, "div, p, span, strong, b, li, h2, h3, h4, h5, h6").into_iter().filter(is_price) {
-        if let Some(item) = price.parent().filter(|it| !is_price(it) && !price.ancestors_it(None).any(|it| it.has_name("table"))) {
+        if let Some(item) =
+            price.parent().filter(|it| !is_price(it) && !price.ancestors_it(None).any(|it| it.has_name("table")))
+        {
             join(&item, &price, is_price);
         }
     }
@@ -59,7 +70,10 @@ fn join(item: &NodeRef, price: &NodeRef, is_price: impl Fn(&NodeRef) -> bool) {
     let place = parts.iter().position(|part| part.id == price.id).unwrap_or(0);
     match &headings[..] {
         // Above its heading, it would count as the end of the item before.
-        [heading] if prices == 1 && parts[place + 1..].iter().any(|it| it.id == heading.id || !select(it, HEADINGS).is_empty()) => {
+        [heading]
+            if prices == 1
+                && parts[place + 1..].iter().any(|it| it.id == heading.id || !select(it, HEADINGS).is_empty()) =>
+        {
             heading.insert_after(price);
             price.rename("p");
         }
@@ -67,7 +81,12 @@ fn join(item: &NodeRef, price: &NodeRef, is_price: impl Fn(&NodeRef) -> bool) {
             select(item, BLOCKS).iter().for_each(inline);
         }
         // Names and prices take turns in one long list.
-        _ if place > 0 && !is_price(&parts[0]) && price.is(BLOCKS) && parts[place - 1].is("div, p") && select(&parts[place - 1], HEADINGS).is_empty() => {
+        _ if place > 0
+            && !is_price(&parts[0])
+            && price.is(BLOCKS)
+            && parts[place - 1].is("div, p")
+            && select(&parts[place - 1], HEADINGS).is_empty() =>
+        {
             let last = select(&parts[place - 1], "div, p").pop().unwrap_or(parts[place - 1]);
             last.append_child(price);
             select(price, BLOCKS).iter().chain([price]).for_each(inline);
@@ -78,6 +97,8 @@ fn join(item: &NodeRef, price: &NodeRef, is_price: impl Fn(&NodeRef) -> bool) {
 
 fn inline(block: &NodeRef) {
     block.rename("span");
-    block.prepend_child(&element(block, "span", " "));
+    if block.prev_sibling().is_some() {
+        block.prepend_child(&element(block, "span", " "));
+    }
     block.append_child(&element(block, "span", " "));
 }

@@ -12,11 +12,20 @@ const SPAN_MAX: usize = 100;
 pub(super) fn unwrap_layouts(root: &NodeRef) {
     for table in select(root, "table") {
         let rows = rows(&table);
-        let holds_blocks = !select(&table, "table, pre").is_empty() || rows.len() <= 3 && !select(&table, HEADINGS).is_empty();
+        let holds_blocks =
+            !select(&table, "table, pre").is_empty() || rows.len() <= 3 && !select(&table, HEADINGS).is_empty();
         let is_one_column = rows.iter().all(|row| row.element_children().len() <= 1);
-        if table.is("[role=presentation]") || holds_blocks && !rows.iter().any(|row| row.element_children().iter().any(|it| it.has_name("th"))) || is_one_column {
+        if table.is("[role=presentation]")
+            || holds_blocks && !rows.iter().any(|row| row.element_children().iter().any(|it| it.has_name("th")))
+            || is_one_column
+        {
             let cells = Vec::from_iter(rows.iter().flat_map(NodeRef::element_children));
-            cells.iter().chain(&rows).chain(&table.element_children()).chain([&table]).for_each(|part| part.rename("div"));
+            cells
+                .iter()
+                .chain(&rows)
+                .chain(&table.element_children())
+                .chain([&table])
+                .for_each(|part| part.rename("div"));
         }
     }
     // One within a cell of another is part of that cell's text.
@@ -38,7 +47,8 @@ pub(super) fn markdown(table: &NodeRef, convert: impl Fn(&NodeRef) -> String) ->
         for cell in row.element_children().iter().filter(|cell| cell.is("td, th")) {
             select(cell, HEADINGS).iter().for_each(|heading| heading.rename("p"));
             select(cell, "b, strong, i, em").iter().for_each(|stressed| stressed.rename("span"));
-            let span = |name| cell.attr(name).and_then(|it| it.trim().parse::<usize>().ok()).unwrap_or(1).clamp(1, SPAN_MAX);
+            let span =
+                |name| cell.attr(name).and_then(|it| it.trim().parse::<usize>().ok()).unwrap_or(1).clamp(1, SPAN_MAX);
             column += cells[at].iter().skip(column).take_while(|taken| taken.is_some()).count();
             let (text, end) = (convert(cell), column + span("colspan"));
             for covered in cells.iter_mut().skip(at).take(span("rowspan")) {
@@ -48,8 +58,10 @@ pub(super) fn markdown(table: &NodeRef, convert: impl Fn(&NodeRef) -> String) ->
             column = end;
         }
     }
-    let has_names = rows.first().is_some_and(|row| row.element_children().iter().skip(1).any(|cell| cell.has_name("th")));
-    let cells = Vec::from_iter(cells.into_iter().map(|row| Row::from_iter(row.into_iter().map(Option::unwrap_or_default))));
+    let has_names =
+        rows.first().is_some_and(|row| row.element_children().iter().skip(1).any(|cell| cell.has_name("th")));
+    let cells =
+        Vec::from_iter(cells.into_iter().map(|row| Row::from_iter(row.into_iter().map(Option::unwrap_or_default))));
     let caption = select(table, "caption").first().map(|caption| escaped(&one_line(&caption.text())) + "\n\n");
     caption.unwrap_or_default() + &grid::markdown(cells, Layout::Table { has_names })
 }

@@ -23,6 +23,7 @@ pub(super) struct Run {
 pub(super) struct Page {
     /// In the order in which they are drawn, which is nearly always that of reading.
     pub runs: Vec<Run>,
+    pub number: u32,
     pub height: f64,
     top: f64,
     /// Where the last letter or space ended.
@@ -33,6 +34,10 @@ pub(super) struct Page {
 }
 
 impl Page {
+    pub fn numbered(number: u32) -> Self {
+        Self { number, ..Self::default() }
+    }
+
     pub fn is_unspelt(&self) -> bool {
         self.unspelt * 4 > self.letters
     }
@@ -44,7 +49,14 @@ impl OutputDev for Page {
         Ok(())
     }
 
-    fn output_character(&mut self, at: &Transform, width: f64, _: f64, size: f64, letter: &str) -> Result<(), OutputError> {
+    fn output_character(
+        &mut self,
+        at: &Transform,
+        width: f64,
+        _: f64,
+        size: f64,
+        letter: &str,
+    ) -> Result<(), OutputError> {
         // Along the line and across it, so that text on a turned page reads as any other.
         let scale = at.m11.hypot(at.m12).max(f64::MIN_POSITIVE);
         let (cos, sin) = (at.m11 / scale, at.m12 / scale);
@@ -66,14 +78,21 @@ impl OutputDev for Page {
                 _ => text.push(c),
             }
         }
-        let (gap, after_space) = (left - std::mem::replace(&mut self.end, right), std::mem::take(&mut self.after_space));
+        let (gap, after_space) =
+            (left - std::mem::replace(&mut self.end, right), std::mem::take(&mut self.after_space));
         let gap_max = if after_space { STRETCHED_SPACE } else { CELL_GAP };
         match self.runs.last_mut() {
             Some(run) if (y - run.y).abs() < run.size.max(size) * 0.5 && (-size..size * gap_max).contains(&gap) => {
                 // Cents are often set small and raised.
                 let is_raised = size < run.size * 0.8 && run.y - y > run.size * 0.2;
                 let starts_cents = is_raised && text.starts_with(char::is_numeric) && is_whole_price(&run.text);
-                run.text.push_str(if starts_cents { "." } else if after_space || gap > size * SPACE { " " } else { "" });
+                run.text.push_str(if starts_cents {
+                    "."
+                } else if after_space || gap > size * SPACE {
+                    " "
+                } else {
+                    ""
+                });
                 run.text.push_str(&text);
                 run.right = right;
             }

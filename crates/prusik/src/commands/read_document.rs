@@ -19,7 +19,9 @@ pub fn run(conversion: &str) -> Result<bool> {
     Resource::CORE.set(0, 0)?;
     let (conversion, mut bytes) = (serde_json::from_str(conversion)?, Vec::new());
     std::io::stdin().read_to_end(&mut bytes)?;
-    let converting = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || prusik_documents::convert(&conversion, &bytes));
+    let converting = std::thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || prusik_documents::convert(&conversion, &bytes));
     let Ok(converted) = converting?.join() else { return Ok(false) };
     // On a line of its own, since a parser may have printed something.
     writeln!(std::io::stdout(), "\n{}", serde_json::to_string(&converted)?)?;

@@ -62,8 +62,11 @@ pub async fn push(args: PushArgs, place: &Place) -> Result<()> {
             workspace = place.workspace()?;
         }
         let known: Files = client.get("/versions/preview/digests", &[]).await?;
-        let (unchanged, files): (BTreeMap<_, _>, BTreeMap<_, _>) =
-            workspace.source.files.iter().partition(|(path, text)| known.get(*path).is_some_and(|it| it == text.digest()));
+        let (unchanged, files): (BTreeMap<_, _>, BTreeMap<_, _>) = workspace
+            .source
+            .files
+            .iter()
+            .partition(|(path, text)| known.get(*path).is_some_and(|it| it == text.digest()));
         let unchanged = BTreeMap::from_iter(unchanged.into_iter().map(|(path, text)| (path, text.digest())));
         let body = json!({
             "files": files,
@@ -90,7 +93,10 @@ pub async fn push(args: PushArgs, place: &Place) -> Result<()> {
 fn keep_edits(edits: &[EditedDocument], workspace: &Workspace, place: &Place) -> Result<()> {
     let join = |EditedDocument { path, before, after, .. }: &EditedDocument| {
         let name = prusik_replay::printable(path);
-        anyhow::ensure!(document_base(path).is_some(), "the engine names {name}, which is no document. Check PRUSIK_URL");
+        anyhow::ensure!(
+            document_base(path).is_some(),
+            "the engine names {name}, which is no document. Check PRUSIK_URL"
+        );
         merge(before, workspace.source.files.get(path).map_or("", |text| text), after).with_context(|| {
             format!(
                 "the inbox and your folder have changed the same part of {name}. Take what you want from `prusik diff`, \
@@ -162,7 +168,8 @@ pub async fn status(place: &Place) -> Result<()> {
     let folder = place.folder.as_ref().map(|_| anyhow::Ok((place.workspace()?, place.suite()?)));
     let problem = folder.as_ref().and_then(|folder| Some(format!("{:#}", folder.as_ref().err()?)));
     let (version, unpushed) = folder.and_then(Result::ok).map_or((None, Vec::new()), |(workspace, suite)| {
-        let files = [&workspace.source, &Source::from_iter(suite.files)].into_iter().flat_map(prusik_store::digests).collect();
+        let files =
+            [&workspace.source, &Source::from_iter(suite.files)].into_iter().flat_map(prusik_store::digests).collect();
         (Some(workspace.version), FileChange::between(&preview, &files))
     });
 

@@ -41,15 +41,18 @@ impl Workspace {
 
 /// `problems` are those met while reading the files.
 pub(crate) fn load(mut source: Source, mut problems: Vec<Diagnostic>) -> Result<Workspace, Vec<Diagnostic>> {
-    let (mut bytes, mut headings) = (0, 0);
+    let (mut bytes, mut outline, mut headings) = (0, 0, 0);
     for (index, (path, text)) in source.files.iter_mut().enumerate() {
         bytes += text.len();
         layout::check_totals(path, index + 1, bytes).map_err(|problem| vec![problem])?;
         if !text.is_normal() {
             *text = layout::normalize(text).into_owned().into();
         }
-        headings += layout::document_base(path).map_or(0, |_| text.headings());
-        layout::check_headings(path, headings).map_err(|problem| vec![problem])?;
+        match layout::document_base(path) {
+            Some(_) => headings += text.headings(),
+            None => outline += text.len(),
+        }
+        layout::check_headings(path, headings).and(layout::check_outline(path, outline)).map_err(|it| vec![it])?;
     }
     source.files.retain(|path, text| layout::check_file_size(path, text.len()).map_err(|p| problems.push(p)).is_ok());
     let unread: BTreeSet<String> = problems.iter().filter(|p| is_error(p)).map(|p| p.file.clone()).collect();

@@ -25,3 +25,17 @@ fn a_description_stays_text_in_every_layout_of_manifest() {
         assert_eq!(workspace.business.name == "Shop", manifest.contains("Shop"));
     }
 }
+
+#[test]
+fn a_name_joins_a_list_however_that_is_written() {
+    for (before, after) in [
+        ("  tools: [a] # [x]\n", "  tools: [a, b] # [x]\n"),
+        ("  tools: []\n", "  tools: [b]\n"),
+        ("  tools: [b]\n", "  tools: [b]\n"),
+        ("  tools:\n    - a # first\n    - c\n  name: N\n", "  tools:\n    - a # first\n    - c\n    - b\n  name: N\n"),
+        ("  name: N\n", "  tools: [b]\n  name: N\n"),
+    ] {
+        let source = crate::Source::from_iter([("prusik.yml", format!("agent:\n{before}"))]);
+        assert_eq!(source.manifest_listing("tools", "b").unwrap().1, format!("agent:\n{after}"));
+    }
+}

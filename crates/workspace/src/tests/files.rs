@@ -84,7 +84,7 @@ fn a_private_key_never_enters_the_source() {
 fn too_many_files_are_refused() {
     let dir = clean();
     (0..FILES_MAX).for_each(|number| write(&dir, &format!("kb/help/{number}.md"), "x"));
-    assert_errors(Workspace::read(dir.path()), &[(1, "2000 files")]);
+    assert_errors(Workspace::read(dir.path()), &[(1, "20000 files")]);
 }
 
 #[cfg(unix)]

@@ -78,14 +78,18 @@ fn tools_and_their_files() {
 #[test]
 fn the_folder() {
     let read = |dir: TempDir| Source::read(dir.path());
-    assert_limit(8 * KIB * KIB, "8 MiB", |bytes| {
+    assert_limit(66 * KIB * KIB, "66 MiB", |bytes| {
         read(on_disk(filling(bytes - HEAD.len(), KIB * KIB, |n| format!("kb/help/{n}.md"))))
     });
+    let load = |files: Vec<(String, String)>| crate::Workspace::read(on_disk(files).path()).map(|it| it.source);
+    assert_limit(200_000, "200000 headings", |count| load(vec![("kb/help/a.md".into(), "# a\n".repeat(count))]));
+    let tools = Vec::from_iter(filling(8 * KIB * KIB, 256 * KIB, |n| format!("tools/t{n}.yml")));
+    assert!(load(tools).unwrap_err()[0].message.contains("tool files are over the limit of 8 MiB"));
     assert_limit(8, "8 nested", |depth| read(on_disk([(format!("kb/{}a.md", "a/".repeat(depth)), String::new())])));
 
     // Pictures are not read, so no other limit counts them. Links are quicker to make than files.
     let dir = on_disk([("kb/0.png".into(), String::new())]);
-    assert_limit(20_000, "20000 entries", |count| {
+    assert_limit(50_000, "50000 entries", |count| {
         let kb = dir.path().join("kb");
         for number in fs::read_dir(&kb).unwrap().count()..count {
             fs::hard_link(kb.join("0.png"), kb.join(format!("{number}.png"))).unwrap();

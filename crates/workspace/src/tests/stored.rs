@@ -72,8 +72,8 @@ fn a_tool_that_the_lints_refuse_keeps_its_meaning() {
 
 #[test]
 fn a_version_past_the_limits_on_size_keeps_every_file() {
-    let (manifest, page) = (format!("{HEAD}  knowledge: help\n#{}", "-".repeat(300_000)), "a".repeat(9 << 20));
-    let workspace = refused(&[("prusik.yml", &manifest), ("kb/help/a.md", &page)], "8 MiB");
+    let (manifest, page) = (format!("{HEAD}  knowledge: help\n#{}", "-".repeat(300_000)), "a".repeat(67 << 20));
+    let workspace = refused(&[("prusik.yml", &manifest), ("kb/help/a.md", &page)], "66 MiB");
     assert_eq!(workspace.knowledge[0].text.len(), page.len());
 }
 

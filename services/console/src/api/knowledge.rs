@@ -3,7 +3,8 @@
 use axum::Json;
 use prusik_conversation::{Env, Millis};
 use prusik_messages::{
-    DismissGap, EditKnowledge, EditedDocument, Gaps, KnowledgeEdit, KnowledgeFound, ListGaps, ReadEdits, Release, SearchKnowledge,
+    DismissGap, EditKnowledge, EditedDocument, Gaps, KnowledgeEdit, KnowledgeFound, ListGaps, ReadEdits, Release,
+    SearchKnowledge,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -67,7 +68,10 @@ pub struct GapPlace {
     env: Env,
 }
 
-pub async fn search(call: Call, Query(KnowledgeQuery { query, version }): Query<KnowledgeQuery>) -> Result<Json<KnowledgeFound>> {
+pub async fn search(
+    call: Call,
+    Query(KnowledgeQuery { query, version }): Query<KnowledgeQuery>,
+) -> Result<Json<KnowledgeFound>> {
     check_prose("the query", &query, QUERY_CHARS_MAX)?;
     Ok(Json(call.ask(SearchKnowledge { query, version: version.unwrap_or_else(|| "live".into()) }).await??))
 }
@@ -88,7 +92,10 @@ pub async fn answer(call: Call, Body(NewAnswer { question, answer, gap }): Body<
     Ok(Json(call.ask_to_the_end(EditKnowledge { edit, gap, by: call.actor()? }).await??))
 }
 
-pub async fn correct(call: Call, Body(Correction { source, at, replaces, text }): Body<Correction>) -> Result<Json<Release>> {
+pub async fn correct(
+    call: Call,
+    Body(Correction { source, at, replaces, text }): Body<Correction>,
+) -> Result<Json<Release>> {
     if !text.trim().is_empty() {
         check_prose("the text", &text, TEXT_CHARS_MAX)?;
     }

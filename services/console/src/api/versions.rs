@@ -1,7 +1,9 @@
 //! Preview, live and the way between them.
 
 use axum::Json;
-use prusik_messages::{Describe, Files, Publish, Push, ReadDigests, ReadFiles, ReadVersions, Release, Rollback, VersionStatus};
+use prusik_messages::{
+    Describe, Files, Publish, Push, ReadDigests, ReadFiles, ReadVersions, Release, Rollback, VersionStatus,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -75,7 +77,9 @@ pub async fn digests(call: Call) -> Result<Json<Files>> {
 
 pub async fn push(call: Call, Body(new): Large<NewPreview>) -> Result<Json<Release>> {
     let NewPreview { files, unchanged, cases, overwrite_description, overwrite_edits } = new;
-    Ok(Json(call.ask(Push { files, unchanged, cases, overwrite_description, overwrite_edits, by: call.actor()? }).await??))
+    Ok(Json(
+        call.ask(Push { files, unchanged, cases, overwrite_description, overwrite_edits, by: call.actor()? }).await??,
+    ))
 }
 
 pub async fn publish(call: Call, Body(publishing): Large<Publishing>) -> Result<Json<Release>> {

@@ -50,9 +50,9 @@ async fn a_value_is_taken_at_its_limit_and_refused_past_it() {
 #[tokio::test]
 async fn a_push_past_32_mib_is_refused() {
     let console = Fixture::start().await;
-    let push = console.request("POST versions/push").bearer_auth(TOKEN).body(vec![b' '; 32 * 1024 * 1024 + 1]);
+    let push = console.request("POST versions/push").bearer_auth(TOKEN).body(vec![b' '; 160 * 1024 * 1024 + 1]);
     let (status, refusal) = answer(push).await;
-    assert!(status == 413 && refusal.to_string().contains("32 MiB"), "{refusal}");
+    assert!(status == 413 && refusal.to_string().contains("160 MiB"), "{refusal}");
 }
 
 #[tokio::test]

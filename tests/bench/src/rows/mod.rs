@@ -1,6 +1,7 @@
 //! The measures, by name.
 
 mod checks;
+mod knowledge;
 mod load;
 mod rules;
 mod stored;
@@ -12,8 +13,8 @@ use crate::Bench;
 use crate::report::Row;
 
 /// `stored` is last, since the disk stays busy after it.
-pub const NAMES: [&str; 11] =
-    ["cpu", "nats", "median", "long", "ack", "waiting", "disk", "replay", "checks", "rules", "stored"];
+pub const NAMES: [&str; 12] =
+    ["cpu", "nats", "median", "long", "ack", "waiting", "disk", "replay", "checks", "rules", "knowledge", "stored"];
 
 pub async fn measure(bench: &Bench, name: &str) -> Result<Vec<Row>> {
     let scratch = bench.scratch()?;
@@ -29,6 +30,7 @@ pub async fn measure(bench: &Bench, name: &str) -> Result<Vec<Row>> {
         "replay" => stored::replay(bench, folder).await?,
         "checks" => checks::reply_checks(bench)?,
         "rules" => vec![rules::judging(bench)?, rules::backtest(bench, folder).await?],
+        "knowledge" => knowledge::large_knowledge(bench, folder).await?,
         "stored" => stored::large_store(bench, folder).await?,
         _ => bail!("`{name}` is no row"),
     })

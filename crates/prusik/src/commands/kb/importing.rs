@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use prusik_documents::{
-    Change, Conversion, Converted, Crawler, FILE_BYTES_MAX, Kind, Origin, PAGES_DEFAULT, PAGES_MAX, Problem, Shelf, title_of,
+    Change, Conversion, Converted, Crawler, FILE_BYTES_MAX, Kind, Origin, PAGES_DEFAULT, PAGES_MAX, Problem, Shelf,
+    title_of,
 };
 use prusik_evals::describe_problems;
 use prusik_workspace::limits::{FILES_MAX, WORKSPACE_BYTES_MAX};
@@ -54,7 +55,9 @@ pub struct RefreshArgs {
 pub async fn add(AddArgs { sources, base, pages, encoding, overwrite }: AddArgs, place: &Place) -> Result<bool> {
     let (folder, source) = (place.folder()?, read(place)?);
     if encoding.as_ref().is_some_and(|label| encoding_rs::Encoding::for_label(label.as_bytes()).is_none()) {
-        bail!(Usage("--encoding names none that is known. Excel in the Americas and western Europe saves windows-1252".into()));
+        bail!(Usage(
+            "--encoding names none that is known. Excel in the Americas and western Europe saves windows-1252".into()
+        ));
     }
     let first = Workspace::stored(source.clone()).ok().and_then(|workspace| workspace.agent.knowledge.first().cloned());
     let base = base.or(first).unwrap_or("help".into());
@@ -63,7 +66,12 @@ pub async fn add(AddArgs { sources, base, pages, encoding, overwrite }: AddArgs,
         bail!(Usage("--base is a folder's name. Use letters, digits, `-` and `_`".into()));
     }
     let origin = |given: &String| {
-        Ok(Origin { base: base.clone(), from: from(given, folder)?, pages: pages.map(|it| it as usize), encoding: encoding.clone() })
+        Ok(Origin {
+            base: base.clone(),
+            from: from(given, folder)?,
+            pages: pages.map(|it| it as usize),
+            encoding: encoding.clone(),
+        })
     };
     let origins = sources.iter().map(origin).collect::<Result<Vec<_>>>()?;
     let mut report = import(place, &source, origins, overwrite).await?;
@@ -94,7 +102,9 @@ fn read(place: &Place) -> Result<Source> {
 fn from(given: &str, folder: &Path) -> Result<String> {
     if let Some(url) = Url::parse(given).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
         if !url.username().is_empty() || url.password().is_some() {
-            bail!(Usage("the address holds a password, which would be saved in kb/. Save the pages, and add the files".into()));
+            bail!(Usage(
+                "the address holds a password, which would be saved in kb/. Save the pages, and add the files".into()
+            ));
         }
         return Ok(url.into());
     }
@@ -103,7 +113,8 @@ fn from(given: &str, folder: &Path) -> Result<String> {
         bail!(Usage(format!("there is no file {given}. For a site, write https://{given}")));
     }
     let parent = file.parent().and_then(|parent| parent.canonicalize().ok());
-    let (file, folder) = (parent.zip(file.file_name()).map_or(file.clone(), |(it, name)| it.join(name)), folder.canonicalize()?);
+    let (file, folder) =
+        (parent.zip(file.file_name()).map_or(file.clone(), |(it, name)| it.join(name)), folder.canonicalize()?);
     let shared = file.components().zip(folder.components()).take_while(|(one, other)| one == other).count();
     let up = folder.components().skip(shared).map(|_| Component::ParentDir);
     Ok(up.chain(file.components().skip(shared)).collect::<PathBuf>().to_string_lossy().into())
@@ -116,7 +127,13 @@ async fn import(place: &Place, source: &Source, origins: Vec<Origin>, overwrite:
         let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{spinner} {msg}")?);
         bar.enable_steady_tick(Duration::from_millis(120));
         let name = output::lines(&origin.from);
-        let tell = |words: String, on_a_line: bool| if !bar.is_hidden() { bar.set_message(words) } else if on_a_line { eprintln!("{words}") };
+        let tell = |words: String, on_a_line: bool| {
+            if !bar.is_hidden() {
+                bar.set_message(words)
+            } else if on_a_line {
+                eprintln!("{words}")
+            }
+        };
         tell(format!("Reading {name}"), true);
         let (mut pages, mut gone) = (Vec::new(), Vec::new());
         match origin.url() {
@@ -124,13 +141,23 @@ async fn import(place: &Place, source: &Source, origins: Vec<Origin>, overwrite:
             Some(start) => {
                 let known = earlier.iter().filter(|(it, _)| (&it.base, &it.from) == (&origin.base, &origin.from));
                 let known = known.flat_map(|(_, pages)| pages).filter_map(|page| Url::parse(page).ok()).collect();
-                let progress = |done, all| tell(format!("Reading {name}: {done} of {all} pages"), done % PAGES_PER_LINE == 0);
-                let (pages_max, encoding) = (origin.pages.unwrap_or(PAGES_DEFAULT).clamp(1, PAGES_MAX), origin.encoding.clone());
+                let progress =
+                    |done, all| tell(format!("Reading {name}: {done} of {all} pages"), done % PAGES_PER_LINE == 0);
+                let (pages_max, encoding) =
+                    (origin.pages.unwrap_or(PAGES_DEFAULT).clamp(1, PAGES_MAX), origin.encoding.clone());
                 match (Crawler { start, known, pages_max, encoding, convert, progress: &progress }).run().await {
+                    Ok(crawl) if crawl.pages.is_empty() => {
+                        pages.push((origin.from.clone(), Err(Problem::Empty).into()))
+                    }
                     Ok(crawl) => {
-                        let stopped = |limit| format!("The crawl of {name} stopped at its limit of {limit}. Add a narrower path, or raise --pages.");
+                        let stopped = |limit| {
+                            format!(
+                                "The crawl of {name} stopped at its limit of {limit}. Add a narrower path, or raise --pages."
+                            )
+                        };
                         report.notes.extend(crawl.stopped.map(stopped));
-                        (pages, gone) = (crawl.pages.into_iter().map(|(url, it)| (url.into(), it)).collect(), crawl.gone);
+                        (pages, gone) =
+                            (crawl.pages.into_iter().map(|(url, it)| (url.into(), it)).collect(), crawl.gone);
                     }
                     Err(problem) => pages.push((origin.from.clone(), Err(problem).into())),
                 }
@@ -165,17 +192,25 @@ async fn convert_file(folder: &Path, origin: &Origin) -> Converted {
             return Err(Problem::Unreadable("it is a folder or a device. Name the files, as in FOLDER/*".into()));
         }
         let (kind, mut bytes) = (Kind::of_name(name).ok_or(Problem::UnknownKind)?, Vec::new());
-        std::fs::File::open(&path).and_then(|file| file.take(FILE_BYTES_MAX as u64 + 1).read_to_end(&mut bytes)).map_err(unreadable)?;
-        (bytes.len() <= FILE_BYTES_MAX).then_some((kind, bytes)).ok_or(Problem::TooLarge(format!("{} MiB", FILE_BYTES_MAX >> 20)))
+        std::fs::File::open(&path)
+            .and_then(|file| file.take(FILE_BYTES_MAX as u64 + 1).read_to_end(&mut bytes))
+            .map_err(unreadable)?;
+        (bytes.len() <= FILE_BYTES_MAX)
+            .then_some((kind, bytes))
+            .ok_or(Problem::TooLarge(format!("{} MiB", FILE_BYTES_MAX >> 20)))
     };
     match read() {
-        Ok((kind, bytes)) => convert(Conversion { kind, title: title_of(name), url: None, encoding: origin.encoding.clone() }, bytes).await,
+        Ok((kind, bytes)) => {
+            convert(Conversion { kind, title: title_of(name), url: None, encoding: origin.encoding.clone() }, bytes)
+                .await
+        }
         Err(problem) => Err(problem).into(),
     }
 }
 
 fn check_room(source: &Source, changes: &[Change]) -> Result<()> {
-    let mut sizes = std::collections::HashMap::<_, _>::from_iter(source.files.iter().map(|(path, text)| (path, text.len())));
+    let mut sizes =
+        std::collections::HashMap::<_, _>::from_iter(source.files.iter().map(|(path, text)| (path, text.len())));
     for change in changes {
         match change {
             Change::Written { path, after, .. } => sizes.insert(path, after.len()),
@@ -185,7 +220,9 @@ fn check_room(source: &Source, changes: &[Change]) -> Result<()> {
     }
     if sizes.len() > FILES_MAX || sizes.values().sum::<usize>() > WORKSPACE_BYTES_MAX {
         let mib = WORKSPACE_BYTES_MAX >> 20;
-        bail!("the workspace would be over its limit of {FILES_MAX} files or {mib} MiB, so nothing was written. Add less");
+        bail!(
+            "the workspace would be over its limit of {FILES_MAX} files or {mib} MiB, so nothing was written. Add less"
+        );
     }
     Ok(())
 }
@@ -212,7 +249,8 @@ fn put_on_list(place: &Place, list: &str, name: &str) -> Result<Option<String>> 
     match source.manifest_listing(list, name) {
         Some((path, text)) if *source.files[&path] == text => Ok(None),
         Some((path, text)) => {
-            std::fs::write(place.folder()?.join(&path), text).with_context(|| format!("{path} cannot be written. Check its permissions"))?;
+            std::fs::write(place.folder()?.join(&path), text)
+                .with_context(|| format!("{path} cannot be written. Check its permissions"))?;
             Ok(Some(format!("{path} now lists {name} in agent.{list}.")))
         }
         None => Ok(Some(format!("Check that the manifest lists {name} in agent.{list}."))),

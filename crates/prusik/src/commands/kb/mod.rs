@@ -11,7 +11,9 @@ use crate::place::Place;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Import a site, or PDF, HTML, DOCX, XLSX or CSV files, as Markdown under kb/
-    #[command(after_help = "Examples:\n  prusik kb add https://shop.example/help/\n  prusik kb add prices.xlsx terms.pdf --base shop")]
+    #[command(
+        after_help = "Examples:\n  prusik kb add https://shop.example/help/\n  prusik kb add prices.xlsx terms.pdf --base shop"
+    )]
     Add(importing::AddArgs),
     /// Import everything again, and show what changed
     #[command(after_help = "Example:\n  prusik kb refresh")]

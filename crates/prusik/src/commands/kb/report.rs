@@ -73,14 +73,21 @@ impl Report {
     pub fn print(&self, place: &Place, is_refresh: bool) -> bool {
         let changed = |Changed { path, change, diff }: &Changed| {
             let diff = diff.iter().flat_map(|diff| diff.lines()).filter(|line| !line.starts_with("@@"));
-            format!("{:8} {}\n{}", output::word(change), printable(path), shown(diff.map(|line| format!("    {}\n", printable(line)))))
+            format!(
+                "{:8} {}\n{}",
+                output::word(change),
+                printable(path),
+                shown(diff.map(|line| format!("    {}\n", printable(line))))
+            )
         };
         let verb = if is_refresh { "kept as it was" } else { "left out" };
-        let failed = |Failed { source, reason }: &Failed| format!("{}\n", printable(&format!("{source} is {verb}: {reason}.")));
+        let failed =
+            |Failed { source, reason }: &Failed| format!("{}\n", printable(&format!("{source} is {verb}: {reason}.")));
         let mut text = shown(self.changes.iter().map(changed)) + &shown(self.failed.iter().map(failed));
         text += &shown(self.notes.iter().map(|note| format!("{}\n", printable(note))));
         let of = |kind| self.changes.iter().filter(|it| it.change == kind).count();
-        let (added, changed, removed) = (of(FileChangeKind::Added), of(FileChangeKind::Changed), of(FileChangeKind::Removed));
+        let (added, changed, removed) =
+            (of(FileChangeKind::Added), of(FileChangeKind::Changed), of(FileChangeKind::Removed));
         text += &format!(
             "{} added, {changed} changed, {removed} removed, {} unchanged, {} not read.",
             count(added, "document"),

@@ -55,7 +55,11 @@ pub async fn search(SearchArgs { query, env }: SearchArgs, place: &Place) -> Res
     let shown = |FoundPassage { source, url, title, text, score, keywords, meaning, .. }: &FoundPassage| {
         let meaning = meaning.map(|meaning| format!(", meaning {meaning:.2}")).unwrap_or_default();
         let place = printable(&Vec::from_iter([source].into_iter().chain(url).cloned()).join("  "));
-        format!("{score:.2}  {}  (keywords {keywords:.2}{meaning})\n      {place}\n{}\n\n", printable(title), output::quoted(text))
+        format!(
+            "{score:.2}  {}  (keywords {keywords:.2}{meaning})\n      {place}\n{}\n\n",
+            printable(title),
+            output::quoted(text)
+        )
     };
     let mut text: String = found.passages.iter().map(shown).collect();
     text += match (found.passages.is_empty(), found.weak) {
@@ -89,7 +93,11 @@ pub async fn gaps(GapsArgs { since, env }: GapsArgs, place: &Place) -> Result<()
         let conversation = examples.first().map(|it| it.conversation.to_string()).unwrap_or_default();
         [count.to_string(), output::time(*last_at, &zone), conversation, question.clone()]
     };
-    let table = output::table(["ASKED", "LAST", "IN", "QUESTION"], gaps.iter().map(row), "The knowledge had an answer to every search.");
+    let table = output::table(
+        ["ASKED", "LAST", "IN", "QUESTION"],
+        gaps.iter().map(row),
+        "The knowledge had an answer to every search.",
+    );
     output::report(place.json, &gaps, table);
     Ok(())
 }
