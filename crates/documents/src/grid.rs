@@ -9,6 +9,7 @@ pub(crate) type Row = Vec<String>;
 
 const TITLE_CHARS_MAX: usize = 100;
 const TITLE_ROWS_MAX: usize = 10;
+const UNIT_CHARS_MAX: usize = 12;
 /// What stands where a price would.
 const NO_PRICE: [&str; 9] =
     ["free", "gratis", "grátis", "gratuito", "on request", "a consultar", "sob consulta", "n/a", "-"];
@@ -66,7 +67,8 @@ pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
             blocks.extend(table.take().map(Table::markdown));
         }
         let is_sparse = matches!(layout, Layout::Sheet(_)) && at <= TITLE_ROWS_MAX && filled(row) * 2 <= widest;
-        let names_a_group = next.is_some_and(|next| has_groups(row, next));
+        let names_a_group =
+            next.is_some_and(|next| has_groups(row, next) || second.is_some_and(|data| has_units(next, data)));
         let names_one_column = row[0].is_empty() && widest == 2 && next.is_some_and(|next| filled(next) == 2);
         if (lone.is_some() || is_sparse && !names_a_group && !is_data(row)) && !names_one_column {
             let text = escaped(&row.iter().filter(|cell| !cell.is_empty()).dedup().join(" · "));
@@ -180,7 +182,21 @@ fn has_groups(above: &Row, below: &Row) -> bool {
     let spans =
         (1..above.len()).any(|at| (above[at].is_empty() || above[at] == above[at - 1]) && !below[at].is_empty());
     let shares_first = below[0].is_empty() || below[0] == above[0] || above[0].is_empty() && filled(above) > 1;
-    spans && shares_first && !is_data(above) && !is_data(below) && !below.iter().any(|cell| cell.parse::<f64>().is_ok())
+    let starts_merged = above.len() > 2 && above[0] == above[1] && filled(below) == below.len();
+    spans
+        && (shares_first || starts_merged)
+        && !is_data(above)
+        && !is_data(below)
+        && !below.iter().any(|cell| cell.parse::<f64>().is_ok())
+}
+
+/// Whether a row below the column names gives their units, such as "kg" or "(EUR)".
+fn has_units(row: &Row, data: &Row) -> bool {
+    let is_unit = |(cell, below): (&String, &String)| {
+        let is_short = cell.chars().count() <= UNIT_CHARS_MAX && !cell.contains(|c: char| c.is_ascii_digit());
+        cell.is_empty() || is_short && !NO_PRICE.contains(&&*cell.to_lowercase()) && below.contains(char::is_numeric)
+    };
+    row[0].is_empty() && row.iter().zip(data).all(is_unit)
 }
 
 fn joined(above: &Row, below: &Row) -> Row {

@@ -61,6 +61,21 @@ fn sections_and_further_tables_keep_their_own_names() {
 }
 
 #[test]
+fn column_names_may_take_two_rows() {
+    for (sheet, names) in [
+        ("Item;Weight;Price\n;kg;(EUR)\nTent;2;90\n", "| Item | Weight kg | Price (EUR) |"),
+        ("Item;Price\n;EUR\nTent;90\n", "| Item | Price EUR |"),
+        ("Item;Price;\n;Adult;Child\nTent;90;70\n", "| Item | Price Adult | Price Child |"),
+        (
+            "What;What;Cost;Cost\nCode;Item;Net;Gross\nT1;Tent;70;90\n",
+            "| What Code | What Item | Cost Net | Cost Gross |",
+        ),
+    ] {
+        assert_holds(&text(Kind::Csv, sheet), &[&format!("# Name\n\n{names}\n|---")], &[]);
+    }
+}
+
+#[test]
 fn a_csv_that_could_be_misread_is_refused_with_its_line() {
     assert_eq!(problem(Kind::Csv, "Item,Price,Stock\nFloss,2,9\nCleaning,60,50,4\n"), Problem::TooManyCells(3));
     assert_eq!(problem(Kind::Csv, "Item,Price\n\"Floss,2\nPaste,3\n"), Problem::OpenQuote(2));
