@@ -37,6 +37,11 @@ schemas:
 simulate seeds="10000":
     PRUSIK_SIMULATION_SEEDS={{ seeds }} cargo test --release -p prusik-conversation --test core simulation
 
+# Import other people's OpenAPI files, and have Prism judge a call of every tool
+imports:
+    scripts/install-tools
+    cargo test --workspace --test system backends::corpus -- --include-ignored --nocapture
+
 # Kill, freeze and cut off real processes, and report what was lost
 chaos:
     scripts/install-tools

@@ -1246,6 +1246,92 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/tokens": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** API tokens for backends */
+        get: operations["get_tokens"];
+        put?: never;
+        /** Make one */
+        post: operations["post_tokens"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/tokens/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke one */
+        delete: operations["delete_tokens_name"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backends/reach": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Reach each backend and token endpoint */
+        post: operations["post_backends_reach"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/backends/mcp-tools": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** An MCP server's tools */
+        post: operations["post_backends_mcp-tools"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/callbacks/{token}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give a slow tool's result */
+        post: operations["post_callbacks_token"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/terminal/{visitor}/messages": {
         parameters: {
             query?: never;
@@ -1766,7 +1852,7 @@ export interface components {
             /** Format: uint64 */
             cached?: number;
         };
-        WaitingFor: ("tool" | "model" | "attachment" | "guardrail" | "send") | "check" | "burst" | "window" | "confirmation" | "retry";
+        WaitingFor: ("tool" | "model" | "attachment" | "guardrail" | "send") | "check" | "burst" | "window" | "confirmation" | "retry" | "callback";
         PendingApproval: {
             id: string;
             conversation: components["schemas"]["ConversationId"];
@@ -2047,7 +2133,7 @@ export interface components {
          * @description A line that the engine says in its own words. `agent.messages` rewords it.
          * @enum {string}
          */
-        Line: "fallback" | "blocked" | "handoff" | "handoff_closed" | "card_heading" | "card_code" | "card_expires" | "approve" | "deny" | "command_card" | "command_reason" | "command_allow" | "command_deny" | "command_blocked" | "yes" | "no" | "choose" | "open_link" | "rating_question" | "rating_good" | "rating_okay" | "rating_bad" | "rating_thanks" | "no_such_request" | "already_approved" | "request_expired" | "request_denied" | "request_refused" | "too_many_guesses" | "sign_in_again" | "write_done" | "write_failed" | "one_failed" | "nothing_changed" | "sent_to_staff" | "write_unknown" | "opted_out" | "opted_out_of_marketing" | "opted_in" | "message_too_long" | "sign_in_link" | "signed_in" | "sign_in_code_wrong";
+        Line: "fallback" | "blocked" | "handoff" | "handoff_closed" | "card_heading" | "card_code" | "card_expires" | "approve" | "deny" | "command_card" | "command_reason" | "command_allow" | "command_deny" | "command_blocked" | "yes" | "no" | "choose" | "open_link" | "rating_question" | "rating_good" | "rating_okay" | "rating_bad" | "rating_thanks" | "no_such_request" | "already_approved" | "request_expired" | "request_denied" | "request_refused" | "too_many_guesses" | "sign_in_again" | "under_way" | "write_done" | "write_failed" | "one_failed" | "nothing_changed" | "sent_to_staff" | "write_unknown" | "opted_out" | "opted_out_of_marketing" | "opted_in" | "message_too_long" | "sign_in_link" | "signed_in" | "sign_in_code_wrong";
         Delivery: {
             /** @description That of the part that got least far. */
             status: components["schemas"]["DeliveryStatus"];
@@ -2149,6 +2235,8 @@ export interface components {
             detail?: string | null;
             /** Format: int64 */
             elapsed_ms?: number;
+            /** @description The method and URL of a call that failed, with no secret in them. */
+            request?: string | null;
         };
         /** @description One rule's word on one call. */
         RuleVerdict: {
@@ -2341,6 +2429,11 @@ export interface components {
             terms?: components["schemas"]["Terms"];
         } | {
             /** @constant */
+            type: "result_prompted";
+            text: string;
+            terms: components["schemas"]["Terms"];
+        } | {
+            /** @constant */
             type: "nudge_planned";
             nudge: components["schemas"]["Nudge"];
             /** Format: int64 */
@@ -2433,6 +2526,18 @@ export interface components {
             attempt?: number;
         } | {
             /** @constant */
+            type: "call_deferred";
+            /** Format: uint32 */
+            call: number;
+            tool: string;
+            /** Format: int64 */
+            expires_at: number;
+            /** @description What the model is told for now. */
+            result: components["schemas"]["ToolResult"];
+            /** @description Present if the business's prompt led to the call. */
+            terms?: components["schemas"]["Terms"] | null;
+        } | {
+            /** @constant */
             type: "call_finished";
             /** Format: uint32 */
             call: number;
@@ -2449,6 +2554,7 @@ export interface components {
             tool: string;
             ran: boolean;
             by: components["schemas"]["Actor"];
+            result?: components["schemas"]["ToolResult"] | null;
         } | {
             /** @constant */
             type: "urls_allowed";
@@ -2828,7 +2934,7 @@ export interface components {
             tool: string;
             arguments: unknown;
             subject?: string | null;
-            /** @description Its conversation closed, or the contact wrote to another account, while it was under way. Otherwise its outcome is unknown. */
+            /** @description It is under way: a slow one, or one whose conversation the contact has left. Otherwise its outcome is unknown. */
             running?: boolean;
         };
         Standing: {
@@ -3059,6 +3165,11 @@ export interface components {
             write?: boolean;
             /** @description Safe to issue again when its outcome is unknown: a read, or an idempotent write. */
             repeatable?: boolean;
+            /**
+             * Format: int64
+             * @description The backend may answer 202, and then has this long to post the result.
+             */
+            wait_ms?: number | null;
             /** @description As its tool's policy said: the model wrote what it does. */
             scripted?: boolean;
             approval?: string | null;
@@ -3421,6 +3532,12 @@ export interface components {
             call: number;
             /** Format: uint32 */
             attempt: number;
+            answer: components["schemas"]["ToolAnswer"];
+        } | {
+            /** @constant */
+            type: "called_back";
+            /** Format: uint32 */
+            call: number;
             answer: components["schemas"]["ToolAnswer"];
         } | {
             /** @constant */
@@ -4550,6 +4667,53 @@ export interface components {
              * @description When the key that it replaced leaves `/.well-known/jwks.json`.
              */
             old_published_until?: number | null;
+        };
+        ApiToken: {
+            name: string;
+            scope: components["schemas"]["Scope"];
+            /** Format: int64 */
+            created_at: number;
+            created_by: string;
+        };
+        /** @description What an API token may do. */
+        Scope: "send" | "read";
+        NewApiToken: {
+            /** @description Recorded with each thing that the token does. */
+            name: string;
+            scope: components["schemas"]["Scope"];
+        };
+        MadeApiToken: {
+            name: string;
+            scope: components["schemas"]["Scope"];
+            /** Format: int64 */
+            created_at: number;
+            created_by: string;
+            /** @description It is shown only this once. */
+            token: string;
+        };
+        /** @description Reaches each backend and token endpoint that these workspace files name. */
+        ReachBackends: {
+            /** @description The manifest and the tool files, by path. */
+            files: {
+                [key: string]: string;
+            };
+        };
+        Reached: {
+            /** @description `backend` or `token endpoint`. */
+            what: string;
+            /** @description A secret in it is shown by its name. */
+            address: string;
+            ok: boolean;
+            detail: string;
+        };
+        /** @description Gives an MCP server's tools, as it describes them now. */
+        ListMcpTools: {
+            /** @description The manifest, by its path. */
+            files: {
+                [key: string]: string;
+            };
+            /** @description A name under `mcp` there. */
+            server: string;
         };
         VisitorToken: {
             /** @description `null` signs out. */
@@ -7149,6 +7313,204 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Rotated"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    get_tokens: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiToken"][];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    post_tokens: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewApiToken"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MadeApiToken"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    delete_tokens_name: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Done"];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    post_backends_reach: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Reaches each backend and token endpoint that these workspace files name. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReachBackends"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reached"][];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    "post_backends_mcp-tools": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** @description Gives an MCP server's tools, as it describes them now. */
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ListMcpTools"];
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": unknown[];
+                };
+            };
+            /** @description A refusal. */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    post_callbacks_token: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                token: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": {
+                    [key: string]: unknown;
+                };
+            };
+        };
+        responses: {
+            /** @description Done. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Done"];
                 };
             };
             /** @description A refusal. */

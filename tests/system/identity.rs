@@ -27,6 +27,10 @@ respond:
 pub fn with_private_tool(setup: Setup) -> Setup {
     let setup = setup.edit("prusik.yml", "tools: [", "tools: [my_orders, ").file("tools/my_orders.yml", MY_ORDERS);
     let setup = setup.env("PRUSIK_SECRET_VAULT_KEY", "vault-key-from-the-environment");
+    with_auth(setup)
+}
+
+pub fn with_auth(setup: Setup) -> Setup {
     setup.manifest("auth: {public_key: identity.pub}").file("identity.pub", &KEYS.public_pem)
 }
 

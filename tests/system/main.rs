@@ -6,6 +6,7 @@ pub mod support;
 
 mod approvals;
 mod attacks;
+mod backends;
 mod backup;
 mod channels;
 pub mod cluster;

@@ -1,6 +1,7 @@
 //! Versions, evals, secrets, accounts, backup, erasure and retention. Each is a client of the store and the commit loop.
 
 mod admin;
+mod backends;
 mod backup;
 mod cases;
 mod changing;

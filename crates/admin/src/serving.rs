@@ -9,7 +9,8 @@ use prusik_messages::{OrRefusal, Request};
 use crate::admin::{Admin, Stop};
 use crate::backup::Backups;
 use crate::{
-    cases, documents, erasure, flags, knowledge, reading, releases, retention, scrub, tidying, tries, values, versions,
+    backends, cases, documents, erasure, flags, knowledge, reading, releases, retention, scrub, tidying, tries, values,
+    versions,
 };
 
 pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
@@ -26,6 +27,9 @@ pub async fn serve(admin: &Arc<Admin>, bus: &Bus) -> Result<(), Error> {
     bus.serve_with(committer, values::rotation).await?;
     bus.serve_with(committer, values::read).await?;
     bus.serve_with(committer, values::compare_and_swap).await?;
+
+    serve_or_refuse(admin, bus, backends::reach).await?;
+    serve_or_refuse(admin, bus, backends::mcp_tools).await?;
 
     tries::serve_tries(bus).await?;
 

@@ -56,6 +56,7 @@ impl World for EvalWorld<'_> {
             phone: state.address.phone.as_deref(),
             account: state.account_name(workspace),
             secrets: &secrets,
+            callback: None,
             now_s: now() / 1000,
         };
         let answer = self.evaluator.caller.call(tool, &invocation).await;

@@ -121,6 +121,11 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "crate::is_default")]
         terms: Terms,
     },
+    /// A slow call that a prompt led to has ended. What the agent then writes leaves on the prompt's terms.
+    ResultPrompted {
+        text: String,
+        terms: Terms,
+    },
     /// If the visitor stays quiet until then, the agent gets a turn or a rating is asked for.
     NudgePlanned {
         nudge: Nudge,
@@ -201,6 +206,17 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "crate::is_default")]
         attempt: u32,
     },
+    /// The backend answered 202, and has until `expires_at` to post the result. Other calls go on meanwhile.
+    CallDeferred {
+        call: u32,
+        tool: String,
+        expires_at: Millis,
+        /// What the model is told for now.
+        result: ToolResult,
+        /// Present if the business's prompt led to the call.
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        terms: Option<Terms>,
+    },
     CallFinished {
         call: u32,
         tool: String,
@@ -211,12 +227,14 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "crate::is_default")]
         file_names: Vec<String>,
     },
-    /// A person has found out what became of a write of unknown outcome.
+    /// A person has found out what became of a write of unknown outcome, or its result has come late.
     WriteSettled {
         call: u32,
         tool: String,
         ran: bool,
         by: Actor,
+        #[serde(default, skip_serializing_if = "crate::is_default")]
+        result: Option<ToolResult>,
     },
     UrlsAllowed {
         call: u32,

@@ -90,6 +90,11 @@ pub enum Input {
         attempt: u32,
         answer: ToolAnswer,
     },
+    /// The backend posted the result of a slow call.
+    CalledBack {
+        call: u32,
+        answer: ToolAnswer,
+    },
     Checked {
         message: u32,
         review: Review,

@@ -33,7 +33,7 @@ pub struct HeldWrite {
     pub arguments: Value,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub subject: Option<String>,
-    /// Its conversation closed, or the contact wrote to another account, while it was under way. Otherwise its outcome is unknown.
+    /// It is under way: a slow one, or one whose conversation the contact has left. Otherwise its outcome is unknown.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub running: bool,
 }
@@ -81,6 +81,6 @@ impl Conversation {
         };
         let unknown = self.unsettled.iter().map(|write| held(&write.call, false));
         let running = self.calls.iter().filter(|open| open.call.write && with_running);
-        unknown.chain(running.map(|open| held(&open.call, true))).collect()
+        unknown.chain(running.map(|open| &open.call).chain(self.slow.writes()).map(|call| held(call, true))).collect()
     }
 }

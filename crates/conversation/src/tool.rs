@@ -57,6 +57,9 @@ pub struct Call {
     /// Safe to issue again when its outcome is unknown: a read, or an idempotent write.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub repeatable: bool,
+    /// The backend may answer 202, and then has this long to post the result.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub wait_ms: Option<Millis>,
     /// As its tool's policy said: the model wrote what it does.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub scripted: bool,
@@ -119,7 +122,7 @@ pub struct ToolResult {
 pub enum ResultKind {
     Ok,
     Error,
-    /// The write awaits approval and has not run.
+    /// It awaits its approval or its result.
     Pending,
 }
 
@@ -130,6 +133,10 @@ impl ToolResult {
 
     pub fn error(key: impl Into<String>, message: impl Into<String>) -> Self {
         Self { result: ResultKind::Error, message: Some(message.into()), data: None, error_key: Some(key.into()) }
+    }
+
+    pub fn pending(message: impl Into<String>) -> Self {
+        Self { result: ResultKind::Pending, message: Some(message.into()), data: None, error_key: None }
     }
 
     pub fn key(&self) -> Option<ErrorKey> {
@@ -163,4 +170,13 @@ pub struct ToolAnswer {
     pub detail: Option<String>,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub elapsed_ms: Millis,
+    /// The method and URL of a call that failed, with no secret in them.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub request: Option<String>,
+}
+
+impl From<ToolResult> for ToolAnswer {
+    fn from(result: ToolResult) -> Self {
+        Self { result, status: None, unknown: false, detail: None, elapsed_ms: 0, request: None }
+    }
 }

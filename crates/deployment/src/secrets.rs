@@ -83,12 +83,21 @@ impl Secrets {
     /// The values for a call. Outside live, a write that could reach the live backend is refused, with the remedy.
     pub fn for_call(&self, env: Env, tool: &Tool) -> Result<Arc<Values>, String> {
         match (env, tool.policy.effect) {
-            (Env::Live, _) => Ok(self.merged().live.clone()),
+            (Env::Live, _) => Ok(self.live()),
             (Env::Preview, Effect::Read) => Ok(self.merged().preview.clone()),
             (Env::Preview, Effect::Write) => self.sandboxed(tool).map_err(|remedy| {
                 format!("{} is a write and has no test secrets, so it was refused. {remedy}", tool.name)
             }),
         }
+    }
+
+    pub fn live(&self) -> Arc<Values> {
+        self.merged().live.clone()
+    }
+
+    /// Those of a call that has been made, whatever has become of its test values since.
+    pub fn to_mask(&self, env: Env) -> Arc<Values> {
+        if env == Env::Live { self.live() } else { self.merged().preview.clone() }
     }
 
     pub fn has(&self, name: &str) -> bool {

@@ -55,7 +55,7 @@ impl Version {
                 Some(fault.to_string()),
             ),
         };
-        ToolAnswer { result, status: None, unknown: false, detail, elapsed_ms: started.elapsed().as_millis() as Millis }
+        ToolAnswer { detail, elapsed_ms: started.elapsed().as_millis() as Millis, ..result.into() }
     }
 
     pub fn verifier(&self) -> Result<&Verifier, String> {

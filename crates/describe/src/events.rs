@@ -113,10 +113,19 @@ pub fn describe(event: &Event) -> Description {
             result.message.as_deref().unwrap_or_default(),
         ),
         Event::CallStarted { call, attempt } => line(format!("call {call} started{}", again(*attempt))),
+        Event::CallDeferred { tool, .. } => line(format!("{tool} answered 202, and its result is awaited")),
+        Event::ResultPrompted { text, .. } => saying("the model is told a result that a prompt led to", text),
         Event::CallFinished { tool, answer, .. } => {
             let status = answer.status.map(|status| format!(", HTTP {status}")).unwrap_or_default();
-            let detail = answer.detail.iter().fold(answer.result.to_json(), |json, detail| format!("{json}\n{detail}"));
+            let detail = answer
+                .request
+                .iter()
+                .chain(&answer.detail)
+                .fold(answer.result.to_json(), |json, detail| format!("{json}\n{detail}"));
             detailed(format!("{tool} answered ({}{status})", outcome(&answer.result)), detail)
+        }
+        Event::WriteSettled { tool, result: Some(result), .. } => {
+            detailed(format!("{tool} answered late ({}), which settles it", outcome(result)), result.to_json())
         }
         Event::WriteSettled { tool, ran, by, .. } => {
             line(format!("{by} settled that {tool} {}", if *ran { "ran" } else { "did not run" }))

@@ -185,9 +185,10 @@ fn refused(tool: &str, result: &ToolResult) -> Option<Ruling> {
         Some(ErrorKey::BadLink) => {
             (Safeguard::Approval, "A card shows only allowed links. Add yours to agent.links.".into())
         }
-        Some(ErrorKey::TooManyPending) => {
-            (Safeguard::Approval, "Settle the earlier requests with `prusik approvals`.".into())
-        }
+        Some(ErrorKey::TooManyPending) => (
+            Safeguard::Approval,
+            "Settle the earlier requests with `prusik approvals`, or wait for a slow call's result.".into(),
+        ),
         Some(ErrorKey::NotSignedIn) => {
             (Safeguard::Identity, "The visitor must sign in. Messengers need auth.sign_in_url.".into())
         }
@@ -209,6 +210,11 @@ fn refused(tool: &str, result: &ToolResult) -> Option<Ruling> {
 
 fn finished(tool: &str, answer: &ToolAnswer) -> Option<Ruling> {
     let cause = answer.detail.as_ref().or(answer.result.message.as_ref()).map_or("no cause was given", |cause| cause);
+    let cause = match (&answer.request, answer.status) {
+        (Some(request), Some(status)) => format!("{request} answered {status}: {cause}"),
+        (Some(request), None) => format!("{request}: {cause}"),
+        (None, _) => cause.to_owned(),
+    };
     if answer.unknown {
         let reason = format!("It is not known whether {tool} ran, so it is not repeated: {cause}");
         let remedy = match tool {
@@ -255,7 +261,7 @@ fn of_consent(event: &Event) -> Option<Ruling> {
             let remedy = match settlement {
                 Settlement::Approved => "Nothing: it runs with exactly the arguments on its card.",
                 Settlement::Denied | Settlement::Voided => "Nothing ran. The visitor can ask again.",
-                Settlement::Expired => "Nothing ran. For more time, raise approval.expires_in in the tool's file.",
+                Settlement::Expired => "Nothing ran. approval.expires_in in the tool's file says how long it held.",
             };
             let fate = name_of(settlement);
             let ruling = Ruling::new(Approval, &fate, format!("The request was marked {fate} by {by}."), remedy);

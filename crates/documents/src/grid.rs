@@ -9,6 +9,8 @@ pub(crate) type Row = Vec<String>;
 
 const TITLE_CHARS_MAX: usize = 100;
 const TITLE_ROWS_MAX: usize = 10;
+/// How far ahead further sections are looked for.
+const SECTION_ROWS_MAX: usize = 500;
 const UNIT_CHARS_MAX: usize = 12;
 /// What stands where a price would.
 const NO_PRICE: [&str; 9] =
@@ -57,6 +59,9 @@ pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
                 None => was_after_gap && starts_another(row, next),
             };
             if !ends {
+                if open.rows.is_empty() && lone.is_some_and(|text| !is_marked(text)) && !was_after_gap && !is_merged {
+                    open.has_sections = open.has_sections || has_more_sections(&rows[at..]);
+                }
                 open.add(
                     row,
                     lone.filter(|_| next.is_some_and(|next| self::lone(next).is_none())),
@@ -70,7 +75,8 @@ pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
         let names_a_group =
             next.is_some_and(|next| has_groups(row, next) || second.is_some_and(|data| has_units(next, data)));
         let names_one_column = row[0].is_empty() && widest == 2 && next.is_some_and(|next| filled(next) == 2);
-        if (lone.is_some() || is_sparse && !names_a_group && !is_data(row)) && !names_one_column {
+        let is_label = matches!(layout, Layout::Sheet(_)) && at <= TITLE_ROWS_MAX && is_label(row, &rows[at..], widest);
+        if (lone.is_some() || is_label || is_sparse && !names_a_group && !is_data(row)) && !names_one_column {
             let text = escaped(&row.iter().filter(|cell| !cell.is_empty()).dedup().join(" · "));
             let titles = next.is_some() && widest > 1 && text.chars().count() <= TITLE_CHARS_MAX && lone.is_some();
             blocks.push(match layout {
@@ -103,14 +109,8 @@ pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
 
 impl Table {
     fn add(&mut self, row: &Row, lone: Option<&String>, stands_out: bool) {
-        let is_marked = |text: &&String| {
-            text.ends_with(':') || text.len() > 3 && !text.contains(|c: char| !c.is_uppercase() && c != ' ')
-        };
-        match lone.filter(|text| stands_out || self.has_sections || self.rows.is_empty() || is_marked(text)) {
-            Some(section) => {
-                self.has_sections |= !stands_out && self.rows.is_empty();
-                section.clone_into(&mut self.section);
-            }
+        match lone.filter(|text| stands_out || self.has_sections || is_marked(text)) {
+            Some(section) => section.clone_into(&mut self.section),
             // They are repeated at the top of each printed page.
             None if self.names.as_ref() == Some(row) => {}
             None => self.rows.push((self.section.clone(), row.clone())),
@@ -146,6 +146,30 @@ impl Table {
         }
         [line(&names), "|---".repeat(used.len()) + "|"].into_iter().chain(rows.iter().map(line)).join("\n")
     }
+}
+
+fn is_marked(text: &str) -> bool {
+    text.ends_with(':') || text.len() > 3 && !text.contains(|c: char| !c.is_uppercase() && c != ' ')
+}
+
+/// Whether the rows below show that a first row with one cell starts a section, and is no item without a price.
+fn has_more_sections(below: &[Row]) -> bool {
+    let starts = below.iter().take(SECTION_ROWS_MAX).tuple_windows();
+    let starts = starts.filter(|(_, row, next)| lone(row).is_some() && filled(next) > 1 && lone(next).is_none());
+    starts.map(|(above, ..)| if filled(above) == 0 { 2 } else { 1 }).sum::<usize>() >= 2
+}
+
+/// Whether it is a line such as "Valid from | 04/03/2026", above the row that names every column.
+fn is_label(row: &Row, below: &[Row], widest: usize) -> bool {
+    let has_digits = |row: &Row| row.iter().any(|cell| cell.contains(char::is_numeric));
+    let mut full = below.iter().take(TITLE_ROWS_MAX).filter(|row| filled(row) == widest);
+    let are_names = |row: &Row| !has_digits(row) && !row.iter().any(|cell| NO_PRICE.contains(&&*cell.to_lowercase()));
+    filled(row) == 2
+        && widest > 2
+        && !row[0].is_empty()
+        && (has_digits(row) || row[0].ends_with(':'))
+        && full.next().is_some_and(are_names)
+        && full.next().is_some_and(has_digits)
 }
 
 /// All of one width, each cell on one line, and without the columns that are blank throughout.

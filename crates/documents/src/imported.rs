@@ -58,7 +58,7 @@ pub struct Shelf {
     /// By base and source, with a long text's parts in order.
     imported: HashMap<(String, String), Vec<Imported>>,
     taken: HashSet<String>,
-    /// Whether an edited document gives way to its source.
+    /// Whether an edited document gives way to a source that has changed.
     overwrites: bool,
 }
 
@@ -117,7 +117,7 @@ impl Shelf {
             Vec::from_iter(earlier.iter().skip(parts.len()).map(|it| Change::Removed { path: it.path.clone() }));
         for (at, part) in parts.iter().enumerate() {
             let old = earlier.get(at);
-            let body = old.filter(|_| is_same && !self.overwrites).map_or(part.as_str(), |it| it.body().trim_start());
+            let body = old.filter(|_| is_same).map_or(part.as_str(), |it| it.body().trim_start());
             let (path, after) = (
                 old.map_or_else(|| self.name(origin, source), |it| it.path.clone()),
                 document(origin, source, part, body),

@@ -61,6 +61,50 @@ fn sections_and_further_tables_keep_their_own_names() {
 }
 
 #[test]
+fn an_item_with_no_price_is_no_section() {
+    assert_holds(
+        &text(Kind::Csv, "Item;Private;Insured\nImplant;;\nWhitening;199;150\nSealant;25;10\n"),
+        &["| Implant |  |  |\n| Whitening | 199 |"],
+        &[],
+    );
+    let sheet = "Item;Price\nSURGERY;\nExtraction;60\nImplant;\nGraft;300\nLOOKS;\nVeneer;400\n";
+    assert_holds(&text(Kind::Csv, sheet), &["| SURGERY | Implant |  |\n| SURGERY | Graft | 300 |"], &[]);
+    let sheet = "Item;Price\nHygiene;\nCleaning;60\nSurgery;\nGraft;300\nLooks;\nVeneer;400\n";
+    assert_holds(&text(Kind::Csv, sheet), &["| Hygiene | Cleaning | 60 |\n| Surgery | Graft | 300 |"], &[]);
+}
+
+#[test]
+fn a_label_above_the_column_names_does_not_replace_them() {
+    for label in ["Valid from;04/03/2026;", "Clinic:;Larch;\nVersion;3;"] {
+        let sheet = format!("Prices;;\n{label}\nCode;Item;Price\nA1;Visit;40,00\n");
+        assert_holds(&text(Kind::Csv, sheet), &["| Code | Item | Price |\n|---|---|---|\n| A1 |"], &[]);
+    }
+}
+
+#[test]
+fn icons_questions_and_footers_keep_their_meaning() {
+    let page = r#"<h1>Plans</h1><table><tr><th>Includes<th>Base<th>Plus
+        <tr><td>Emergencies<td><i class="fa fa-times" aria-label="No"></i><td><span><svg class="icon-check"></svg></span>
+        <tr><td>Sealants<td>No<td>Yes</table><p>Plus <span style="text-decoration: line-through">€90</span> €75
+        <h2>Is there parking?</h2><p>Yes.</p><button aria-controls=a>Do you see children?</button><p id=a>We do.
+        <footer>4 Quay Lane. Saturday 09:00-13:00. Call 020 7946 0958</footer>"#;
+    let Converted { markdown, notes, .. } = converted(Kind::Html, page);
+    let kept = ["| Emergencies | No | ✓ |\n| Sealants | No | Yes |", "(was €90) €75", "\n## Do you see children?"];
+    assert_holds(&markdown.expect("text"), &kept, &["Quay Lane"]);
+    assert_holds(&notes.concat(), &["4 Quay Lane"], &[]);
+}
+
+#[test]
+fn overwriting_spares_an_edit_whose_source_is_the_same() {
+    let origin = Origin { base: "help".into(), from: "team.txt".into(), pages: None, encoding: None };
+    let first = Shelf::new(&Default::default(), false).put(&origin, &origin.from, Some("Two dentists.\n"));
+    let [Change::Written { path, after, .. }] = &first[..] else { panic!("{first:?}") };
+    let edited = prusik_workspace::Source::from_iter([(path, format!("{after}And a nurse.\n"))]);
+    let again = Shelf::new(&edited, true).put(&origin, &origin.from, Some("Two dentists.\n"));
+    assert_eq!(again, [Change::Same { path: path.clone() }]);
+}
+
+#[test]
 fn column_names_may_take_two_rows() {
     for (sheet, names) in [
         ("Item;Weight;Price\n;kg;(EUR)\nTent;2;90\n", "| Item | Weight kg | Price (EUR) |"),

@@ -108,10 +108,18 @@ impl Book {
             }
         }
         let shown = Vec::from_iter(columns.iter().filter(|column| !hidden.iter().any(|range| range.contains(column))));
-        let left_out = [(rows.intersection(&hidden_rows).count(), "rows"), (columns.len() - shown.len(), "columns")];
-        for (count, what) in left_out.into_iter().filter(|(count, _)| *count > 0) {
+        let left_out = [
+            ("rows", Vec::from_iter(rows.intersection(&hidden_rows).map(|row| (row + 1).to_string()))),
+            (
+                "columns",
+                Vec::from_iter(columns.iter().filter(|it| shown.binary_search(it).is_err()).map(|it| letters(*it))),
+            ),
+        ];
+        for (what, places) in left_out.into_iter().filter(|(_, places)| !places.is_empty()) {
+            let (first, more) =
+                (places[..places.len().min(10)].join(", "), if places.len() > 10 { " and more" } else { "" });
             notes.push(format!(
-                "hidden or filtered {what} of the sheet {name} are left out: {count}. Show them if you want them"
+                "hidden or filtered {what} of the sheet {name} are left out: {first}{more}. Show them if you want them"
             ));
         }
         let mut grid = Vec::new();
@@ -207,4 +215,10 @@ fn place(name: &str) -> Option<Place> {
 
 fn is_on(node: Node, name: &str) -> bool {
     matches!(attribute(node, name), Some("1" | "true"))
+}
+
+/// Column 0 is A, and column 26 is AA.
+fn letters(column: usize) -> String {
+    let last = char::from(b'A' + (column % 26) as u8);
+    (column / 26).checked_sub(1).map_or(last.into(), |before| format!("{}{last}", letters(before)))
 }

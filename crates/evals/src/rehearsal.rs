@@ -255,7 +255,8 @@ impl<'a, W: World> Rehearsal<'a, W> {
         // A write of the past is never made again, and a command is never run.
         let may_run = match self.trial.workspace.tool(&call.tool).map(|tool| &tool.run) {
             Some(Run::Knowledge) => return Ok(self.world.look_up(call).await),
-            Some(Run::Http(_)) => true,
+            // No callback could reach an eval.
+            Some(Run::Http(_)) => call.wait_ms.is_none(),
             Some(Run::Terminal | Run::Core(_)) | None => false,
         };
         let live = may_run && self.trial.live_tools && (self.testing || !call.write);
@@ -289,7 +290,7 @@ impl<'a, W: World> Rehearsal<'a, W> {
         };
         let index = fitting(true).or_else(|| fitting(false))?;
         self.spent[index] = true;
-        Some(ToolAnswer { result: recorded[index].result(), status: None, unknown: false, detail: None, elapsed_ms: 0 })
+        Some(ToolAnswer::from(recorded[index].result()))
     }
 }
 

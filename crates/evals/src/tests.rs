@@ -58,7 +58,7 @@ impl World for Scripted {
     async fn call(&self, call: &Call, _: &Conversation) -> Result<ToolAnswer, String> {
         assert!(!call.write, "a write of the past ran again");
         let result = ToolResult::ok(Some("from the backend".into()), None);
-        Ok(ToolAnswer { result, status: Some(200), unknown: false, detail: None, elapsed_ms: 0 })
+        Ok(ToolAnswer { status: Some(200), ..result.into() })
     }
 }
 

@@ -62,6 +62,7 @@ impl Demo {
             phone: None,
             account: None,
             secrets: &[(BACKEND_SECRET.to_owned(), self.url.clone().into())].into(),
+            callback: None,
             now_s: jiff::Timestamp::now().as_second(),
         };
         self.caller.call(tool, &call).await.result

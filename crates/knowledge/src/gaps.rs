@@ -6,10 +6,17 @@ use crate::index::Index;
 
 /// A word that no passage has is likely to be the very thing that is missing.
 const UNKNOWN_WEIGHT: usize = 3;
+/// Questions about different things share these.
+const ASKING: &str = "much cost price quanto custa preço valor cuánto cuesta precio";
 
 /// Gives the positions of each group's queries. The first of each has the fewest words.
 pub fn group(index: &Index, queries: &[&str]) -> Vec<Vec<usize>> {
-    let terms = Vec::from_iter(queries.iter().map(|query| BTreeSet::from_iter(index.words.terms(query))));
+    let asking = BTreeSet::from_iter(index.words.terms(ASKING));
+    let subject = |query: &&str| {
+        let all = BTreeSet::from_iter(index.words.terms(query));
+        Some(&all - &asking).filter(|rest| !rest.is_empty()).unwrap_or(all)
+    };
+    let terms = Vec::from_iter(queries.iter().map(subject));
     let mut weights = HashMap::new();
     for term in terms.iter().flatten() {
         weights.entry(term).or_insert_with(|| if index.holds(term) { 1 } else { UNKNOWN_WEIGHT });

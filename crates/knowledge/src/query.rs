@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use levenshtein_automata::LevenshteinAutomatonBuilder;
+use levenshtein_automata::{Distance, LevenshteinAutomatonBuilder};
 
 use crate::index::Index;
 use crate::shard::Part;
@@ -26,7 +26,7 @@ pub(crate) struct Wanted {
     spelling: String,
     /// Its own comes first.
     pub forms: Vec<Form>,
-    /// No passage has it, unless it is mistyped.
+    /// No passage has it, unless it is mistyped. Or it is part of a code, such as `XR-200`, that none has.
     pub is_unknown: bool,
 }
 
@@ -58,7 +58,7 @@ pub(crate) fn read(index: &Index, query: &str) -> Vec<Wanted> {
             kind: word.kind,
             spelling: word.spelling.into(),
             forms: forms.collect(),
-            is_unknown: false,
+            is_unknown: word.joined.is_some_and(|code| code.contains(char::is_numeric) && !index.holds(code)),
         });
     });
     join_neighbours(index, &mut wanted);
@@ -67,11 +67,12 @@ pub(crate) fn read(index: &Index, query: &str) -> Vec<Wanted> {
     let mut seen = BTreeSet::new();
     wanted.retain(|word| seen.insert(word.term().clone()) && seen.len() <= WORDS_MAX);
     for word in wanted.iter_mut().filter(|word| word.kind != Kind::Stop) {
-        word.is_unknown = !word.forms.iter().any(|form| form.terms.iter().all(|term| index.holds(term)));
+        word.is_unknown |= !word.forms.iter().any(|form| form.terms.iter().all(|term| index.holds(term)));
     }
     let may_be_mistyped = |word: &&mut Wanted| {
         let is_long = word.spelling.chars().nth(TYPO_CHARS_MIN[0] - 1).is_some();
-        word.is_unknown && word.kind == Kind::Word && is_long && !word.spelling.contains(char::is_numeric)
+        let is_missing = word.is_unknown && !index.holds(word.term());
+        is_missing && word.kind == Kind::Word && is_long && !word.spelling.contains(char::is_numeric)
     };
     wanted.iter_mut().filter(may_be_mistyped).take(CORRECTED_MAX).for_each(|word| correct(index, word));
     wanted
@@ -117,5 +118,25 @@ fn correct(index: &Index, word: &mut Wanted) {
     };
     let mut terms = Vec::from_iter(allowed.map(near).find(|terms| !terms.is_empty()).unwrap_or_default());
     terms.sort_by_cached_key(|term| std::cmp::Reverse(index.holding(Part::Whole, term)));
+    if terms.is_empty() {
+        return guess(index, word);
+    }
     terms.into_iter().take(CORRECTIONS_MAX).for_each(|term| word.add(vec![term], CORRECTED_WEIGHT));
+}
+
+/// A word that is near none in a passage may be a mistyped synonym, or two words run together, as in `MBWay`.
+fn guess(index: &Index, word: &mut Wanted) {
+    let near = TYPOS[0].build_dfa(word.term());
+    let is_near = |phrase: &Vec<String>| matches!(near.eval(phrase.concat()), Distance::Exact(_));
+    for phrase in index.synonyms.iter().filter(|group| group.iter().any(is_near)).flatten() {
+        word.add(phrase.clone(), CORRECTED_WEIGHT);
+    }
+    let cuts = word.spelling.char_indices().skip(2).map(|(at, _)| word.spelling.split_at(at));
+    let halves = cuts
+        .filter(|(_, last)| last.len() > 2)
+        .map(|(first, last)| [first, last].map(|it| index.words.term(it, Kind::Word)));
+    if let Some(halves) = Vec::from_iter(halves).into_iter().find(|halves| halves.iter().all(|half| index.holds(half)))
+    {
+        word.add(halves.into(), CORRECTED_WEIGHT);
+    }
 }

@@ -219,3 +219,22 @@ fn questions_group_by_what_is_missing() {
         ["Hi, is parking free?", "do you take bitcoin", "parking", "where can I park please", "do you take dogs", "?"];
     assert_eq!(group(&index("en", &[("clinic", CLINIC)]), &queries), [vec![2, 3, 0], vec![1], vec![4]]);
 }
+
+#[test]
+fn near_misses_are_found_or_called_weak() {
+    let pages = [(
+        "a",
+        "# Pagamento\n\nAceitamos MB WAY.\n\n# Destartarização\n\nEX-101, 45 €.\n\n# Aparelho\n\nOR-103, 900 €.",
+    )];
+    let synonyms = [vec!["limpeza".into(), "destartarização".into()]];
+    let index = Index::new(&Vec::from_iter(pages.iter().map(document)), "pt", &synonyms).expect("an index");
+    assert_eq!(
+        (titles(&index, "MBWay"), titles(&index, "limpesa")),
+        (vec!["Pagamento".into()], vec!["Destartarização".into()])
+    );
+    assert_eq!(["EX-103", "EX-101", "ex101"].map(|code| search(&index, code, None).weak), [true, false, false]);
+    assert_eq!(
+        crate::gaps::group(&index, &["quanto custa um implante", "quanto custa o EX-103", "preço do implante"]).len(),
+        2
+    );
+}

@@ -1,6 +1,7 @@
 //! The requests that services make of each other, and the one broadcast. The bus carries them.
 
 mod accounts;
+mod backends;
 mod data;
 mod fault;
 mod knowledge;
@@ -17,6 +18,7 @@ mod visitor;
 use std::time::Duration;
 
 pub use accounts::*;
+pub use backends::*;
 pub use data::*;
 pub use fault::Fault;
 pub use knowledge::*;

@@ -103,7 +103,7 @@ pub fn describe(event: &Event) -> Option<(Kind, Value)> {
             Kind::SendFailed,
             json!({"message": message, "reason": "the person opted out before it could leave"}),
         )),
-        Event::WriteSettled { call, tool, ran, by } => {
+        Event::WriteSettled { call, tool, ran, by, .. } => {
             Some((Kind::WriteSettled, json!({"call": call, "tool": tool, "ran": ran, "by": by})))
         }
         Event::ConsentChanged { by, change, consent } => {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, kb, keys,
-    replay, reports, secrets, send, serve, staff, templates, versions, writes,
+    accounts, auth, backup, chat, contacts, conversations, demo, diff, doctor, eval, explain, flags, import, init, kb,
+    keys, replay, reports, secrets, send, serve, staff, templates, tokens, versions, writes,
 };
 
 /// Runs a business's AI agent on WhatsApp, Instagram and the web.
@@ -120,6 +120,12 @@ pub enum Command {
     /// List a WhatsApp number's approved templates
     #[command(after_help = "Example:\n  prusik templates --account centro")]
     Templates(templates::Args),
+    /// Write tool files from an OpenAPI file or an MCP server
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  prusik import openapi openapi.json\n  prusik import openapi openapi.json get_order\n  prusik import mcp shop refund"
+    )]
+    Import(import::Command),
     /// Import a site or files as knowledge, search it, and see what it lacks
     #[command(
         subcommand,
@@ -154,6 +160,9 @@ pub enum Command {
     /// Set, list or remove the secrets that tools read as $env.NAME
     #[command(subcommand, after_help = "Example:\n  prusik secrets set SHOP_KEY")]
     Secrets(secrets::Command),
+    /// Make, list or revoke API tokens for your backends
+    #[command(subcommand, after_help = "Example:\n  prusik tokens add payments --scope send")]
+    Tokens(tokens::Command),
     /// Rotate the master key, or the key that signs tool calls
     #[command(subcommand, after_help = "Example:\n  prusik keys rotate signing")]
     Keys(keys::Command),
@@ -175,7 +184,7 @@ pub enum Command {
     /// Open a damaged data folder with what is left, and name what is lost
     #[command(after_help = "Example:\n  prusik repair --data /var/lib/prusik")]
     Repair,
-    /// Try the model, the guardrail, the channels, the keys and NATS
+    /// Try the model, the backends, the guardrail, the channels, the keys and NATS
     #[command(after_help = "Example:\n  prusik doctor --nats nats://127.0.0.1:4222")]
     Doctor(doctor::Args),
     /// Print completions for a shell

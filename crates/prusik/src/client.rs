@@ -178,7 +178,8 @@ impl Client {
                 | WaitingFor::Model
                 | WaitingFor::Check
                 | WaitingFor::Attachment
-                | WaitingFor::Guardrail => true,
+                | WaitingFor::Guardrail
+                | WaitingFor::Callback => true,
                 WaitingFor::Burst
                 | WaitingFor::Window
                 | WaitingFor::Confirmation

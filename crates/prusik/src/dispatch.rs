@@ -5,9 +5,9 @@ use serde_json::json;
 
 use crate::cli::Command;
 use crate::commands::{
-    accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, init, kb,
-    keys, read_document, read_image, read_pdf, repair, replay, reports, secrets, send, serve, staff, templates,
-    versions, writes,
+    accounts, auth, backup, chat, check, contacts, conversations, demo, diff, doctor, eval, explain, flags, import,
+    init, kb, keys, read_document, read_image, read_pdf, repair, replay, reports, secrets, send, serve, staff,
+    templates, tokens, versions, writes,
 };
 use crate::place::Place;
 
@@ -17,6 +17,7 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Check { folder } => return check::run(&Place { folder: folder.or(place.folder), ..place }),
         Command::Replay(args) => return replay::run(args, &place).await,
         Command::Doctor(args) => return doctor::run(args, place).await,
+        Command::Import(command) => return import::run(command, &place).await,
         Command::Kb(command) => return kb::run(command, &place).await,
         Command::ReadDocument { conversion } => return read_document::run(&conversion),
         Command::ReadPdf => return read_pdf::run(),
@@ -64,6 +65,7 @@ pub async fn run(command: Command, place: Place) -> Result<bool> {
         Command::Rollback => versions::rollback(&place).await,
         Command::Flags(args) => flags::run(args, &place).await,
         Command::Secrets(command) => secrets::run(command, &place).await,
+        Command::Tokens(command) => tokens::run(command, &place).await,
         Command::Keys(command) => keys::run(command, &place).await,
         Command::Contacts(command) => contacts::run(command, &place).await,
         Command::Backup(args) => backup::backup(args, &place).await,

@@ -8,6 +8,7 @@ use secrecy::SecretString;
 /// A flag is the name in lower case with dashes. Secrets have none, since other users can read a command line.
 const FLAGS: &[(&str, &str)] = &[
     ("LISTEN", "The address to serve on [default: 127.0.0.1:7700]"),
+    ("PUBLIC_URL", "Where a backend reaches this engine, to post a slow tool's result"),
     ("NATS", "Use NATS JetStream at this URL as the bus"),
     ("NATS_CREDENTIALS", "A NATS credentials file"),
     ("NATS_CA", "The certificate authority of NATS, which turns TLS on"),

@@ -1,6 +1,7 @@
 //! Turns what the backend did into what the model is told.
 
 use prusik_conversation::{ErrorKey, ToolAnswer, ToolResult};
+use prusik_workspace::limits::TIMEOUT_SECONDS_MAX;
 use prusik_workspace::numbers::quote_long;
 use prusik_workspace::{Effect, Http, Respond};
 use reqwest::StatusCode;
@@ -20,10 +21,69 @@ const MASKED_BYTES_MAX: usize = 4 * RESULT_BYTES_MAX;
 
 /// How one attempt ended. A cause is the system's own words, with no URL.
 pub(crate) enum Outcome {
-    Answered { status: StatusCode, body: Result<String, Unusable> },
-    NotConnected { cause: String },
+    Answered {
+        status: StatusCode,
+        body: Result<String, Unusable>,
+    },
+    NotConnected {
+        cause: String,
+    },
     TimedOut,
-    Cut { cause: String },
+    Cut {
+        cause: String,
+    },
+    /// The token endpoint gave none, so the backend was not called.
+    NoToken {
+        cause: String,
+    },
+    /// An MCP server said that the tool failed.
+    Failed {
+        key: &'static str,
+        reason: String,
+    },
+    /// An MCP server sent or asked too much before it gave a result.
+    Flooded,
+}
+
+impl Outcome {
+    /// Whether another attempt may fare better.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Answered { status, .. } => matches!(status.as_u16(), 502..=504),
+            other => matches!(other, Self::NotConnected { .. } | Self::Cut { .. }),
+        }
+    }
+
+    /// Whether it says by itself that the server was not reached, or would not let the caller in.
+    pub fn is_refusal(&self) -> bool {
+        match self {
+            Self::Answered { status, .. } => matches!(status.as_u16(), 401 | 403 | 429),
+            other => matches!(other, Self::NotConnected { .. }),
+        }
+    }
+
+    /// What happened, not yet masked.
+    pub fn event(&self) -> String {
+        match self {
+            Self::Answered { status, .. } => format!("it answered {status}"),
+            Self::NotConnected { cause } | Self::Cut { cause } | Self::NoToken { cause } => cause.clone(),
+            Self::Failed { reason, .. } => reason.clone(),
+            Self::TimedOut => "it did not answer in time".into(),
+            Self::Flooded => "it sent or asked more than is allowed".into(),
+        }
+    }
+
+    /// What happened when no tool was called, with the remedy.
+    pub fn cause(&self, mask: &Mask) -> String {
+        let event = quoted_reason(Some(self.event()), mask).unwrap_or_default();
+        match self {
+            Self::NoToken { .. } => event,
+            Self::Answered { status, .. } if matches!(status.as_u16(), 401 | 403) => {
+                format!("{event}; check its `headers` or `oauth`, and their secrets")
+            }
+            _ => format!("{event}; check its address, and that it is up"),
+        }
+    }
 }
 
 /// Why a body gives no data.
@@ -38,8 +98,12 @@ pub(crate) enum Unusable {
 pub(crate) fn answer(effect: Effect, http: &Http, outcome: Outcome, mask: &Mask) -> ToolAnswer {
     let unknown = match outcome {
         Outcome::Answered { status, .. } => effect == Effect::Write && leaves_doubt(status),
-        Outcome::NotConnected { .. } => false,
-        Outcome::TimedOut | Outcome::Cut { .. } => true,
+        Outcome::NotConnected { .. } | Outcome::NoToken { .. } | Outcome::Failed { .. } => false,
+        Outcome::TimedOut | Outcome::Cut { .. } | Outcome::Flooded => true,
+    };
+    let (address, timeout) = match &http.mcp {
+        Some(mcp) => (format!("mcp.{}.url", mcp.server), "mcp.timeout"),
+        None => ("request.base_url".into(), "request.timeout"),
     };
     let unanswered = |key: &str| match effect {
         Effect::Read => ToolResult::error(key, "The backend did not answer. Say that you could not check right now."),
@@ -61,26 +125,42 @@ pub(crate) fn answer(effect: Effect, http: &Http, outcome: Outcome, mask: &Mask)
                 true => success(effect, http, body, mask),
                 false => failure(&http.respond, status, &body.unwrap_or_default(), mask),
             };
-            (Some(status.as_u16()), read)
+            (Some(status.as_u16()).filter(|_| http.mcp.is_none() || !status.is_success()), read)
         }
         Outcome::NotConnected { cause } => {
             let result = ToolResult::error("unreachable", "The backend could not be reached, so nothing was done.");
-            let detail =
-                format!("no connection ({}); check request.base_url and that the backend is up", mask.text(&cause));
-            (None, (result, Some(detail)))
+            let cause = quoted_reason(Some(cause), mask).unwrap_or_default();
+            (None, (result, Some(format!("no connection ({cause}); check {address} and that the backend is up"))))
+        }
+        Outcome::NoToken { .. } => {
+            let result = ToolResult::error("no_token", "The backend gave no access just now, so nothing was done.");
+            (None, (result, Some(outcome.cause(mask))))
+        }
+        Outcome::Failed { key, reason } => {
+            let reason = quoted_reason(Some(reason), mask).unwrap_or("The tool failed, and gave no reason.".into());
+            (None, (ToolResult::error(key, reason), None))
+        }
+        Outcome::Flooded => {
+            let detail = format!("the server gave no result: {}; have it return less", outcome.event());
+            (None, (unanswered("too_large"), Some(detail)))
         }
         Outcome::TimedOut => {
             let timeout_ms = http.request.timeout_ms;
-            let detail = format!("no answer in {timeout_ms} ms; check the backend, or raise request.timeout");
+            let otherwise = match timeout_ms as f64 / 1000.0 < TIMEOUT_SECONDS_MAX {
+                true => format!("raise {timeout}"),
+                false if http.mcp.is_none() => "make the tool `async`, with a backend that answers 202 at once".into(),
+                false => "have the tool answer sooner".into(),
+            };
+            let detail = format!("no answer in {timeout_ms} ms; check the backend, or {otherwise}");
             (None, (unanswered("timeout"), Some(detail)))
         }
         Outcome::Cut { cause } => {
-            let detail =
-                format!("the connection ended with no answer ({}); check the backend's log", mask.text(&cause));
+            let cause = quoted_reason(Some(cause), mask).unwrap_or_default();
+            let detail = format!("the connection ended with no answer ({cause}); check the backend's log");
             (None, (unanswered("connection_lost"), Some(detail)))
         }
     };
-    ToolAnswer { result, status, unknown, detail, elapsed_ms: 0 }
+    ToolAnswer { status, unknown, detail, ..result.into() }
 }
 
 /// Whether a write that got this status may or may not have run. A backend can commit and then fail (500) or point to
@@ -91,18 +171,23 @@ fn leaves_doubt(status: StatusCode) -> bool {
 }
 
 #[derive(Default)]
-struct Body {
+pub(crate) struct Body {
     /// A number that would lose digits is a string here.
-    exact: Value,
+    pub exact: Value,
     /// Only if there is such a number. Filters run on this, so that `?@.price > 10` still compares numbers.
     rounded: Option<Value>,
 }
 
 impl Body {
-    fn parse(text: String) -> Result<Self, Unusable> {
+    pub fn parse(text: String) -> Result<Self, Unusable> {
         let quoted = quote_long(&text);
         let exact = serde_json::from_str(&quoted).map_err(|_| Unusable::NotJson)?;
         Ok(Self { exact, rounded: (quoted != text).then(|| serde_json::from_str(&text).ok()).flatten() })
+    }
+
+    pub fn into_field(mut self, name: &str) -> Self {
+        let take = |value: &mut Value| value.get_mut(name).map(Value::take).unwrap_or_default();
+        Self { exact: take(&mut self.exact), rounded: self.rounded.as_mut().map(take) }
     }
 
     fn select(&self, path: &JsonPath) -> Vec<&Value> {
@@ -112,7 +197,12 @@ impl Body {
     }
 }
 
-fn success(effect: Effect, http: &Http, body: Result<Body, Unusable>, mask: &Mask) -> (ToolResult, Option<String>) {
+pub(crate) fn success(
+    effect: Effect,
+    http: &Http,
+    body: Result<Body, Unusable>,
+    mask: &Mask,
+) -> (ToolResult, Option<String>) {
     let write = effect == Effect::Write;
     let body = if write && http.respond.data.is_empty() { Ok(Body::default()) } else { body };
     let unusable = match body.and_then(|body| map(&http.respond, &body, mask)) {
@@ -144,6 +234,9 @@ fn map(respond: &Respond, body: &Body, mask: &Mask) -> Result<(ToolResult, Optio
         let mut found = Vec::new();
         // Counted node by node, because `$..*` selects far more than the body holds.
         for node in body.select(&selection.path) {
+            let narrowed =
+                respond.only.get(name).map(|names| narrow(node, &Vec::from_iter(names.iter().map(|it| &**it))));
+            let node = narrowed.as_ref().unwrap_or(node);
             if node.to_string().len() > MASKED_BYTES_MAX {
                 return Err(Unusable::ResultTooLarge);
             }
@@ -166,6 +259,24 @@ fn map(respond: &Respond, body: &Body, mask: &Mask) -> Result<(ToolResult, Optio
     Ok((ToolResult::ok(message, (!data.is_empty()).then_some(data.into())), detail))
 }
 
+/// Keeps these names in each object, through any lists. `owner.name` keeps `name` within `owner`.
+fn narrow(value: &Value, names: &[&str]) -> Value {
+    let field = |(key, value): (&String, &Value)| {
+        let within = Vec::from_iter(names.iter().filter_map(|name| name.strip_prefix(&**key)?.strip_prefix('.')));
+        let kept = if names.contains(&&**key) {
+            Some(value.clone())
+        } else {
+            (!within.is_empty()).then(|| narrow(value, &within))
+        };
+        Some((key.clone(), kept?))
+    };
+    match value {
+        Value::Array(items) => items.iter().map(|item| narrow(item, names)).collect(),
+        Value::Object(fields) => fields.iter().filter_map(field).collect(),
+        _ => value.clone(),
+    }
+}
+
 fn failure(respond: &Respond, status: StatusCode, body: &Body, mask: &Mask) -> (ToolResult, Option<String>) {
     let (key, remedy) = match status.as_u16() {
         300..=399 => ("redirected", Some("redirects are not followed; give the final address in `request`")),
@@ -178,13 +289,14 @@ fn failure(respond: &Respond, status: StatusCode, body: &Body, mask: &Mask) -> (
         _ => ("backend_error", Some("check the backend's log")),
     };
     let chosen = respond.error.as_ref().and_then(|path| reason::at(&body.select(path)));
-    let reason = chosen.or_else(|| reason::usual(&body.exact)).filter(|reason| reason.len() <= MASKED_BYTES_MAX);
-    // Masked before it is shortened, or the start of a secret would survive.
-    let quote = mask.text(&reason.unwrap_or_default());
-    let message = match quote.char_indices().nth(QUOTE_CHARS_MAX) {
-        Some((end, _)) => format!("{}…", &quote[..end]),
-        None if quote.is_empty() => format!("The backend answered {status}."),
-        None => quote,
-    };
+    let reason = quoted_reason(chosen.or_else(|| reason::usual(&body.exact)), mask);
+    let message = reason.unwrap_or_else(|| format!("The backend answered {status}."));
     (ToolResult::error(key, message), remedy.map(|remedy| format!("status {status}: {remedy}")))
+}
+
+/// A server's own words, masked and short.
+pub(crate) fn quoted_reason(reason: Option<String>, mask: &Mask) -> Option<String> {
+    // Masked before it is shortened, or the start of a secret would survive.
+    let quote = mask.text(&reason.filter(|reason| !reason.is_empty() && reason.len() <= MASKED_BYTES_MAX)?);
+    Some(quote.char_indices().nth(QUOTE_CHARS_MAX).map_or(quote.clone(), |(end, _)| format!("{}…", &quote[..end])))
 }

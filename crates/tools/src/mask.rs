@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
-use prusik_workspace::Tool;
+use prusik_workspace::Request;
 use prusik_workspace::placeholder::{self, Placeholder};
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -15,7 +15,7 @@ use crate::Invocation;
 use crate::encodings::{ESCAPES, decode, encoded_runs};
 use crate::request::basic_credentials;
 
-const MASK: &str = "[secret]";
+pub(crate) const MASK: &str = "[secret]";
 /// Anything shorter is a setting such as `en` or `1`, and masking it would ruin every answer.
 const SECRET_BYTES_MIN: usize = 4;
 /// Enough for OAuth's Basic header, which is percent-encoded and then base64, inside a URL or a JSON string.
@@ -28,10 +28,11 @@ pub(crate) struct Mask {
 }
 
 impl Mask {
-    /// The signature is masked because it holds the URL, and so any secret in that.
-    pub fn new(tool: &Tool, call: &Invocation<'_>, signature: &str) -> Self {
-        let in_base_url = placeholder::scan(tool.http().map_or("", |http| &http.request.base_url));
-        let mut secrets = vec![signature.to_owned()];
+    /// `secrets` are the call's tokens and signatures. A signature holds the URL, and so any secret in that.
+    pub fn new(request: &Request, call: &Invocation<'_>, mut secrets: Vec<String>) -> Self {
+        let in_base_url = placeholder::scan(&request.base_url);
+        // Only the end of a callback URL is secret, and a backend may quote that alone.
+        secrets.extend(call.callback.and_then(|callback| callback.url.rsplit('-').next()).map(String::from));
         secrets.extend(call.token.map(|token| token.expose_secret().to_owned()));
         for (name, secret) in call.secrets {
             let secret = secret.expose_secret().trim();
@@ -106,7 +107,7 @@ impl Mask {
 }
 
 /// A public host's bare address is in DNS and opens nothing, and masking it would break the business's own links.
-fn is_public_origin(url: &Url) -> bool {
+pub(crate) fn is_public_origin(url: &Url) -> bool {
     let Some(domain) = url.domain() else { return false };
     url.as_str() == format!("https://{domain}/")
         && domain.rsplit_once('.').is_some_and(|(_, suffix)| !PRIVATE_SUFFIXES.contains(&suffix))

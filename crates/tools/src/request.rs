@@ -1,12 +1,14 @@
 //! Builds the HTTP request of a call. No refusal quotes a URL or a header, since either may hold a secret.
 
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use prusik_workspace::placeholder::Placeholder;
 use prusik_workspace::{Request, Tool};
 use reqwest::Method;
-use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value};
 use url::{Url, form_urlencoded};
 
@@ -16,6 +18,7 @@ use crate::values::{Refusal, Values, as_text, with_numbers};
 const URL_BYTES_MAX: usize = 16 * 1024;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+#[derive(Clone)]
 pub(crate) struct Prepared {
     pub method: Method,
     /// Exactly what the backend sees: no credentials and no fragment.
@@ -24,8 +27,10 @@ pub(crate) struct Prepared {
     pub body: Option<Vec<u8>>,
 }
 
-pub(crate) fn prepare(tool: &Tool, request: &Request, call: &Invocation<'_>) -> Result<Prepared, Refusal> {
-    let values = Values::new(tool, request, call)?;
+/// Without a tool, no body is encoded.
+pub(crate) fn prepare(tool: Option<&Tool>, request: &Request, call: &Invocation<'_>) -> Result<Prepared, Refusal> {
+    let joined = Invocation { arguments: &joined(call.arguments, &request.join), ..*call };
+    let values = Values::new(request, &joined)?;
     let method = Method::from_bytes(request.method.as_bytes())
         .map_err(|_| Refusal::NotConfigured("request.method is not an HTTP method; run `prusik check`".into()))?;
     let mut url = url(request, &values)?;
@@ -42,24 +47,35 @@ pub(crate) fn prepare(tool: &Tool, request: &Request, call: &Invocation<'_>) -> 
         return Err(Refusal::InvalidArguments(format!("the URL would be over {URL_BYTES_MAX} bytes; send less")));
     }
     headers.entry(ACCEPT).or_insert(HeaderValue::from_static("application/json"));
-    // The same body from arguments whose long numbers are floats shows which of its strings are numbers.
-    let [arguments, _] = &tool.bounding_arguments(call.arguments);
-    let shape = Values::new(tool, request, &Invocation { arguments, ..*call })?
-        .json(request.body.as_ref().unwrap_or(&Value::Null))?;
-    let body = body.map(|body| encode(&body, &shape.unwrap_or_default(), &mut headers));
+    let body = match (tool, body) {
+        (Some(_), Some(_)) if request.no_body => {
+            headers.insert(CONTENT_LENGTH, 0.into());
+            Some(Vec::new())
+        }
+        (Some(tool), Some(body)) => {
+            // The same body from arguments whose long numbers are floats shows which of its strings are numbers.
+            let [arguments, _] = &tool.bounding_arguments(call.arguments);
+            let shape =
+                Values::from(&Invocation { arguments, ..*call }).json(request.body.as_ref().unwrap_or(&Value::Null))?;
+            Some(encode(&body, &shape.unwrap_or_default(), &mut headers))
+        }
+        _ => None,
+    };
     Ok(Prepared { method, url, headers, body })
 }
 
+fn joined(arguments: &Value, separators: &BTreeMap<String, String>) -> Value {
+    let mut arguments = arguments.clone();
+    for (name, separator) in separators {
+        if let Some(Value::Array(items)) = arguments.get(name) {
+            arguments[name] = Vec::from_iter(items.iter().filter_map(as_text)).join(separator).into();
+        }
+    }
+    arguments
+}
+
 fn url(request: &Request, values: &Values<'_>) -> Result<Url, Refusal> {
-    let base = values.text(&request.base_url, |_, _| {
-        Err(Refusal::NotConfigured("request.base_url takes only $env.NAME; move the rest to request.path".into()))
-    })?;
-    let url = base.and_then(|base| Url::parse(&base).ok()).filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url = url.ok_or_else(|| {
-        Refusal::NotConfigured(
-            "request.base_url is not a URL; it, or its secret, must start with https:// or http://".into(),
-        )
-    })?;
+    let mut url = values.address(&request.base_url, "request.base_url")?;
     let path = values.text(&request.path, segment)?.unwrap_or_default();
     if !path.is_empty() {
         url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));

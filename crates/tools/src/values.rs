@@ -5,6 +5,7 @@ use prusik_workspace::placeholder::{self, Placeholder};
 use prusik_workspace::{Access, Request, Tool};
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
+use url::Url;
 
 use crate::Invocation;
 
@@ -35,6 +36,11 @@ impl Refusal {
         }
     }
 
+    pub fn into_detail(self) -> String {
+        let ToolAnswer { result, detail, .. } = self.into_answer();
+        detail.or(result.message).unwrap_or_default()
+    }
+
     pub fn into_answer(self) -> ToolAnswer {
         let (key, message, detail) = match self {
             Self::NotSignedIn => (String::from(ErrorKey::NotSignedIn), "The visitor must sign in first.".into(), None),
@@ -48,22 +54,28 @@ impl Refusal {
                 ("not_configured".into(), "This tool is not set up yet, so nothing was done.".into(), Some(detail))
             }
         };
-        ToolAnswer { result: ToolResult::error(key, message), status: None, unknown: false, detail, elapsed_ms: 0 }
+        ToolAnswer { detail, ..ToolResult::error(key, message).into() }
     }
+}
+
+/// The core refuses this first; it is too important to check only once.
+pub(crate) fn check_access(tool: &Tool, call: &Invocation<'_>) -> Result<(), Refusal> {
+    let lacks_identity = call.subject.is_none() || (call.token.is_none() && tool.uses_token());
+    if tool.policy.access == Access::Private && lacks_identity { Err(Refusal::NotSignedIn) } else { Ok(()) }
 }
 
 pub(crate) struct Values<'a> {
     call: &'a Invocation<'a>,
 }
 
+impl<'a> From<&'a Invocation<'a>> for Values<'a> {
+    fn from(call: &'a Invocation<'a>) -> Self {
+        Self { call }
+    }
+}
+
 impl<'a> Values<'a> {
-    pub fn new(tool: &Tool, request: &Request, call: &'a Invocation<'a>) -> Result<Self, Refusal> {
-        // The core refuses this first; it is too important to check only once.
-        if tool.policy.access == Access::Private
-            && (call.subject.is_none() || (call.token.is_none() && tool.uses_token()))
-        {
-            return Err(Refusal::NotSignedIn);
-        }
+    pub fn new(request: &Request, call: &'a Invocation<'a>) -> Result<Self, Refusal> {
         let values = Self { call };
         for name in &request.requires {
             let text = format!("${name}");
@@ -96,6 +108,22 @@ impl<'a> Values<'a> {
         }
         text.push_str(&template[copied..]);
         Ok(complete.then_some(text))
+    }
+
+    /// For a text that is the same for every visitor.
+    pub fn of_secrets(&self, template: &str) -> Result<String, Refusal> {
+        let refuse =
+            || Refusal::NotConfigured("an address or a credential takes only $env.NAME; run `prusik check`".into());
+        Ok(self.text(template, |_, _| Err(refuse()))?.unwrap_or_default())
+    }
+
+    pub fn address(&self, template: &str, key: &str) -> Result<Url, Refusal> {
+        let url = Url::parse(&self.of_secrets(template)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.ok_or_else(|| {
+            Refusal::NotConfigured(format!(
+                "{key} is not a URL; it, or its secret, must start with https:// or http://"
+            ))
+        })
     }
 
     pub fn json(&self, template: &Value) -> Result<Option<Value>, Refusal> {

@@ -10,8 +10,28 @@ use crate::placeholder::{self, Placeholder};
 
 #[derive(Debug, Clone)]
 pub struct Http {
+    /// For an MCP tool, a POST to its server, whose `body` holds the arguments that the file fixes.
     pub request: Request,
     pub respond: Respond,
+    pub mcp: Option<McpTool>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct McpTool {
+    /// Its key under `mcp` in the manifest.
+    pub server: String,
+    /// The server's name for it.
+    pub tool: String,
+}
+
+/// Client credentials. Each text may hold `$env.NAME`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct OAuth {
+    pub token_url: String,
+    pub client_id: String,
+    pub client_secret: String,
+    pub scope: Option<String>,
+    pub audience: Option<String>,
 }
 
 /// The `backend` defaults are merged in. Placeholders are validated and still in the strings.
@@ -24,7 +44,12 @@ pub struct Request {
     pub path: String,
     pub query: Map<String, Value>,
     pub headers: BTreeMap<String, String>,
+    pub oauth: Option<OAuth>,
     pub body: Option<Value>,
+    /// Without a body, it does not send `{}` either.
+    pub no_body: bool,
+    /// By argument: what stands between the items of a list that is sent as one text.
+    pub join: BTreeMap<String, String>,
     /// Placeholder names without the `$`, such as `contact.phone_number`.
     pub requires: Vec<String>,
     pub timeout_ms: u64,
@@ -34,6 +59,10 @@ impl Request {
     pub(crate) fn placeholders(&self) -> impl Iterator<Item = Placeholder<'_>> {
         let mut texts = vec![self.base_url.as_str(), self.path.as_str()];
         texts.extend(self.headers.values().map(String::as_str));
+        if let Some(OAuth { token_url, client_id, client_secret, scope, audience }) = &self.oauth {
+            let required = [token_url, client_id, client_secret].into_iter();
+            texts.extend(required.chain(scope).chain(audience).map(String::as_str));
+        }
         texts.extend(descendants(self.query.values().chain(&self.body)).filter_map(Value::as_str));
         texts.into_iter().flat_map(placeholder::scan).map(|(_, found)| found)
     }
@@ -42,6 +71,8 @@ impl Request {
 #[derive(Debug, Clone, Default)]
 pub struct Respond {
     pub data: Vec<(String, Selection)>,
+    /// By field of `data`: the names that its objects keep, with dots between levels.
+    pub only: BTreeMap<String, Vec<String>>,
     pub message: Option<String>,
     pub when_empty: Option<String>,
     /// Where the reason is in the body of a failure.

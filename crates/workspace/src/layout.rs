@@ -8,7 +8,7 @@ use crate::limits::*;
 pub(crate) const MANIFESTS: [&str; 4] = ["prusik.yml", "prusik.yaml", "vatio.yml", "vatio.yaml"];
 
 /// The tool that `tools/NAME.yml` defines.
-pub(crate) fn tool_name(path: &str) -> Option<&str> {
+pub fn tool_name(path: &str) -> Option<&str> {
     stem(path.strip_prefix("tools/")?, &["yml", "yaml"]).filter(|name| !name.contains('/') && !is_dropping(name))
 }
 

@@ -38,9 +38,10 @@ pub use diagnostic::{Diagnostic, Severity};
 pub use folder::{Seen, find};
 pub use front_matter::{FrontMatter, IMPORTED, SOURCE};
 pub use hours::Hours;
-pub use http::{Http, Request, Respond, Selection};
-pub use layout::document_base;
+pub use http::{Http, McpTool, OAuth, Request, Respond, Selection};
+pub use layout::{document_base, tool_name};
 pub use lines::Line;
+pub use load::{is_name, picks_a_person};
 pub use meaning::NotAWorkspace;
 pub use merge::merge;
 pub use phonenumber::country::Id as Country;
@@ -52,6 +53,6 @@ pub use syntax::{manifest_schema, tool_schema};
 pub use text::Text;
 pub use tool::{CoreTool, FORGET, HANDOFF, KNOWLEDGE_LOOKUP, OFFER_CHOICES, REMEMBER, Run, TERMINAL, Tool};
 pub use workspace::{
-    Account, Agent, AllowedUrl, Auth, AuthKeys, Business, Document, FollowUp, Guardrail, Handoff, Link, OnFailure,
-    ReopenTemplate, Widget, Workspace,
+    Account, Agent, AllowedUrl, Auth, AuthKeys, Backend, Business, Document, FollowUp, Guardrail, Handoff, Link,
+    OnFailure, ReopenTemplate, Widget, Workspace,
 };

@@ -137,6 +137,11 @@ lines! {
         "Tu sesión ha terminado. Inicia sesión de nuevo y luego confirma.",
         "A sua sessão terminou. Entre novamente e depois confirme.",
     ]
+    UnderWay "under_way" [
+        "Your request is under way. You'll hear from us here when there is a result.",
+        "Tu solicitud está en curso. Te avisaremos por aquí cuando haya un resultado.",
+        "A sua solicitação está em andamento. Avisaremos por aqui quando houver um resultado.",
+    ]
     WriteDone "write_done" [
         "Done. Your request went through.",
         "Listo. Tu solicitud se completó.",

@@ -17,6 +17,8 @@ pub struct Policy {
     pub access: Access,
     pub effect: Effect,
     pub idempotent: bool,
+    /// The backend may answer 202, and then has this long to post the result.
+    pub wait_ms: Option<i64>,
     /// `None` runs at once.
     pub approval: Option<Approval>,
     pub given: Vec<Given>,
@@ -39,6 +41,7 @@ impl Policy {
             access: Access::Public,
             effect: Effect::Read,
             idempotent: false,
+            wait_ms: None,
             approval: None,
             given: Vec::new(),
             rules: Vec::new(),

@@ -16,6 +16,9 @@ pub struct Workspace {
     pub warnings: Vec<Diagnostic>,
     pub slug: String,
     pub business: Business,
+    pub backend: Backend,
+    /// How each is reached, by its name.
+    pub mcp_servers: BTreeMap<String, crate::Request>,
     pub agent: Agent,
     pub accounts: Vec<Account>,
     /// All that the model may call: the tool files in the order of `agent.tools`, and then the built-in tools.
@@ -120,6 +123,15 @@ impl Workspace {
     pub fn next_opening(&self, unix_ms: i64) -> Option<i64> {
         self.business.hours.as_ref()?.next_opening(unix_ms, &self.business.timezone)
     }
+}
+
+/// The manifest's defaults, which each tool's request has taken already.
+#[derive(Debug, Clone, Default)]
+pub struct Backend {
+    pub base_url: Option<String>,
+    /// Their names, in lower case.
+    pub headers: Vec<String>,
+    pub oauth: Option<crate::OAuth>,
 }
 
 #[derive(Debug, Clone)]

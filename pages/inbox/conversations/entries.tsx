@@ -259,9 +259,9 @@ function Tool({ entry: { id, tool, answer, refusal, given, arguments: asked } }:
         {result?.result === "error" ? (
           <Tag tone="bad">{words(result.error_key ?? "error")}</Tag>
         ) : (
-          !result && <Tag>{t("Running")}</Tag>
+          (!result || result.result === "pending") && <Tag>{t("Running")}</Tag>
         )}
-        {answer && (
+        {answer && answer.result.result !== "pending" && (
           <span>{[given && t("for the rules"), duration(answer.elapsed_ms ?? 0)].filter(Boolean).join(" · ")}</span>
         )}
       </summary>
@@ -271,6 +271,7 @@ function Tool({ entry: { id, tool, answer, refusal, given, arguments: asked } }:
           <pre>{json(asked)}</pre>
         </Fact>
         <Fact name={t("Result")}>{result && <pre>{json(result)}</pre>}</Fact>
+        <Fact name={t("Request")}>{answer?.request && <code>{answer.request}</code>}</Fact>
         <Fact name={t("HTTP status")}>{answer?.status}</Fact>
         <Fact name={t("Cause")}>{answer?.detail && forReader(answer.detail)}</Fact>
         <Fact name={t("Reference")}>

@@ -29,6 +29,7 @@ const DOING: Record<Schema<"WaitingFor">, Phrase> = {
   confirmation: "Waiting to learn whether a message left…",
   retry: "Waiting to try a send again…",
   send: "Sending…",
+  callback: "Waiting for a tool…",
 };
 
 const joined = (earlier: Thread, later: Thread): Thread => ({

@@ -21,11 +21,43 @@ pub(crate) enum Role {
     Developer,
 }
 
+/// What an API token may do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Scope {
+    /// Write to a visitor, and read nothing.
+    Send,
+    /// Read what a supervisor can, and change nothing.
+    Read,
+}
+
+/// Who may call a route.
+#[derive(Clone, Copy)]
+pub(crate) struct Rights {
+    pub least: Role,
+    /// Tokens of this scope too.
+    pub scope: Option<Scope>,
+}
+
+impl Rights {
+    pub fn of(method: &str, path: &str, least: Role) -> Self {
+        // These belong to a person, or to a session that ends.
+        let is_personal =
+            ["/api/v1/session", "/api/v1/preview/", "/api/v1/events"].iter().any(|it| path.starts_with(it));
+        let scope = match (method, path) {
+            ("POST", "/api/v1/messages") => Some(Scope::Send),
+            ("GET", _) if least <= Role::Supervisor && !is_personal => Some(Scope::Read),
+            _ => None,
+        };
+        Self { least, scope }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Caller {
     pub actor: Actor,
     pub role: Role,
-    /// The cookie's token, unless they used the admin token.
+    /// The cookie's token, unless they used a bearer token.
     pub session: Option<String>,
 }
 

@@ -1,26 +1,40 @@
-//! Who is calling: the holder of the admin token, or someone with a session.
+//! Who is calling: the holder of the admin token or of an API token, or someone with a session.
 
 use axum::http::{HeaderMap, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use prusik_conversation::Actor;
 
 use crate::Console;
-use crate::access::{Caller, Role, csrf, hash, header, not_signed_in, session_tokens};
+use crate::access::{Caller, Rights, Role, Scope, csrf, hash, header, not_signed_in, session_tokens};
 use crate::error::{Error, Result};
 use crate::intake::check_line;
-use crate::staff::{NAME_CHARS_MAX, sessions};
+use crate::staff::{NAME_CHARS_MAX, sessions, tokens};
 
-pub(crate) async fn admit(console: &Console, method: &Method, headers: &HeaderMap, least: Role) -> Result<Caller> {
+pub(crate) async fn admit(console: &Console, method: &Method, headers: &HeaderMap, rights: Rights) -> Result<Caller> {
     // A proxy's own Basic authentication may stand in front of the inbox.
     let bearer = header(headers, "authorization").and_then(|value| value.split_once(' '));
     let caller = match bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+        Some((_, token)) if token.trim().starts_with(tokens::PREFIX) => backend(console, token.trim(), rights).await?,
         Some((_, token)) => administrator(console, token, headers)?,
         None => signed_in(console, method, headers).await?,
     };
-    if caller.role < least {
-        return Err(least.refusal());
+    if caller.role < rights.least {
+        return Err(rights.least.refusal());
     }
     Ok(caller)
+}
+
+async fn backend(console: &Console, token: &str, rights: Rights) -> Result<Caller> {
+    let remedy = "the token is wrong, or has been removed. Make another with `prusik tokens add`";
+    let token = tokens::find(console, token).await?.ok_or_else(|| Error::new(StatusCode::UNAUTHORIZED, remedy))?;
+    if rights.scope != Some(token.scope) {
+        let may = match token.scope {
+            Scope::Send => "a `send` token can only POST /api/v1/messages",
+            Scope::Read => "a `read` token can only GET conversations and reports",
+        };
+        return Err(Error::new(StatusCode::FORBIDDEN, format!("{may}. Use another token for this")));
+    }
+    Ok(Caller { actor: Actor { name: token.name, via: "token".into() }, role: Role::Supervisor, session: None })
 }
 
 fn administrator(console: &Console, token: &str, headers: &HeaderMap) -> Result<Caller> {

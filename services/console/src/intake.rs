@@ -6,6 +6,7 @@ use aide::OperationInput;
 use aide::generate::GenContext;
 use aide::openapi::Operation;
 use aide::operation::{ParamLocation, add_parameters, parameters_from_schema};
+use axum::body::Bytes;
 use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use schemars::JsonSchema;
@@ -16,6 +17,8 @@ use crate::error::{Error, Result};
 /// Room for the longest message or secret with every character escaped.
 pub(crate) const BODY_BYTES_MAX: usize = 256 * 1024;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+/// As much as is read of any tool's answer.
+const RESULT_BYTES_MAX: usize = 1024 * 1024;
 /// The largest workspace and its cases, with room for JSON's escapes.
 const FILES_BYTES_MAX: usize = 160 * 1024 * 1024;
 const FILES_TIMEOUT: Duration = Duration::from_secs(600);
@@ -58,9 +61,7 @@ impl<S: Sync, T: DeserializeOwned, const HOLDS_FILES: bool> FromRequest<S> for B
             let too_large = format!("the body is over {BODY_BYTES_MAX} bytes. Send less");
             (BODY_TIMEOUT, BODY_BYTES_MAX, "the body took too long to arrive. Send it again", too_large)
         };
-        let reading = tokio::time::timeout(timeout, axum::body::to_bytes(request.into_body(), bytes_max));
-        let body = reading.await.map_err(|_| Error::new(StatusCode::REQUEST_TIMEOUT, too_slow))?;
-        let body = body.map_err(|_| Error::new(StatusCode::PAYLOAD_TOO_LARGE, too_large))?;
+        let body = read(request, (timeout, too_slow), (bytes_max, too_large)).await?;
         serde_json::from_slice(&body).map(Self).map_err(|cause| {
             let cause = cause.to_string();
             Error::bad_request(format!("the body cannot be read: {cause:.300}. Send what /openapi.json describes"))
@@ -72,6 +73,34 @@ impl<T: JsonSchema, const HOLDS_FILES: bool> OperationInput for Body<T, HOLDS_FI
     fn operation_input(context: &mut GenContext, operation: &mut Operation) {
         axum::Json::<T>::operation_input(context, operation);
     }
+}
+
+/// A slow tool's result, as text, so that a long number in it keeps its digits.
+pub(crate) struct Posted(pub String);
+
+impl<S: Sync> FromRequest<S> for Posted {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let too_slow = "the result took too long to arrive. Post it again";
+        let too_large = format!("the result is over {RESULT_BYTES_MAX} bytes. Post less to the same URL");
+        let body = read(request, (BODY_TIMEOUT, too_slow), (RESULT_BYTES_MAX, too_large)).await?;
+        let text = str::from_utf8(&body).map_err(|_| Error::bad_request("the result is not UTF-8. Post it as that"))?;
+        Ok(Self(text.trim_start_matches('\u{feff}').into()))
+    }
+}
+
+impl OperationInput for Posted {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        axum::Json::<serde_json::Map<String, serde_json::Value>>::operation_input(context, operation);
+    }
+}
+
+/// Each limit comes with what is said when it is passed.
+async fn read(request: Request, time: (Duration, &str), size: (usize, String)) -> Result<Bytes> {
+    let reading = tokio::time::timeout(time.0, axum::body::to_bytes(request.into_body(), size.0));
+    let body = reading.await.map_err(|_| Error::new(StatusCode::REQUEST_TIMEOUT, time.1))?;
+    body.map_err(|_| Error::new(StatusCode::PAYLOAD_TOO_LARGE, size.1))
 }
 
 /// Refuses a text that is blank, too long or not one line.

@@ -11,7 +11,7 @@ use schemars::generate::SchemaSettings;
 use schemars::json_schema;
 use serde_json::{Value, json};
 
-use crate::access::{Role, SESSION_COOKIE};
+use crate::access::{Rights, Role, SESSION_COOKIE};
 use crate::route::Call;
 
 /// aide collects schemas on this thread while `routes` runs. `other_paths` join the document as they are.
@@ -33,6 +33,11 @@ pub(crate) fn document(other_paths: Value, routes: impl FnOnce() -> ApiRouter) -
             "type": "http",
             "scheme": "bearer",
             "description": "Has the developer role. `Prusik-Actor` and `Prusik-Via` say who acts.",
+        },
+        "apiToken": {
+            "type": "http",
+            "scheme": "bearer",
+            "description": "From `prusik tokens add`. An operation's `x-scope` is the scope that it needs.",
         },
         "session": {
             "type": "apiKey",
@@ -68,6 +73,8 @@ pub(crate) fn operation(
         inner.parameters.splice(..0, parameters.map(ReferenceOr::Item));
         // As an extension, since aide leaves out an empty `security`.
         inner.extensions.extend([role.map_or(("security".into(), json!([])), |role| ("x-role".into(), json!(role)))]);
+        let scope = role.and_then(|least| Rights::of(method, path, least).scope);
+        inner.extensions.extend(scope.map(|scope| ("x-scope".into(), json!(scope))));
         // aide says nothing of a file or a stream, whose type the summary names.
         let file = json!({ "200": { "description": "", "content": { "*/*": { "schema": { "type": "string" } } } } });
         let answers = inner.responses.get_or_insert_with(|| serde_json::from_value(file).unwrap_or_default());
@@ -76,7 +83,7 @@ pub(crate) fn operation(
             .values_mut()
             .filter_map(ReferenceOr::as_item_mut)
             .for_each(|it| it.description = "Done.".into());
-        let schemes = ["adminToken", "session"].into_iter().filter(|_| role.is_some());
+        let schemes = ["adminToken", "session"].into_iter().filter(|_| role.is_some()).chain(scope.map(|_| "apiToken"));
         schemes
             .fold(operation, TransformOperation::security_requirement)
             .default_response_with::<Json<ErrorBody>, _>(|response| response.description("A refusal."))

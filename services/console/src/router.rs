@@ -15,7 +15,7 @@ use axum::{Extension, Router};
 use prusik_http::ApiError;
 use serde_json::Value;
 
-use crate::access::Role;
+use crate::access::{Rights, Role};
 use crate::{Console, admission, openapi};
 
 /// For every answer that sets none of its own. Only the inbox's page may load or run anything.
@@ -28,7 +28,6 @@ const HEADERS: [(&str, &str); 5] = [
 ];
 
 pub(crate) struct Route {
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the tests that walk the table read it"))]
     pub method: &'static str,
     pub path: &'static str,
     /// The least role that may call it; `None` for anyone.
@@ -63,8 +62,9 @@ impl Route {
 /// Gives the router, which needs the [`Console`] as an extension, and the OpenAPI document.
 pub(crate) fn assemble(table: fn() -> Vec<Route>, other_paths: Value) -> (Router, Value) {
     let (router, document) = openapi::document(other_paths, || {
-        table().into_iter().fold(ApiRouter::new(), |router, Route { path, role, handler, .. }| {
-            router.api_route(path, handler.route_layer(from_fn_with_state(role, guard)))
+        table().into_iter().fold(ApiRouter::new(), |router, Route { method, path, role, handler }| {
+            let rights = role.map(|least| Rights::of(method, path, least));
+            router.api_route(path, handler.route_layer(from_fn_with_state(rights, guard)))
         })
     });
     (router.method_not_allowed_fallback(async || ApiError::wrong_method()), document)
@@ -72,15 +72,15 @@ pub(crate) fn assemble(table: fn() -> Vec<Route>, other_paths: Value) -> (Router
 
 /// Runs before the handler, so that no body is read for a caller who may not send it.
 async fn guard(
-    State(least): State<Option<Role>>,
+    State(rights): State<Option<Rights>>,
     Extension(console): Extension<Arc<Console>>,
     request: Request,
     next: Next,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
     let answer = async {
-        if let Some(least) = least {
-            parts.extensions.insert(admission::admit(&console, &parts.method, &parts.headers, least).await?);
+        if let Some(rights) = rights {
+            parts.extensions.insert(admission::admit(&console, &parts.method, &parts.headers, rights).await?);
         }
         crate::error::Result::<_>::Ok(next.run(Request::from_parts(parts, body)).await)
     };

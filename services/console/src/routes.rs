@@ -1,10 +1,10 @@
 //! Every route of the console.
 
 use crate::access::Role;
-use crate::api::{actions, conversations, events, messages, operating, reports, terminal};
+use crate::api::{actions, backends, conversations, events, messages, operating, reports, terminal};
 use crate::api::{backtest, data, evals, explain, files, knowledge, memory, preview, templates, versions};
 use crate::router::Route;
-use crate::staff::{accounts, language, links, replies, sessions};
+use crate::staff::{accounts, language, links, replies, sessions, tokens};
 use crate::{inbox, openapi};
 
 const ANYONE: Option<Role> = None;
@@ -110,6 +110,14 @@ pub(crate) fn table() -> Vec<Route> {
         Route::new("DELETE /api/v1/secrets/{name}", DEVELOPER, "Remove a secret", operating::remove_secret),
         Route::new("GET /api/v1/keys/master", DEVELOPER, "Follow a rotation of the master key", operating::master_key),
         Route::new("POST /api/v1/keys/signing/rotate", DEVELOPER, "Replace the signing key", operating::rotate_signing_key),
+
+        Route::new("GET /api/v1/tokens", DEVELOPER, "API tokens for backends", tokens::list),
+        Route::new("POST /api/v1/tokens", DEVELOPER, "Make one", tokens::add),
+        Route::new("DELETE /api/v1/tokens/{name}", DEVELOPER, "Revoke one", tokens::remove),
+        Route::new("POST /api/v1/backends/reach", DEVELOPER, "Reach each backend and token endpoint", backends::reach),
+        Route::new("POST /api/v1/backends/mcp-tools", DEVELOPER, "An MCP server's tools", backends::mcp_tools),
+        // Its URL is the secret.
+        Route::new("POST /api/v1/callbacks/{token}", ANYONE, "Give a slow tool's result", backends::call_back),
 
         Route::new("POST /api/v1/terminal/{visitor}/messages", DEVELOPER, "Write as a visitor", terminal::send),
         Route::new("GET /api/v1/terminal/{visitor}/transcript", DEVELOPER, "Read as a visitor", terminal::transcript),

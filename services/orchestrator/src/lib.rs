@@ -2,6 +2,7 @@
 //!
 //! Decisions are in `prusik_partition`, the commit loop in `prusik_committer`, and administration in `prusik_admin`.
 
+mod callbacks;
 mod caps;
 mod downloads;
 mod effects;
@@ -18,6 +19,7 @@ mod transcripts;
 mod views;
 mod visitors;
 
+pub use callbacks::PublicUrl;
 pub use options::Options;
 pub use prusik_deployment::mend_versions;
 pub use start::{Handle, open_stopped, start};

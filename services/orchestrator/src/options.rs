@@ -12,6 +12,7 @@ use prusik_store::Store;
 use prusik_webhooks::Receiver;
 use secrecy::SecretString;
 
+use crate::callbacks::PublicUrl;
 use crate::caps::Caps;
 use crate::reserve::Reserve;
 use crate::slots::Slots;
@@ -30,6 +31,7 @@ pub struct Options {
     pub environment_secrets: BTreeMap<String, SecretString>,
     /// The program whose `read-pdf` and `read-image` commands parse a file, in a process that can be killed.
     pub file_reader: PathBuf,
+    pub public_url: Option<PublicUrl>,
     settings: Settings,
     pub(crate) retention_ms: Option<Millis>,
     pub(crate) caps: Caps,
@@ -72,6 +74,7 @@ impl Options {
             file_reader: std::env::current_exe()
                 .map_err(|error| format!("the program's own path is unknown: {error}"))?,
             settings,
+            public_url: PublicUrl::from_settings(get)?,
             retention_ms: prusik_admin::retention_from_settings(get)?,
             events: Receiver::from_settings(get)?,
             caps: Caps::from_settings(get)?,

@@ -29,6 +29,7 @@ pub(crate) async fn serve_decisions(shell: &Arc<Shell>) -> Result<(), Error> {
     bus.serve_with(committer, claim).await?;
     serve::<Report>(committer, bus).await?;
     bus.serve_with(shell, act).await?;
+    bus.serve_with(shell, crate::callbacks::take).await?;
     serve::<SetConsent>(committer, bus).await?;
     serve::<SendMessage>(committer, bus).await?;
     let book = |pacing: Arc<Mutex<Pacing>>, booking: Book| async move {

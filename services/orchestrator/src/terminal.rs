@@ -35,7 +35,7 @@ pub(crate) async fn run(shell: &Shell, env: Env, call: &Call, command: &str) -> 
             (ToolResult::error("sandbox_unavailable", "The terminal is out of order. Nothing ran."), Some(cause))
         }
     };
-    ToolAnswer { result, status: None, unknown: false, detail, elapsed_ms: started.elapsed().as_millis() as Millis }
+    ToolAnswer { detail, elapsed_ms: started.elapsed().as_millis() as Millis, ..result.into() }
 }
 
 fn result(Ran { status, output, stopped, mut files }: Ran) -> ToolResult {

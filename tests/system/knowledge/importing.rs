@@ -153,7 +153,7 @@ async fn a_refresh_shows_changes_and_loses_neither_old_text_nor_an_edit() {
     assert_eq!(changes(&system.json(&["kb", "refresh", "--overwrite"]).await), ["changed stock.md"]);
 
     site.pages.lock().unwrap().clear();
-    assert_has(&system.run(&["kb", "refresh"]).await.refused(), "is kept as it was: the site answered 404");
+    assert_has(&system.run(&["kb", "refresh"]).await.refused(), "is not updated: the site answered 404");
     assert_has(&system.folder.read("kb/help/127-0-0-1/a.md"), "€8");
 }
 

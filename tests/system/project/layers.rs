@@ -9,7 +9,7 @@ use super::imports::circles;
 use super::{entries, root};
 use crate::support::{items, text};
 
-const PURE: [&str; 11] = [
+const PURE: [&str; 12] = [
     "prusik-rules",
     "prusik-conversation",
     "prusik-checks",
@@ -20,6 +20,7 @@ const PURE: [&str; 11] = [
     "prusik-partition",
     "prusik-dispatch",
     "prusik-describe",
+    "prusik-import",
     "prusik-projections",
 ];
 const IMPURE: [&str; 8] = ["tokio", "sled", "async-nats", "reqwest", "axum", "uuid", "fastrand", "tracing"];

@@ -94,6 +94,14 @@ async fn the_manuals_yaml_loads() {
     folder.run(&["auth", "--new-key"]).await.ok();
     folder.run(&["check"]).await.ok();
 
+    let [backend, mcp, tools @ ..] = &blocks(&page("docs/connecting.md"), "yaml")[..] else { panic!("too few blocks") };
+    folder.write("prusik.yml", format!("workspace: shop\nagent: {{instructions: Help.}}\n{backend}{mcp}"));
+    for tool in tools {
+        folder.write("tools/recipe.yml", tool);
+        folder.run(&["check"]).await.ok();
+    }
+    std::fs::remove_file(folder.path("tools/recipe.yml")).unwrap();
+
     let fragments =
         ["docs/messaging.md", "docs/choices-and-memory.md"].map(|name| blocks(&page(name), "yaml").concat());
     let fragments = fragments.concat().replace("agent:\n", "agent:\n  instructions: Help.\n");

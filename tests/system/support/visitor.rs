@@ -50,7 +50,7 @@ pub struct Card {
 }
 
 pub struct Visitor<'a> {
-    system: &'a System,
+    pub system: &'a System,
     pub via: Via,
     /// A phone's digits, an Instagram id, a web key or a terminal name.
     pub id: String,

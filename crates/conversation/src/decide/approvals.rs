@@ -6,8 +6,7 @@ use prusik_workspace::{Approver, Line, Tool};
 use super::writes::{is_twin, running};
 use super::{Decision, card, refused};
 use crate::{
-    Actor, Approval, Author, Body, Call, Card, DiscardReason, ErrorKey, Event, Inbound, Outcome, ResultKind,
-    Settlement, ToolResult,
+    Actor, Approval, Author, Body, Call, Card, DiscardReason, ErrorKey, Event, Inbound, Outcome, Settlement, ToolResult,
 };
 
 const PENDING_MAX: usize = 10;
@@ -252,5 +251,5 @@ fn pending(by: Approver) -> ToolResult {
              the tool again."
         }
     };
-    ToolResult { result: ResultKind::Pending, message: Some(message.into()), data: None, error_key: None }
+    ToolResult::pending(message)
 }

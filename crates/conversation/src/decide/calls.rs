@@ -109,8 +109,10 @@ impl Decision<'_> {
         let open = self.state.calls.iter().find(|open| open.call.number == number && open.attempt == Some(attempt));
         let Some(call) = open.map(|open| open.call.clone()) else { return Outcome::Stale };
         self.terms = self.state.outreach.filter(|_| call.approval.is_none());
+        if let Some(wait_ms) = call.wait_ms.filter(|_| answer.result.result == ResultKind::Pending) {
+            self.defer(&call, wait_ms);
         // An error on a later attempt says nothing of the one that went unanswered.
-        if call.write && (answer.unknown || (attempt > 0 && answer.result.result != ResultKind::Ok)) {
+        } else if call.write && (answer.unknown || (attempt > 0 && answer.result.result != ResultKind::Ok)) {
             self.outcome_unknown(&call, attempt, answer.clone());
         } else {
             self.finish(&call, ToolAnswer { unknown: false, ..answer.clone() });
@@ -131,13 +133,9 @@ impl Decision<'_> {
         }
         let started = self.state.calls.iter().filter_map(|open| Some((open.call.clone(), open.attempt?)));
         for (call, attempt) in started.collect::<Vec<_>>() {
-            let mut answer = ToolAnswer {
-                result: ToolResult::error(ErrorKey::NotSignedIn, "The visitor's sign-in has expired."),
-                status: None,
-                unknown: call.write,
-                detail: Some("the engine stopped while the call was under way".into()),
-                elapsed_ms: 0,
-            };
+            let result = ToolResult::error(ErrorKey::NotSignedIn, "The visitor's sign-in has expired.");
+            let detail = Some("the engine stopped while the call was under way".into());
+            let mut answer = ToolAnswer { unknown: call.write, detail, ..result.into() };
             if call.write {
                 self.outcome_unknown(&call, attempt, answer);
             } else if self.has_lost_its_subject(&call) {
@@ -154,7 +152,7 @@ impl Decision<'_> {
     }
 
     pub(super) fn finish(&mut self, call: &Call, answer: ToolAnswer) {
-        let result = answer.result.clone();
+        let (result, was_deferred) = (answer.result.clone(), self.state.slow.find(call.number).is_some());
         self.record_end(call, answer);
         if call.given.is_some() {
             return;
@@ -162,22 +160,31 @@ impl Decision<'_> {
         if let (ResultKind::Ok, Some(data), false) = (result.result, &result.data, call.scripted) {
             self.trust_result(call, data);
         }
-        if call.write && !call.scripted {
+        if call.write && !call.scripted && !was_deferred {
             self.share_result(call, &result);
         }
-        if call.approval.is_some() {
-            // In the engine's own words, since a model may call it done.
-            if self.state.unreported == Some(Line::WriteFailed) && !call.scripted {
-                self.say(self.state.failure_line());
-            }
-            let text =
-                format!("Your {} request was approved. Tell the visitor its result: {}", call.tool, result.to_json());
-            self.tell_model(text, true);
+        if was_deferred {
+            self.report_result(call, &result, "is no longer under way");
+        } else if call.approval.is_some() {
+            self.report_result(call, &result, "was approved");
+        }
+    }
+
+    /// For a result that the model is not waiting for.
+    pub(super) fn report_result(&mut self, call: &Call, result: &ToolResult, news: &str) {
+        // In the engine's own words, since a model may call it done.
+        if self.state.unreported == Some(Line::WriteFailed) && !call.scripted {
+            self.say(self.state.failure_line());
+        }
+        let text = format!("Your {} request {news}. Tell the visitor its result: {}", call.tool, result.to_json());
+        match self.terms.filter(|_| call.approval.is_none()) {
+            Some(terms) => self.emit(Event::ResultPrompted { text, terms }),
+            None => self.tell_model(text, true),
         }
     }
 
     /// A write that one answer asks for twice runs once, and both calls get its result.
-    fn share_result(&mut self, call: &Call, result: &ToolResult) {
+    pub(super) fn share_result(&mut self, call: &Call, result: &ToolResult) {
         let waiting = self.state.calls.iter().filter(|open| open.attempt.is_none() && open.call.approval.is_none());
         let twins: Vec<u32> = waiting.filter(|open| is_twin(&open.call, call)).map(|open| open.call.number).collect();
         for twin in twins {

@@ -18,6 +18,7 @@ mod policy;
 mod restore;
 mod rules;
 mod sending;
+mod slow;
 mod staff;
 mod statuses;
 mod turn;
@@ -118,6 +119,7 @@ impl Decision<'_> {
                 self.on_model_failed(*attempt, *cause, reason, asked.clone())
             }
             Input::ToolAnswered { call, attempt, answer } => self.on_tool_answered(*call, *attempt, answer),
+            Input::CalledBack { call, answer } => self.on_called_back(*call, answer),
             Input::Checked { message, review } => self.on_checked(*message, review),
             Input::Claim { id } => self.on_claim(*id),
             Input::SendEnded { id, outcome } => self.on_send_ended(*id, outcome),
@@ -145,6 +147,8 @@ impl Decision<'_> {
 
     /// Takes every step that the state now allows.
     fn advance(&mut self) {
+        // After the input, so that a result which comes as its time runs out is not first called unknown.
+        self.expire_slow_calls();
         self.give_up_overdue_send();
         self.release_held();
         self.start_calls();

@@ -48,7 +48,7 @@ impl Decision<'_> {
         let state = &self.state;
         let hindrance = self.hindrance(nudge, opening).or_else(|| {
             let awaits_approval = nudge == Nudge::Rating && !state.approvals.pending.is_empty();
-            (state.is_busy() || awaits_approval || !state.needs().is_empty())
+            (state.is_busy() || awaits_approval || !state.slow.deferred.is_empty() || !state.needs().is_empty())
                 .then_some("something else is under way or needs a person")
         });
         match (hindrance, nudge) {

@@ -3,7 +3,7 @@
 //! 1. The answer is whole, is within its budget of calls, and names one of the workspace's tools.
 //! 2. The arguments fit the schema.
 //! 3. A private tool has a signed-in visitor.
-//! 4. The same write is not held with an unknown outcome.
+//! 4. The same write is not held with an unknown outcome, and no slow call is in its way.
 //! 5. The command guard and the limits on its arguments pass it.
 //! 6. Its tool has no rules. If it has, `rules.rs` takes this step and the next when the call's turn comes.
 //! 7. It needs no approval. If it does, it becomes a pending request.
@@ -121,6 +121,7 @@ impl<'a> Decision<'a> {
             subject: self.state.subject(self.now).map(str::to_owned),
             write,
             repeatable: !write || tool.policy.idempotent,
+            wait_ms: tool.policy.wait_ms,
             scripted: tool.policy.scripted,
             approval: None,
             link_fields: tool.http().and_then(|http| http.respond.links.clone()),

@@ -11,13 +11,13 @@ const CAUSE: &str = "the data was restored or repaired";
 impl Decision<'_> {
     pub(super) fn on_restored(&mut self) -> Outcome {
         let state = &self.state;
-        let dropped = state.is_busy() || !state.approvals.pending.is_empty();
+        let dropped = state.is_busy() || !state.approvals.pending.is_empty() || !state.slow.deferred.is_empty();
         self.void_approvals(CAUSE, |_| true);
-        for call in self.state.calls.iter().map(|open| open.call.clone()).collect::<Vec<_>>() {
+        let deferred = self.state.slow.deferred.iter().map(|deferred| &deferred.call);
+        for call in self.state.calls.iter().map(|open| &open.call).chain(deferred).cloned().collect::<Vec<_>>() {
             let result =
                 ToolResult::error(ErrorKey::OutcomeUnknown, "It is not known whether this was done. Do not repeat it.");
-            let answer =
-                ToolAnswer { result, status: None, unknown: call.write, detail: Some(CAUSE.into()), elapsed_ms: 0 };
+            let answer = ToolAnswer { unknown: call.write, detail: Some(CAUSE.into()), ..result.into() };
             self.record_end(&call, answer);
         }
         if let Some(turn) = &self.state.turn {

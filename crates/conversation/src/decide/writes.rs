@@ -4,7 +4,7 @@ use prusik_workspace::Line;
 use serde_json::Value;
 
 use super::{Decision, refused};
-use crate::{Actor, Call, ErrorKey, Event, HeldWrite, Outcome, ResultKind, Standing, ToolAnswer, ToolResult};
+use crate::{Actor, Call, ErrorKey, Event, HeldWrite, Outcome, Standing, ToolAnswer, ToolResult};
 
 /// Of an idempotent write whose outcome stays unknown.
 const ATTEMPTS_MAX: u32 = 3;
@@ -18,6 +18,10 @@ impl Decision<'_> {
         if call.repeatable && attempt + 1 < ATTEMPTS_MAX && !self.has_lost_its_subject(call) {
             return self.emit(Event::CallStarted { call: call.number, attempt: attempt + 1 });
         }
+        self.give_up_write(call, answer);
+    }
+
+    pub(super) fn give_up_write(&mut self, call: &Call, answer: ToolAnswer) {
         self.finish(
             call,
             ToolAnswer { result: ToolResult::error(ErrorKey::OutcomeUnknown, UNKNOWN), unknown: true, ..answer },
@@ -28,11 +32,14 @@ impl Decision<'_> {
 
     /// What the model is told in place of a write that the contact may have made already.
     pub(super) fn hold(&self, call: &Call) -> Option<ToolResult> {
-        // This conversation's own writes run one at a time, so none of them is running when the next starts.
-        let here = call.write.then(|| self.state.held_here(false))?;
-        let mut held = here.iter().chain(&self.state.held_elsewhere);
-        let earlier = held.find(|earlier| self.may_repeat(call, earlier))?;
-        Some(if earlier.running { running() } else { ToolResult::error(ErrorKey::OutcomeUnknown, HELD) })
+        // This conversation's own writes run one at a time, so only a slow one is running when the next starts.
+        let here = call.write.then(|| self.state.held_here(false));
+        let mut held = here.iter().flat_map(|here| here.iter().chain(&self.state.held_elsewhere));
+        match held.find(|earlier| self.may_repeat(call, earlier)) {
+            Some(earlier) if earlier.running => Some(running()),
+            Some(_) => Some(ToolResult::error(ErrorKey::OutcomeUnknown, HELD)),
+            None => self.wait_for_slow(call),
+        }
     }
 
     pub(super) fn mention_hold(&mut self, result: &ToolResult) {
@@ -67,7 +74,7 @@ impl Decision<'_> {
         };
         let (call, tool) = (write.call.number, write.call.tool.clone());
         let text = finding(&tool, ran);
-        self.emit(Event::WriteSettled { call, tool, ran, by: by.clone() });
+        self.emit(Event::WriteSettled { call, tool, ran, by: by.clone(), result: None });
         if self.state.closed.is_none() {
             self.tell_model(text, false);
         }
@@ -100,8 +107,7 @@ pub(super) fn is_twin(one: &Call, other: &Call) -> bool {
 }
 
 pub(super) fn running() -> ToolResult {
-    let message = "It is running now, and has no result yet. Say so, and do not call the tool again.";
-    ToolResult { result: ResultKind::Pending, message: Some(message.into()), data: None, error_key: None }
+    ToolResult::pending("It is running now, and has no result yet. Say so, and do not call the tool again.")
 }
 
 fn same(one: &Value, other: &Value, same_text: fn(&str, &str) -> bool) -> bool {

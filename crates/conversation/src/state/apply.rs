@@ -100,6 +100,7 @@ impl Conversation {
                 self.waiting.note_for(*purpose, at, text.clone(), *wakes && self.agent_answers())
             }
             Event::Prompted { message, text, terms, .. } => self.prompted(at, *message, text, *terms),
+            Event::ResultPrompted { text, terms } => self.result_prompted(at, text, *terms),
             Event::TurnStarted { version } => self.turn_started(version),
             Event::ModelAsked { attempt } => self.model_asked(*attempt),
             Event::ModelAnswered { number, answer } => self.model_answered(*number, answer),
@@ -120,7 +121,8 @@ impl Conversation {
                 self.calls.iter_mut().filter(|o| o.call.number == *call).for_each(|o| o.attempt = Some(*attempt));
             }
             Event::CallFinished { call, answer, .. } => self.call_finished(at, *call, answer),
-            Event::WriteSettled { call, .. } => self.unsettled.retain(|write| write.call.number != *call),
+            Event::CallDeferred { .. } => self.call_deferred(at, event),
+            Event::WriteSettled { call, ran, result, .. } => self.write_settled(*call, *ran, result.is_some()),
             Event::UrlsAllowed { tool, urls, .. } => {
                 self.links.from_tools.extend(urls.iter().map(|url| (url.clone(), (tool.clone(), self.seq))));
             }

@@ -35,9 +35,10 @@ impl Conversation {
         let Changes { failed, unready, pending, done } = self.changes;
         match (failed, unready, pending) {
             _ if done || self.closed.is_some() || self.calls.iter().any(|open| open.call.write) => None,
+            (true, _, _) if self.slow.writes().next().is_some() => Some(Line::OneFailed),
             (true, _, false) => Some(Line::WriteFailed),
             // It may have been the same write again, which is not held until its arguments are valid.
-            (false, ..) if !self.unsettled.is_empty() || !self.held_elsewhere.is_empty() => None,
+            (false, ..) if !self.held_here(false).is_empty() || !self.held_elsewhere.is_empty() => None,
             (true, _, true) | (false, true, false) => Some(Line::NothingChanged),
             (false, ..) => None,
         }
@@ -46,17 +47,21 @@ impl Conversation {
     /// What the visitor hears when an approved write fails.
     pub(crate) fn failure_line(&self) -> Line {
         let has_other = self.changes.done || self.calls.iter().any(|open| open.call.write);
-        if has_other { Line::OneFailed } else { Line::WriteFailed }
+        if has_other || self.slow.writes().next().is_some() { Line::OneFailed } else { Line::WriteFailed }
     }
 
     /// To be called before the event changes the rest of the state.
     pub(super) fn note_changes(&mut self, event: &Event) {
-        let changes = &mut self.changes;
+        let ending = match event {
+            Event::CallFinished { call, .. } => self.unfinished_call(*call).filter(|call| call.write),
+            _ => None,
+        };
+        let (scripted, changes) = (ending.map(|write| write.scripted), &mut self.changes);
         match event {
             Event::CallRefused { result, write: true, .. } => changes.refused(result),
-            Event::CallFinished { call, answer, .. } => {
-                if let Some(open) = self.calls.iter().find(|open| open.call.number == *call && open.call.write) {
-                    changes.done |= open.call.scripted || answer.unknown || answer.result.result == ResultKind::Ok;
+            Event::CallFinished { answer, .. } => {
+                if let Some(scripted) = scripted {
+                    changes.done |= scripted || answer.unknown || answer.result.result == ResultKind::Ok;
                     changes.failed |= answer.result.result == ResultKind::Error;
                 }
             }

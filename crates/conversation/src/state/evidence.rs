@@ -59,6 +59,11 @@ impl Evidence {
 impl Conversation {
     /// To be called before the event changes the rest of the state.
     pub(super) fn gather_evidence(&mut self, at: Millis, event: &Event) {
+        if let Event::CallFinished { call, answer, .. } = event
+            && let Some(call) = self.unfinished_call(*call).filter(|call| call.given.is_none()).cloned()
+        {
+            self.evidence.answered(at, &call, &answer.result);
+        }
         let evidence = &mut self.evidence;
         match event {
             Event::VisitorSaid { inbound, handled: false, framing, .. } => {
@@ -100,9 +105,8 @@ impl Conversation {
                 template.texts().for_each(|text| evidence.remark(text, None));
             }
             Event::StaffSaidElsewhere { echo, .. } => evidence.remark(&echo.text, None),
-            Event::CallFinished { call, answer, .. } => {
-                let open = self.calls.iter().find(|open| open.call.number == *call && open.call.given.is_none());
-                open.into_iter().for_each(|open| evidence.answered(at, &open.call, &answer.result));
+            Event::WriteSettled { call, result: Some(result), .. } => {
+                self.slow.overdue(*call).into_iter().for_each(|call| evidence.answered(at, call, result));
             }
             Event::WriteSettled { call, ran: true, .. } => {
                 if let Some(write) = self.unsettled.iter().find(|write| write.call.number == *call) {

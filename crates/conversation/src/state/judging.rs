@@ -35,7 +35,7 @@ impl Conversation {
             args: &call.arguments,
             given: Vec::new(),
             calls: &self.evidence.calls,
-            unsettled: self.unsettled.iter().map(|write| &*write.call.tool).collect(),
+            unsettled: self.unsettled.iter().map(|it| &it.call).chain(self.slow.writes()).map(|it| &*it.tool).collect(),
             visitor: Visitor {
                 channel: self.channel.name(),
                 account: self.account_name(workspace),
@@ -69,5 +69,6 @@ impl Conversation {
 fn may_give(read: &Tool, call: &Call) -> bool {
     read.http().is_some()
         && read.policy.effect == Effect::Read
+        && read.policy.wait_ms.is_none()
         && (read.policy.access == Access::Public || call.subject.is_some())
 }

@@ -14,6 +14,7 @@ mod loops;
 mod memory;
 mod outbox;
 mod quiet;
+mod slow;
 mod summary;
 mod tasks;
 mod terminal;
@@ -82,6 +83,7 @@ pub struct Conversation {
     /// A draft was overtaken, and the model has not been asked since.
     pub(crate) owes_reply: bool,
     pub(crate) calls: Vec<OpenCall>,
+    pub(crate) slow: slow::Slow,
     pub(crate) evidence: evidence::Evidence,
     pub(crate) changes: changes::Changes,
     /// The terms of the prompts that alone caused the latest turn.
@@ -247,6 +249,7 @@ impl Conversation {
             overtaken: 0,
             owes_reply: false,
             calls: Vec::new(),
+            slow: slow::Slow::default(),
             evidence,
             changes: changes::Changes::default(),
             outreach: None,
@@ -396,7 +399,7 @@ impl Conversation {
     /// Whether it has ended by a day of silence. That is recorded only when the contact next writes.
     pub fn is_idle(&self, now: Millis) -> bool {
         let awaited = self.control.handoff != Handoff::Agent || !self.approvals.pending.is_empty();
-        !awaited && !self.is_busy() && now - self.active_at >= DAY_MS
+        !awaited && self.slow.deferred.is_empty() && !self.is_busy() && now - self.active_at >= DAY_MS
     }
 
     /// Whether a restart must pick something up.

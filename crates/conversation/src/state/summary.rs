@@ -154,6 +154,8 @@ pub enum WaitingFor {
     /// The time to try a send again.
     Retry,
     Send,
+    /// The result of a slow call, while the conversation goes on.
+    Callback,
 }
 
 /// A write that may have run. The same write is held for this contact until staff settle it.
@@ -278,6 +280,7 @@ impl Conversation {
             (_, Some((Stage::Unknown { .. }, _))) => WaitingFor::Confirmation,
             (_, Some((Stage::Ready { .. }, 1..))) => WaitingFor::Retry,
             (_, Some(_)) => WaitingFor::Send,
+            (_, None) if !self.slow.deferred.is_empty() => WaitingFor::Callback,
             (_, None) => return None,
         })
     }
@@ -296,6 +299,7 @@ impl Conversation {
             WaitingFor::Confirmation => "waiting to learn whether a message left".into(),
             WaitingFor::Retry => "waiting to try a send again".into(),
             WaitingFor::Send => "sending".into(),
+            WaitingFor::Callback => format!("waiting for the result of {}", self.slow.deferred.first()?.call.tool),
         })
     }
 }

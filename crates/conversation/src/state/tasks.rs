@@ -85,6 +85,7 @@ impl Conversation {
     /// When time alone will next change something.
     pub fn wake_at(&self, workspace: &Workspace) -> Option<Millis> {
         let expiries = self.approvals.pending.iter().map(|approval| approval.expires_at);
+        let expiries = expiries.chain(self.slow.deferred.iter().map(|deferred| deferred.expires_at));
         let burst = self.quiet_at().filter(|_| self.awaits_only_quiet());
         let stale = self.outbox.queue.iter().filter_map(|queued| self.outbox.expiry(queued));
         let others = [burst, self.returns_at(workspace), self.send_overdue_at(), self.retry_at(), self.delayed_at()];

@@ -218,8 +218,10 @@ impl Conversation {
     }
 
     pub(super) fn call_finished(&mut self, at: Millis, number: u32, answer: &ToolAnswer) {
-        let Some(index) = self.calls.iter().position(|open| open.call.number == number) else { return };
-        let call = self.calls.remove(index).call;
+        let Some(call) = self.unfinished_call(number).cloned() else { return };
+        let was_deferred = self.slow.find(number).is_some();
+        self.calls.retain(|open| open.call.number != number);
+        self.slow.deferred.retain(|deferred| deferred.call.number != number);
         if let Some(given) = call.given {
             let ToolResult { result, message, data, error_key } = answer.result.clone();
             let reason = || answer.detail.clone().or(message).or(error_key).unwrap_or_default();
@@ -229,18 +231,29 @@ impl Conversation {
             }
             return;
         }
-        if call.approval.is_some() {
+        if call.approval.is_some() || (was_deferred && call.write) {
             self.unreported = Some(match answer.result.result {
                 _ if answer.unknown => Line::WriteUnknown,
                 ResultKind::Ok => Line::WriteDone,
                 ResultKind::Error | ResultKind::Pending => Line::WriteFailed,
             });
-        } else {
+        } else if !was_deferred {
             self.history.resolve(number, &answer.result);
         }
         // Even an idempotent write, since the model's repeat would run under a new key.
         if answer.unknown {
+            self.slow.overdue.extend(call.wait_ms.map(|_| call.clone()));
             self.unsettled.push(Unsettled { call, at, reason: answer.detail.clone() });
+        }
+    }
+
+    pub(super) fn write_settled(&mut self, number: u32, ran: bool, by_its_result: bool) {
+        self.unsettled.retain(|write| write.call.number != number);
+        if ran || by_its_result {
+            self.slow.overdue.retain(|call| call.number != number);
+        }
+        if by_its_result {
+            self.unreported = Some(if ran { Line::WriteDone } else { Line::WriteFailed });
         }
     }
 

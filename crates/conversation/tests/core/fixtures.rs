@@ -122,12 +122,12 @@ pub fn calls(calls: &[(&str, &str)]) -> Answer {
 
 pub fn ok(data: Value) -> ToolAnswer {
     let result = ToolResult::ok(None, Some(data));
-    ToolAnswer { result, status: Some(200), unknown: false, detail: None, elapsed_ms: 1 }
+    ToolAnswer { status: Some(200), elapsed_ms: 1, ..result.into() }
 }
 
 pub fn timed_out() -> ToolAnswer {
     let result = ToolResult::error("timeout", "No answer came.");
-    ToolAnswer { result, status: None, unknown: true, detail: None, elapsed_ms: 1 }
+    ToolAnswer { unknown: true, elapsed_ms: 1, ..result.into() }
 }
 
 pub fn sent(id: &str) -> SendOutcome {
@@ -152,7 +152,7 @@ pub fn window_closed() -> SendOutcome {
 
 pub fn turned_down() -> ToolAnswer {
     let result = ToolResult::error("rejected", "The order has left already.");
-    ToolAnswer { result, status: Some(409), unknown: false, detail: None, elapsed_ms: 1 }
+    ToolAnswer { status: Some(409), elapsed_ms: 1, ..result.into() }
 }
 
 pub fn outreach(content: Outreach, terms: Terms) -> Input {

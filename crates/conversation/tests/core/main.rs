@@ -27,6 +27,7 @@ mod rules;
 mod sending;
 mod sign_in;
 mod simulation;
+mod slow;
 mod statuses;
 mod terminal;
 mod turns;

@@ -40,10 +40,13 @@ const NAVIGATION: [&str; 11] = [
 ];
 const LINKS_MIN: usize = 3;
 const NOTICE_CHARS_MAX: usize = 200;
+/// More than the two years of a copyright line.
+const FACT_DIGITS_MIN: usize = 9;
 
 /// The element that holds the content, with the rest taken out of it.
 pub(super) fn content(document: &Document) -> Option<NodeRef<'_>> {
     let body = document.body()?;
+    select(&body, "td i, td span, td svg, td em").iter().for_each(spell_icon);
     select(&body, NEVER_TEXT).iter().for_each(NodeRef::remove_from_parent);
     let mains = select(&body, "main, [role=main]");
     let main = mains.into_iter().filter(|main| visible_chars(main) > 0).max_by_key(visible_chars);
@@ -73,12 +76,19 @@ pub(super) fn content(document: &Document) -> Option<NodeRef<'_>> {
             node.remove_from_parent();
         }
     }
-    for node in select(&root, "summary, dt, button") {
+    // A question stands beside the question before it, and below any other heading.
+    let mut level = "h6".to_owned();
+    for node in select(&root, &format!("summary, dt, button, {HEADINGS}")) {
+        if node.is(HEADINGS) {
+            let name = node.node_name().filter(|name| &**name != "h1" && node.text().trim_end().ends_with(['?', '？']));
+            level = name.as_deref().unwrap_or("h6").into();
+            continue;
+        }
         let asks =
             node.text().trim_end().ends_with(['?', '？']) || node.has_name("summary") || node.has_attr("aria-controls");
         match node.ancestors_it(Some(2)).any(|it| it.is(HEADINGS)) || !select(&node, HEADINGS).is_empty() {
             true => node.rename("span"),
-            false if asks && !has_price(&node.text()) => node.rename("h6"),
+            false if asks && !has_price(&node.text()) => node.rename(&level),
             false if node.has_name("button") && !has_price(&node.text()) => node.remove_from_parent(),
             false => {}
         }
@@ -92,6 +102,36 @@ pub(super) fn content(document: &Document) -> Option<NodeRef<'_>> {
         picture.replace_with(&element(&root, "span", words.as_deref().unwrap_or_default()));
     }
     Some(root)
+}
+
+/// In a table, a tick or a cross is often an icon with no text.
+fn spell_icon(icon: &NodeRef) {
+    let cell = icon.ancestors_it(None).find(|it| it.has_name("td"));
+    let drawn = if icon.has_name("svg") { visible_chars(icon) } else { 0 };
+    if cell.is_none_or(|cell| visible_chars(&cell) > drawn) {
+        return;
+    }
+    let class = icon.attr_or("class", "").to_lowercase();
+    let is_named = |list: &[&str]| class.split(|c: char| !c.is_ascii_alphabetic()).any(|name| list.contains(&name));
+    let sign = match () {
+        _ if is_named(&["times", "xmark", "cross", "close", "x", "no"]) => "✗",
+        _ if is_named(&["check", "checkmark", "tick", "yes"]) => "✓",
+        _ => "",
+    };
+    let label =
+        icon.attr("aria-label").or(icon.attr("title")).map_or_else(|| icon.text().to_string(), |it| it.to_string());
+    let words = if label.trim().is_empty() { sign } else { &label };
+    if !words.is_empty() {
+        icon.replace_with(&element(icon, "span", words));
+    }
+}
+
+/// The text of the page's footer, if it seems to give opening hours, an address or a telephone number.
+pub(super) fn facts_in_footer(document: &Document) -> Option<String> {
+    let footer = select(&document.body()?, "footer, [role=contentinfo], #footer, .footer").pop()?;
+    let text = one_line(&footer.formatted_text());
+    let digits = text.chars().filter(char::is_ascii_digit).count();
+    (digits >= FACT_DIGITS_MIN).then(|| format!("{text:.NOTICE_CHARS_MAX$}"))
 }
 
 fn is_furniture(node: &NodeRef, in_main: bool, total: usize) -> bool {

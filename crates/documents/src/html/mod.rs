@@ -53,9 +53,14 @@ pub(crate) fn convert(bytes: &[u8], conversion: &Conversion) -> Converted {
 
     let keeps =
         |target: &Url| url.as_ref().is_none_or(|page| prusik_checks::is_on_site(target.as_str(), page.as_str()));
+    let footer = furniture::facts_in_footer(&document);
     let markdown =
         if forbids("noindex") { Err(Problem::NoIndex) } else { content(&document, |href| resolve(href).filter(keeps)) };
-    Converted { markdown, links, notes: Vec::new() }
+    let note = |text| {
+        format!("footers are left out. If the agent needs this one's facts, put them in a file of your own: {text}")
+    };
+    let notes = footer.filter(|_| markdown.is_ok()).map(note).into_iter().collect();
+    Converted { markdown, links, notes }
 }
 
 fn parse(bytes: &[u8], encoding: Option<&str>) -> Result<Document, Problem> {

@@ -22,7 +22,7 @@ pub(super) fn keep_with_items(root: &NodeRef) {
             ));
         }
     }
-    for struck in select(root, "del, s, strike") {
+    for struck in select(root, "del, s, strike, span[style*='line-through'], span.line-through") {
         struck.prepend_child(&element(root, "span", " (was "));
         struck.append_child(&element(root, "span", ") "));
     }

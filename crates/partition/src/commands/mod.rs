@@ -1,5 +1,6 @@
 //! Every way in which a partition can change. Requests such as `Act`, `Claim` and `SendMessage` are commands as they are.
 
+mod callbacks;
 mod erasure;
 mod inputs;
 mod outbound;
@@ -9,6 +10,7 @@ mod upgrade;
 mod visitors;
 mod waking;
 
+pub use callbacks::{EndSlowCall, FindSlowCall, SlowCall};
 pub use erasure::{EraseContact, Expire, Expired};
 pub use inputs::Ingest;
 pub use tasks::Finish;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use prusik_conversation::{
     Activity, Author, Body, Call, ConversationId, DiscardReason, Event, FORGET, Handoff, Inbound, Need, OFFER_CHOICES,
-    REMEMBER, ResultKind, SendOutcome, Settlement,
+    REMEMBER, ResultKind, SendOutcome, Settlement, ToolAnswer,
 };
 use prusik_describe::events::{describe, text_of};
 use prusik_describe::moments::{Moment, Unsent};
@@ -288,6 +288,16 @@ impl Builder {
                 self.relabel(self.numbered.get(call).copied(), moment.event);
                 if let Some(Item::Tool { answer, .. }) = self.item(*call) {
                     *answer = Some(Box::new(given.clone()));
+                }
+            }
+            Event::CallDeferred { call, result, .. } => {
+                if let Some(Item::Tool { answer, .. }) = self.item(*call) {
+                    *answer = Some(Box::new(ToolAnswer { status: Some(202), ..result.clone().into() }));
+                }
+            }
+            Event::WriteSettled { call, result: Some(result), .. } => {
+                if let Some(Item::Tool { answer, .. }) = self.item(*call) {
+                    *answer = Some(Box::new(result.clone().into()));
                 }
             }
             Event::UrlsWithheld { call, .. } => self.relabel(self.numbered.get(call).copied(), moment.event),

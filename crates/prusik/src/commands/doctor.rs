@@ -5,14 +5,16 @@ use prusik_bus::Bus;
 use prusik_conversation::prompt::{Judgement, Message, Prompt, ToolSpec};
 use prusik_conversation::tool_specs;
 use prusik_identity::{Keys, Verifier};
-use prusik_messages::{PublicKeys, Role, SecretName, SecretSource};
+use prusik_messages::{PublicKeys, ReachBackends, Reached, Role, SecretName, SecretSource};
 use prusik_meta_adapter::Finding;
 use prusik_model::{Embedder, Embedding, Guardrail, Model, Transcriber};
+use prusik_orchestrator::PublicUrl;
 use prusik_sandbox::{Limits, Sandbox};
 use prusik_workspace::{AuthKeys, Workspace};
+use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::with_client;
+use super::{import, with_client};
 use crate::client::Need;
 use crate::place::Place;
 use crate::settings::Settings;
@@ -48,7 +50,7 @@ pub async fn run(args: Args, place: Place) -> Result<bool> {
     found(Finding::new("transcription", transcription(&place.settings).await));
     found(Finding::new("embeddings", embeddings(&place.settings).await));
     if let Ok(workspace) = &workspace {
-        found(Finding::new("backend", Ok(backend(workspace))));
+        backends(&place, workspace).await.into_iter().for_each(&mut found);
         found(Finding::new("guardrail", guardrail(&place.settings, workspace).await));
         found(Finding::new("visitor keys", visitor_keys(workspace).await));
         found(Finding::new("terminal", terminal(&place, workspace).await));
@@ -106,14 +108,34 @@ async fn model(settings: &Settings, workspace: Option<&Workspace>) -> Result<Str
     Ok(format!("{} answered in {} ms", model.describe(), answer.elapsed_ms))
 }
 
-fn backend(workspace: &Workspace) -> String {
-    match workspace.tool_files().count() {
-        0 => "none: the workspace has no tool files".into(),
-        tools => format!(
-            "not tried, since a call can change things. Try the {} with `prusik chat`",
-            output::count(tools, "tool")
-        ),
+async fn backends(place: &Place, workspace: &Workspace) -> Vec<Finding> {
+    if workspace.tool_files().next().is_none() && workspace.mcp_servers.is_empty() {
+        return vec![Finding::new("backend", Ok("none: the workspace has no tool files".into()))];
     }
+    let reaching = with_client(place, Need::Data, async |client| {
+        let request = ReachBackends { files: workspace.source.outline().to_strings() };
+        let reached: Vec<Reached> = client.call(Method::POST, "/backends/reach", &request).await?;
+        let mut findings = Vec::from_iter(reached.into_iter().map(|Reached { what, address, ok, detail }| {
+            let detail = format!("{address}: {detail}");
+            Finding::new(&what, if ok { Ok(detail) } else { Err(detail) })
+        }));
+        for server in workspace.mcp_servers.keys() {
+            findings.push(Finding::new(
+                &format!("mcp {server}"),
+                import::mcp::drift(client, workspace, server, place).await,
+            ));
+        }
+        Ok(findings)
+    });
+    let mut findings = reaching.await.unwrap_or_else(|error| vec![Finding::new("backend", Err(format!("{error:#}")))]);
+    if workspace.tool_files().any(|tool| tool.policy.wait_ms.is_some()) {
+        let found = PublicUrl::from_settings(&|name| place.settings.get(name)).map(|found| match found {
+            Some(PublicUrl { url, .. }) => format!("backends post results to {url}"),
+            None => "PRUSIK_PUBLIC_URL is not set, so `async` tools work only with a backend on this machine".into(),
+        });
+        findings.push(Finding::new("callbacks", found));
+    }
+    findings
 }
 
 async fn embeddings(settings: &Settings) -> Result<String, String> {

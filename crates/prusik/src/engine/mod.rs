@@ -114,8 +114,13 @@ impl Engine {
         for role in channels::roles().into_iter().filter(|role| runs(*role)) {
             router = router.merge(wiring.start(role, !roles.is_empty()).await?);
         }
+        let mut address = listener.local_addr()?;
+        if address.ip().is_unspecified() {
+            address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
+        }
+        let url = format!("http://{address}");
         let orchestrator = match log {
-            Some(log) => Some(wiring.start_orchestrator(log).await?),
+            Some(log) => Some(wiring.start_orchestrator(log, runs(Role::Console).then_some(&*url)).await?),
             None => None,
         };
         if let Some(role) = [Role::Console, Role::Web].into_iter().find(|role| runs(*role)) {
@@ -124,11 +129,6 @@ impl Engine {
         let role = roles.first().copied().unwrap_or(Role::Console);
         let app = health::around(router, wiring.bus.as_role(role), orchestrator.clone());
 
-        let mut address = listener.local_addr()?;
-        if address.ip().is_unspecified() {
-            address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
-        }
-        let url = format!("http://{address}");
         tokio::spawn(server.run(listener, app));
         let advertised = runs(Role::Console).then(|| data::advertise(&place.data()?, &url)).transpose()?;
         let Wiring { notes, model, bus, .. } = wiring;
@@ -205,11 +205,13 @@ impl Wiring<'_> {
         Ok(health::switched_off(&format!("/webhooks/{role}"), remedy))
     }
 
-    async fn start_orchestrator(&mut self, log: Store) -> Result<prusik_orchestrator::Handle> {
+    async fn start_orchestrator(&mut self, log: Store, console: Option<&str>) -> Result<prusik_orchestrator::Handle> {
         let get = |name: &str| self.place.settings.get(name);
         let options = prusik_orchestrator::Options::from_settings(&get, Arc::new(log), self.workspace.clone());
         let mut options = options.map_err(Error::msg)?;
         options.environment_secrets = self.place.settings.tool_secrets();
+        let assumed = console.map(|url| prusik_orchestrator::PublicUrl { url: url.into(), is_assumed: true });
+        options.public_url = options.public_url.or(assumed);
         (options.folder_path, options.endpoints) = (self.place.folder.clone(), self.endpoints.clone());
         self.notes.push(format!("model: {}", self.model.insert(options.model.describe())));
         self.notes.push(format!("guardrail: {}", options.guardrail.as_ref().map_or("off".into(), |g| g.describe())));

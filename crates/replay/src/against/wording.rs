@@ -136,7 +136,9 @@ fn answers_otherwise(name: &str, before: &Workspace, after: &Workspace) -> bool 
         Some((Run::Http(was), Run::Http(now))) => {
             let (old, new) = (&was.respond, &now.respond);
             was.request != now.request
+                || was.mcp != now.mcp
                 || old.data != new.data
+                || old.only != new.only
                 || old.message != new.message
                 || old.when_empty != new.when_empty
         }

@@ -91,7 +91,7 @@ impl<'a> Walk<'a> {
             Event::CallStarted { call, attempt: 0 } if self.open.first().is_none_or(|first| first >= call) => {
                 self.judge(*call, moment);
             }
-            Event::CallRefused { call, .. } => drop(self.open.remove(call)),
+            Event::CallRefused { call, .. } | Event::CallDeferred { call, .. } => drop(self.open.remove(call)),
             Event::CallFinished { call, answer, .. } => {
                 // A read that ran beside earlier ones had no turn of its own.
                 if self.open.remove(call)

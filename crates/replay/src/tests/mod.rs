@@ -172,7 +172,7 @@ impl Chat {
     }
 
     fn gets(&mut self, result: ToolResult, elapsed_ms: Millis) -> &mut Self {
-        let answer = ToolAnswer { result, status: Some(200), unknown: false, detail: None, elapsed_ms };
+        let answer = ToolAnswer { status: Some(200), elapsed_ms, ..result.into() };
         self.task(|task| match task {
             Task::Call { call, attempt } => {
                 Some(Input::ToolAnswered { call: call.number, attempt, answer: answer.clone() })

@@ -153,7 +153,7 @@ async fn a_backend_that_repeats_the_request_reveals_no_secret() {
 #[tokio::test]
 async fn a_secret_is_masked_under_two_layers_of_escapes() {
     let scene = Scene::answering(200, json!({})).await;
-    let mask = Mask::new(&tool(READ), &scene.invocation(&json!({}), None), "");
+    let mask = Mask::new(&tool(READ).http().unwrap().request, &scene.invocation(&json!({}), None), vec!["".into()]);
     let escapes: [fn(&str) -> String; 5] = [
         str::to_owned,
         |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string(),
@@ -184,7 +184,11 @@ async fn only_a_public_base_address_is_left_readable() {
         ("KEY", "Bearer abcd1", "bad key abcd1", "bad key [secret]"),
     ] {
         scene.secrets.insert(name.into(), secret.into());
-        assert_eq!(Mask::new(&tool(READ), &scene.invocation(&json!({}), None), "").text(text), expected);
+        assert_eq!(
+            Mask::new(&tool(READ).http().unwrap().request, &scene.invocation(&json!({}), None), vec!["".into()])
+                .text(text),
+            expected
+        );
     }
 }
 

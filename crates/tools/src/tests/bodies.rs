@@ -119,7 +119,7 @@ async fn respond_error_says_where_the_reason_is() {
 #[tokio::test]
 async fn a_secret_is_masked_in_every_common_encoding_at_any_alignment() {
     let scene = Scene::answering(200, json!({})).await;
-    let mask = Mask::new(&tool(READ), &scene.invocation(&json!({}), None), "");
+    let mask = Mask::new(&tool(READ).http().unwrap().request, &scene.invocation(&json!({}), None), vec!["".into()]);
     let base64 = |text: &str| BASE64_STANDARD.encode(text);
     let percent = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
     for (before, after) in (0..3).flat_map(|before| (0..3).map(move |after| ("u".repeat(before), "?".repeat(after)))) {
@@ -150,6 +150,10 @@ async fn ready_made_basic_credentials_are_masked_when_decoded() {
     let mut scene = Scene::answering(200, json!({})).await;
     for (pair, expected) in [("shop:hunter2", "shop:[secret]"), ("hunter2:X", "[secret]:X")] {
         scene.secrets.insert("KEY".into(), format!("Basic {}", BASE64_STANDARD.encode(pair)).into());
-        assert_eq!(Mask::new(&tool(READ), &scene.invocation(&json!({}), None), "").text(pair), expected);
+        assert_eq!(
+            Mask::new(&tool(READ).http().unwrap().request, &scene.invocation(&json!({}), None), vec!["".into()])
+                .text(pair),
+            expected
+        );
     }
 }

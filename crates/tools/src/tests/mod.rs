@@ -81,6 +81,7 @@ impl Scene {
             token,
             phone: self.phone,
             secrets: &self.secrets,
+            callback: None,
             now_s: 1_800_000_000,
             account: None,
         }

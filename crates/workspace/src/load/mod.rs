@@ -11,7 +11,9 @@ mod effects;
 mod follow_up;
 mod inherited;
 mod links;
+mod mcp;
 mod messages;
+mod oauth;
 mod parameters;
 mod request;
 mod rules;
@@ -29,7 +31,8 @@ use crate::syntax::{At, File, MANIFEST};
 use crate::{Diagnostic, Severity, Source, Workspace};
 use contents::Contents;
 use inherited::Inherited;
-pub(crate) use values::is_name;
+pub use parameters::picks_a_person;
+pub use values::is_name;
 
 impl Workspace {
     /// Validates new files, with no input or output. An `Err` holds the warnings as well as the errors.
@@ -100,7 +103,10 @@ fn check(at: &At, manifest: Manifest, contents: &mut Contents) {
     let listed = contents.listed_tools(&agent_at.key("tools"), agent.tools);
     let backend = manifest.backend.unwrap_or_default();
     let has_base_url = request::check_backend(&at.key("backend"), &backend);
-    let inherited = Inherited { has_auth: at.key("auth").is_written(), has_base_url, backend };
+    let servers = manifest.mcp.unwrap_or_default();
+    mcp::check_servers(&at.key("mcp"), &servers);
+    let mcp = (!at.key("mcp").rejected()).then_some(servers);
+    let inherited = Inherited { has_auth: at.key("auth").is_written(), has_base_url, backend, mcp };
     contents.check_tools(&inherited, listed.as_deref());
     let searched = listed.iter().flatten().any(|name| name == crate::KNOWLEDGE_LOOKUP);
     contents.check_knowledge(&agent_at, agent.knowledge, searched);

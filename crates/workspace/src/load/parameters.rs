@@ -77,7 +77,7 @@ impl<'a> Parameters<'a> {
         }
     }
 
-    fn names(&self) -> impl Iterator<Item = &str> {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         self.schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str)
     }
 
@@ -141,7 +141,7 @@ fn check_names(at: &At, schema: &Map<String, Value>, access: Access) {
 }
 
 /// `customer_id`, `patientNumber`, `id_del_cliente`, `shopify_customer_id`.
-fn picks_a_person(name: &str) -> bool {
+pub fn picks_a_person(name: &str) -> bool {
     let letters = name.to_lowercase().replace('á', "a").replace('ó', "o").replace('ú', "u");
     let letters: String = letters.chars().filter(|c| c.is_alphanumeric()).collect();
     let is_listed = |word: &str, list: &str| list.split_whitespace().any(|listed| listed == word);

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::inherited::Inherited;
+use super::oauth;
 use super::parameters::Parameters;
 use super::values::{items, web_url};
 use crate::limits::TIMEOUT_SECONDS_MAX;
@@ -16,17 +17,18 @@ use crate::syntax::{At, tool_file};
 
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const REQUIRABLE: [&str; 3] = ["contact.phone_number", "auth.subject", "auth.token"];
-const ENGINE_HEADERS: [&str; 5] =
-    ["prusik-signature", "idempotency-key", "host", "content-length", "transfer-encoding"];
+const ENGINE_HEADERS: [&str; 6] =
+    ["prusik-signature", "prusik-callback", "idempotency-key", "host", "content-length", "transfer-encoding"];
 
 /// Says whether it has a `base_url`, or was meant to.
 pub(super) fn check_backend(at: &At, written: &Backend) -> bool {
     written.headers.iter().for_each(|headers| check_headers(&at.key("headers"), headers));
+    oauth::check(at, written.oauth.as_ref(), written.headers.as_ref());
     check_base_url(&at.key("base_url"), written.base_url.clone())
 }
 
 pub(super) fn check(at: &At, written: tool_file::Request, parameters: &Parameters, signed_in: bool, from: &Inherited) {
-    let mut bindings = Bindings { parameters, signed_in, sent: BTreeSet::new() };
+    let mut bindings = Bindings::new(parameters, signed_in);
     let method = tool::method(written.method);
     if !METHODS.contains(&method.as_str()) {
         let remedy = format!("Use one of {}.", METHODS.join(", "));
@@ -46,9 +48,16 @@ pub(super) fn check(at: &At, written: tool_file::Request, parameters: &Parameter
             at.key("body").warn("most servers ignore the body of a GET", "Use `query`, or set `method: POST`.");
         }
     }
-    let own = written.headers.unwrap_or_default();
+    if written.no_body == Some(true) && written.body.is_some() {
+        at.key("no_body").error("the request has both `body` and `no_body`", "Keep one of the two.");
+    }
+    for name in written.join.iter().flat_map(BTreeMap::keys) {
+        parameters.expect(&at.key("join").key(name), name);
+    }
+    oauth::check(at, written.oauth.as_ref(), written.headers.as_ref());
+    let (own, none) = (written.headers.unwrap_or_default(), Backend::default());
     check_headers(&at.key("headers"), &own);
-    for (name, value) in tool::headers(&own, &from.backend) {
+    for (name, value) in tool::headers(&own, if written.inherit == Some(false) { &none } else { &from.backend }) {
         let origin = if own.contains_key(&name) { "" } else { " (in `backend.headers`)" };
         bindings.identity(&at.key("headers").key(&name), &value, origin);
     }
@@ -56,20 +65,35 @@ pub(super) fn check(at: &At, written: tool_file::Request, parameters: &Parameter
     if !["path", "query", "body"].iter().any(|key| at.key(key).rejected()) {
         parameters.warn_unsent(&bindings.sent);
     }
-    if written.timeout.is_some_and(|seconds| seconds <= 0.0 || seconds > TIMEOUT_SECONDS_MAX) {
+    check_timeout(&at.key("timeout"), written.timeout);
+}
+
+pub(super) fn check_timeout(at: &At, written: Option<f64>) {
+    if written.is_some_and(|seconds| seconds <= 0.0 || seconds > TIMEOUT_SECONDS_MAX) {
         let message = format!("`timeout` must be above 0 and at most {TIMEOUT_SECONDS_MAX}");
-        at.key("timeout").error(message, "Give it in seconds, such as `timeout: 10`.");
+        at.error(message, "Give it in seconds, such as `timeout: 10`. For a request that takes longer, use `async`.");
     }
 }
 
 /// Says whether there is one, or was meant to be.
 fn check_base_url(at: &At, written: Option<String>) -> bool {
     let Some(url) = text(written) else { return at.rejected() };
+    if url.contains(['?', '#']) {
+        at.error("`base_url` cannot hold `?` or `#`", "Put parameters under `query`.");
+    } else {
+        check_address(at, Some(url));
+    }
+    true
+}
+
+/// A URL that may come from secrets, in part or whole.
+pub(super) fn check_address(at: &At, written: Option<String>) {
+    let Some(url) = text(written) else { return };
     let found = known_placeholders(at, &url);
     if found.iter().any(|found| !matches!(found, Placeholder::Env(_) | Placeholder::Unknown(_))) {
-        at.error("`base_url` takes only `$env.NAME`, so that no call can change the host", "Move the rest to `path`.");
-    } else if url.contains(['?', '#']) {
-        at.error("`base_url` cannot hold `?` or `#`", "Put parameters under `query`.");
+        let key = at.path.rsplit('.').next().unwrap_or_default();
+        let remedy = if key == "base_url" { "Move the rest to `path`." } else { "Remove the rest." };
+        at.error(format!("`{key}` takes only `$env.NAME`, so that no call can change the host"), remedy);
     } else if found.is_empty() || !url.starts_with('$') {
         // Secrets are not known here, so the rest of the URL is checked around a made-up value.
         let mut example = url.clone();
@@ -79,10 +103,9 @@ fn check_base_url(at: &At, written: Option<String>) -> bool {
         }
         web_url(at, &example);
     }
-    true
 }
 
-fn check_headers(at: &At, written: &BTreeMap<String, String>) {
+pub(super) fn check_headers(at: &At, written: &BTreeMap<String, String>) {
     let mut seen = BTreeSet::new();
     for (name, value) in written {
         let value = value.trim();
@@ -107,7 +130,7 @@ fn check_headers(at: &At, written: &BTreeMap<String, String>) {
 }
 
 /// The placeholders in `text`, after reporting those that mean nothing.
-fn known_placeholders<'t>(at: &At, text: &'t str) -> Vec<Placeholder<'t>> {
+pub(super) fn known_placeholders<'t>(at: &At, text: &'t str) -> Vec<Placeholder<'t>> {
     let found: Vec<_> = placeholder::scan(text).into_iter().map(|(_, found)| found).collect();
     for found in &found {
         if let Placeholder::Unknown(name) = found {
@@ -119,14 +142,18 @@ fn known_placeholders<'t>(at: &At, text: &'t str) -> Vec<Placeholder<'t>> {
     found
 }
 
-struct Bindings<'a> {
+pub(super) struct Bindings<'a> {
     parameters: &'a Parameters<'a>,
     signed_in: bool,
     /// The arguments that the request carries.
     sent: BTreeSet<String>,
 }
 
-impl Bindings<'_> {
+impl<'a> Bindings<'a> {
+    pub fn new(parameters: &'a Parameters<'a>, signed_in: bool) -> Self {
+        Self { parameters, signed_in, sent: BTreeSet::new() }
+    }
+
     fn path(&mut self, at: &At, path: &str) {
         self.text(at, path);
         let names: Vec<&str> = placeholder::arguments(path).collect();
@@ -142,7 +169,7 @@ impl Bindings<'_> {
         }
     }
 
-    fn fields(&mut self, at: &At, fields: &serde_json::Map<String, Value>) {
+    pub fn fields(&mut self, at: &At, fields: &serde_json::Map<String, Value>) {
         for (name, value) in fields {
             if value.is_null() {
                 self.argument(&at.key(name), name);
@@ -177,7 +204,7 @@ impl Bindings<'_> {
         self.sent.insert(name.to_owned());
     }
 
-    fn identity(&self, at: &At, text: &str, origin: &str) {
+    pub fn identity(&self, at: &At, text: &str, origin: &str) {
         let mut found = placeholder::scan(text).into_iter();
         let identity = found.find(|(_, found)| matches!(found, Placeholder::Subject | Placeholder::Token));
         if let Some((range, _)) = identity.filter(|_| !self.signed_in) {

@@ -75,6 +75,12 @@ impl Scope<'_> {
             let remedy = format!("Name a read. If {tool} only looks something up, give it `effect: read`.");
             tool_at.error(format!("`{tool}` is a write, and `given` would run it unapproved"), remedy);
         }
+        if shape.is_slow {
+            tool_at.error(
+                format!("`{tool}` is `async`, and rules cannot wait for it"),
+                "Name a read that answers at once.",
+            );
+        }
         if shape.access == Access::Private && access == Access::Public {
             let remedy = "Give this tool `access: private` too, or name a public read.";
             tool_at.error(format!("`{tool}` is private, and anyone may call this tool"), remedy);

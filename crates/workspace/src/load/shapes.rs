@@ -6,6 +6,7 @@ use prusik_rules::Step;
 use serde_json::{Map, Value, json};
 
 use crate::meaning::{schema, tool};
+use crate::syntax::manifest::SwitchOr;
 use crate::syntax::tool_file::ToolFile;
 use crate::{Access, Effect};
 
@@ -17,20 +18,24 @@ pub(super) struct Shape {
     pub access: Access,
     pub effect: Effect,
     pub is_listed: bool,
+    pub is_slow: bool,
     pub arguments: Value,
     pub data: Value,
 }
 
 impl Shape {
     pub fn of(file: &ToolFile, is_listed: bool) -> Self {
-        let method = tool::method(file.request.as_ref().and_then(|request| request.method.clone()));
+        let method = tool::method_of(file);
         let mapped = file.respond.iter().flat_map(|respond| respond.data.iter().flat_map(Map::keys));
+        let maps_nothing = file.respond.as_ref().is_none_or(|respond| respond.data.is_none());
+        let whole = (file.mcp.is_some() && maps_nothing).then_some(tool::WHOLE_RESULT);
         Self {
+            is_slow: !matches!(file.slow, None | Some(SwitchOr::Switch(false))),
             access: file.access.unwrap_or_default(),
             effect: tool::effect(file.effect, &method),
             is_listed,
             arguments: schema::of_object(file.parameters.clone()),
-            data: object(mapped.map(|name| (&**name, json!({})))),
+            data: object(mapped.map(String::as_str).chain(whole).map(|name| (name, json!({})))),
         }
     }
 

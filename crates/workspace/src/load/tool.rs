@@ -5,25 +5,39 @@ use serde_json_path::JsonPath;
 use super::inherited::Inherited;
 use super::parameters::Parameters;
 use super::values::{check_duration, items};
-use super::{links, request};
+use super::{links, mcp, request};
 use crate::limits::JSONPATH_GROUPS_MAX;
 use crate::meaning::tool;
 use crate::syntax::At;
+use crate::syntax::manifest::SwitchOr;
 use crate::syntax::tool_file::{self, ApprovalOrNone, ToolFile};
 use crate::{Access, Effect, Limit, placeholder};
 
 pub(super) fn check(at: &At, written: ToolFile, inherited: &Inherited) {
     links::check_prose(&at.key("when_to_use"), written.when_to_use.as_deref());
+    let method = tool::method_of(&written);
     let access = written.access.unwrap_or_default();
     if access == Access::Private && !inherited.has_auth {
         at.key("access").warn("no visitor can sign in, so this tool never runs", "Add `auth` to the manifest.");
     }
     let parameters = Parameters::check(at.key("parameters"), written.parameters, access);
     let signed_in = access == Access::Private || at.key("access").rejected();
-    let has_request = written.request.is_some();
-    let method = tool::method(written.request.as_ref().and_then(|request| request.method.clone()));
-    if let Some(request) = written.request {
-        request::check(&at.key("request"), request, &parameters, signed_in, inherited);
+    let (has_request, is_mcp) = (written.request.is_some() || written.mcp.is_some(), written.mcp.is_some());
+    match (written.request, written.mcp) {
+        (Some(request), None) => request::check(&at.key("request"), request, &parameters, signed_in, inherited),
+        (None, Some(call)) => mcp::check(&at.key("mcp"), call, &parameters, signed_in, inherited),
+        (Some(_), Some(_)) => at.key("mcp").error("a tool has `request` or `mcp`, and this has both", "Remove one."),
+        (None, None) if at.key("request").rejected() || at.key("mcp").rejected() || misspells_request(at) => {}
+        (None, None) => at.key("request").reject(
+            "`request` is missing or empty",
+            "Add `request:`. The HTTP request, such as `{method: GET, path: /orders}`. An MCP tool has `mcp:` instead.",
+        ),
+    }
+    if let Some(SwitchOr::Full(slow)) = &written.slow {
+        check_duration(&at.key("async").key("expires_in"), slow.expires_in.as_deref());
+    }
+    if is_mcp && !matches!(written.slow, None | Some(SwitchOr::Switch(false))) {
+        at.key("async").error("an MCP server cannot post a result later", "Remove `async`, or use an HTTP `request`.");
     }
 
     let effect = tool::effect(written.effect, &method);
@@ -31,8 +45,8 @@ pub(super) fn check(at: &At, written: ToolFile, inherited: &Inherited) {
         let outcome = if written.approval.is_none() { " that the visitor must approve each time" } else { "" };
         let remedy =
             "If it only looks something up, add `effect: read` to run it at once. If not, add `effect: write`.";
-        let message = format!("this {method} tool has no `effect`, so it is a write{outcome}");
-        at.key("request").key("method").warn(message, remedy);
+        let (at, kind) = if is_mcp { (at.key("mcp"), "MCP") } else { (at.key("request").key("method"), &*method) };
+        at.warn(format!("this {kind} tool has no `effect`, so it is a write{outcome}"), remedy);
     }
     match written.approval {
         Some(ApprovalOrNone::Needed(_)) if effect == Effect::Read && has_request && !at.key("effect").rejected() => {
@@ -42,12 +56,17 @@ pub(super) fn check(at: &At, written: ToolFile, inherited: &Inherited) {
         Some(ApprovalOrNone::Waived(_)) | None => {}
     }
     check_respond(&at.key("respond"), written.respond.unwrap_or_default());
-    if effect == Effect::Read && has_request && !at.key("respond").is_written() {
+    if effect == Effect::Read && has_request && !is_mcp && !at.key("respond").is_written() {
         at.warn(
             "the model sees nothing of this tool's answer",
             "Map what it needs: `respond: {data: {status: $.status}}`.",
         );
     }
+}
+
+fn misspells_request(at: &At) -> bool {
+    let is_near = |key: &str| key != "request" && strsim::damerau_levenshtein(&key.to_lowercase(), "request") <= 2;
+    at.node.is_some_and(|node| node.entries().into_iter().any(|(key, _)| is_near(key)))
 }
 
 fn check_approval(at: &At, written: tool_file::Approval, parameters: &Parameters) {
@@ -82,7 +101,8 @@ fn check_respond(at: &At, written: tool_file::Respond) {
         check_json_path(&at.key("data").key(name), path.as_str().unwrap_or_default().trim());
     }
     written.error.iter().for_each(|path| check_json_path(&at.key("error"), path.trim()));
-    for (link, name) in items(&at.key("links"), written.links) {
+    let narrowed = written.only.into_iter().flatten().map(|(name, _)| (at.key("only").key(&name), name));
+    for (link, name) in items(&at.key("links"), written.links).into_iter().chain(narrowed) {
         if !fields.contains_key(&name) && !at.key("data").key(&name).rejected() {
             let remedy = link.suggest(&name, fields.keys().map(String::as_str), "Name only fields that it maps.");
             link.error(format!("`respond.data` has no field `{name}`"), remedy);

@@ -12,7 +12,7 @@ pub(super) fn items<'a>(at: &At<'a>, written: Option<Texts>) -> Vec<(At<'a>, Str
 }
 
 /// Fit for a NATS subject and for a model API's function name.
-pub(crate) fn is_name(name: &str) -> bool {
+pub fn is_name(name: &str) -> bool {
     (1..=NAME_CHARS_MAX).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 

@@ -20,7 +20,7 @@ use serde_json::Value;
 use crate::layout::{MANIFESTS, document_base, tool_name};
 use crate::syntax::manifest::{self, Check, DefaultCheck, Manifest};
 use crate::syntax::{MANIFEST, Stored, TOOL_FILE};
-use crate::{Agent, AllowedUrl, Document, Line, Source, Tool, Workspace};
+use crate::{Agent, AllowedUrl, Backend, Document, Line, Source, Tool, Workspace};
 use values::{text, texts};
 
 /// The files were never a workspace, or are far larger than any release has accepted.
@@ -69,8 +69,11 @@ impl Workspace {
 
         let (slug, name, listed) = (text(written.workspace).unwrap_or_default(), text(name), texts(tools));
         let business = settings::business(written.business.unwrap_or_default(), name.as_deref().unwrap_or(&slug));
-        let defaults =
-            tool::Defaults { vatio: path.starts_with("vatio"), backend: written.backend.unwrap_or_default() };
+        let defaults = tool::Defaults {
+            vatio: path.starts_with("vatio"),
+            backend: written.backend.unwrap_or_default(),
+            mcp: written.mcp.unwrap_or_default(),
+        };
         let (mut tools, tool_urls) = read_tools(&source, &listed, &defaults)?;
         let given = tools.iter().flat_map(|tool| &tool.policy.given).map(|given| given.tool.clone());
         let unlisted = Vec::from_iter(given.filter(|name| !listed.contains(name)));
@@ -111,6 +114,12 @@ impl Workspace {
                 .into_iter()
                 .collect(),
             widget: settings::widget(written.widget.unwrap_or_default()),
+            backend: Backend {
+                base_url: text(defaults.backend.base_url),
+                headers: defaults.backend.headers.into_iter().flatten().map(|(name, _)| name.to_lowercase()).collect(),
+                oauth: defaults.backend.oauth.map(tool::oauth),
+            },
+            mcp_servers: defaults.mcp.into_iter().map(|(name, server)| (name, tool::server(server))).collect(),
             rewordings,
             language,
             accounts,

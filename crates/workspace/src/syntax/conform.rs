@@ -5,9 +5,6 @@ use serde_json::{Map, Value};
 use super::place::{At, nearest};
 use super::yaml::{Kind, Node};
 
-/// Vatio features that this engine lacks. Ignoring them would change what a tool does.
-const UNSUPPORTED: [&str; 2] = ["async", "follow_ups"];
-
 /// The value at `at` as JSON, less the parts that do not fit.
 pub(super) fn conform(at: &At, schema: &Value) -> Option<Value> {
     let node = at.node?;
@@ -121,12 +118,9 @@ fn mapping(at: &At, node: &Node, schema: &Value) -> Value {
 
 /// Reports the key, and returns the one that was probably meant.
 fn unknown_key<'s>(at: &At, key: &str, schema: &'s Value) -> Option<&'s str> {
-    if UNSUPPORTED.contains(&key) {
-        let remedy = match key {
-            "follow_ups" => "Write `agent.follow_up` in its place, such as `{after: 2h}`.",
-            _ => "Remove it. A tool answers within its timeout, and `prusik send` writes to a visitor later.",
-        };
-        at.error(format!("`{key}` is not supported"), remedy);
+    // Vatio's, where the nearest name would not say how it differs.
+    if key == "follow_ups" {
+        at.error("`follow_ups` is not supported", "Write `agent.follow_up` in its place, such as `{after: 2h}`.");
         return None;
     }
     let valid: Vec<&str> = keys(schema).collect();

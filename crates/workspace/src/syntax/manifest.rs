@@ -26,6 +26,8 @@ pub(crate) struct Manifest {
     pub auth: Option<Auth>,
     /// Defaults for every tool's request.
     pub backend: Option<Backend>,
+    /// MCP servers by name. `prusik import mcp NAME` lists a server's tools.
+    pub mcp: Option<BTreeMap<String, McpServer>>,
     pub guardrail: Option<Guardrail>,
     pub whatsapp: Option<Whatsapp>,
     pub widget: Option<Widget>,
@@ -180,6 +182,36 @@ pub(crate) struct Auth {
 pub(crate) struct Backend {
     pub base_url: Option<String>,
     pub headers: Option<BTreeMap<String, String>>,
+    /// Fetches a bearer token for the tools that call `base_url`.
+    pub oauth: Option<OAuth>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct McpServer {
+    /// Its Streamable HTTP address, such as `https://shop.example/mcp`.
+    #[schemars(required)]
+    pub url: Option<String>,
+    pub headers: Option<BTreeMap<String, String>>,
+    pub oauth: Option<OAuth>,
+}
+
+/// OAuth 2.0 client credentials.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OAuth {
+    /// The token endpoint, such as `https://shop.example/token`.
+    #[schemars(required)]
+    pub token_url: Option<String>,
+    /// Such as `$env.SHOP_ID`.
+    #[schemars(required)]
+    pub client_id: Option<String>,
+    /// Such as `$env.SHOP_SECRET`.
+    #[schemars(required)]
+    pub client_secret: Option<String>,
+    pub scope: Option<Texts>,
+    /// For a server that asks which API the token is for.
+    pub audience: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

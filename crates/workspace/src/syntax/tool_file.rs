@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::manifest::{TextOr, Texts};
+use super::manifest::{OAuth, SwitchOr, TextOr, Texts};
 use crate::{Access, Approver, Effect, Limit};
 
-/// A Prusik tool: one HTTP request that the agent may make.
+/// A Prusik tool: an HTTP request that the agent may make, or a tool of an MCP server.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ToolFile {
@@ -34,14 +34,40 @@ pub(crate) struct ToolFile {
     #[schemars(with = "Option<BTreeMap<String, Rule>>")]
     pub rules: Option<IndexMap<String, Rule>>,
     /// The HTTP request, such as `{method: GET, path: /orders}`.
-    #[schemars(required)]
     pub request: Option<Request>,
+    /// In place of `request`: a tool of a server that the manifest names under `mcp`.
+    pub mcp: Option<Mcp>,
+    /// The backend may answer 202, and post the result later to the URL in `Prusik-Callback`.
+    #[serde(rename = "async")]
+    pub slow: Option<SwitchOr<Slow>>,
     /// What the model sees of the answer.
     pub respond: Option<Respond>,
     /// Remove it: a tool is named after its file.
     #[serde(rename = "name")]
     #[schemars(extend("deprecated" = true))]
     _name: Option<Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Mcp {
+    /// A name under `mcp` in the manifest.
+    #[schemars(required)]
+    pub server: Option<String>,
+    /// The server's name for the tool.
+    #[schemars(required)]
+    pub tool: Option<String>,
+    /// Arguments that the model does not choose, such as `customer_id: $auth.subject`.
+    pub with: Option<Map<String, Value>>,
+    /// In seconds, 30 at most.
+    pub timeout: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Slow {
+    /// How long the result is awaited; `10m` by default.
+    pub expires_in: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,8 +130,16 @@ pub(crate) struct Request {
     /// `null` takes the argument of that name.
     pub query: Option<Map<String, Value>>,
     pub headers: Option<BTreeMap<String, String>>,
+    /// `false` sends neither `backend.headers` nor the token of `backend.oauth`.
+    pub inherit: Option<bool>,
+    /// In place of `backend.oauth`.
+    pub oauth: Option<OAuth>,
     /// Sent as JSON; `null` takes the argument of that name.
     pub body: Option<Value>,
+    /// `true` sends nothing where a POST, PUT or PATCH without `body` would send `{}`.
+    pub no_body: Option<bool>,
+    /// Sends a list argument as one text, with this between its items: `{ids: ","}`.
+    pub join: Option<BTreeMap<String, String>>,
     /// Such as `contact.phone_number`; without it the call is refused.
     pub requires: Option<Texts>,
     /// In seconds, 30 at most.
@@ -113,7 +147,7 @@ pub(crate) struct Request {
     /// Remove it: every call reaches the backend.
     #[serde(rename = "cache")]
     #[schemars(extend("deprecated" = true))]
-    _cache: Option<Value>,
+    pub _cache: Option<Value>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -122,6 +156,8 @@ pub(crate) struct Respond {
     /// A JSONPath for each field that the model sees; `$` is the whole body.
     #[schemars(with = "Option<BTreeMap<String, String>>")]
     pub data: Option<Map<String, Value>>,
+    /// For a field of `data`, the names that the model sees in its objects: `{items: [id, owner.name]}`.
+    pub only: Option<BTreeMap<String, Texts>>,
     pub message: Option<TextOr<Message>>,
     /// The fields of `data` whose URLs the agent may send; all by default.
     pub links: Option<Texts>,

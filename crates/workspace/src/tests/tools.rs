@@ -58,12 +58,12 @@ fn a_write_needs_approval_unless_waived() {
 
 #[test]
 fn every_problem_in_a_tool_is_reported_once() {
-    let text = "async: true\nparameters: {properties: {order: {type: string}}}\napproval:\n  summary: Cancel {oder}\n  \
+    let text = "async: {expires_in: soon}\nparameters: {properties: {order: {type: string}}}\napproval:\n  summary: Cancel {oder}\n  \
         limits: {order: {min: 2, max: 1}}\nrequest:\n  method: POST\n  base_url: https://{order}.example\n  path: /a?b=1\n  \
         headers:\n    X-Order: '{order}'\n    Idempotency-Key: a\n  body:\n    deep: [{mail: null}]\n    who: $auth.subject\n    \
         what: $params.order\n  requires: [contact.email]\n  timeout: 31\nrespond:\n  data: {status: status}\n  links: [state]";
     let expected = [
-        (2, "not supported"),
+        (2, "must be a duration"),
         (5, "Did you mean `order`?"),
         (6, "`min` is above"),
         (9, "change the host"),

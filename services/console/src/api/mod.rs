@@ -2,6 +2,7 @@
 
 pub mod accounts;
 pub mod actions;
+pub mod backends;
 pub mod backtest;
 pub mod conversations;
 pub mod data;

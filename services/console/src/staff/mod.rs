@@ -1,4 +1,4 @@
-//! Staff accounts, their sessions and their saved replies, which the orchestrator keeps sealed.
+//! Staff accounts, their sessions and saved replies, and API tokens, which the orchestrator keeps sealed.
 
 pub mod accounts;
 mod directory;
@@ -8,6 +8,7 @@ pub mod language;
 pub mod links;
 pub mod replies;
 pub mod sessions;
+pub mod tokens;
 mod tries;
 mod values;
 

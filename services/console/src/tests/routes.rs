@@ -15,7 +15,10 @@ fn line(route: &Route) -> String {
 #[test]
 fn only_these_routes_are_open_and_supervisors_reach_no_settings() {
     let open: Vec<&str> = table().iter().filter(|route| route.role.is_none()).map(|route| route.path).collect();
-    assert_eq!(open, ["/openapi.json", "/inbox", "/inbox/", "/inbox/assets/{*file}", "/api/v1/session"]);
+    assert_eq!(
+        open,
+        ["/openapi.json", "/inbox", "/inbox/", "/inbox/assets/{*file}", "/api/v1/session", "/api/v1/callbacks/{token}"]
+    );
     for route in table() {
         let guarded = ["/secrets", "/staff", "/terminal", "/recording", "/export", "/prompt"];
         assert!(
@@ -44,6 +47,29 @@ async fn every_route_refuses_a_missing_or_weak_role_and_admits_its_own() {
             let got = status(console.within(&session, &line)).await;
             assert_eq!(got == 403, Some(role) < route.role, "{line} as {name}: {got}");
             assert!(![401, 405, 500].contains(&got), "{line} as {name}: {got}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_send_token_reaches_one_route_and_a_read_token_changes_nothing() {
+    let console = Fixture::start().await;
+    for scope in ["send", "read"] {
+        let making =
+            console.request("POST /api/v1/tokens").bearer_auth(TOKEN).json(&json!({"name": scope, "scope": scope}));
+        let made: Value = making.send().await.unwrap().json().await.unwrap();
+        let mut reached = Vec::new();
+        for route in table().iter().filter(|route| route.role.is_some()) {
+            let got = status(console.request(&line(route)).bearer_auth(made["token"].as_str().unwrap())).await;
+            assert!(![401, 500].contains(&got), "{}: {got}", route.path);
+            reached.extend((got != 403).then_some((route.method, route.path, route.role)));
+        }
+        match scope {
+            "send" => assert_eq!(reached, [("POST", "/api/v1/messages", Some(Agent))]),
+            _ => assert!(
+                reached.len() > 20
+                    && reached.iter().all(|(method, _, role)| *method == "GET" && *role < Some(Developer))
+            ),
         }
     }
 }

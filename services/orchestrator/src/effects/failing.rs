@@ -34,7 +34,7 @@ pub(super) fn inputs(task: &Task<'_>, failure: Failure) -> Vec<Input> {
             let result = ToolResult::error("unavailable", "The tool cannot be used just now.");
             // An earlier attempt may have run.
             let unknown = failure == Failure::Crashed || *attempt > 0;
-            let answer = ToolAnswer { result, status: None, unknown, detail: Some(reason), elapsed_ms: 0 };
+            let answer = ToolAnswer { unknown, detail: Some(reason), ..result.into() };
             vec![Input::ToolAnswered { call: call.number, attempt: *attempt, answer }]
         }
         Task::Check { message, .. } => vec![Input::Checked { message: *message, review: Review::crashed() }],

@@ -6,7 +6,7 @@ use std::time::Duration;
 use prusik_bus::now;
 use prusik_conversation::{Call, Conversation, ConversationId, Env, ErrorKey, Input, ToolAnswer, ToolResult};
 use prusik_telemetry::{Kind, Span};
-use prusik_tools::Invocation;
+use prusik_tools::{Callback, Invocation};
 use prusik_workspace::{Run, Tool};
 use secrecy::SecretString;
 
@@ -53,7 +53,7 @@ impl Calling {
             // The core starts no such call.
             Some((_, Run::Core(_))) | None => {
                 let result = ToolResult::error(ErrorKey::UnknownTool, "There is no such tool.");
-                ToolAnswer { result, status: None, unknown: false, detail: None, elapsed_ms: 0 }
+                ToolAnswer::from(result)
             }
         };
         answer.result.error_key.iter().for_each(|key| span.fail(key));
@@ -66,22 +66,25 @@ impl Calling {
             // Only staff talk to the preview, so the model may pass the remedy on.
             Err(refusal) => {
                 let result = ToolResult::error("not_configured", format!("This is the preview, where {refusal}."));
-                return ToolAnswer { result, status: None, unknown: false, detail: Some(refusal), elapsed_ms: 0 };
+                return ToolAnswer { detail: Some(refusal), ..result.into() };
             }
         };
         let subject = self.call.subject.as_deref();
         let token = subject.and_then(|subject| self.shell.committer.store().token(&self.contact, subject).ok()?);
         let token = token.map(SecretString::from);
+        let call_id = self.conversation.call_id(self.call.number);
+        let callback = self.call.wait_ms.and_then(|_| crate::callbacks::url(&self.shell, &call_id));
         let invocation = Invocation {
             slug: &self.version.workspace.slug,
             conversation: self.conversation.as_str(),
-            call_id: &self.conversation.call_id(self.call.number),
+            call_id: &call_id,
             arguments: &self.call.arguments,
             subject,
             token: token.as_ref(),
             phone: self.phone.as_deref(),
             account: self.account.as_deref(),
             secrets: &secrets,
+            callback: callback.as_ref().map(|(url, is_assumed)| Callback { url, is_assumed: *is_assumed }),
             now_s: now() / 1000,
         };
         self.shell.caller.call(tool, &invocation).await

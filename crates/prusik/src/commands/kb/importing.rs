@@ -4,18 +4,18 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use prusik_documents::{
     Change, Conversion, Converted, Crawler, FILE_BYTES_MAX, Kind, Origin, PAGES_DEFAULT, PAGES_MAX, Problem, Shelf,
     title_of,
 };
-use prusik_evals::describe_problems;
 use prusik_workspace::limits::{FILES_MAX, WORKSPACE_BYTES_MAX};
 use prusik_workspace::{KNOWLEDGE_LOOKUP, Source, Workspace, document_base};
 use reqwest::Url;
 
 use super::report::Report;
+use crate::commands::editing::{put_on_list, read, replace};
 use crate::commands::read_document::convert;
 use crate::output::{self, Usage};
 use crate::place::Place;
@@ -37,7 +37,7 @@ pub struct AddArgs {
     /// What a CSV, HTML or text file is in, if not UTF-8, such as windows-1252
     #[arg(long)]
     encoding: Option<String>,
-    /// Also replace documents that were edited after they were imported
+    /// Replace a document that you edited, if its source has changed too
     #[arg(long)]
     overwrite: bool,
 }
@@ -47,7 +47,7 @@ pub struct RefreshArgs {
     /// Only this folder in kb/
     #[arg(long, value_name = "NAME")]
     base: Option<String>,
-    /// Also replace documents that were edited after they were imported
+    /// Replace a document that you edited, if its source has changed too
     #[arg(long)]
     overwrite: bool,
 }
@@ -91,11 +91,6 @@ pub async fn refresh(RefreshArgs { base, overwrite }: RefreshArgs, place: &Place
     let mut report = import(place, &source, origins, overwrite).await?;
     report.notes.extend(is_empty.then(|| "Nothing here was imported. Start with `prusik kb add FILE|URL`.".into()));
     Ok(report.print(place, true))
-}
-
-/// The manifest need not be valid: it may list the very base that is about to be filled.
-fn read(place: &Place) -> Result<Source> {
-    Source::read(place.folder()?).map_err(|problems| anyhow!(describe_problems("the workspace", &problems)))
 }
 
 /// An address, or a path from the workspace folder, which works in a colleague's checkout too.
@@ -166,8 +161,12 @@ async fn import(place: &Place, source: &Source, origins: Vec<Origin>, overwrite:
         bar.finish_and_clear();
         let has_any = pages.iter().any(|(_, page)| page.markdown.is_ok());
         report.ok &= has_any;
+        // Every page of a site has the same footer.
+        let mut noted = std::collections::HashSet::new();
         for (page, Converted { markdown, notes, .. }) in pages {
-            report.notes.extend(notes.iter().map(|note| format!("{page}: {note}.")));
+            report.notes.extend(
+                notes.into_iter().filter(|note| noted.insert(note.clone())).map(|note| format!("{page}: {note}.")),
+            );
             match markdown {
                 Ok(markdown) => changes.extend(shelf.put(&origin, &page, Some(&markdown))),
                 Err(problem) => report.fail(page, &problem),
@@ -234,25 +233,4 @@ fn write(folder: &Path, change: &Change) -> Result<()> {
         Change::Same { .. } | Change::Kept { .. } => return Ok(()),
     };
     written.with_context(|| format!("{path} cannot be written. Check its permissions, and the disk"))
-}
-
-/// All at once, since a running engine follows the folder.
-fn replace(file: &Path, text: &str) -> std::io::Result<()> {
-    let draft = file.with_extension("tmp");
-    file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    std::fs::write(&draft, text).and_then(|()| std::fs::rename(&draft, file))
-}
-
-/// Gives what the user should be told.
-fn put_on_list(place: &Place, list: &str, name: &str) -> Result<Option<String>> {
-    let source = read(place)?;
-    match source.manifest_listing(list, name) {
-        Some((path, text)) if *source.files[&path] == text => Ok(None),
-        Some((path, text)) => {
-            std::fs::write(place.folder()?.join(&path), text)
-                .with_context(|| format!("{path} cannot be written. Check its permissions"))?;
-            Ok(Some(format!("{path} now lists {name} in agent.{list}.")))
-        }
-        None => Ok(Some(format!("Check that the manifest lists {name} in agent.{list}."))),
-    }
 }

@@ -80,7 +80,7 @@ impl Report {
                 shown(diff.map(|line| format!("    {}\n", printable(line))))
             )
         };
-        let verb = if is_refresh { "kept as it was" } else { "left out" };
+        let verb = if is_refresh { "not updated" } else { "left out" };
         let failed =
             |Failed { source, reason }: &Failed| format!("{}\n", printable(&format!("{source} is {verb}: {reason}.")));
         let mut text = shown(self.changes.iter().map(changed)) + &shown(self.failed.iter().map(failed));
