@@ -31,6 +31,7 @@ class Order(BaseModel):
     status: Literal["open", "cancelled"]
     lines: list[Line]
     payment_secret: str
+    meta: dict
 
 
 class Refund(BaseModel):
@@ -50,7 +51,7 @@ def get_order(order_id: int) -> Order:
     if order_id != 7:
         raise HTTPException(404, "No such order")
     line = Line(sku="oolong", quantity=2, download_token="dl-91c2")
-    return Order(id=7, status="open", lines=[line], payment_secret="pay-77aa")
+    return Order(id=7, status="open", lines=[line], payment_secret="pay-77aa", meta={"a": [{"apiKey": "k-1"}]})
 
 
 @api.get("/products")
@@ -77,6 +78,14 @@ def cancel_order(order_id: int) -> None:
 @api.post("/newsletter")
 def subscribe(topic: Annotated[str, Form()], weekly: Annotated[bool, Form()]):
     return {"topic": topic, "weekly": weekly}
+
+
+MESSAGE = {"type": "object", "properties": {"text": {"type": "string"}}}
+
+
+@api.post("/messages", openapi_extra={"requestBody": {"content": {"multipart/form-data": {"schema": MESSAGE}}}})
+async def leave_message(request: Request):
+    return dict(await request.form())
 
 
 @api.post("/photos")

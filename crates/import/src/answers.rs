@@ -28,6 +28,8 @@ struct Outline<'d> {
     /// A part of it could not be read, and may hold anything.
     is_partial: bool,
     has_type: bool,
+    /// It may hold fields that it does not list.
+    is_open: bool,
 }
 
 struct Mapper<'d> {
@@ -35,11 +37,14 @@ struct Mapper<'d> {
     visits: usize,
     credentials: BTreeSet<String>,
     left_out: Vec<String>,
+    /// A part of the answer is not described.
+    met_open: bool,
 }
 
 /// `Value::Null` stands for an answer that is not described.
 pub(crate) fn respond(document: &Document, schema: &Value, draft: &mut Draft) {
-    let mut mapper = Mapper { document, visits: 0, credentials: BTreeSet::new(), left_out: Vec::new() };
+    let mut mapper =
+        Mapper { document, visits: 0, credentials: BTreeSet::new(), left_out: Vec::new(), met_open: false };
     let (mut data, mut only, outline) = (Map::new(), Map::new(), mapper.outline(&[schema]));
     let mut map = |mapper: &mut Mapper<'_>, name: &str, path: String, kept: Option<Vec<String>>| match kept {
         Some(kept) if kept.is_empty() => mapper.left_out.push(name.into()),
@@ -61,13 +66,14 @@ pub(crate) fn respond(document: &Document, schema: &Value, draft: &mut Draft) {
         }
     }
     if outline.fields.is_empty() && !outline.has_type && !data.is_empty() {
-        let note = "The answer's fields are not described, so the model sees all of it. Map only what it needs.";
+        let note = "The answer's fields are not described, so the model sees all of it, with credentials masked by name. Map only what it needs.";
         draft.notes.push(note.into());
     }
     draft.note("In the answer, {} looks like a credential, and is not mapped.", &Vec::from_iter(mapper.credentials));
     draft.note("In the answer, {} is not mapped, since it is large or may hold a credential.", &mapper.left_out);
     let mut respond = Map::new();
     set(&mut respond, "only", only);
+    set(&mut respond, "mask_credentials", mapper.met_open.then_some(true));
     respond.shift_insert(0, "data".into(), data.into());
     draft.set("respond", respond);
 }
@@ -122,10 +128,13 @@ impl<'d> Mapper<'d> {
             let patterned = schema["patternProperties"].as_object().into_iter().flat_map(Map::values);
             outline.others.extend(patterned.chain(schema.get("additionalProperties")).filter(|it| it.is_object()));
             outline.is_list |= schema["type"] == "array" || schema.get("items").is_some();
-            outline.has_type |= matches!(schema["type"].as_str(), Some("string" | "number" | "integer" | "boolean"));
+            let kind = schema["type"].as_str().or(schema["type"][0].as_str());
+            outline.has_type |= matches!(kind, Some("string" | "number" | "integer" | "boolean"));
+            outline.is_open |= schema["additionalProperties"] == true;
             let branches = ["allOf", "anyOf", "oneOf", "prefixItems"].into_iter().flat_map(|key| list(&schema[key]));
             pending.extend(Vec::from_iter(branches.chain(schema.get("items"))).into_iter().rev());
         }
+        self.met_open |= !schemas.is_empty() && (outline.is_open || (outline.fields.is_empty() && !outline.has_type));
         outline
     }
 

@@ -35,7 +35,7 @@ pub struct ToolFile {
 pub enum Unfit {
     #[error("it is a {0} request, which a tool cannot make")]
     Method(String),
-    #[error("it is an upload ({0:.60}), and a tool sends only JSON or a form")]
+    #[error("it is an upload ({0:.60}), and a tool sends no files")]
     Upload(String),
     #[error("its body is {0:.60}, and a tool sends only JSON or a form")]
     BodyType(String),
@@ -84,7 +84,8 @@ impl Draft {
 
     pub fn note_people(&mut self, names: &[String], place: &str) {
         self.names_a_person |= !names.is_empty();
-        let remedy = format!("Set `access: private`, and send `$auth.subject` in {place} instead.");
+        let remedy =
+            format!("If it chooses whose data is used, set `access: private`, and send `$auth.subject` in {place}.");
         self.note(&format!("{{}} names a user, so any visitor could give another person's. {remedy}"), names);
     }
 

@@ -45,6 +45,8 @@ pub fn tool_file(server: &str, tool: &Value) -> Result<ToolFile, Unfit> {
     if let Some(schema) = tool.get("outputSchema").filter(|schema| schema.is_object()) {
         let output = Document::of(schema.clone());
         answers::respond(&output, &output.root, &mut draft);
+    } else {
+        draft.set("respond", json!({"data": {"result": "$"}, "mask_credentials": true}));
     }
     draft.finish()
 }

@@ -2,23 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use prusik_workspace::field_names::words;
 use prusik_workspace::limits::NAME_CHARS_MAX;
 use prusik_workspace::{FORGET, HANDOFF, KNOWLEDGE_LOOKUP, OFFER_CHOICES, REMEMBER, TERMINAL, is_name};
-
-/// In lower case: `customerId`, `customer-id` and `CUSTOMER_ID` give the same two.
-pub(crate) fn words(name: &str) -> Vec<String> {
-    let letters = Vec::from_iter(deunicode::deunicode(name).chars());
-    let mut spaced = String::new();
-    for (index, letter) in letters.iter().enumerate() {
-        let (before, after) = (index.checked_sub(1).map(|index| letters[index]), letters.get(index + 1));
-        let follows_lower = before.is_some_and(|it| it.is_ascii_lowercase() || it.is_ascii_digit());
-        let ends_capitals =
-            before.is_some_and(|it| it.is_ascii_uppercase()) && after.is_some_and(char::is_ascii_lowercase);
-        spaced.extend((letter.is_ascii_uppercase() && (follows_lower || ends_capitals)).then_some(' '));
-        spaced.push(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
-    }
-    spaced.split_whitespace().map(String::from).collect()
-}
 
 /// Gives each thing a name that models' APIs take, and that no other has.
 #[derive(Default)]

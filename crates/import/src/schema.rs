@@ -27,11 +27,13 @@ pub(crate) struct Reader<'d> {
     count: usize,
     /// Those that the engine cannot enforce.
     pub dropped_patterns: Vec<String>,
+    /// One of them describes a file.
+    pub met_file: bool,
 }
 
 impl<'d> Reader<'d> {
     pub fn new(document: &'d Document) -> Self {
-        Self { document, open: Vec::new(), count: 0, dropped_patterns: Vec::new() }
+        Self { document, open: Vec::new(), count: 0, dropped_patterns: Vec::new(), met_file: false }
     }
 
     pub fn read(&mut self, written: &'d Value) -> Result<Schema, Unfit> {
@@ -75,6 +77,9 @@ impl<'d> Reader<'d> {
     /// Files often hold a keyword with a value of the wrong kind, which is then left out.
     fn plain_keywords(&mut self, written: &Value) -> Schema {
         let mut schema = Schema::new();
+        self.met_file |= written["type"] == "file"
+            || matches!(written["format"].as_str(), Some("binary" | "byte" | "base64"))
+            || written.get("contentMediaType").is_some();
         let kinds = written["type"].as_array().map_or(std::slice::from_ref(&written["type"]), Vec::as_slice);
         match Vec::from_iter(TYPES.into_iter().filter(|kind| kinds.iter().any(|written| written == kind)))[..] {
             [] if written["properties"].is_object() => drop(schema.insert("type".into(), "object".into())),

@@ -178,13 +178,13 @@ impl Client {
                 | WaitingFor::Model
                 | WaitingFor::Check
                 | WaitingFor::Attachment
-                | WaitingFor::Guardrail
-                | WaitingFor::Callback => true,
+                | WaitingFor::Guardrail => true,
                 WaitingFor::Burst
                 | WaitingFor::Window
                 | WaitingFor::Confirmation
                 | WaitingFor::Retry
-                | WaitingFor::Send => false,
+                | WaitingFor::Send
+                | WaitingFor::Callback => false,
             };
             if started.elapsed() > if thinking { SETTLE_MAX } else { Duration::from_secs(5) } {
                 eprintln!("No engine is running, and this is still {doing}. It goes on when `prusik serve` starts.");

@@ -17,8 +17,8 @@ pub struct Telemetry(Option<SdkTracerProvider>);
 /// Logs go to standard error, at `default` unless `RUST_LOG` says otherwise. Traces go out if an OTLP endpoint is set.
 pub fn init(default: &str) -> Result<Telemetry, String> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new(default));
-    // Under these targets the shell parser logs the text of commands, whatever level is asked for.
-    let silenced = ["parse=off", "tokenize=off", "expansion=off", "arithmetic=off"]
+    // The shell parser logs the text of commands under the first four, and rmcp logs a server's words unmasked.
+    let silenced = ["parse=off", "tokenize=off", "expansion=off", "arithmetic=off", "rmcp=off"]
         .into_iter()
         .filter_map(|directive| directive.parse().ok());
     let filter = silenced.fold(filter, EnvFilter::add_directive);

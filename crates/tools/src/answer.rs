@@ -8,7 +8,7 @@ use reqwest::StatusCode;
 use serde_json::{Map, Value};
 use serde_json_path::JsonPath;
 
-use crate::mask::Mask;
+use crate::mask::{Mask, mask_credentials};
 use crate::reason;
 
 /// The most that is read of a backend's body.
@@ -103,7 +103,7 @@ pub(crate) fn answer(effect: Effect, http: &Http, outcome: Outcome, mask: &Mask)
     };
     let (address, timeout) = match &http.mcp {
         Some(mcp) => (format!("mcp.{}.url", mcp.server), "mcp.timeout"),
-        None => ("request.base_url".into(), "request.timeout"),
+        None => ("its base_url".into(), "request.timeout"),
     };
     let unanswered = |key: &str| match effect {
         Effect::Read => ToolResult::error(key, "The backend did not answer. Say that you could not check right now."),
@@ -240,7 +240,10 @@ fn map(respond: &Respond, body: &Body, mask: &Mask) -> Result<(ToolResult, Optio
             if node.to_string().len() > MASKED_BYTES_MAX {
                 return Err(Unusable::ResultTooLarge);
             }
-            let node = mask.value(node);
+            let mut node = mask.value(node);
+            if respond.mask_credentials {
+                mask_credentials(&mut node);
+            }
             bytes += node.to_string().len() + 1;
             if bytes > RESULT_BYTES_MAX {
                 return Err(Unusable::ResultTooLarge);

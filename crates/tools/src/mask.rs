@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
 use prusik_workspace::Request;
+use prusik_workspace::field_names::is_credential;
 use prusik_workspace::placeholder::{self, Placeholder};
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -103,6 +104,19 @@ impl Mask {
         let runs = shortest.into_iter().flat_map(|bytes_min| encoded_runs(text, bytes_min));
         found.extend(runs.filter(|(_, readings)| readings.iter().any(holds_one)).map(|(run, _)| run));
         found
+    }
+}
+
+/// For an answer whose fields are not known beforehand.
+pub(crate) fn mask_credentials(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(mask_credentials),
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| match value {
+            Value::Null | Value::Bool(_) => {}
+            _ if is_credential(name) => *value = MASK.into(),
+            _ => mask_credentials(value),
+        }),
+        _ => {}
     }
 }
 

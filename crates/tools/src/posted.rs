@@ -17,7 +17,12 @@ impl Caller {
     pub fn called_back(&self, tool: &Tool, call: &Invocation<'_>, posted: String) -> Result<ToolAnswer, NotAResult> {
         let (http, posted) = (tool.http().ok_or(NotAResult)?, Body::parse(posted).map_err(|_| NotAResult)?);
         let mask = Mask::new(&http.request, call, self.tokens.known());
+        // What stands beside `result` was meant to be the data, and would be lost.
+        let mut names = posted.exact.as_object().into_iter().flatten().map(|(name, _)| &**name);
+        let is_misplaced =
+            posted.exact.get("data").is_none() && names.any(|name| !["result", "message"].contains(&name));
         match posted.exact["result"].as_str() {
+            Some("ok") if is_misplaced => Err(NotAResult),
             Some("ok") => {
                 let (result, detail) = success(tool.policy.effect, http, Ok(posted.into_field("data")), &mask);
                 Ok(ToolAnswer { detail, ..result.into() })

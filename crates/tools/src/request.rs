@@ -131,22 +131,36 @@ fn append_query(url: &mut Url, more: &str) {
 }
 
 /// A list repeats its key.
-fn form(fields: &Map<String, Value>) -> String {
-    let mut form = form_urlencoded::Serializer::new(String::new());
-    for (name, value) in fields {
+fn pairs(fields: &Map<String, Value>) -> impl Iterator<Item = (&String, String)> {
+    fields.iter().flat_map(|(name, value)| {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        form.extend_pairs(items.iter().filter_map(as_text).map(|text| (name, text)));
-    }
-    form.finish()
+        items.iter().filter_map(as_text).map(move |text| (name, text))
+    })
+}
+
+fn form(fields: &Map<String, Value>) -> String {
+    form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs(fields)).finish()
 }
 
 fn encode(body: &Value, shape: &Value, headers: &mut HeaderMap) -> Vec<u8> {
     let kind = headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
     match body {
         Value::Object(fields) if kind.as_bytes().starts_with(b"application/x-www-form-urlencoded") => form(fields),
+        Value::Object(fields) if kind == "multipart/form-data" => multipart(fields, kind),
         _ => with_numbers(body, shape),
     }
     .into_bytes()
+}
+
+/// The HTTP client's own is a stream, and a body must be whole to be signed.
+fn multipart(fields: &Map<String, Value>, kind: &mut HeaderValue) -> String {
+    let boundary = hex::encode(prusik_identity::random::<16>());
+    *kind = HeaderValue::try_from(format!("multipart/form-data; boundary={boundary}")).unwrap_or(kind.clone());
+    let part = |(name, text): (&String, String)| {
+        let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+        format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{text}\r\n")
+    };
+    pairs(fields).map(part).chain([format!("--{boundary}--\r\n")]).collect()
 }
 
 /// The HTTP client would do this too, but after the URL was signed.

@@ -73,6 +73,8 @@ pub struct Respond {
     pub data: Vec<(String, Selection)>,
     /// By field of `data`: the names that its objects keep, with dots between levels.
     pub only: BTreeMap<String, Vec<String>>,
+    /// A field whose name looks like a credential is masked, at any depth.
+    pub mask_credentials: bool,
     pub message: Option<String>,
     pub when_empty: Option<String>,
     /// Where the reason is in the body of a failure.

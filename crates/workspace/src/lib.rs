@@ -7,6 +7,7 @@ mod cases;
 mod ceilings;
 mod description;
 mod diagnostic;
+pub mod field_names;
 mod folder;
 mod front_matter;
 mod hours;

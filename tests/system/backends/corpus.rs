@@ -9,8 +9,7 @@ use super::servers::{BARE, Server, bare, call, edit, installed};
 use crate::support::{Folder, Via, items, text};
 
 /// Prism takes seconds to start, so the tests try only these. `just imports` tries every file.
-const FOR_PRISM: [&str; 4] =
-    ["3.0/json/petstore.json", "3.0/json/form-data.json", "3.1/json/train-travel.json", "3.1/json/readme.json"];
+const FOR_PRISM: [&str; 3] = ["3.0/json/petstore.json", "3.0/json/form-data.json", "3.1/json/train-travel.json"];
 
 fn examples(forms: &[&str]) -> Vec<PathBuf> {
     let root = installed("node/node_modules/@readme/oas-examples");
@@ -56,7 +55,7 @@ async fn every_example_imports_and_passes_check() {
             (imported, all) = (imported + added, all + operations);
         }
         println!("{form}: {imported} of {all} operations in {} files", files.len());
-        assert!(files.len() > 50 && imported * 100 >= all * 85);
+        assert!(files.len() > 50 && imported * 100 >= all * 95);
     }
 }
 
@@ -69,10 +68,12 @@ async fn githubs_description_imports_and_passes_check() {
 }
 
 /// A value that the schema is likely to allow. With `whole`, an object gets its optional fields too.
-fn sample(schema: &Value, whole: bool) -> Value {
+fn sample(schema: &Value, whole: bool, letter: &str) -> Value {
     let choice =
         ["oneOf", "anyOf"].iter().find_map(|key| schema[key].get(0)).filter(|_| schema.get("properties").is_none());
-    if let Some(fixed) = schema.get("const").or(schema["enum"].get(0)).cloned().or(choice.map(|it| sample(it, whole))) {
+    if let Some(fixed) =
+        schema.get("const").or(schema["enum"].get(0)).cloned().or(choice.map(|it| sample(it, whole, letter)))
+    {
         return fixed;
     }
     let least = |key: &str, usual: u64| schema[key].as_u64().unwrap_or(usual) as usize;
@@ -82,10 +83,13 @@ fn sample(schema: &Value, whole: bool) -> Value {
                 |name: &str| schema["required"].as_array().is_some_and(|all| all.iter().any(|it| it == name));
             let fields =
                 schema["properties"].as_object().into_iter().flatten().filter(|(name, _)| whole || is_required(name));
-            fields.map(|(name, field)| (name.clone(), sample(field, whole))).collect::<serde_json::Map<_, _>>().into()
+            fields
+                .map(|(name, field)| (name.clone(), sample(field, whole, letter)))
+                .collect::<serde_json::Map<_, _>>()
+                .into()
         }
         (Some("array"), _) => {
-            vec![sample(&schema["items"], whole); least("minItems", 2).min(least("maxItems", 2))].into()
+            vec![sample(&schema["items"], whole, letter); least("minItems", 2).min(least("maxItems", 2))].into()
         }
         (Some("integer" | "number"), _) => {
             let above = schema["exclusiveMinimum"].as_i64().map(|bound| bound + 1);
@@ -98,7 +102,7 @@ fn sample(schema: &Value, whole: bool) -> Value {
         (_, Some("email")) => "ines@mail.example".into(),
         (_, Some("uuid")) => "3f2a6c1e-8b4d-4e7a-9c55-0d1e2f3a4b5c".into(),
         (_, Some("uri")) => "https://tern-tea.example/a".into(),
-        _ => "a".repeat(least("minLength", 4).min(least("maxLength", 100))).into(),
+        _ => letter.repeat(least("minLength", 4).min(least("maxLength", 100))).into(),
     }
 }
 
@@ -127,7 +131,9 @@ async fn against_prism(file: &Path) -> Result<(usize, Vec<String>, usize), Strin
 
     let (mut accepted, mut refused, mut untried) = (0, Vec::new(), 0);
     for tool in prusik_workspace::Workspace::read(&system.folder.path("")).unwrap().tool_files() {
-        let mut samples = [true, false].into_iter().map(|whole| sample(&tool.parameters, whole));
+        let mut samples = [(true, "a"), (true, "1"), (false, "a"), (false, "1")]
+            .into_iter()
+            .map(|(whole, letter)| sample(&tool.parameters, whole, letter));
         let (Some(arguments), read) = (samples.find(|it| tool.check_arguments(it).is_ok()), prism.process.log().len())
         else {
             untried += 1;

@@ -79,13 +79,13 @@ async fn a_second_401_is_the_result() {
 
 #[tokio::test]
 async fn with_no_token_nothing_runs_and_doctor_says_why() {
-    let system = guarded("60").0.env("PRUSIK_SECRET_SHOP_KEY", "a wrong+key").start().await;
+    let system = guarded("60").0.env("PRUSIK_SECRET_SHOP_KEY", "a mistyped+key").start().await;
     let ended = call(&system.visitor(Via::Web).await, "cancel_order", json!({"order": "T-100"})).await;
     assert_eq!((&ended["result"]["error_key"], ended.get("unknown")), (&json!("no_token"), None));
     let report = system.run(&["doctor"]).await.refused();
     assert_has(&report, "ok    backend: $env.BACKEND_URL: it is up");
     assert_has(&report, "FAIL  token endpoint: $env.BACKEND_URL/token: the token endpoint answered 401");
-    assert!(!(report + &ended.to_string() + &system.logs()).contains("wrong"));
+    assert!(!(report + &ended.to_string() + &system.logs()).contains("mistyped"));
     assert!(
         system.backend.calls().iter().all(|call| call.path == "/token" || (call.method == "GET" && call.path == "/"))
     );

@@ -21,7 +21,7 @@ async fn a_fastapi_backend_behind_oauth_needs_no_glue() {
         "add_category (POST /categories): it has a recursive schema",
         "`customer_id` names a user",
         "`lines.download_token`, `payment_secret` looks like a credential",
-        "6 tools added",
+        "7 tools added",
     ] {
         assert_has(&report, said);
     }
@@ -31,7 +31,7 @@ async fn a_fastapi_backend_behind_oauth_needs_no_glue() {
     system.start().await;
     let visitor = system.visitor(Via::Web).await;
     let result = async |tool, arguments| call(&visitor, tool, arguments).await["result"].take();
-    let order = json!({"id": 7, "status": "open", "lines": [{"sku": "oolong", "quantity": 2}]});
+    let order = json!({"id": 7, "status": "open", "lines": [{"sku": "oolong", "quantity": 2}], "meta": {"a": [{"apiKey": "[secret]"}]}});
     assert_eq!(result("get_order", json!({"order_id": 7})).await["data"], order);
     assert_eq!(result("get_order", json!({"order_id": 8})).await["message"], "No such order");
     let found = result("search_products", json!({"tag": ["a b", "c&d"], "limit": null})).await;
@@ -42,8 +42,10 @@ async fn a_fastapi_backend_behind_oauth_needs_no_glue() {
     assert_eq!(result("cancel_order", json!({"order_id": 7})).await["result"], "ok");
     let form = json!({"topic": "chá & café", "weekly": true});
     assert_eq!(result("subscribe", form.clone()).await["data"]["result"], form);
+    let parts = json!({"text": "--a\r\n\"olá\""});
+    assert_eq!(result("leave_message", parts.clone()).await["data"]["result"], parts);
 
-    assert_eq!(visitor.events("approval_requested").await.len(), 3);
+    assert_eq!(visitor.events("approval_requested").await.len(), 4);
     let counts =
         ["issued a token", "refunded 12.5 on 7", "cancelled 7"].map(|line| shop.process.log().matches(line).count());
     assert_eq!(counts, [1, 1, 1]);
@@ -75,6 +77,9 @@ async fn importing_again_shows_the_change_and_keeps_an_edit() {
     import(&["--merge"]).await.ok();
     assert_eq!(system.folder.read("tools/edited.yml"), edited.replace("Finds", "Searches"));
     assert_eq!(import(&["plian"]).await.code, Some(2));
+
+    system.folder.write("api.json", file("Searches").to_string().replace("plain", "renamed"));
+    assert_has(&import(&[]).await.refused(), "tools/plain.yml (gone): its source no longer has it");
 }
 
 #[tokio::test]

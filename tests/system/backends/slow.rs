@@ -86,6 +86,7 @@ async fn a_bad_callback_changes_nothing() {
         (callback.clone(), huge.to_string(), 413),
         (callback.clone(), "done".into(), 400),
         (callback.clone(), r#"{"result": "pending"}"#.into(), 400),
+        (callback.clone(), r#"{"result": "ok", "status": "refunded"}"#.into(), 400),
     ];
     for (path, body, status) in tries {
         assert_eq!(post(&system, &path, body).await, status, "{path}");

@@ -61,7 +61,11 @@ fn a_result_that_overtakes_its_202_is_kept() {
     let call = chat.running()[0].0.number;
     assert_eq!(call_back(&mut chat, call, ok(json!({"status": "cancelled"}))), Outcome::Accepted);
     assert_eq!(chat.take(Input::ToolAnswered { call, attempt: 0, answer: accepted() }), Outcome::Stale);
-    assert!(chat.model_sees("cancelled") && chat.state.wake_at(&chat.workspace) != Some(chat.now + 10 * MINUTE));
+    assert!(chat.model_sees("cancelled"));
+    chat.model_says("Done.");
+    chat.received();
+    chat.wait(HOUR);
+    assert_eq!((chat.received(), chat.needs()), (vec![], vec![]));
 }
 
 #[test]

@@ -129,7 +129,9 @@ fn spell_icon(icon: &NodeRef) {
 /// The text of the page's footer, if it seems to give opening hours, an address or a telephone number.
 pub(super) fn facts_in_footer(document: &Document) -> Option<String> {
     let footer = select(&document.body()?, "footer, [role=contentinfo], #footer, .footer").pop()?;
-    let text = one_line(&footer.formatted_text());
+    let text = one_line(
+        &Vec::from_iter(footer.descendants_it().filter(NodeRef::is_text).map(|it| it.text().to_string())).join(" "),
+    );
     let digits = text.chars().filter(char::is_ascii_digit).count();
     (digits >= FACT_DIGITS_MIN).then(|| format!("{text:.NOTICE_CHARS_MAX$}"))
 }

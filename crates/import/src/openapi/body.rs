@@ -6,9 +6,10 @@ use super::parameters::{Style, without_null};
 use super::request::{Request, binding};
 use super::{essence, json_among};
 use crate::Unfit;
-use crate::schema::{fields, has_choices, has_type, settle};
+use crate::schema::{Schema, fields, has_choices, has_type, settle};
 
 const FORM: &str = "application/x-www-form-urlencoded";
+const MULTIPART: &str = "multipart/form-data";
 
 impl<'d> Request<'d> {
     pub fn take_body(&mut self, operation: &'d Value) -> Result<(), Unfit> {
@@ -18,7 +19,8 @@ impl<'d> Request<'d> {
         };
         let is_file =
             |media: &Value| self.document.follow(&media["schema"]).is_ok_and(|schema| schema["format"] == "binary");
-        match (json_among(content), content.iter().find(|(kind, _)| essence(kind) == FORM)) {
+        let of = |wanted| Some((wanted, content.iter().find(|(kind, _)| essence(kind) == wanted)?.1));
+        match (json_among(content), of(FORM).or_else(|| of(MULTIPART))) {
             (Some((kind, media)), _) if kind.contains('*') && is_file(media) => Err(Unfit::Upload(kind.into())),
             (Some((kind, media)), _) => {
                 if essence(kind) != "application/json" && !kind.contains('*') {
@@ -26,7 +28,7 @@ impl<'d> Request<'d> {
                 }
                 self.take_json(media)
             }
-            (None, Some((_, media))) => self.take_form(media),
+            (None, Some((kind, media))) => self.take_form(kind, media),
             (None, None) if first.starts_with("text/") || first.contains("xml") => Err(Unfit::BodyType(first.clone())),
             (None, None) => Err(Unfit::Upload(first.clone())),
         }
@@ -53,10 +55,24 @@ impl<'d> Request<'d> {
         Ok(())
     }
 
-    fn take_form(&mut self, media: &'d Value) -> Result<(), Unfit> {
+    fn take_form(&mut self, kind: &str, media: &'d Value) -> Result<(), Unfit> {
+        self.reader.met_file = false;
         let (mut schema, mut bound) = (self.reader.read(&media["schema"])?, Map::new());
         settle(&mut schema);
-        self.header("Content-Type", FORM);
+        // In 3.1 a file is a field with no type.
+        let is_file = |(key, field, _): (&String, Schema, bool)| {
+            let items = field.get("items").and_then(Value::as_object).unwrap_or(&field);
+            let is_text = media["encoding"][key]["contentType"]
+                .as_str()
+                .is_none_or(|it| it == "text/plain" || it.contains("json"));
+            !is_text || !(items.contains_key("type") || items.contains_key("enum") || has_choices(items))
+        };
+        if kind == MULTIPART
+            && (self.reader.met_file || !schema.contains_key("properties") || fields(&schema).any(is_file))
+        {
+            return Err(Unfit::Upload(kind.into()));
+        }
+        self.header("Content-Type", kind);
         if has_choices(&schema) || !schema.contains_key("properties") {
             schema.insert("type".into(), "object".into());
             self.body = Some(binding("", &self.argument("body", "request", schema, true)));

@@ -7,11 +7,12 @@ mod request;
 mod security;
 
 use prusik_workspace::Backend;
+use prusik_workspace::field_names::words;
 use serde_json::{Map, Value, json};
 
 use self::request::Request;
 use crate::draft::Draft;
-use crate::names::{Names, prose, words};
+use crate::names::{Names, prose};
 use crate::{Document, Offer, ToolFile, Unfit, answers};
 
 const METHODS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "trace"];
@@ -79,6 +80,11 @@ impl<'d> Operation<'d> {
         let mut draft = Draft { origin: format!("the OpenAPI file {title}"), ..Draft::default() };
         draft.set("description", self.description(operation));
         draft.set("effect", if self.offer.is_write { "write" } else { "read" });
+        if operation["responses"].get("202").is_some() {
+            let note = "It may answer 202, which counts as done. If the work ends later, add `async: true`, and have the \
+                backend post the result to the URL in Prusik-Callback.";
+            draft.notes.push(note.into());
+        }
         if operation["deprecated"] == true {
             draft.notes.push("The file marks this operation as deprecated.".into());
         }

@@ -86,26 +86,42 @@ impl<'d> Request<'d> {
             let parameter =
                 all.iter().find(|it| it["in"] == "path" && it["name"] == name).copied().unwrap_or(&Value::Null);
             let (style, schema) = (Style::of(parameter, "simple"), self.schema_of(parameter)?);
-            let (is_list, is_object) = (has_type(&schema, "array"), has_type(&schema, "object"));
-            let (start, separator) = match (style.name, style.explodes) {
-                _ if is_object && !style.is_json => return Err(Unfit::Parameter(name.into(), "an object in the path")),
-                ("matrix", true) if is_list => return Err(Unfit::Parameter(name.into(), "a list in matrix style")),
-                ("matrix", _) => (format!(";{}=", literal(name)), ","),
-                ("label", explodes) => (".".into(), if explodes { "." } else { "," }),
-                _ => (String::new(), ","),
-            };
             if !named.contains_key(name) {
-                let argument = self.argument(name, "path", schema, true);
                 let follows_people = before.trim_end_matches('/').rsplit('/').next().is_some_and(lists_people);
-                self.people.extend(follows_people.then(|| argument.clone()));
-                self.join.extend((is_list && !style.is_json).then(|| (argument.clone(), separator.into())));
-                named.insert(name.into(), argument.into());
+                self.people.extend(follows_people.then(|| name.into()));
+                named.insert(name.into(), self.in_path(name, schema, &style)?.into());
             }
-            self.path += &format!("{}{start}{{{}}}", literal(before), named[name].as_str().unwrap_or_default());
+            self.path += &(literal(before) + named[name].as_str().unwrap_or_default());
             rest = after;
         }
         self.path += &literal(rest);
         Ok(())
+    }
+
+    /// What stands for a parameter in the path.
+    fn in_path(&mut self, name: &str, schema: Schema, style: &Style<'_>) -> Result<String, Unfit> {
+        let is_list = has_type(&schema, "array") && !style.is_json;
+        let is_object = has_type(&schema, "object") && !style.is_json;
+        let (start, separator) = match (style.name, style.explodes) {
+            ("matrix", true) if is_list => return Err(Unfit::Parameter(name.into(), "a list in matrix style")),
+            ("matrix", true) if is_object => (";".into(), ";"),
+            ("matrix", _) => (format!(";{}=", literal(name)), ","),
+            ("label", explodes) => (".".into(), if explodes { "." } else { "," }),
+            _ => (String::new(), ","),
+        };
+        if !is_object {
+            let argument = self.argument(name, "path", schema, true);
+            self.join.extend(is_list.then(|| (argument.clone(), separator.into())));
+            return Ok(format!("{start}{{{argument}}}"));
+        }
+        let between = if style.explodes { '=' } else { ',' };
+        let pair = |(key, field, _): (&String, _, _)| {
+            format!("{}{between}{{{}}}", literal(key), self.argument(key, name, field, true))
+        };
+        match Vec::from_iter(fields(&schema).map(pair)).join(separator) {
+            pairs if pairs.is_empty() => Err(Unfit::Parameter(name.into(), "an object whose fields are not listed")),
+            pairs => Ok(start + &pairs),
+        }
     }
 
     /// The entries of a query or a form that carry one parameter.

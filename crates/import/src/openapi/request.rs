@@ -1,12 +1,13 @@
 //! A tool's `request` and `parameters`, as they are gathered from an operation.
 
+use prusik_workspace::field_names::words;
 use prusik_workspace::placeholder;
 use serde_json::{Map, Value, json};
 
 use crate::Document;
 use crate::credentials::names_a_person;
 use crate::draft::{Draft, set};
-use crate::names::{Names, words};
+use crate::names::Names;
 use crate::schema::{Reader, Schema, settle};
 
 pub(super) struct Request<'d> {
@@ -90,12 +91,13 @@ impl<'d> Request<'d> {
     }
 
     pub fn finish(mut self, draft: &mut Draft) {
+        self.people.sort();
         self.people.dedup();
         draft.note_people(&self.people, "the request");
         draft
             .note("The optional parameter {} is left out, since a tool cannot take it from the model.", &self.left_out);
         draft.note(
-            "The required header or cookie {} is read from a secret. Put a fixed value there, or `$auth.subject`.",
+            "The required header or cookie {} is read from a secret, which is masked in answers. If it is no secret, write its value there.",
             &self.from_secrets,
         );
         draft

@@ -15,7 +15,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{import, with_client};
-use crate::client::Need;
+use crate::client::{Client, Need};
 use crate::place::Place;
 use crate::settings::Settings;
 use crate::{engine, output};
@@ -45,12 +45,25 @@ pub async fn run(args: Args, place: Place) -> Result<bool> {
         "workspace",
         workspace.as_ref().map(|w| format!("{}, version {}", w.slug, w.version)).map_err(String::clone),
     ));
-    found(Finding::new("data and secrets", data(&place).await.unwrap_or_else(|error| Err(format!("{error:#}")))));
+    // The data folder can be opened only once.
+    let asking = with_client(&place, Need::Data, async |client| {
+        let secrets = client.get("/secrets", &[]).await?;
+        let reached = match &workspace {
+            Ok(workspace) => backends(client, &place, workspace).await,
+            Err(_) => Ok(Vec::new()),
+        };
+        Ok((
+            data(secrets, workspace.as_ref().ok()),
+            reached.unwrap_or_else(|error| vec![Finding::new("backend", Err(format!("{error:#}")))]),
+        ))
+    });
+    let (data, backends) = asking.await.unwrap_or_else(|error| (Err(format!("{error:#}")), Vec::new()));
+    found(Finding::new("data and secrets", data));
     found(Finding::new("model", model(&place.settings, workspace.as_ref().ok()).await));
     found(Finding::new("transcription", transcription(&place.settings).await));
     found(Finding::new("embeddings", embeddings(&place.settings).await));
     if let Ok(workspace) = &workspace {
-        backends(&place, workspace).await.into_iter().for_each(&mut found);
+        backends.into_iter().for_each(&mut found);
         found(Finding::new("guardrail", guardrail(&place.settings, workspace).await));
         found(Finding::new("visitor keys", visitor_keys(workspace).await));
         found(Finding::new("terminal", terminal(&place, workspace).await));
@@ -69,17 +82,18 @@ pub async fn run(args: Args, place: Place) -> Result<bool> {
     Ok(ok)
 }
 
-async fn data(place: &Place) -> Result<Result<String, String>> {
-    let secrets: Vec<SecretName> =
-        with_client(place, Need::Data, async |client| client.get("/secrets", &[]).await).await?;
-    let missing = secrets.iter().filter(|secret| secret.used && secret.source == SecretSource::Missing);
-    let remedies: Vec<String> =
-        missing.map(|SecretName { name, .. }| format!("{name} is not set. Run `prusik secrets set {name}`")).collect();
-    Ok(if remedies.is_empty() {
+/// The engine may not have read the folder's latest tools yet.
+fn data(secrets: Vec<SecretName>, workspace: Option<&Workspace>) -> Result<String, String> {
+    let mut missing = workspace.map(Workspace::secret_names).unwrap_or_default();
+    missing.extend(secrets.iter().filter(|secret| secret.used).map(|secret| secret.name.clone()));
+    missing.retain(|name| secrets.iter().all(|secret| secret.name != *name || secret.source == SecretSource::Missing));
+    let remedies =
+        Vec::from_iter(missing.iter().map(|name| format!("{name} is not set. Run `prusik secrets set {name}`")));
+    if remedies.is_empty() {
         Ok("the master key opens the store, and no secret is missing".into())
     } else {
         Err(remedies.join("\n      "))
-    })
+    }
 }
 
 /// Whoever runs `doctor` wants the fault now, and not after half a minute of retries.
@@ -108,26 +122,20 @@ async fn model(settings: &Settings, workspace: Option<&Workspace>) -> Result<Str
     Ok(format!("{} answered in {} ms", model.describe(), answer.elapsed_ms))
 }
 
-async fn backends(place: &Place, workspace: &Workspace) -> Vec<Finding> {
+async fn backends(client: &Client, place: &Place, workspace: &Workspace) -> Result<Vec<Finding>> {
     if workspace.tool_files().next().is_none() && workspace.mcp_servers.is_empty() {
-        return vec![Finding::new("backend", Ok("none: the workspace has no tool files".into()))];
+        return Ok(vec![Finding::new("backend", Ok("none: the workspace has no tool files".into()))]);
     }
-    let reaching = with_client(place, Need::Data, async |client| {
-        let request = ReachBackends { files: workspace.source.outline().to_strings() };
-        let reached: Vec<Reached> = client.call(Method::POST, "/backends/reach", &request).await?;
-        let mut findings = Vec::from_iter(reached.into_iter().map(|Reached { what, address, ok, detail }| {
-            let detail = format!("{address}: {detail}");
-            Finding::new(&what, if ok { Ok(detail) } else { Err(detail) })
-        }));
-        for server in workspace.mcp_servers.keys() {
-            findings.push(Finding::new(
-                &format!("mcp {server}"),
-                import::mcp::drift(client, workspace, server, place).await,
-            ));
-        }
-        Ok(findings)
-    });
-    let mut findings = reaching.await.unwrap_or_else(|error| vec![Finding::new("backend", Err(format!("{error:#}")))]);
+    let request = ReachBackends { files: workspace.source.outline().to_strings() };
+    let reached: Vec<Reached> = client.call(Method::POST, "/backends/reach", &request).await?;
+    let mut findings = Vec::from_iter(reached.into_iter().map(|Reached { what, address, ok, detail }| {
+        let detail = format!("{address}: {detail}");
+        Finding::new(&what, if ok { Ok(detail) } else { Err(detail) })
+    }));
+    for server in workspace.mcp_servers.keys() {
+        findings
+            .push(Finding::new(&format!("mcp {server}"), import::mcp::drift(client, workspace, server, place).await));
+    }
     if workspace.tool_files().any(|tool| tool.policy.wait_ms.is_some()) {
         let found = PublicUrl::from_settings(&|name| place.settings.get(name)).map(|found| match found {
             Some(PublicUrl { url, .. }) => format!("backends post results to {url}"),
@@ -135,7 +143,7 @@ async fn backends(place: &Place, workspace: &Workspace) -> Vec<Finding> {
         });
         findings.push(Finding::new("callbacks", found));
     }
-    findings
+    Ok(findings)
 }
 
 async fn embeddings(settings: &Settings) -> Result<String, String> {

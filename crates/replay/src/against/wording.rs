@@ -138,7 +138,7 @@ fn answers_otherwise(name: &str, before: &Workspace, after: &Workspace) -> bool 
             was.request != now.request
                 || was.mcp != now.mcp
                 || old.data != new.data
-                || old.only != new.only
+                || (&old.only, old.mask_credentials) != (&new.only, new.mask_credentials)
                 || old.message != new.message
                 || old.when_empty != new.when_empty
         }

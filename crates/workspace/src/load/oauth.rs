@@ -28,6 +28,9 @@ pub(super) fn check(parent: &At, written: Option<&OAuth>, headers: Option<&BTree
         if found.iter().any(|found| !matches!(found, Placeholder::Env(_) | Placeholder::Unknown(_))) {
             let message = format!("`{key}` takes only `$env.NAME`, since one token serves every visitor");
             at.key(key).error(message, "Send the rest in the tool's request.");
+        } else if let Some(name) = value.strip_prefix('$').filter(|_| found.is_empty() && key != "client_secret") {
+            at.key(key)
+                .warn(format!("`{key}` is sent as it is written"), format!("For a secret, write `$env.{name}`."));
         } else if key == "client_secret" && found.is_empty() {
             let remedy = "Write `$env.NAME` in its place, and store it with `prusik secrets set NAME`.";
             at.key(key).error("`client_secret` would be stored with every version of the workspace", remedy);

@@ -168,7 +168,15 @@ fn respond(written: tool_file::Respond) -> Option<Respond> {
     let (message, when_empty) = messages(written.message);
     let links = written.links.map(|links| texts(Some(links)));
     let only = written.only.into_iter().flatten().map(|(field, names)| (field, texts(Some(names)))).collect();
-    Some(Respond { data: data.collect::<Option<_>>()?, only, message, when_empty, error, links })
+    Some(Respond {
+        data: data.collect::<Option<_>>()?,
+        only,
+        mask_credentials: written.mask_credentials == Some(true),
+        message,
+        when_empty,
+        error,
+        links,
+    })
 }
 
 /// The usual message, and the one for an empty list.

@@ -158,6 +158,8 @@ pub(crate) struct Respond {
     pub data: Option<Map<String, Value>>,
     /// For a field of `data`, the names that the model sees in its objects: `{items: [id, owner.name]}`.
     pub only: Option<BTreeMap<String, Texts>>,
+    /// Masks each field within `data` whose name looks like a credential, such as `api_key`.
+    pub mask_credentials: Option<bool>,
     pub message: Option<TextOr<Message>>,
     /// The fields of `data` whose URLs the agent may send; all by default.
     pub links: Option<Texts>,

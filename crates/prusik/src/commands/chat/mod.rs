@@ -96,7 +96,12 @@ pub async fn run(args: Args, place: Place) -> Result<()> {
         }
         match args.text {
             Some(text) => {
-                let items = visitor.say(&text, None).await?;
+                let mut items = visitor.say(&text, None).await?;
+                // A slow tool's result has nowhere to go once an engine of this command's own has ended.
+                if let Some(id) = visitor.conversation.clone().filter(|_| client.is_own()) {
+                    client.see_through(&id).await?;
+                    items.extend(visitor.catch_up().await?);
+                }
                 print(&visitor, &items, place.json);
                 Ok(())
             }

@@ -82,13 +82,20 @@ impl Import<'_> {
         true
     }
 
-    fn choose(&self, named: &[String], all: bool) -> Result<BTreeSet<usize>> {
+    fn choose(
+        &self,
+        named: &[String],
+        gone: &[String],
+        Choices { all, prefix, .. }: &Choices,
+    ) -> Result<BTreeSet<usize>> {
         let find = |wanted: &String| {
             let wanted = Vec::from_iter(wanted.split_whitespace()).join(" ");
             let is_route =
                 |offer: &&Offer| offer.route.as_ref().is_some_and(|route| route.eq_ignore_ascii_case(&wanted));
             let by_id = || self.offers.iter().position(|offer| offer.id.as_ref() == Some(&wanted));
-            let by_name = || self.offers.iter().position(|offer| offer.name == wanted);
+            let by_name = || {
+                self.offers.iter().position(|offer| offer.name == wanted || offer.name == format!("{prefix}{wanted}"))
+            };
             by_name().or_else(by_id).or_else(|| self.offers.iter().position(is_route)).ok_or_else(|| {
                 let nearest = self.offers.iter().min_by_key(|offer| strsim::damerau_levenshtein(&offer.name, &wanted));
                 let nearest = nearest.map(|offer| format!("The nearest is {}. ", offer.name)).unwrap_or_default();
@@ -98,15 +105,35 @@ impl Import<'_> {
                 ))
             })
         };
-        let chosen = named.iter().map(find).collect::<Result<BTreeSet<_>, _>>()?;
-        Ok(if all { (0..self.offers.len()).collect() } else { chosen })
+        let chosen = named.iter().filter(|name| !gone.contains(name)).map(find).collect::<Result<BTreeSet<_>, _>>()?;
+        Ok(if *all { (0..self.offers.len()).collect() } else { chosen })
+    }
+
+    /// The tool files that came from this source, which no longer offers them. A name may have a prefix.
+    fn gone(&self, prefix: &str, workspace: &Workspace, place: &Place) -> Vec<String> {
+        let Some(any) = (0..self.offers.len()).find_map(|index| (self.make)(index).ok()) else { return Vec::new() };
+        let is_offered = |name: &str| {
+            self.offers.iter().any(|offer| offer.name.strip_prefix(prefix).is_some_and(|own| name.ends_with(own)))
+        };
+        let is_from_here =
+            |name: &str| baseline(place, name).is_some_and(|text| text.lines().next() == any.text.lines().next());
+        let names = workspace.source.files.keys().filter_map(|path| tool_name(path));
+        names.filter(|name| !is_offered(name) && is_from_here(name)).map(String::from).collect()
     }
 
     /// Gives whether something could be imported, and no change was held back.
     pub fn write(mut self, named: &[String], choices: &Choices, workspace: &Workspace, place: &Place) -> Result<bool> {
         let (mut outcomes, mut writes, mut secrets, mut listed) = (Vec::new(), Vec::new(), BTreeSet::new(), Vec::new());
         let (files, mut growth) = (&workspace.source.files, 0);
-        for index in self.choose(named, choices.all)? {
+        let gone = self.gone(&choices.prefix, workspace, place);
+        for name in gone.iter().filter(|name| choices.all || named.contains(name)) {
+            let reason = Some(
+                "its source no longer has it, or has renamed it. Remove the file, and take it off agent.tools".into(),
+            );
+            let (name, source, path) = (name.clone(), "gone".into(), Some(format!("tools/{name}.yml")));
+            outcomes.push(Outcome { name, source, change: Change::Kept, path, reason, diff: None, notes: Vec::new() });
+        }
+        for index in self.choose(named, &gone, choices)? {
             let (name, source) = (self.offers[index].name.clone(), source_of(self.offers[index]));
             let bare = Outcome {
                 name: name.clone(),
@@ -149,7 +176,7 @@ impl Import<'_> {
                     Change::Kept,
                     None,
                     Some(
-                        "your edit and the change touch the same lines. Make the change by hand, then run this with --keep",
+                        "your edit and the change touch the same or neighbouring lines. Make the change by hand, then run this with --keep",
                     ),
                 ),
                 Plan::Taken => (
@@ -169,7 +196,10 @@ impl Import<'_> {
                 writes.insert(0, (path.clone(), text));
                 secrets.extend(file.secrets);
             }
-            listed.extend((change == Change::Added && !choices.all).then_some((name, file.names_a_person)));
+            listed.extend(
+                (change != Change::Kept && !choices.all && workspace.tool(&name).is_none())
+                    .then_some((name, file.names_a_person)),
+            );
             let notes = if matches!(change, Change::Added | Change::Changed) { file.notes } else { Vec::new() };
             outcomes.push(Outcome { change, path: Some(path), reason: reason.map(String::from), diff, notes, ..bare });
         }
@@ -189,7 +219,7 @@ impl Import<'_> {
     }
 
     fn offer_to_agent(&mut self, added: &[(String, bool)], workspace: &Workspace, place: &Place) -> Result<()> {
-        if workspace.tools.len() + added.len() > TOOLS_MAX {
+        if !added.is_empty() && workspace.tools.len() + added.len() > TOOLS_MAX {
             self.notes.push(format!(
                 "An agent has {TOOLS_MAX} tools at most, so none was added to agent.tools. Choose there."
             ));
