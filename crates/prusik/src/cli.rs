@@ -172,7 +172,7 @@ pub enum Command {
     /// Manage who can sign in to the inbox
     #[command(subcommand, after_help = "Example:\n  prusik staff add sam --role supervisor")]
     Staff(accounts::Command),
-    /// Export or erase all that is held about a person, record their consent, or correct what is remembered
+    /// Export or erase a person's data, record their consent, or correct what is remembered
     #[command(subcommand, after_help = "Example:\n  prusik contacts erase +447700900123")]
     Contacts(contacts::Command),
     /// Write the whole store to one sealed file, also while it serves

@@ -6,6 +6,7 @@ mod commands;
 mod dispatch;
 mod engine;
 mod env_file;
+mod help;
 mod output;
 mod place;
 mod refusal;
@@ -14,7 +15,7 @@ mod stopped;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 use crate::cli::{Cli, Command};
 use crate::output::Usage;
@@ -25,7 +26,7 @@ use crate::place::Place;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&help::grouped().get_matches()).unwrap_or_else(|error| error.exit());
     let json = cli.json;
     match run(cli) {
         Ok(true) => ExitCode::SUCCESS,

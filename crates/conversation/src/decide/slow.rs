@@ -7,7 +7,7 @@ use super::writes::{is_twin, running};
 use crate::{Actor, Call, ErrorKey, Event, Outcome, ResultKind, ToolAnswer, ToolResult};
 
 const DEFERRED_MAX: usize = 10;
-const UNDER_WAY: &str = "It is under way, and has no result yet. Tell the visitor so. You will be told the result. \
+const UNDER_WAY: &str = "It is under way, and has no result yet. Say so, unless the visitor was told. You will be told the result. \
     Do not call the tool again, and do not say that it is done.";
 
 impl Decision<'_> {
@@ -16,8 +16,8 @@ impl Decision<'_> {
         let (tool, terms) = (call.tool.clone(), self.terms);
         self.emit(Event::CallDeferred { call: call.number, tool, expires_at, result: result.clone(), terms });
         self.share_result(call, &result);
-        // No turn is under way in which the model could say it.
-        if call.approval.is_some() {
+        // In the engine's own words, since a model may call it done.
+        if call.write {
             self.say(Line::UnderWay);
         }
     }
