@@ -1,4 +1,6 @@
 //! LangGraph, the Agents SDK and the floor, run from their own folder against the same stand-ins.
+//!
+//! The peers report their own CPU time and latency, over 320 turns under load and 50 one at a time.
 
 use std::path::{Path, PathBuf};
 

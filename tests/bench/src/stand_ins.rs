@@ -1,4 +1,7 @@
 //! The model, the shop and WhatsApp, on one loopback port. They answer at once, and check what they are sent.
+//!
+//! If a tool call or reply is missing, wrong or repeated, the run fails and writes no table or chart. The stand-ins
+//! and the visitors share one thread, on the same machine as the engine.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -1,5 +1,9 @@
 //! Large stores, filled without the network. The binary records one conversation, and the core decides its inputs
 //! again for each of the others, which are written as the orchestrator writes them.
+//!
+//! Each copy gets new ids, and times are spread over 100 days. The commits are large and the ids are in order, so the
+//! store is less fragmented than one that grew in service. It is also larger for each turn, because sled frees space
+//! more slowly than the benchmark writes.
 
 use std::path::Path;
 use std::sync::mpsc;

@@ -1,4 +1,6 @@
 //! The reply checks, called as a library.
+//!
+//! `checks`: the median call, on the turn's reply and on a draft 100 times as long.
 
 use std::hint::black_box;
 use std::time::Instant;

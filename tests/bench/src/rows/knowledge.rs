@@ -1,4 +1,8 @@
 //! Searching and editing the largest knowledge.
+//!
+//! `knowledge`: 2,000 files of made-up words, and a loopback embeddings server that gives 512 numbers. 500 searches of
+//! about six words, one of them mistyped, are timed through the API, the embedding call included. Then ten edits of
+//! the folder and ten through the inbox's API, with no cases in the gate, are timed until a search finds them.
 
 use std::path::Path;
 use std::time::{Duration, Instant};

@@ -1,4 +1,12 @@
 //! What many conversations at once cost in CPU, memory and disk.
+//!
+//! - `cpu`: 6,400 turns, 32 conversations at once, after 640 to warm up. CPU is the engine's user and system time,
+//!   from `/proc`.
+//! - `nats`: 3,200 turns in the same way, with a process for each role but Instagram. Their CPU and the server's are
+//!   added up. The server is one node with default settings, so it does not sync each message.
+//! - `waiting`: the model holds the first call of 10,000 conversations. The figure is the engine's peak resident
+//!   memory once all are held. All are then answered and checked.
+//! - `disk`: the blocks that the data folder gains over 19,200 turns, after 3,200.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;

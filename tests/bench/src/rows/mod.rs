@@ -1,4 +1,11 @@
 //! The measures, by name.
+//!
+//! Each row starts a new engine on an empty data folder. Its method is at the top of its file.
+//!
+//! In a turn, a WhatsApp webhook arrives. The engine calls the model, calls `order_status` over HTTP, calls the model
+//! again, checks a 200-character reply and posts it to the channel. The agent has 1.5 KB of instructions and three
+//! tools, and a conversation has ten turns. Syncing, sealing, signing, the reply checks and typing indicators are on.
+//! There is no guardrail, burst delay or pacing, and the channel sends no delivery statuses.
 
 mod checks;
 mod knowledge;

@@ -1,4 +1,7 @@
 //! Judging a call, and trying rules on stored conversations.
+//!
+//! `rules`: the median time to judge five recipes on one call, through the library. Then the whole command
+//! `prusik rules --against`, with two rules, on 2,000 stored conversations that have ten calls each.
 
 use std::hint::black_box;
 use std::path::Path;

@@ -1,4 +1,16 @@
 //! Reading what is stored: replay, a restart, and the views.
+//!
+//! `replay`: 500 stored conversations. One figure is reading, unsealing and folding them on one thread, through the
+//! libraries. The other is the whole command `prusik replay --verify`, which also decides and checks everything again.
+//!
+//! `stored`: 100,000 conversations, which hold a million turns. The engine starts, is killed and starts again, and the
+//! slower time to `/readyz` is judged. The page cache is not emptied. The views are then rebuilt from the log, and
+//! loaded from their files at another start.
+//!
+//! Lists, searches and reports are read through the API, five times each, and the slowest median of each kind is
+//! judged. Lists are filtered by channel (all match), handoff (one in 100), contact (only the oldest) and block
+//! (none). The searches are for a word in the oldest conversation, a word in all, and both. Of 50 threads from across
+//! the store, the slowest is judged.
 
 use std::path::Path;
 use std::time::{Instant, SystemTime, UNIX_EPOCH};

@@ -1,4 +1,11 @@
 //! How long a turn and an acknowledgement take.
+//!
+//! - `median`: 1,000 turns, one at a time. A turn ends when its reply reaches the channel, so recording the send
+//!   overlaps the next turn.
+//! - `long`: two conversations take turns. The figure compares the medians of the 50 turns around turn 1,000 of one
+//!   and around turn 100 of the other.
+//! - `ack`: peak load is the rate of 32 conversations at once. Webhooks then arrive on a fixed schedule at half of
+//!   that rate, for five seconds. Each is timed from when it was due.
 
 use std::path::Path;
 use std::time::Duration;
