@@ -33,6 +33,11 @@ retrieval url:
 schemas:
     PRUSIK_WRITE_SCHEMAS=1 cargo test --workspace --test system project::schemas
 
+# Write the manual's commands, settings, keys and limits from the code
+reference: schemas
+    cargo build -p prusik
+    npm run reference
+
 # Run the core under faults, from this many seeds
 simulate seeds="10000":
     PRUSIK_SIMULATION_SEEDS={{ seeds }} cargo test --release -p prusik-conversation --test core simulation

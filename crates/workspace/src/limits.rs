@@ -1,4 +1,4 @@
-//! How large a workspace may be. `docs/workspace.md` states the same numbers.
+//! How large a workspace may be. `npm run reference` copies these numbers into `docs/limits.md`.
 
 pub const YAML_BYTES_MAX: usize = 256 * 1024;
 pub const DOCUMENT_BYTES_MAX: usize = 1024 * 1024;

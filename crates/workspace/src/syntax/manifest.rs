@@ -1,5 +1,5 @@
 //! The manifest as it is written. Every field is optional, so that one mistake hides no other.
-//! Doc comments become the descriptions that editors show.
+//! Doc comments become the descriptions in editors and in `docs/reference.md`.
 
 use std::collections::BTreeMap;
 
@@ -22,11 +22,11 @@ pub(crate) struct Manifest {
     pub agent: Option<Agent>,
     /// Names for the business's numbers and Instagram accounts.
     pub accounts: Option<BTreeMap<String, Account>>,
-    /// How visitor tokens are verified.
+    /// How visitor tokens are verified. Give one of `public_key`, `jwks_url` and `supabase`.
     pub auth: Option<Auth>,
     /// Defaults for every tool's request.
     pub backend: Option<Backend>,
-    /// MCP servers by name. `prusik import mcp NAME` lists a server's tools.
+    /// MCP servers by name.
     pub mcp: Option<BTreeMap<String, McpServer>>,
     pub guardrail: Option<Guardrail>,
     pub whatsapp: Option<Whatsapp>,
@@ -37,22 +37,24 @@ pub(crate) struct Manifest {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Business {
+    /// By default `agent.name`, or else the slug.
     pub name: Option<String>,
     /// What the business does, for the model.
     pub description: Option<String>,
-    /// The language of fixed lines and dates: `en`, `es` or `pt`, with or without a region.
+    /// For fixed lines and dates: `en` (the default), `es` or `pt`, with or without a region.
     pub language: Option<String>,
-    /// Two letters from ISO 3166, such as `BR`: the country of phone numbers that are typed without a country code.
+    /// Such as `BR`, for phone numbers that are typed without a country code.
     pub country: Option<String>,
-    /// An IANA name, such as `Europe/London`.
+    /// An IANA name, such as `Europe/London`; `UTC` by default.
     pub timezone: Option<String>,
-    /// When staff answer, such as `mon-fri: "09:00-18:00"`.
+    /// When staff answer; always by default.
     pub hours: Option<BTreeMap<String, Texts>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Agent {
+    /// `business.name` by default.
     pub name: Option<String>,
     /// The agent's tone.
     pub personality: Option<String>,
@@ -63,21 +65,21 @@ pub(crate) struct Agent {
     pub tools: Option<Texts>,
     /// Folders in `kb/`.
     pub knowledge: Option<Texts>,
-    /// Lists of words or phrases that a search of the knowledge takes for each other.
+    /// Lists of words or phrases that a search treats as the same.
     pub synonyms: Option<Vec<Texts>>,
     /// URLs that the agent may send.
     pub links: Option<BTreeMap<String, TextOr<Link>>>,
-    /// Lets a conversation pass to a person.
+    /// Declaring it, even empty, lets a conversation pass to a person.
     pub handoff: Option<Handoff>,
-    /// Lets the agent keep short facts about a person for later conversations.
+    /// `true` lets the agent keep facts about a person.
     pub memory: Option<bool>,
     /// Gives the agent one more turn when a visitor goes quiet.
     pub follow_up: Option<FollowUp>,
-    /// Asks for a rating when a conversation ends.
+    /// `true` asks for a rating when a conversation ends.
     pub rating: Option<SwitchOr<Rating>>,
-    /// Reply checks beyond those that always run.
+    /// Extra reply checks to turn on.
     pub checks: Option<Vec<Check>>,
-    /// Reply checks that run by default, and are turned off.
+    /// Default reply checks to turn off.
     pub checks_off: Option<Vec<DefaultCheck>>,
     /// Rewordings of the engine's fixed lines.
     #[serde(default)]
@@ -101,6 +103,7 @@ pub(crate) struct Link {
     pub url: Option<String>,
     /// When the agent should send it.
     pub when: Option<String>,
+    /// What each `{name}` may be.
     pub values: Option<BTreeMap<String, Texts>>,
     /// Sends it as a button: `true`, or the button's label.
     pub button: Option<SwitchOr<String>>,
@@ -109,22 +112,22 @@ pub(crate) struct Link {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Handoff {
-    /// The number of visitor messages after which a person is called.
+    /// Visitor messages before a person is called; no limit by default.
     pub after_turns: Option<u32>,
     /// Situations in which the agent calls a person.
     pub when: Option<Texts>,
-    /// How long staff may be silent before the agent answers again, such as `12h`.
+    /// Staff silence after which the agent answers again; `12h` by default.
     pub return_after: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Account {
-    /// The phone number id, as in `PRUSIK_WHATSAPP_PHONE_NUMBER_ID`.
+    /// The phone number id.
     pub whatsapp: Option<String>,
-    /// The account id, as in `PRUSIK_INSTAGRAM_ACCOUNT_ID`.
+    /// The account id.
     pub instagram: Option<String>,
-    /// Added to the agent's instructions in this account's conversations.
+    /// Added to the agent's instructions for this account.
     pub instructions: Option<String>,
 }
 
@@ -143,7 +146,7 @@ pub(crate) struct FollowUp {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rating {
-    /// How long a conversation is quiet before it counts as ended; `1h` by default.
+    /// The silence that counts as the end; `1h` by default.
     pub after: Option<String>,
 }
 
@@ -164,14 +167,15 @@ pub(crate) enum DefaultCheck {
 pub(crate) struct Auth {
     /// A PEM file in the workspace.
     pub public_key: Option<String>,
+    /// Where your public keys are published.
     pub jwks_url: Option<String>,
-    /// A Supabase project's URL.
+    /// A Supabase project's URL, which implies the keys, algorithm, issuer and audience.
     pub supabase: Option<String>,
-    /// `RS256` by default. Only public-key algorithms are taken.
+    /// `RS256` (the default), `RS384`, `RS512`, `PS256`, `PS384`, `PS512`, `ES256`, `ES384` or `EdDSA`.
     pub algorithm: Option<String>,
-    /// The `iss` that tokens must have.
+    /// The `iss` that tokens must have; any by default.
     pub issuer: Option<String>,
-    /// The `aud` that tokens must have; the workspace's slug by default.
+    /// The `aud` that tokens must have; the slug by default.
     pub audience: Option<String>,
     /// The page where a visitor signs in.
     pub sign_in_url: Option<String>,
@@ -180,7 +184,9 @@ pub(crate) struct Auth {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Backend {
+    /// The start of each tool's URL.
     pub base_url: Option<String>,
+    /// Headers for every tool.
     pub headers: Option<BTreeMap<String, String>>,
     /// Fetches a bearer token for the tools that call `base_url`.
     pub oauth: Option<OAuth>,
@@ -192,6 +198,7 @@ pub(crate) struct McpServer {
     /// Its Streamable HTTP address, such as `https://shop.example/mcp`.
     #[schemars(required)]
     pub url: Option<String>,
+    /// Headers for every call.
     pub headers: Option<BTreeMap<String, String>>,
     pub oauth: Option<OAuth>,
 }
@@ -209,16 +216,18 @@ pub(crate) struct OAuth {
     /// Such as `$env.SHOP_SECRET`.
     #[schemars(required)]
     pub client_secret: Option<String>,
+    /// The scopes to ask for.
     pub scope: Option<Texts>,
-    /// For a server that asks which API the token is for.
+    /// The API that the token is for.
     pub audience: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Guardrail {
+    /// What happens to a message when the checker fails; `allow` by default.
     pub on_failure: Option<OnFailure>,
-    /// The checker's categories that block; all of them by default.
+    /// The checker's categories that block; all by default.
     pub categories: Option<Texts>,
     /// The rules for the `prompt` checker.
     pub policy: Option<String>,
@@ -245,7 +254,7 @@ pub(crate) struct Template {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Widget {
-    /// The sites that may embed the widget, such as `https://shop.example`.
+    /// The sites that may embed the widget, such as `https://shop.example`, or `"*"`.
     pub allowed_origins: Option<Texts>,
     /// A hex colour in quotes, such as `"#0a7"`.
     pub accent_color: Option<String>,
@@ -262,6 +271,7 @@ pub(crate) struct Widget {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Terminal {
+    /// Which commands need approval; `risky` by default.
     pub approvals: Option<TerminalApprovals>,
 }
 

@@ -1,4 +1,4 @@
-//! A tool file as it is written. Doc comments become the descriptions that editors show.
+//! A tool file as it is written. Doc comments become the descriptions in editors and in `docs/reference.md`.
 
 use std::collections::BTreeMap;
 
@@ -18,16 +18,19 @@ pub(crate) struct ToolFile {
     /// What the tool does, for the model.
     #[schemars(required)]
     pub description: Option<String>,
+    /// When the model should call it.
     pub when_to_use: Option<String>,
+    /// A private tool runs only for a signed-in visitor; `public` by default.
     pub access: Option<Access>,
     /// A JSON Schema of the arguments, with `type: object`.
     pub parameters: Option<Map<String, Value>>,
+    /// A read runs at once and may be retried. By default only a GET is a read.
     pub effect: Option<Effect>,
-    /// Whether the backend honours `Idempotency-Key`, so that a write may be repeated.
+    /// `true` if the backend honours `Idempotency-Key`, so that a write may be repeated.
     pub idempotent: Option<bool>,
-    /// Who approves a write, or `none` to run it at once.
+    /// How a write is approved, or `none` to run it at once.
     pub approval: Option<ApprovalOrNone>,
-    /// Reads that the engine makes, in this order, before it judges a call. Rules use each by its name.
+    /// Reads that the engine makes, in order, for the rules to use.
     #[schemars(with = "Option<BTreeMap<String, Given>>")]
     pub given: Option<IndexMap<String, Given>>,
     /// What must hold for a call, whoever approves it.
@@ -35,9 +38,9 @@ pub(crate) struct ToolFile {
     pub rules: Option<IndexMap<String, Rule>>,
     /// The HTTP request, such as `{method: GET, path: /orders}`.
     pub request: Option<Request>,
-    /// In place of `request`: a tool of a server that the manifest names under `mcp`.
+    /// An MCP server's tool, in place of `request`.
     pub mcp: Option<Mcp>,
-    /// The backend may answer 202, and post the result later to the URL in `Prusik-Callback`.
+    /// `true` lets the backend answer 202 and post the result later.
     #[serde(rename = "async")]
     pub slow: Option<SwitchOr<Slow>>,
     /// What the model sees of the answer.
@@ -59,7 +62,7 @@ pub(crate) struct Mcp {
     pub tool: Option<String>,
     /// Arguments that the model does not choose, such as `customer_id: $auth.subject`.
     pub with: Option<Map<String, Value>>,
-    /// In seconds, 30 at most.
+    /// In seconds; 10 by default.
     pub timeout: Option<f64>,
 }
 
@@ -86,12 +89,13 @@ pub(crate) enum Waived {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Approval {
+    /// `visitor` by default.
     pub by: Option<Approver>,
-    /// The card's first line; `{name}` stands for an argument.
+    /// The card's first line, where `{name}` takes an argument; `description` by default.
     pub summary: Option<String>,
-    /// Such as `15m` or `24h`.
+    /// `15m` by default, or `24h` for staff.
     pub expires_in: Option<String>,
-    /// By parameter. A request beyond a limit is refused.
+    /// A `min` and `max` for each argument, ends included. Other values are refused.
     pub limits: Option<BTreeMap<String, Limit>>,
 }
 
@@ -125,24 +129,25 @@ pub(crate) struct Request {
     pub method: Option<String>,
     /// `backend.base_url` by default.
     pub base_url: Option<String>,
-    /// `{name}` takes an argument.
+    /// Added to `base_url`; `{name}` takes an argument.
     pub path: Option<String>,
-    /// `null` takes the argument of that name.
+    /// A `null` field takes the argument of that name.
     pub query: Option<Map<String, Value>>,
+    /// Added to `backend.headers`, replacing any of the same name.
     pub headers: Option<BTreeMap<String, String>>,
     /// `false` sends neither `backend.headers` nor the token of `backend.oauth`.
     pub inherit: Option<bool>,
     /// In place of `backend.oauth`.
     pub oauth: Option<OAuth>,
-    /// Sent as JSON; `null` takes the argument of that name.
+    /// Sent as JSON; `null` works as in `query`.
     pub body: Option<Value>,
-    /// `true` sends nothing where a POST, PUT or PATCH without `body` would send `{}`.
+    /// `true` sends nothing in place of an empty `{}`.
     pub no_body: Option<bool>,
-    /// Sends a list argument as one text, with this between its items: `{ids: ","}`.
+    /// Sends a list argument as one text: `{ids: ","}`.
     pub join: Option<BTreeMap<String, String>>,
-    /// Such as `contact.phone_number`; without it the call is refused.
+    /// Refuses a call that lacks these: `contact.phone_number`, `auth.subject` or `auth.token`.
     pub requires: Option<Texts>,
-    /// In seconds, 30 at most.
+    /// In seconds; 10 by default.
     pub timeout: Option<f64>,
     /// Remove it: every call reaches the backend.
     #[serde(rename = "cache")]
@@ -156,14 +161,15 @@ pub(crate) struct Respond {
     /// A JSONPath for each field that the model sees; `$` is the whole body.
     #[schemars(with = "Option<BTreeMap<String, String>>")]
     pub data: Option<Map<String, Value>>,
-    /// For a field of `data`, the names that the model sees in its objects: `{items: [id, owner.name]}`.
+    /// Narrows a field of `data` to these names: `{items: [id, owner.name]}`.
     pub only: Option<BTreeMap<String, Texts>>,
-    /// Masks each field within `data` whose name looks like a credential, such as `api_key`.
+    /// `true` masks fields that are named like a credential, such as `api_key`.
     pub mask_credentials: Option<bool>,
+    /// Text for the model.
     pub message: Option<TextOr<Message>>,
     /// The fields of `data` whose URLs the agent may send; all by default.
     pub links: Option<Texts>,
-    /// A JSONPath to the reason in the body of a failure, such as `$.fault.reason`.
+    /// A JSONPath to the reason in the body of a failure.
     pub error: Option<String>,
 }
 
@@ -172,6 +178,6 @@ pub(crate) struct Respond {
 pub(crate) struct Message {
     /// Used when the first mapped array is empty.
     pub when_empty: Option<String>,
-    /// `{{count}}` is the length of the first mapped array.
+    /// Used otherwise; `{{count}}` is that array's length.
     pub default: Option<String>,
 }

@@ -124,14 +124,12 @@ fn auth_takes_one_source_of_public_keys() {
 }
 
 #[test]
-fn every_line_has_the_same_placeholders_in_each_language_and_is_documented() {
+fn every_line_has_the_same_placeholders_in_each_language() {
     for line in Line::ALL {
         assert_eq!(serde_json::to_value(line).unwrap(), line.key());
         let names = |language| placeholder::arguments(line.text(language)).collect::<Vec<_>>();
         assert_eq!(names(Language::Spanish), names(Language::English));
         assert_eq!(names(Language::Portuguese), names(Language::English));
-        let row = format!("| `{}` | {} |", line.key(), line.text(Language::English));
-        assert!(include_str!("../../../../docs/workspace.md").contains(&row), "{row}");
     }
 }
 
