@@ -172,7 +172,7 @@ fn refused(tool: &str, result: &ToolResult) -> Option<Ruling> {
         let remedy = if result.key() == Some(ErrorKey::CommandBlocked) {
             "No approval or setting lifts a block. Name the files or the subfolder to delete."
         } else {
-            "The command must be written so that it can be judged. docs/terminal.md gives the limits."
+            "The command must be written so that it can be judged. docs/limits.md gives the limits."
         };
         return Some(Ruling::new(Safeguard::CommandBlock, key, reason, remedy).acting());
     }

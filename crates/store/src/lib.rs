@@ -2,7 +2,7 @@
 //!
 //! A data folder holds `log/` (sled: records and indexes), `keys` (each conversation's key, sealed under the master
 //! key), `large` (values too big for sled), `media/` and `mark` (what the rest should add up to). The format is
-//! described in `docs/storage.md`.
+//! described in `ARCHITECTURE.md`.
 
 mod accounts;
 mod backup;

@@ -10,6 +10,7 @@ mod contacts;
 mod doctor;
 mod echoes;
 pub mod files;
+mod live_check;
 mod made_up;
 mod media;
 mod memory;

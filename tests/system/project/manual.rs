@@ -59,6 +59,7 @@ async fn every_command_in_the_manual_parses() {
 #[tokio::test]
 async fn every_help_has_an_example_that_parses() {
     let (folder, mut paths) = (Folder::default(), vec![Vec::<String>::new()]);
+    let mut read = 0;
     while let Some(path) = paths.pop() {
         let help = run(&folder, &[&path[..], &["-h".into()]].concat()).await.ok();
         let examples: Vec<_> = help.lines().filter(|line| line.starts_with("  prusik ")).flat_map(commands).collect();
@@ -66,10 +67,18 @@ async fn every_help_has_an_example_that_parses() {
         for example in examples {
             assert_parses(&folder, &example, "--help").await;
         }
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        // The first page has several lists, with other headings.
+        let lists = help
+            .split("\n\n")
+            .filter(|part| part.starts_with("Commands:") || (path.is_empty() && part.contains(":\n  ")));
+        let listed = lists
+            .flat_map(|list| list.lines().skip(1))
+            .filter(|line| !line.trim_start().starts_with('-') && !line.starts_with("  prusik "));
         let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
         paths.extend(names.filter(|name| *name != "help").map(|name| [&path[..], &[name.into()]].concat()));
+        read += 1;
     }
+    assert!(read > 60, "only {read} pages of help were found");
 }
 
 #[tokio::test]
