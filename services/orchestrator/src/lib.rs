@@ -8,6 +8,7 @@ mod downloads;
 mod effects;
 mod observe;
 mod options;
+mod public_url;
 mod requests;
 mod reserve;
 mod runner;
@@ -19,7 +20,7 @@ mod transcripts;
 mod views;
 mod visitors;
 
-pub use callbacks::PublicUrl;
 pub use options::Options;
 pub use prusik_deployment::mend_versions;
+pub use public_url::PublicUrl;
 pub use start::{Handle, open_stopped, start};

@@ -12,8 +12,8 @@ use prusik_store::Store;
 use prusik_webhooks::Receiver;
 use secrecy::SecretString;
 
-use crate::callbacks::PublicUrl;
 use crate::caps::Caps;
+use crate::public_url::PublicUrl;
 use crate::reserve::Reserve;
 use crate::slots::Slots;
 

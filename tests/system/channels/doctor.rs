@@ -34,7 +34,9 @@ async fn a_sound_setup_passes_with_or_without_an_engine_and_nothing_is_sent() {
         assert_has(&report, &format!("ok    {check}: "));
     }
     assert_eq!((system.model.requests().len(), system.model.moderations().len()), (2, 2));
-    assert_eq!((system.meta.attempts(), system.backend.calls().len()), (0, 0));
+    let reached =
+        Vec::from_iter(system.backend.calls().into_iter().map(|call| format!("{} {}", call.method, call.path)));
+    assert_eq!((system.meta.attempts(), reached), (0, vec!["GET /".to_owned(); 2]));
 }
 
 #[tokio::test]

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::inherited::Inherited;
 use super::parameters::Parameters;
-use super::request::{Bindings, check_address, check_headers, check_timeout};
+use super::placeholders::check_address;
+use super::request::{Bindings, check_headers, check_timeout};
 use super::{is_name, oauth};
 use crate::limits::NAME_CHARS_MAX;
 use crate::syntax::At;

@@ -15,6 +15,7 @@ mod mcp;
 mod messages;
 mod oauth;
 mod parameters;
+mod placeholders;
 mod request;
 mod rules;
 mod settings;

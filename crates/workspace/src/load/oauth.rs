@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::request::{check_address, known_placeholders};
+use super::placeholders::{check_address, known_placeholders};
 use crate::meaning::values::texts;
 use crate::placeholder::Placeholder;
 use crate::syntax::At;

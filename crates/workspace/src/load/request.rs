@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::inherited::Inherited;
 use super::oauth;
 use super::parameters::Parameters;
-use super::values::{items, web_url};
+use super::placeholders::{check_address, known_placeholders};
+use super::values::items;
 use crate::limits::TIMEOUT_SECONDS_MAX;
 use crate::meaning::tool;
 use crate::meaning::values::text;
@@ -86,25 +87,6 @@ fn check_base_url(at: &At, written: Option<String>) -> bool {
     true
 }
 
-/// A URL that may come from secrets, in part or whole.
-pub(super) fn check_address(at: &At, written: Option<String>) {
-    let Some(url) = text(written) else { return };
-    let found = known_placeholders(at, &url);
-    if found.iter().any(|found| !matches!(found, Placeholder::Env(_) | Placeholder::Unknown(_))) {
-        let key = at.path.rsplit('.').next().unwrap_or_default();
-        let remedy = if key == "base_url" { "Move the rest to `path`." } else { "Remove the rest." };
-        at.error(format!("`{key}` takes only `$env.NAME`, so that no call can change the host"), remedy);
-    } else if found.is_empty() || !url.starts_with('$') {
-        // Secrets are not known here, so the rest of the URL is checked around a made-up value.
-        let mut example = url.clone();
-        for (range, _) in placeholder::scan(&url).into_iter().rev() {
-            let is_port = example[..range.start].ends_with(':');
-            example.replace_range(range, if is_port { "1" } else { "x" });
-        }
-        web_url(at, &example);
-    }
-}
-
 pub(super) fn check_headers(at: &At, written: &BTreeMap<String, String>) {
     let mut seen = BTreeSet::new();
     for (name, value) in written {
@@ -127,19 +109,6 @@ pub(super) fn check_headers(at: &At, written: &BTreeMap<String, String>) {
             at.warn(format!("the credential in `{name}` is stored with every version of the workspace"), remedy);
         }
     }
-}
-
-/// The placeholders in `text`, after reporting those that mean nothing.
-pub(super) fn known_placeholders<'t>(at: &At, text: &'t str) -> Vec<Placeholder<'t>> {
-    let found: Vec<_> = placeholder::scan(text).into_iter().map(|(_, found)| found).collect();
-    for found in &found {
-        if let Placeholder::Unknown(name) = found {
-            let remedy = "Use `$env.NAME`, `$auth.subject`, `$auth.token`, `$contact.phone_number` or `$account.name`. \
-                          An argument is `{name}` in `path`, and `name: null` in `query` or `body`.";
-            at.error(format!("unknown placeholder `{name}`"), remedy);
-        }
-    }
-    found
 }
 
 pub(super) struct Bindings<'a> {

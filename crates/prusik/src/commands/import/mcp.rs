@@ -7,15 +7,15 @@ use prusik_workspace::{Source, Tool, Workspace, tool_name};
 use reqwest::Method;
 use serde_json::Value;
 
-use super::Choices;
-use super::writing::{Import, baseline};
+use super::choices::Choices;
+use super::writing::{Import, baseline, read};
 use crate::client::{Client, Need};
 use crate::commands::with_client;
 use crate::output::count;
 use crate::place::Place;
 
 pub async fn run(server: &str, named: &[String], choices: &Choices, place: &Place) -> Result<bool> {
-    let workspace = super::read(place)?;
+    let workspace = read(place)?;
     let tools = with_client(place, Need::Data, async |client| list(client, &workspace, server).await).await?;
     let offers = offers(&tools, &choices.prefix);
     let make = |index: usize| tool_file(server, &tools[index]);

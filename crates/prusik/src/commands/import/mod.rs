@@ -1,13 +1,13 @@
 //! `prusik import`
 
+mod choices;
 pub mod mcp;
 mod openapi;
 mod writing;
 
-use anyhow::{Result, anyhow};
-use prusik_import::Edits;
-use prusik_workspace::Workspace;
+use anyhow::Result;
 
+use self::choices::Choices;
 use crate::place::Place;
 
 #[derive(clap::Subcommand)]
@@ -41,32 +41,6 @@ pub enum Command {
     },
 }
 
-#[derive(clap::Args)]
-pub struct Choices {
-    /// Import them all, and add none to agent.tools
-    #[arg(long)]
-    all: bool,
-    /// Put this before each tool's name
-    #[arg(long, default_value = "", hide_default_value = true)]
-    prefix: String,
-    /// Bring a change into a file that you edited, keeping your edit
-    #[arg(long)]
-    merge: bool,
-    /// Leave a file that you edited as it is, and stop reporting the change
-    #[arg(long, conflicts_with = "merge")]
-    keep: bool,
-}
-
-impl Choices {
-    fn edits(&self) -> Edits {
-        match (self.merge, self.keep) {
-            (true, _) => Edits::Merge,
-            (_, true) => Edits::Keep,
-            _ => Edits::Report,
-        }
-    }
-}
-
 pub async fn run(command: Command, place: &Place) -> Result<bool> {
     match command {
         Command::Openapi { source, operations, base_url, choices } => {
@@ -74,8 +48,4 @@ pub async fn run(command: Command, place: &Place) -> Result<bool> {
         }
         Command::Mcp { server, tools, choices } => mcp::run(&server, &tools, &choices, place).await,
     }
-}
-
-fn read(place: &Place) -> Result<Workspace> {
-    Workspace::stored(super::editing::read(place)?.outline()).map_err(|error| anyhow!("{error}. Run `prusik check`"))
 }

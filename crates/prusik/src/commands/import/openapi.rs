@@ -10,8 +10,8 @@ use prusik_import::{BYTES_MAX, Document};
 use prusik_workspace::Backend;
 use reqwest::{Url, redirect};
 
-use super::Choices;
-use super::writing::Import;
+use super::choices::Choices;
+use super::writing::{self, Import};
 use crate::output::Usage;
 use crate::place::Place;
 
@@ -31,7 +31,7 @@ pub async fn run(
         bail!(Usage("--base-url is no web address. Write it like https://shop.example/api, or '$env.SHOP_URL'".into()));
     }
     // A list needs no workspace.
-    let workspace = if is_list { super::read(place).ok() } else { Some(super::read(place)?) };
+    let workspace = if is_list { writing::read(place).ok() } else { Some(writing::read(place)?) };
     let backend = workspace.as_ref().map_or_else(Backend::default, |workspace| workspace.backend.clone());
     let document = load(source).await?;
     let (operations, options) =

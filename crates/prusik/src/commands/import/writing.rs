@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use prusik_import::{BASELINES, Offer, Plan, ToolFile, Unfit};
 use prusik_replay::printable;
 use prusik_workspace::limits::{OUTLINE_BYTES_MAX, TOOLS_MAX};
@@ -11,8 +11,8 @@ use serde::Serialize;
 use serde_json::json;
 use similar::TextDiff;
 
-use super::Choices;
-use crate::commands::editing::{put_on_list, replace};
+use super::choices::Choices;
+use crate::commands::editing::{self, put_on_list, replace};
 use crate::output::{self, Usage, count};
 use crate::place::Place;
 
@@ -47,6 +47,10 @@ enum Change {
     /// The source changed, and the file was left as it is.
     Kept,
     Skipped,
+}
+
+pub(super) fn read(place: &Place) -> Result<Workspace> {
+    Workspace::stored(editing::read(place)?.outline()).map_err(|error| anyhow!("{error}. Run `prusik check`"))
 }
 
 /// A file as it was last imported. Git may have changed its line ends.
