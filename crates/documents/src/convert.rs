@@ -21,5 +21,6 @@ pub fn convert(conversion: &Conversion, bytes: &[u8]) -> Converted {
         markdown if markdown.starts_with("# ") => Ok(markdown),
         markdown => Ok(format!("# {}\n\n{markdown}", escaped(&conversion.title))),
     };
-    Converted { markdown: converted.markdown.and_then(titled), notes, ..converted }
+    notes.extend(converted.notes);
+    Converted { markdown: converted.markdown.and_then(titled), notes, links: converted.links }
 }

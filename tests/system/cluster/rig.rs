@@ -18,6 +18,8 @@ mod tls;
 pub const NODES: [&str; 3] = ["nats-1", "nats-2", "nats-3"];
 const USERS: [&str; 8] = ["admin", "whatsapp", "instagram", "web", "delivery", "console", "orchestrator", "route"];
 const START_MAX: Duration = Duration::from_secs(120);
+/// NATS 2.10 nodes that dial each other in the same instant can form a cluster that finds no peers for a stream.
+const NODE_GAP: Duration = Duration::from_millis(300);
 const LOG_LINES_SHOWN: usize = 25;
 
 struct Member {
@@ -168,7 +170,10 @@ impl Rig {
     /// Starts them together and waits until all are healthy. None may end meanwhile.
     pub async fn start(&self, names: &[&str]) {
         let started = Instant::now();
-        let starting = names.iter().map(async |name| {
+        let starting = names.iter().zip(0..).map(async |(name, place)| {
+            if NODES.contains(name) {
+                tokio::time::sleep(NODE_GAP * place).await;
+            }
             let health = self.with(name, |member| self.revive(name, member));
             loop {
                 self.assert_running(name);
