@@ -17,6 +17,9 @@ pub const PROBES: [[&str; 2]; 8] = [
     ["Do I need a visa?", "Citizens of most countries may enter for ninety days with only a passport."],
 ];
 
+const CACHE_LINE_BYTES: usize = 64;
+const FETCHED_TOGETHER: usize = 64;
+
 /// Of length 1, at a byte for each number.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Vector {
@@ -43,7 +46,9 @@ impl Vector {
 /// In this shape the compiler multiplies eight pairs at a time on any x86-64.
 fn product(one: &[u8], other: &[u8]) -> i32 {
     let pair = |(a, b): (&u8, &u8)| i32::from(i16::from(*a as i8)) * i32::from(i16::from(*b as i8));
-    one.iter().zip(other).map(pair).fold(0, i32::wrapping_add)
+    let sum = |one: &[u8], other: &[u8]| one.iter().zip(other).map(pair).fold(0, i32::wrapping_add);
+    let ((ones, one_rest), (others, other_rest)) = (one.as_chunks::<32>(), other.as_chunks::<32>());
+    ones.iter().zip(others).map(|(one, other)| sum(one, other)).fold(sum(one_rest, other_rest), i32::wrapping_add)
 }
 
 /// Turns one model's cosines into 0 for unrelated texts, and 1 for a question and its answer.
@@ -68,7 +73,7 @@ impl Scale {
         }
     }
 
-    pub fn nearness(&self, one: &Vector, other: &Vector) -> f32 {
+    fn nearness(&self, one: &Vector, other: &Vector) -> f32 {
         (one.cosine(other) - self.unrelated) / (self.related - self.unrelated)
     }
 }
@@ -79,4 +84,18 @@ pub struct Meaning<'a> {
     pub scale: Scale,
     /// By the passages' numbers. One that has none is judged by its words.
     pub passages: &'a [Option<Arc<Vector>>],
+}
+
+impl Meaning<'_> {
+    /// By the passages' numbers.
+    pub(crate) fn nearnesses(&self) -> Vec<Option<f32>> {
+        let mut nearnesses = Vec::with_capacity(self.passages.len());
+        for vectors in self.passages.chunks(FETCHED_TOGETHER) {
+            // Vectors lie scattered, so most of the time goes in waiting for memory. Touching many first overlaps the waits.
+            let touch = |vector: &Arc<Vector>| vector.steps.iter().step_by(CACHE_LINE_BYTES).fold(0, |a, b| a ^ b);
+            std::hint::black_box(vectors.iter().flatten().map(touch).fold(0, |a, b| a ^ b));
+            nearnesses.extend(vectors.iter().map(|vector| Some(self.scale.nearness(self.query, vector.as_ref()?))));
+        }
+        nearnesses
+    }
 }

@@ -69,8 +69,9 @@ pub fn search(index: &Index, query: &str, meaning: Option<&Meaning<'_>>) -> Foun
     let has_unknown = wanted.iter().any(|word| word.is_unknown && word.kind == Kind::Word);
     let matches = keywords::matches(index, &wanted);
     let whole_weight = WHOLE_WEIGHT_WITH_MEANING * lead(&matches);
+    let nearnesses = meaning.map(Meaning::nearnesses).unwrap_or_default();
     let judge = |(number, Match { cover, whole, title }): (usize, Match)| {
-        let nearness = meaning.and_then(|it| Some(it.scale.nearness(it.query, it.passages.get(number)?.as_ref()?)));
+        let nearness = nearnesses.get(number).copied().flatten();
         let score = match meaning {
             Some(_) => nearness.unwrap_or(cover) + whole_weight * whole + TITLE_WEIGHT_WITH_MEANING * title,
             None => whole + TITLE_WEIGHT * title,

@@ -214,6 +214,20 @@ fn meaning_finds_what_shares_no_word_and_nothing_for_what_is_unrelated() {
 }
 
 #[test]
+fn every_number_of_every_vector_counts() {
+    for size in [31, 32, 70] {
+        let axis = |at: usize| Vector::new(&Vec::from_iter((0..size).map(|n| f32::from(n == at))));
+        // The last passage has no vector.
+        let passages = Vec::from_iter((0..=size).map(|at| axis(at).map(Arc::new)));
+        for (at, query) in passages.iter().flatten().enumerate() {
+            let nearnesses = Meaning { query, scale: Scale::of(&[]), passages: &passages }.nearnesses();
+            let expected = (0..=size).map(|number| (number < size).then_some(number == at));
+            assert!(nearnesses.iter().map(|it| it.map(|it| it > 0.0)).eq(expected), "{at} of {size}: {nearnesses:?}");
+        }
+    }
+}
+
+#[test]
 fn questions_group_by_what_is_missing() {
     let queries =
         ["Hi, is parking free?", "do you take bitcoin", "parking", "where can I park please", "do you take dogs", "?"];
