@@ -111,7 +111,11 @@ impl Engine {
     }
 
     pub fn peak_mib(&self) -> Result<f64> {
-        self.processes.iter().map(Process::peak_mib).sum()
+        self.processes.iter().map(|process| process.mib("VmHWM:")).sum()
+    }
+
+    pub fn mib(&self) -> Result<f64> {
+        self.processes.iter().map(|process| process.mib("VmRSS:")).sum()
     }
 
     pub fn logs(&self) -> String {

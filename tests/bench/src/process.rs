@@ -54,10 +54,11 @@ impl Process {
         Ok(ticks.sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
     }
 
-    pub fn peak_mib(&self) -> Result<f64> {
+    /// A field of its status, such as `VmRSS:`.
+    pub fn mib(&self, field: &str) -> Result<f64> {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let kib = status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next());
-        Ok(kib.context("/proc gives no peak memory")?.parse::<f64>()? / 1024.0)
+        let kib = status.split_once(field).and_then(|(_, rest)| rest.split_whitespace().next());
+        Ok(kib.context("/proc gives no such memory")?.parse::<f64>()? / 1024.0)
     }
 }
 

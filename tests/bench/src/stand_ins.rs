@@ -35,6 +35,12 @@ pub struct StandIns {
     shared: Arc<Shared>,
 }
 
+pub struct Reply {
+    pub arrived: Instant,
+    /// The id that the channel gave it.
+    pub id: String,
+}
+
 struct Shared {
     seen: Mutex<Seen>,
     /// Lets held model calls go.
@@ -48,7 +54,9 @@ struct Seen {
     replies: usize,
     fault: Option<String>,
     /// By recipient.
-    awaited: HashMap<String, oneshot::Sender<Instant>>,
+    awaited: HashMap<String, oneshot::Sender<Reply>>,
+    /// How many URLs, never seen before, each order's status holds.
+    urls: usize,
     /// How many model calls are held, while the model is slow.
     held: Option<usize>,
 }
@@ -73,8 +81,8 @@ impl StandIns {
         Ok(Self { url, shared })
     }
 
-    /// Gives the time at which the next right reply to this recipient arrives.
-    pub fn await_reply(&self, to: &str) -> oneshot::Receiver<Instant> {
+    /// Gives the next right reply to this recipient.
+    pub fn await_reply(&self, to: &str) -> oneshot::Receiver<Reply> {
         let (sender, receiver) = oneshot::channel();
         self.shared.seen().awaited.insert(to.into(), sender);
         receiver
@@ -84,6 +92,11 @@ impl StandIns {
     pub fn hold_model(&self) {
         self.shared.gate.forget_permits(usize::MAX);
         self.shared.seen().held = Some(0);
+    }
+
+    /// Until the next `settle`, each order comes with this many new URLs.
+    pub fn add_urls(&self, count: usize) {
+        self.shared.seen().urls = count;
     }
 
     pub fn held(&self) -> usize {
@@ -171,8 +184,11 @@ impl Shared {
     fn look_up(&self, body: &[u8]) -> Result<Value> {
         let given: Value = serde_json::from_slice(body)?;
         ensure!(given == arguments(), "the arguments are {given}");
-        self.seen().lookups += 1;
-        Ok(json!({"order": ORDER, "status": "shipped", "eta": "Thursday", "tracking": TRACKING}))
+        let mut seen = self.seen();
+        seen.lookups += 1;
+        let urls: String =
+            (0..seen.urls).map(|item| format!(" https://post.example/{}/{item}", seen.lookups)).collect();
+        Ok(json!({"order": ORDER, "status": format!("shipped{urls}"), "eta": "Thursday", "tracking": TRACKING}))
     }
 
     fn deliver(&self, body: &[u8]) -> Result<Value> {
@@ -182,15 +198,15 @@ impl Shared {
         }
         ensure!(sent["text"]["body"] == REPLY, "the reply is {sent}");
         let to = sent["to"].as_str().context("the reply has no recipient")?;
-        let mut seen = self.seen();
+        let (mut seen, id) = (self.seen(), format!("wamid.{:x}", fastrand::u64(..)));
         seen.replies += 1;
         if let Some(visitor) = seen.awaited.remove(to.trim_start_matches('+')) {
-            visitor.send(arrived).ok();
+            visitor.send(Reply { arrived, id: id.clone() }).ok();
         }
         Ok(json!({
             "messaging_product": "whatsapp",
             "contacts": [{"input": to, "wa_id": to}],
-            "messages": [{"id": format!("wamid.{:x}", fastrand::u64(..))}],
+            "messages": [{"id": id}],
         }))
     }
 }

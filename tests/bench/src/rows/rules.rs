@@ -24,10 +24,8 @@ const RECIPES: [&str; 5] = [
     "sum(calls.refund_order.map(c, c.args.amount)) + args.amount <= 30",
     "said(args.address)",
 ];
-const TRIED: &str = "rules:
-  few: {require: size(calls.order_status) < 9}
-  address: {require: \"args.email.contains('@') && size(args.order) > 0\"}
-";
+/// Goes after the rule with which the tool's file ends.
+const TRIED: &str = "  few: {require: size(calls.order_status) < 9}\n";
 
 pub fn judging(bench: &Bench) -> Result<Row> {
     let rule = |text: &str| {
@@ -98,7 +96,8 @@ pub async fn backtest(bench: &Bench, folder: &Path) -> Result<Row> {
     let output = engine::command(bench, folder, &["rules", "--against", "tried", "--json"])?.output()?;
     let rate = store.events as f64 / began.elapsed().as_secs_f64();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    let (few, all) = (&report["rules"][0], (count + 1) * CONVERSATION_TURNS);
+    let few = report["rules"].as_array().into_iter().flatten().find(|tried| tried["rule"] == "few");
+    let (few, all) = (few.unwrap_or(&Value::Null), (count + 1) * CONVERSATION_TURNS);
     ensure!(
         few["stopped"] == count + 1 && few["passed"] == all - count - 1,
         "the backtest said {:.2000}",

@@ -19,8 +19,8 @@ use anyhow::{Context, Result, ensure};
 use prusik_conversation::Conversation;
 use serde_json::{Value, json};
 
-use super::load::allocated_bytes;
 use super::median;
+use super::space::allocated_bytes;
 use crate::Bench;
 use crate::engine::{self, ADMIN_TOKEN, Engine};
 use crate::report::Row;
@@ -74,8 +74,8 @@ pub async fn large_store(bench: &Bench, folder: &Path) -> Result<Vec<Row>> {
         measure: "Restart, until ready",
         size: format!("{} turns, {megabytes} MB", count * CONVERSATION_TURNS),
         figure: format!("{first:.2} s, then {second:.2} s"),
-        target: "Within 3 s",
-        margin: Some(3.0 / first.max(second)),
+        target: "Within 2 s",
+        margin: Some(2.0 / first.max(second)),
         ..Row::default()
     };
     drop(engine);

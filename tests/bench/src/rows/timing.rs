@@ -8,19 +8,15 @@
 //!   that rate, for five seconds. Each is timed from when it was due.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
-use futures::TryStreamExt;
-use futures::stream::FuturesUnordered;
-use tokio::time::Instant;
 
-use super::load::{AT_ONCE, warm};
-use super::{median, percentile};
+use super::cpu::warm;
+use super::{AT_ONCE, median, percentile};
 use crate::Bench;
 use crate::engine::Engine;
 use crate::report::Row;
-use crate::visitors::{CONVERSATION_TURNS, Visitor, converse, milliseconds};
+use crate::visitors::{CONVERSATION_TURNS, Visitor, converse, converse_paced};
 
 const PACED_SECONDS: f64 = 5.0;
 
@@ -34,14 +30,14 @@ pub async fn median_turn(bench: &Bench, folder: &Path) -> Result<Row> {
         measure: "Median turn, one at a time",
         size: format!("{} turns", times.len()),
         figure: format!("{ours:.2} ms (p99 {:.2} ms)", percentile(&times, 0.99)),
-        target: "Within twice the floor",
+        target: "Within 1.4 times the floor",
         ..Row::default()
     };
     if let Some(peers) = &bench.peers {
         let floor = peers.floor(bench, times.len()).await?;
         let pair = peers.both(bench, bench.scaled(5), 1).await?;
         row.peers = format!("Floor {floor:.2} ms, {}", pair.show(|peer| format!("{:.1} ms", peer.p50_ms)));
-        row.margin = Some(2.0 * floor / ours);
+        row.margin = Some(1.4 * floor / ours);
     }
     Ok(row)
 }
@@ -77,21 +73,7 @@ pub async fn acknowledgement(bench: &Bench, folder: &Path) -> Result<Row> {
     let (peak, seconds) = converse(bench, &engine, bench.scaled(8 * AT_ONCE), AT_ONCE).await?;
     let rate = peak.len() as f64 / seconds / 2.0;
     let lanes = bench.scaled((rate * PACED_SECONDS) as usize / CONVERSATION_TURNS).max(1);
-    let began = Instant::now();
-    let lane = async |lane: usize| {
-        let (visitor, mut times) = (Visitor::new(bench, &engine), Vec::new());
-        for turn in 0..CONVERSATION_TURNS {
-            // Counted from when it was due, so that an engine which falls behind cannot slow the load down.
-            let due = began + Duration::from_secs_f64((turn * lanes + lane) as f64 / rate);
-            tokio::time::sleep_until(due).await;
-            let pending = visitor.ask().await?;
-            times.push(milliseconds(due.elapsed()));
-            pending.answered().await?;
-        }
-        anyhow::Ok(times)
-    };
-    let times: Vec<f64> = (0..lanes).map(lane).collect::<FuturesUnordered<_>>().try_concat().await?;
-    bench.stand_ins.settle(times.len()).await?;
+    let times = converse_paced(bench, &engine, lanes, rate).await?;
     let p99 = percentile(&times, 0.99);
     Ok(Row {
         measure: "Acknowledgement at half of peak load, p99",

@@ -10,3 +10,5 @@ request:
   body: {order: null, email: null}
 respond:
   data: {order: $.order, status: $.status, eta: $.eta, tracking: $.tracking}
+rules:
+  address: {require: "args.email.contains('@') && size(args.order) > 0"}

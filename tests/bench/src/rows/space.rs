@@ -1,9 +1,6 @@
-//! What many conversations at once cost in CPU, memory and disk.
+//! What the engine takes of memory and disk.
 //!
-//! - `cpu`: 6,400 turns, 32 conversations at once, after 640 to warm up. CPU is the engine's user and system time,
-//!   from `/proc`.
-//! - `nats`: 3,200 turns in the same way, with a process for each role but Instagram. Their CPU and the server's are
-//!   added up. The server is one node with default settings, so it does not sync each message.
+//! - `idle`: resident memory five seconds after the engine is ready, with the workspace of `prusik demo`.
 //! - `waiting`: the model holds the first call of 10,000 conversations. The figure is the engine's peak resident
 //!   memory once all are held. All are then answered and checked.
 //! - `disk`: the blocks that the data folder gains over 19,200 turns, after 3,200.
@@ -16,50 +13,34 @@ use anyhow::{Result, anyhow, ensure};
 use futures::stream::FuturesUnordered;
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::AT_ONCE;
 use crate::Bench;
 use crate::engine::{self, Engine};
 use crate::process::POLL;
 use crate::report::Row;
 use crate::visitors::{Pending, Visitor, converse};
 
-pub const AT_ONCE: usize = 32;
 const ASKING_MAX: Duration = Duration::from_secs(120);
+const IDLING: Duration = Duration::from_secs(5);
 
-pub async fn warm(bench: &Bench, engine: &Engine) -> Result<()> {
-    converse(bench, engine, bench.scaled(2 * AT_ONCE), AT_ONCE).await.map(drop)
-}
-
-pub async fn cpu(bench: &Bench, folder: &Path) -> Result<Row> {
-    let row = per_cpu_second(bench, Engine::alone(bench, folder).await?, 20 * AT_ONCE, 30.0).await?;
-    Ok(Row { measure: "Turns per CPU-second, one process", target: "30 times the better peer", ..row })
-}
-
-pub async fn nats(bench: &Bench, folder: &Path) -> Result<Row> {
-    let row = per_cpu_second(bench, Engine::over_nats(bench, folder).await?, 10 * AT_ONCE, 10.0).await?;
-    Ok(Row { measure: "Turns per CPU-second, over NATS", target: "10 times the better peer", ..row })
-}
-
-async fn per_cpu_second(bench: &Bench, engine: Engine, conversations: usize, times_wanted: f64) -> Result<Row> {
-    warm(bench, &engine).await?;
-    let (conversations, before) = (bench.scaled(conversations), engine.cpu_seconds()?);
-    let (times, seconds) = converse(bench, &engine, conversations, AT_ONCE).await?;
-    let (turns, cpu_seconds) = (times.len() as f64, engine.cpu_seconds()? - before);
-    ensure!(cpu_seconds > 0.0, "the run is too short to measure. Raise PRUSIK_BENCH_SCALE");
-    drop(engine);
-    let rate = turns / cpu_seconds;
-    let mut row = Row {
-        size: format!("{turns} turns, {} at once", conversations.min(AT_ONCE)),
-        figure: format!("{rate:.0} ({:.0} turns a second)", turns / seconds),
+pub async fn idle(bench: &Bench, folder: &Path) -> Result<Row> {
+    let example = folder.join("example");
+    prusik_example::unpack(&example)?;
+    let made = engine::command_for(&example, bench, folder, &["auth", "--new-key"])?.output()?;
+    ensure!(made.status.success(), "`auth --new-key` said {}", String::from_utf8_lossy(&made.stderr));
+    let mut serve = engine::command_for(&example, bench, folder, &["serve"])?;
+    serve.env(format!("PRUSIK_SECRET_{}", prusik_example::BACKEND_SECRET), &bench.stand_ins.url);
+    let engine = Engine::of(serve, folder).await?;
+    tokio::time::sleep(IDLING).await;
+    let mib = engine.mib()?;
+    Ok(Row {
+        measure: "Memory, idle",
+        size: "the example workspace".into(),
+        figure: format!("{mib:.0} MiB"),
+        target: "Under 40 MiB",
+        margin: Some(40.0 / mib),
         ..Row::default()
-    };
-    if let Some(peers) = &bench.peers {
-        let pair = peers.under_load(bench, AT_ONCE).await?;
-        let times = rate / pair.langgraph.turns_per_cpu_s.max(pair.agents.turns_per_cpu_s);
-        row.figure += &format!(", {times:.1} times the better peer");
-        row.peers = pair.show(|peer| format!("{:.1}", peer.turns_per_cpu_s));
-        row.margin = Some(times / times_wanted);
-    }
-    Ok(row)
+    })
 }
 
 pub async fn waiting(bench: &Bench, folder: &Path) -> Result<Row> {
@@ -86,8 +67,8 @@ pub async fn waiting(bench: &Bench, folder: &Path) -> Result<Row> {
         measure: "Memory, waiting on a slow model",
         size: format!("{count} conversations"),
         figure: format!("{mib:.0} MiB"),
-        target: "Under 500 MiB",
-        margin: Some(500.0 / mib),
+        target: "Under 350 MiB",
+        margin: Some(350.0 / mib),
         ..Row::default()
     })
 }
@@ -105,7 +86,7 @@ pub async fn disk(bench: &Bench, folder: &Path) -> Result<Row> {
         None => String::new(),
     };
     let (size, figure) = (format!("{turns} turns"), format!("{bytes:.0} bytes"));
-    Ok(Row { measure: "Disk per turn", size, figure, peers, target: "Under 4 KB", margin: Some(4000.0 / bytes) })
+    Ok(Row { measure: "Disk per turn", size, figure, peers, target: "Under 2,000 bytes", margin: Some(2000.0 / bytes) })
 }
 
 /// What `du` counts.
