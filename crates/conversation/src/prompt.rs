@@ -65,19 +65,23 @@ impl Prompt {
 
 impl Brief {
     pub fn name(&self) -> String {
-        hex::encode(&digest(self)[..8])
+        hex::encode(&digest(&serde_json::to_vec(self).unwrap_or_default())[..8])
     }
 }
 
 /// Of a value's JSON. It catches a change, and is no signature.
 pub fn checksum(value: &impl Serialize) -> u32 {
-    let [a, b, c, d, ..] = digest(value);
+    checksum_of_json(&serde_json::to_vec(value).unwrap_or_default())
+}
+
+pub fn checksum_of_json(json: &[u8]) -> u32 {
+    let [a, b, c, d, ..] = digest(json);
     u32::from_be_bytes([a, b, c, d])
 }
 
-fn digest(value: &impl Serialize) -> [u8; 32] {
+fn digest(json: &[u8]) -> [u8; 32] {
     let mut context = Context::new(&SHA256);
-    context.update(&serde_json::to_vec(value).unwrap_or_default());
+    context.update(json);
     context.finish().as_ref().try_into().unwrap_or_default()
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
-use prusik_conversation::prompt::{Answer, LeftOut, Prompt, checksum};
+use prusik_conversation::prompt::{Answer, LeftOut, Prompt, checksum_of_json};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -105,14 +105,14 @@ impl Chat {
     pub async fn ask(&self, prompt: &Prompt) -> (Result<Answer, Fault>, Posted) {
         let (mut view, mut options) = (View::whole(prompt, self.config.images), self.options());
         let tools = Tools::new(&prompt.tools, options.portable);
+        let mut body = 0;
         let mut answer =
-            self.post_reshaping(&mut view, &tools, &mut options).await.and_then(|body| match options.api {
+            self.post_reshaping(&mut view, &tools, &mut options, &mut body).await.and_then(|body| match options.api {
                 Api::OpenAi => openai::answer(&body.json),
                 Api::Responses => responses::answer(&body.json),
                 Api::Anthropic => anthropic::answer(&body),
             });
         answer.iter_mut().flat_map(|answer| &mut answer.calls).for_each(|call| tools.restore(call));
-        let body = checksum(&Request::with(view, &tools, options));
         (answer, Posted { options: json!(options), left_out: view.left_out(), body })
     }
 
@@ -121,11 +121,14 @@ impl Chat {
         view: &mut View<'a>,
         tools: &Tools,
         options: &mut Options<'a>,
+        last_checksum: &mut u32,
     ) -> Result<Received, Fault> {
         let (mut reshapes, mut failed_bytes, mut has_waited) = (0, usize::MAX, false);
         loop {
             let body = serde_json::to_vec(&Request::with(*view, tools, *options));
-            let body = Bytes::from(body.map_err(|error| Fault::Unreachable(error.to_string()))?);
+            // Without its spare room, since it is held for as long as the model takes.
+            let body = Bytes::from(body.map_err(|error| Fault::Unreachable(error.to_string()))?.into_boxed_slice());
+            *last_checksum = checksum_of_json(&body);
             let (bytes, messages) = (body.len(), view.messages.len());
             // A server's own error may be an outage or an overflow. It is waited out once, and not at all at a size
             // that has overflowed before.
