@@ -241,6 +241,10 @@ pub enum Event {
         tool: String,
         urls: Vec<String>,
     },
+    /// Tools have allowed too many. Those of events before this one are allowed no longer.
+    UrlsForgotten {
+        before: u64,
+    },
     /// A tool repeated these after the visitor or the model, so they stay forbidden.
     UrlsWithheld {
         call: u32,

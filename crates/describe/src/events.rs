@@ -131,6 +131,9 @@ pub fn describe(event: &Event) -> Description {
             line(format!("{by} settled that {tool} {}", if *ran { "ran" } else { "did not run" }))
         }
         Event::UrlsAllowed { tool, urls, .. } => saying(format!("links allowed by {tool}"), &urls.join("\n")),
+        Event::UrlsForgotten { before } => {
+            line(format!("links that tools allowed before event {before} are forgotten"))
+        }
         Event::UrlsWithheld { tool, urls, .. } => saying(format!("links from {tool} withheld"), &urls.join("\n")),
         Event::Vouched { source, urls, exact, .. } => saying(
             format!("replies may repeat the links, codes and sums of {source}"),

@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::Decision;
 use crate::{Call, Carried, Event, KNOWLEDGE_LOOKUP, Outreach};
 
+/// Each draft is checked against them all. Half as many URLs of ordinary length already overflow the model's history.
+const TOOL_URLS_MAX: usize = 10_000;
+
 impl Decision<'_> {
     /// Remembers the links that a call's arguments take to the backend, which may then give them back.
     pub(super) fn carry_links(&mut self, call: &Call) {
@@ -19,6 +22,8 @@ impl Decision<'_> {
     }
 
     pub(super) fn trust_result(&mut self, call: &Call, data: &Value) {
+        // First, so that an old URL which this result repeats is allowed anew.
+        self.forget_oldest_urls();
         let texts: Vec<&str> = match &call.link_fields {
             Some(fields) => fields.iter().flat_map(|field| strings(&data[field])).collect(),
             None => strings(data),
@@ -49,6 +54,16 @@ impl Decision<'_> {
         let amounts = self.new_amounts(&[&data.to_string()]);
         if !amounts.is_empty() {
             self.emit(Event::AmountsAllowed { amounts });
+        }
+    }
+
+    /// Half go at once, so that this is seldom needed.
+    fn forget_oldest_urls(&mut self) {
+        let allowed = &self.state.links.from_tools;
+        if allowed.len() > TOOL_URLS_MAX {
+            let mut seqs = Vec::from_iter(allowed.values().map(|(_, seq)| *seq));
+            let (_, &mut before, _) = seqs.select_nth_unstable(allowed.len() - TOOL_URLS_MAX / 2);
+            self.emit(Event::UrlsForgotten { before });
         }
     }
 

@@ -126,6 +126,7 @@ impl Conversation {
             Event::UrlsAllowed { tool, urls, .. } => {
                 self.links.from_tools.extend(urls.iter().map(|url| (url.clone(), (tool.clone(), self.seq))));
             }
+            Event::UrlsForgotten { before } => self.links.from_tools.retain(|_, (_, seq)| *seq >= *before),
             Event::Vouched { source, urls, exact, amounts } => {
                 self.links.vouched((source, self.seq), urls, exact, amounts)
             }

@@ -27,6 +27,27 @@ fn a_draft_with_a_bad_link_is_written_again() {
 }
 
 #[test]
+fn the_oldest_of_very_many_urls_are_forgotten_unless_they_are_returned_again() {
+    let (mut chat, url) = (Chat::web(), |page: usize, item: usize| format!("https://post.example/{page}/{item}"));
+    for page in 0..12 {
+        assert_eq!(allowed(&chat, &url(0, 1)), page > 0, "before page {page}");
+        chat.says("More, please");
+        chat.model_calls("find_order", "7");
+        let urls = Vec::from_iter((0..1_000).map(|item| url(page, item)).chain([TRACKING.into()]));
+        chat.backend_answers(ok(json!({"status": urls})));
+        chat.model_says(TRACKING);
+        assert_eq!(chat.received(), [TRACKING]);
+        if !allowed(&chat, &url(0, 1)) {
+            assert_eq!(page, 10, "the first result after the limit is passed");
+            break;
+        }
+    }
+    chat.restart();
+    assert_eq!([4, 5, 10].map(|page| allowed(&chat, &url(page, 1))), [false, true, true]);
+    assert!(allowed(&chat, "https://spokes.example/warranty"));
+}
+
+#[test]
 fn the_third_bad_draft_is_stripped_and_the_model_remembers_what_was_sent() {
     let mut chat = Chat::whatsapp();
     chat.says("How do I pay?");

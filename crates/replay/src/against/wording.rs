@@ -16,6 +16,7 @@ pub(super) fn matters(event: &Event) -> bool {
     !matches!(
         event,
         Event::UrlsAllowed { .. }
+            | Event::UrlsForgotten { .. }
             | Event::UrlsWithheld { .. }
             | Event::AmountsAllowed { .. }
             | Event::Vouched { .. }

@@ -166,7 +166,7 @@ impl<'a> Walk<'a> {
             }
             Event::UrlsAllowed { tool, urls, .. } => {
                 for url in urls {
-                    let reason = format!("{tool} returned this link, which allows it until the conversation ends.");
+                    let reason = format!("{tool} returned this link, which allows it in this conversation.");
                     let remedy = "If the result holds other people's text, narrow the tool's respond.links.";
                     self.add(
                         moment,
