@@ -2564,6 +2564,11 @@ export interface components {
             urls: string[];
         } | {
             /** @constant */
+            type: "urls_forgotten";
+            /** Format: uint64 */
+            before: number;
+        } | {
+            /** @constant */
             type: "urls_withheld";
             /** Format: uint32 */
             call: number;
@@ -5203,7 +5208,10 @@ export interface operations {
     };
     get_conversations_id_recording: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description Leave out the workspace versions, which can be large and are shared by many conversations. */
+                records_only?: boolean;
+            };
             header?: never;
             path: {
                 id: string;

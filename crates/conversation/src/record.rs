@@ -38,3 +38,9 @@ pub struct Recording {
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub briefs: BTreeMap<String, Brief>,
 }
+
+impl Recording {
+    pub fn of_records_only(records: Vec<Record>) -> Self {
+        Self { records, versions: BTreeMap::new(), briefs: BTreeMap::new() }
+    }
+}

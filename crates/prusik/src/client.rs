@@ -5,8 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, anyhow, bail};
 use backon::{ConstantBuilder, Retryable};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use prusik_conversation::{ConversationId, Snapshot, WaitingFor};
+use prusik_conversation::{ConversationId, Recording, Snapshot, WaitingFor};
 use prusik_http::Code;
+use prusik_messages::ReadRecords;
 use prusik_store::Store;
 use reqwest::{Method, RequestBuilder};
 use secrecy::{ExposeSecret, SecretString};
@@ -128,6 +129,16 @@ impl Client {
     pub async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, Option<String>)]) -> Result<T> {
         let query: Vec<_> = query.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).collect();
         self.send(self.request(Method::GET, path).query(&query)).await
+    }
+
+    /// From a stopped folder they come as they are, since JSON would cost more than replaying them.
+    pub async fn records(&self, id: &ConversationId) -> Result<Recording> {
+        if let Console::Stopped(stopped) = &self.console
+            && let Ok(Some(records)) = stopped.bus.request(&ReadRecords(id.clone())).await
+        {
+            return Ok(Recording::of_records_only(records));
+        }
+        self.get(&format!("/conversations/{id}/recording"), &[("records_only", Some("true".into()))]).await
     }
 
     pub async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {

@@ -20,6 +20,7 @@ use crate::place::Place;
 pub struct Stopped {
     /// Made for this command, and written nowhere.
     pub token: SecretString,
+    pub bus: Bus,
     console: TowerToHyperService<Router>,
     orchestrator: prusik_orchestrator::Handle,
 }
@@ -51,8 +52,8 @@ impl Stopped {
             prices,
             other_paths: Value::Null,
         };
-        let console = prusik_console::start(options, bus).await.map_err(Error::msg)?;
-        Ok(Self { token, console: TowerToHyperService::new(console), orchestrator })
+        let console = prusik_console::start(options, bus.clone()).await.map_err(Error::msg)?;
+        Ok(Self { token, bus, console: TowerToHyperService::new(console), orchestrator })
     }
 
     /// The answer's body is streamed, so a backup is never held whole.

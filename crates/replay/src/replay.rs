@@ -25,6 +25,7 @@ pub struct Replay {
 }
 
 impl Replay {
+    /// The recording may lack a version that is in the cache.
     pub fn new(recording: Recording, cache: &Workspaces) -> Result<Replay, Error> {
         let Recording { mut records, versions: mut files, briefs } = recording;
         upgrade(&mut records, Left::AtRest);
@@ -35,8 +36,11 @@ impl Replay {
             last_seq += record.events.len() as u64;
             if !versions.contains_key(&record.workspace) {
                 let missing = || Error::MissingVersion { version: printable(&record.workspace) };
-                let files = files.remove(&record.workspace).ok_or_else(missing)?;
-                versions.insert(record.workspace.clone(), cache.load(&record.workspace, files)?);
+                let workspace = match files.remove(&record.workspace) {
+                    Some(files) => cache.load(&record.workspace, files)?,
+                    None => cache.loaded(&record.workspace).ok_or_else(missing)?,
+                };
+                versions.insert(record.workspace.clone(), workspace);
             }
             latest = Some(&record.workspace);
         }

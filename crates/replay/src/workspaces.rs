@@ -11,6 +11,10 @@ use crate::{Error, printable};
 pub struct Workspaces(VersionCache<Arc<Workspace>>);
 
 impl Workspaces {
+    pub(crate) fn loaded(&self, version: &str) -> Option<Arc<Workspace>> {
+        self.0.get(version)
+    }
+
     pub fn load(&self, version: &str, files: BTreeMap<String, Text>) -> Result<Arc<Workspace>, Error> {
         if let Some(known) = self.0.get(version).filter(|known| known.source.files == files) {
             return Ok(known);

@@ -192,13 +192,6 @@ impl Store {
         Ok(opened.into_iter().sorted().rev().take(count).map(|(_, id)| id).collect())
     }
 
-    /// A contact's conversations, in no order.
-    pub fn listed_under(&self, contact: &str) -> Result<Vec<Listed>, Error> {
-        let prefix = contact_prefix(contact);
-        let find = |place: Result<sled::IVec, Error>| self.listed(conversation_in(&place?[prefix.len()..])?);
-        self.db.scan_prefix(&prefix).keys().filter_map(|place| find(place).transpose()).collect()
-    }
-
     /// Only a conversation that cannot be read has to be looked for in the lists.
     pub fn listed(&self, conversation: ConversationId) -> Result<Option<Listed>, Error> {
         match self.read(&conversation) {

@@ -136,7 +136,8 @@ async fn export(client: &Client, path: &str) -> Result<Value> {
 }
 
 async fn conversation(client: &Client, HeldConversation { id, media }: &HeldConversation) -> Result<Value> {
-    let mut recording: Value = client.get(&format!("/conversations/{id}/recording"), &[]).await?;
+    let mut recording: Value =
+        client.get(&format!("/conversations/{id}/recording"), &[("records_only", Some("true".into()))]).await?;
     let mut files = Vec::new();
     for file in media {
         let response = client.open(client.request(Method::GET, &format!("/conversations/{id}/media/{file}"))).await?;

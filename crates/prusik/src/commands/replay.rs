@@ -4,6 +4,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
+use futures::{StreamExt, TryStreamExt, stream};
+use prusik_conversation::ConversationId;
 use prusik_conversation::prompt::LeftOut;
 use prusik_model::{Model, posted_body};
 use prusik_replay::{Backtest, EXPORT_BYTES_MAX, Replay, Request, Workspaces};
@@ -16,6 +18,7 @@ use crate::client::{Client, segment};
 use crate::output::{self, Usage};
 use crate::place::{Place, read_workspace};
 
+const READ_AT_ONCE: usize = 4;
 const OTHER_BODY: &str = "its words are, but the body that was posted differed. An export holds no images, and a later \
     release may lay a request out otherwise";
 
@@ -83,7 +86,7 @@ async fn verify(args: &Args, place: &Place) -> Result<bool> {
         crate::engine::data::check_if_stopped(place)?;
     }
     let mut verifications = Vec::new();
-    let damaged = each(args, place, |replay| verifications.push(replay.verify())).await?;
+    let damaged = each(args, place, |replay| replay.verify(), |verification| verifications.push(verification)).await?;
     let failed: Vec<_> = verifications.iter().filter(|verification| !verification.passed()).collect();
     let problems = failed.iter().map(ToString::to_string).chain(damaged.clone());
     let details: String = problems.map(|problem| problem + "\n").collect();
@@ -107,11 +110,11 @@ async fn verify(args: &Args, place: &Place) -> Result<bool> {
 async fn compare(args: &Args, place: &Place, folder: &Path) -> Result<()> {
     let (other, mut comparisons) = (read_workspace(folder)?, Vec::new());
     let mut backtest = Backtest::new(&other);
-    let take = |replay: &Replay| {
+    let take = |replay: Replay| {
         comparisons.push(replay.against(&other));
         backtest.add(&other, replay.id(), replay.records());
     };
-    let damaged = each(args, place, take).await?;
+    let damaged = each(args, place, |replay| replay, take).await?;
     let rules = if backtest.rules.is_empty() { String::new() } else { format!("{backtest}\n") };
     damaged.iter().for_each(|problem| eprintln!("warning: {problem}"));
     let text: String = comparisons.iter().map(|comparison| format!("{comparison}\n")).chain([rules]).collect();
@@ -122,24 +125,44 @@ async fn compare(args: &Args, place: &Place, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The conversation that is named, or else all. Gives what is wrong with those that cannot be read.
-async fn each(args: &Args, place: &Place, mut take: impl FnMut(&Replay)) -> Result<Vec<String>> {
+/// Reads the conversation that is named, or else all, several at once, and takes the results in order. Gives what is
+/// wrong with those that cannot be read.
+async fn each<T: Send + 'static>(
+    args: &Args,
+    place: &Place,
+    read: fn(Replay) -> T,
+    mut take: impl FnMut(T),
+) -> Result<Vec<String>> {
     let cache = Workspaces::default();
     if let Some(path) = &args.file {
-        take(&import(path, &cache)?);
+        take(read(import(path, &cache)?));
         return Ok(Vec::new());
     }
     reading(place, async |client| {
-        let (mut ids, mut damaged) = (Vec::from_iter(args.id.clone()), Vec::new());
-        for env in ["live", "preview"].into_iter().filter(|_| args.id.is_none()) {
+        let (mut ids, mut damaged) = (Vec::new(), Vec::new());
+        if let Some(id) = &args.id {
+            take(read(fetch(client, id, &cache).await?));
+            return Ok(damaged);
+        }
+        for env in ["live", "preview"] {
             let listed = |page: prusik_messages::Page| {
-                ids.extend(page.conversations.iter().map(|one| one.id.to_string()));
+                ids.extend(page.conversations.into_iter().map(|one| one.id));
                 damaged.extend(page.damaged);
             };
             each_page(client, &[("env", Some(env.into()))], usize::MAX, listed).await?;
         }
-        for id in ids {
-            take(&fetch(client, &id, &cache).await?);
+        let cache = &cache;
+        let one = |id: ConversationId| async move {
+            // Each version is fetched once, since its knowledge can take 64 MiB.
+            let replay = match Replay::new(client.records(&id).await?, cache) {
+                Err(prusik_replay::Error::MissingVersion { .. }) => fetch(client, id.as_str(), cache).await?,
+                replay => replay?,
+            };
+            anyhow::Ok(tokio::task::spawn_blocking(move || read(replay)).await?)
+        };
+        let mut results = std::pin::pin!(stream::iter(ids).map(one).buffered(READ_AT_ONCE));
+        while let Some(result) = results.try_next().await? {
+            take(result);
         }
         Ok(damaged)
     })

@@ -61,7 +61,9 @@ fn a_damaged_recording_is_refused_even_when_its_version_is_cached() {
     assert_eq!(error(|recording| recording.records.clear()), Error::NoOpening);
     assert!(matches!(error(|recording| drop(recording.records.remove(1))), Error::Damaged { seq: 2, .. }));
     assert!(matches!(error(|recording| recording.records[1].at = Millis::MAX), Error::Damaged { seq: 2, .. }));
-    assert!(matches!(error(|recording| recording.versions.clear()), Error::MissingVersion { .. }));
+    let bare = Recording::of_records_only(whole.records.clone());
+    assert!(matches!(Replay::new(bare.clone(), &Workspaces::default()), Err(Error::MissingVersion { .. })));
+    assert!(Replay::new(bare, &cache).unwrap().verify().passed());
     assert!(matches!(
         error(|recording| recording.versions.values_mut().for_each(|files| files.clear())),
         Error::BadVersion { .. }

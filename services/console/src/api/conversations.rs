@@ -68,6 +68,14 @@ pub struct At {
     at: Option<u64>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Parts {
+    /// Leave out the workspace versions, which can be large and are shared by many conversations.
+    #[serde(default)]
+    records_only: bool,
+}
+
 /// With neither, the whole thread.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -194,8 +202,12 @@ fn page_size(limit: usize) -> Result<usize> {
     Ok(limit.min(LIMIT_MAX))
 }
 
-pub async fn recording(call: Call, (): ()) -> Result<Json<Recording>> {
-    call.console.whole_recording(&call.conversation()?).await.map(Json)
+pub async fn recording(call: Call, Query(Parts { records_only }): Query<Parts>) -> Result<Json<Recording>> {
+    let (id, console) = (call.conversation()?, &call.console);
+    Ok(Json(match records_only {
+        true => Recording::of_records_only(console.records(&id).await?),
+        false => console.whole_recording(&id).await?,
+    }))
 }
 
 pub async fn replay(call: Call, Query(At { at }): Query<At>) -> Result<Json<Report>> {
