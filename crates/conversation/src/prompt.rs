@@ -1,5 +1,7 @@
 //! What a model is asked and what it answers, in terms that no provider owns.
 
+use std::sync::Arc;
+
 use ring::digest::{Context, SHA256};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -90,7 +92,7 @@ pub struct ToolSpec {
     pub name: String,
     pub description: String,
     /// A JSON Schema of type object.
-    pub parameters: Value,
+    pub parameters: Arc<Value>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -140,7 +140,7 @@ async fn each_suggestion_reaches_its_tool_with_no_model() {
     let spec = |name: &str, description: &str, parameters: &Value| ToolSpec {
         name: name.into(),
         description: description.into(),
-        parameters: parameters.clone(),
+        parameters: parameters.clone().into(),
     };
     let mut tools: Vec<_> =
         EXAMPLE.tool_files().map(|tool| spec(&tool.name, &tool.description, &tool.parameters)).collect();

@@ -60,7 +60,7 @@ fn parameters_and_a_body_become_arguments_of_a_write_that_needs_approval() {
         "body_id": {"type": "string"},
         "note": {"type": ["string", "null"]},
     });
-    assert_eq!(tool.parameters, json!({"type": "object", "properties": properties, "required": ["id", "note"]}));
+    assert_eq!(*tool.parameters, json!({"type": "object", "properties": properties, "required": ["id", "note"]}));
     assert_eq!(
         (json!(request.query), json!(request.join)),
         (json!({"page[size]": "{page_size}", "tags": null}), json!({"tags": ","}))

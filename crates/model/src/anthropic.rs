@@ -1,6 +1,7 @@
 //! The wire format of Anthropic's Messages API.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use prusik_conversation::prompt::{self, Answer, Image, PastCall, RequestedCall, Usage};
 use serde::{Deserialize, Serialize};
@@ -38,7 +39,7 @@ struct OutputConfig<'a> {
 struct Tool {
     name: String,
     description: String,
-    input_schema: Value,
+    input_schema: Arc<Value>,
 }
 
 #[derive(Serialize)]

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::endpoint::{Endpoint, Fault, Received};
 use crate::options::{Options, TokensField};
 use crate::refusal::Refusal;
-use crate::schema::Tools;
+use crate::schema::{LatestTools, Tools};
 use crate::server::{Api, Server};
 use crate::view::View;
 use crate::{anthropic, openai, responses};
@@ -69,6 +69,7 @@ pub(crate) struct Chat {
     learnt: Mutex<Options<'static>>,
     /// The size of the smallest request that failed where a shorter one then worked.
     overflow_bytes: AtomicUsize,
+    tools: LatestTools,
 }
 
 impl Chat {
@@ -95,7 +96,13 @@ impl Chat {
             no_include: false,
         };
         let endpoint = Endpoint::new(server, path, config.timeout, config.retries)?;
-        Ok(Self { endpoint, config, learnt: Mutex::new(learnt), overflow_bytes: usize::MAX.into() })
+        Ok(Self {
+            endpoint,
+            config,
+            learnt: Mutex::new(learnt),
+            overflow_bytes: usize::MAX.into(),
+            tools: LatestTools::default(),
+        })
     }
 
     pub fn first_request<'a>(&'a self, prompt: &'a Prompt) -> Request<'a> {
@@ -104,7 +111,7 @@ impl Chat {
 
     pub async fn ask(&self, prompt: &Prompt) -> (Result<Answer, Fault>, Posted) {
         let (mut view, mut options) = (View::whole(prompt, self.config.images), self.options());
-        let tools = Tools::new(&prompt.tools, options.portable);
+        let tools = self.tools.portable(&prompt.tools);
         let mut body = 0;
         let mut answer =
             self.post_reshaping(&mut view, &tools, &mut options, &mut body).await.and_then(|body| match options.api {

@@ -8,6 +8,7 @@ mod portable;
 mod walk;
 
 use std::borrow::Cow;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use prusik_conversation::prompt::{PastCall, RequestedCall, ToolSpec};
 use serde_json::Value;
@@ -20,11 +21,27 @@ pub(crate) struct Tools {
     renamed: Vec<(String, Names)>,
 }
 
+/// The latest tools as written and in that form, since nearly every request has the same ones.
+#[derive(Default)]
+pub(crate) struct LatestTools(Mutex<Option<(Vec<ToolSpec>, Arc<Tools>)>>);
+
+impl LatestTools {
+    pub fn portable(&self, tools: &[ToolSpec]) -> Arc<Tools> {
+        // Schemas are told apart by address, since equal ones may list their properties in another order.
+        let same =
+            |(one, other): (&ToolSpec, &ToolSpec)| Arc::ptr_eq(&one.parameters, &other.parameters) && one == other;
+        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        latest.take_if(|(written, _)| written.len() != tools.len() || !written.iter().zip(tools).all(same));
+        latest.get_or_insert_with(|| (tools.to_vec(), Arc::new(Tools::new(tools, true)))).1.clone()
+    }
+}
+
 impl Tools {
     /// Without `portable` they are as written.
     pub fn new(tools: &[ToolSpec], portable: bool) -> Self {
         let (mut specs, mut renamed) = (tools.to_vec(), Vec::new());
         for ToolSpec { name, parameters, .. } in specs.iter_mut().filter(|_| portable) {
+            let parameters = Arc::make_mut(parameters);
             inline::references(parameters);
             renamed.extend(Names::replace_in(parameters).map(|names| (name.clone(), names)));
             portable::make(parameters);

@@ -50,7 +50,11 @@ async fn serve(api: &str, script: impl Fn(&Asked) -> Reply + Send + Sync + 'stat
 
 fn prompt(messages: Vec<Message>) -> Prompt {
     let parameters = json!({"type": "object", "properties": {"order": {"type": "string"}}});
-    let tool = ToolSpec { name: "order_status".into(), description: "Look up an order.".into(), parameters };
+    let tool = ToolSpec {
+        name: "order_status".into(),
+        description: "Look up an order.".into(),
+        parameters: parameters.into(),
+    };
     Prompt { system: "Help the shop's customers.".into(), tools: vec![tool], messages }
 }
 

@@ -22,7 +22,7 @@ pub struct Tool {
     pub description: String,
     pub when_to_use: Option<String>,
     /// Always an object schema with `properties`, in the order written.
-    pub parameters: Value,
+    pub parameters: Arc<Value>,
     pub policy: Policy,
     pub run: Run,
     /// False if its stored file holds something that this release cannot apply, such as a newer release's key.

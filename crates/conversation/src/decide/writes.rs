@@ -51,7 +51,7 @@ impl Decision<'_> {
     /// A model words its optional notes anew each time, so they do not make a write another one.
     fn may_repeat(&self, call: &Call, earlier: &HeldWrite) -> bool {
         let someone_else = call.subject.as_ref().zip(earlier.subject.as_ref()).is_some_and(|(now, then)| now != then);
-        let schema = self.workspace.tool(&call.tool).map_or(&Value::Null, |tool| &tool.parameters);
+        let schema = self.workspace.tool(&call.tool).map_or(&Value::Null, |tool| &*tool.parameters);
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
         let is_note = |name: &str| {
             let property = &schema["properties"][name];

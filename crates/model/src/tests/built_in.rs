@@ -12,7 +12,7 @@ impl Talk {
         let tool = |name: &str, description: &str, properties: Value, required: &[&str]| ToolSpec {
             name: name.into(),
             description: description.into(),
-            parameters: json!({"type": "object", "properties": properties, "required": required}),
+            parameters: json!({"type": "object", "properties": properties, "required": required}).into(),
         };
         let text = json!({"type": "string"});
         let order = json!({"order": text, "email": text});

@@ -186,7 +186,7 @@ fn options_recorded_without_the_later_ones_give_the_request_of_their_day() {
         "api": "openai", "model": "m", "max_tokens": 9, "tokens_field": "max_tokens", "effort": null, "alternate": false,
     });
     let mut prompt = hello();
-    prompt.tools[0].parameters = json!({"type": "object", "anyOf": [{"required": ["año"]}]});
+    prompt.tools[0].parameters = json!({"type": "object", "anyOf": [{"required": ["año"]}]}).into();
     let (body, _) = posted_body(&prompt, &options, LeftOut::default());
-    assert_eq!(body["tools"][0]["function"]["parameters"], prompt.tools[0].parameters);
+    assert_eq!(body["tools"][0]["function"]["parameters"], *prompt.tools[0].parameters);
 }

@@ -1,10 +1,11 @@
 //! Schemas that providers would refuse as they are written.
 
 use super::*;
+use crate::posted_body;
 
 fn with(parameters: Value, messages: Vec<Message>) -> Prompt {
     let mut prompt = prompt(messages);
-    prompt.tools[0].parameters = parameters;
+    prompt.tools[0].parameters = parameters.into();
     prompt
 }
 
@@ -104,5 +105,18 @@ async fn a_renamed_property_has_its_real_name_in_the_call_and_its_other_name_in_
     ] {
         let (_server, model) = serve("openai", move |_| Reply::raw_call("order_status", written)).await;
         assert_eq!(model.ask(&with(schema.clone(), vec![visitor("Hi")])).await.unwrap().calls[0].arguments, real);
+    }
+}
+
+#[tokio::test]
+async fn each_request_has_its_own_tools_in_their_own_order() {
+    let (_server, model) = serve("openai", |_| Reply::text("Hi.")).await;
+    let prompts = [json!({"a": {}, "b": {}}), json!({"b": {}, "a": {}}), json!({"c": {}})]
+        .map(|properties| with(json!({"type": "object", "properties": properties}), vec![visitor("Hi")]));
+    let mut reworded = prompts[2].clone();
+    reworded.tools[0].description += " Or a parcel.";
+    for prompt in [&prompts[0], &prompts[0], &prompts[1], &prompts[2], &reworded] {
+        let (_, posted) = model.ask_noting(prompt).await;
+        assert_eq!(posted.body, posted_body(prompt, &posted.options, posted.left_out).1);
     }
 }

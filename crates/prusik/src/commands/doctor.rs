@@ -110,7 +110,7 @@ async fn model(settings: &Settings, workspace: Option<&Workspace>) -> Result<Str
     let ping = || ToolSpec {
         name: "ping".into(),
         description: "Not needed here.".into(),
-        parameters: json!({"type": "object", "properties": {}}),
+        parameters: json!({"type": "object", "properties": {}}).into(),
     };
     let tools = workspace.map(tool_specs).filter(|tools| !tools.is_empty()).unwrap_or_else(|| vec![ping()]);
     let messages = vec![Message::Note {

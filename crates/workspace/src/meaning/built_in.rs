@@ -51,7 +51,11 @@ fn offer_choices() -> Tool {
     let validator = jsonschema::validator_for(&parameters).ok().map(|schema| Validator::Schema(schema.into()));
     let description = "Reply with a question and options that the visitor can tap, such as free slots. It ends your \
         turn, so call it last. Ten options or fewer work best. Never use it to confirm a change: call that change's tool.";
-    Tool { parameters, validator, ..core_tool(OFFER_CHOICES, description, ("text", ""), CoreTool::OfferChoices) }
+    Tool {
+        parameters: parameters.into(),
+        validator,
+        ..core_tool(OFFER_CHOICES, description, ("text", ""), CoreTool::OfferChoices)
+    }
 }
 
 fn memory() -> [Tool; 2] {
@@ -111,7 +115,7 @@ fn tool(name: &str, description: &str, (argument, about): (&'static str, &str), 
         name: name.into(),
         description: description.into(),
         when_to_use: None,
-        parameters: json!({"type": "object", "properties": properties, "required": [argument]}),
+        parameters: json!({"type": "object", "properties": properties, "required": [argument]}).into(),
         policy,
         run,
         understood: true,

@@ -180,7 +180,7 @@ fn stated_amounts(workspace: &Workspace) -> Vec<prusik_checks::Amount> {
         texts.extend(tool.policy.rules.iter().flat_map(|rule| &rule.message));
         texts.extend(tool.http().iter().flat_map(|http| http.respond.message.iter().chain(&http.respond.when_empty)));
         texts.extend(tool.policy.approval.iter().flat_map(|approval| &approval.summary));
-        for value in crate::json::descendants([&tool.parameters]) {
+        for value in crate::json::descendants([&*tool.parameters]) {
             if let Value::String(text) = value {
                 texts.push(text);
             }

@@ -80,7 +80,7 @@ pub(super) fn tool(name: &str, file: Stored<ToolFile>, defaults: &Defaults) -> T
             ..Policy::read()
         },
         run: Run::Http(Box::new(Http { request, respond: respond.unwrap_or_default(), mcp })),
-        parameters,
+        parameters: parameters.into(),
         validator,
     }
 }
