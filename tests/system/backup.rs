@@ -7,7 +7,9 @@ use prusik_stand_ins::model::Asked;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::{Folder, Layout, Ran, Setup, System, Via, Visitor, answer, assert_has, items, shop, text, until};
+use crate::support::{
+    Folder, Layout, Process, Ran, Setup, System, Via, Visitor, answer, assert_has, items, shop, text, until,
+};
 
 on_both_buses!(a_restore_brings_back_conversations_and_files_and_repeats_nothing);
 
@@ -124,7 +126,9 @@ async fn a_one_process_installation_moves_to_nats() {
 async fn a_bad_backup_or_key_is_refused_before_anything_is_written() {
     let folder = Folder::default();
     folder.run(&["init", "."]).await.ok();
-    assert_has(&folder.run(&["backup", "good"]).await.refused(), "holds no Prusik data");
+    for command in [["replay", "--verify"], ["backup", "good"]] {
+        assert_has(&folder.run(&command).await.refused(), "holds no Prusik data");
+    }
     folder.run(&["secrets", "set", "SHOP_KEY", "kept-out-of-sight"]).await.ok();
     assert_has(&folder.run(&["backup", "good"]).await.ok(), "master.key");
     let good = std::fs::read(folder.path("good")).unwrap();
@@ -152,4 +156,21 @@ async fn a_bad_backup_or_key_is_refused_before_anything_is_written() {
     folder.run(&restore).await.ok();
     assert_has(&folder.run(&["secrets", "list", "--data", "new"]).await.ok(), "SHOP_KEY");
     assert_has(&folder.run(&restore).await.refused(), "is not empty");
+}
+
+#[tokio::test]
+async fn a_backup_and_a_verification_say_which_data_they_read() {
+    let mut folder = Folder::default();
+    folder.run(&["init", "."]).await.ok();
+    folder.json(&["chat", "Hello"]).await;
+    assert_has(&folder.run(&["backup", "own"]).await.ok(), "/.prusik.\n");
+    assert_has(&folder.run(&["replay", "--verify"]).await.err, "/.prusik.\n");
+
+    // The folder's own data and key have nothing to do with the server's.
+    let mut server = Process::spawn(folder.command(&["serve", "--data", "served"]), folder.path("log")).unwrap();
+    let url = server.announced("is listening on").await.unwrap();
+    folder.env.insert("PRUSIK_ADMIN_TOKEN".into(), folder.read("served/admin.token"));
+    let said = folder.run(&["backup", "other", "--url", &url]).await.ok();
+    assert!(said.contains(&url) && said.contains("the server's master.key") && !said.contains(".prusik"), "{said}");
+    assert_has(&folder.run(&["backup", "other", "--data", "served"]).await.ok(), "served/master.key");
 }

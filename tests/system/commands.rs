@@ -173,3 +173,19 @@ async fn the_demo_calls_its_backend_with_no_setting_at_all() {
     assert_eq!(folder.json(&["replay", "--verify"]).await["verified"], 1);
     assert!(demo.terminate().await.success());
 }
+
+#[tokio::test]
+async fn a_certificate_that_is_not_trusted_is_named_as_the_cause() {
+    let mut folder = Folder::default();
+    crate::cluster::rig::tls::make_certificates(&folder.path(""), std::net::Ipv4Addr::LOCALHOST);
+    let mut proxy = std::process::Command::new("openssl");
+    proxy
+        .args("s_server -www -accept 127.0.0.1:0 -cert node.pem -key node.key".split(' '))
+        .current_dir(folder.path(""));
+    let mut proxy = Process::spawn(proxy, folder.path("proxy.log")).unwrap();
+    let url = format!("https://{}", proxy.announced("ACCEPT").await.unwrap());
+    folder.env.insert("PRUSIK_ADMIN_TOKEN".into(), "a token that is long enough to be one".into());
+    assert_has(&folder.run(&["conversations", "--url", &url]).await.refused(), "set SSL_CERT_FILE");
+    folder.env.insert("SSL_CERT_FILE".into(), "ca.pem".into());
+    assert_has(&folder.run(&["conversations", "--url", &url]).await.refused(), "not as a console does");
+}

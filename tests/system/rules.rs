@@ -81,7 +81,7 @@ async fn a_total_holds_across_cards_and_every_report_explains_it(layout: Layout)
     assert!(system.backend.calls().iter().all(|call| call.header("prusik-signature").is_some()));
 
     let id = visitor.conversation().await;
-    for command in [&["explain", &id][..], &["chat", "show", &id], &["replay", &id]] {
+    for command in [&["explain", &id][..], &["explain", "within_total"], &["chat", "show", &id], &["replay", &id]] {
         let shown = system.run(command).await.ok();
         for part in [
             "within_total",

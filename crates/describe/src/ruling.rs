@@ -75,6 +75,11 @@ pub struct Ruling {
 }
 
 impl Ruling {
+    /// The name that the business gave it, if it is one of a tool's own rules.
+    pub fn own_rule(&self) -> Option<&String> {
+        (self.safeguard == Safeguard::Rule).then_some(&self.rule)
+    }
+
     pub fn new(safeguard: Safeguard, rule: &str, reason: impl Into<String>, remedy: impl Into<String>) -> Self {
         let (rule, reason, remedy) = (rule.into(), reason.into(), remedy.into());
         Self { safeguard, rule, reason, remedy, text: None, category: None, acted: false }

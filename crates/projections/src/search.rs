@@ -27,7 +27,7 @@ pub struct Terms {
     written: String,
     /// For each event that added to `written`: where its words start, and its number.
     sources: Vec<(u32, u32)>,
-    /// What only `explain` looks in: calls' arguments, tools' links, categories and trace ids.
+    /// What only `explain` looks in: calls' arguments, tools' links, categories, rules' names and trace ids.
     judged: String,
     names: String,
     phones: Vec<String>,
@@ -52,7 +52,8 @@ impl Indexer {
             self.terms.sources.push((start as u32, seq as u32));
         }
         let mut judged = |text: &str| add(&mut self.terms.judged, &mut self.judged, text);
-        let of_rulings = rulings.iter().flat_map(|ruling| ruling.text.iter().chain(&ruling.category));
+        let of_rulings =
+            rulings.iter().flat_map(|ruling| ruling.text.iter().chain(&ruling.category).chain(ruling.own_rule()));
         of_rulings.chain(&record.trace).filter(|text| *text != UNSENT).for_each(|text| judged(text));
         match event {
             Event::ModelAnswered { answer, .. } => answer.calls.iter().for_each(|call| judged(&call.arguments)),

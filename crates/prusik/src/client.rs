@@ -1,5 +1,6 @@
 //! How commands reach the console: a running one, the data folder opened in this process, or an engine of their own.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Error, Result, anyhow, bail};
@@ -83,6 +84,16 @@ impl Client {
         !matches!(self.console, Console::Running(_))
     }
 
+    /// The folder whose data it reads, if that is the one which `place` names.
+    pub fn data_folder(&self, place: &Place) -> Option<PathBuf> {
+        place.data().ok().filter(|folder| self.is_own() || data::advertised(folder).as_ref() == Some(&self.url))
+    }
+
+    /// That folder, or else the console's address.
+    pub fn source(&self, place: &Place) -> String {
+        self.data_folder(place).map_or_else(|| self.url.clone(), |folder| folder.display().to_string())
+    }
+
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let user = std::env::var("USER").unwrap_or_else(|_| "developer".into());
         let request =
@@ -90,8 +101,8 @@ impl Client {
         request.header("Prusik-Actor", segment(&user)).header("Prusik-Via", "cli")
     }
 
-    fn unanswered(&self, connected: bool) -> Unanswered {
-        Unanswered { url: self.url.clone(), connected }
+    fn unanswered(&self, error: reqwest::Error) -> Unanswered {
+        Unanswered { url: self.url.clone(), connected: !error.is_connect(), cause: prusik_http::root_cause(error) }
     }
 
     fn strange(&self, status: reqwest::StatusCode) -> String {
@@ -102,7 +113,7 @@ impl Client {
     pub async fn open(&self, request: RequestBuilder) -> Result<reqwest::Response> {
         let response = match &self.console {
             Console::Stopped(stopped) => stopped.answer(request.build()?).await?,
-            _ => request.send().await.map_err(|error| self.unanswered(!error.is_connect()))?,
+            _ => request.send().await.map_err(|error| self.unanswered(error))?,
         };
         let status = response.status();
         if status.is_success() {
@@ -122,7 +133,7 @@ impl Client {
     }
 
     async fn read<T: DeserializeOwned>(&self, response: reqwest::Response) -> Result<T> {
-        let (status, body) = (response.status(), response.bytes().await.with_context(|| self.unanswered(true))?);
+        let (status, body) = (response.status(), response.bytes().await.map_err(|error| self.unanswered(error))?);
         serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).with_context(|| self.strange(status))
     }
 

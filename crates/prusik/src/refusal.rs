@@ -16,11 +16,22 @@ pub struct Refusal {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the console at {url} does not answer. Start `prusik serve`, or correct PRUSIK_URL")]
+#[error("the console at {url} does not answer ({cause}). {}", self.remedy())]
 pub struct Unanswered {
     pub url: String,
     /// Whether the request may have reached it.
     pub connected: bool,
+    pub cause: String,
+}
+
+impl Unanswered {
+    fn remedy(&self) -> &'static str {
+        // The HTTP client gives no type for this.
+        match self.cause.contains("certificate") {
+            true => "Correct its certificate, or set SSL_CERT_FILE to that of the authority which signed it",
+            false => "Start `prusik serve`, or correct PRUSIK_URL",
+        }
+    }
 }
 
 pub fn code_of(error: &anyhow::Error) -> Option<Code> {

@@ -13,7 +13,7 @@ use crate::open::{Cache, Open};
 use crate::rows::{Content, Folded, Row, Rows};
 
 /// Raise it when the same records would give another summary. Those that were saved are then rebuilt.
-const SUMMARY_VERSION: u32 = 4;
+const SUMMARY_VERSION: u32 = 5;
 /// How many missing rows one request makes before it answers.
 pub(crate) const REBUILT_AT_ONCE_MAX: usize = 500;
 /// With more changed conversations than this, their rows count as missing, so that no request waits for them all.

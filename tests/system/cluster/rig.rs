@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 #[path = "tls.rs"]
-mod tls;
+pub mod tls;
 
 pub const NODES: [&str; 3] = ["nats-1", "nats-2", "nats-3"];
 const USERS: [&str; 8] = ["admin", "whatsapp", "instagram", "web", "delivery", "console", "orchestrator", "route"];

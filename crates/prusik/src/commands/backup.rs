@@ -8,9 +8,9 @@ use prusik_store::{MasterKey, Store};
 use reqwest::Method;
 use serde_json::json;
 
-use super::reading;
+use super::{reading, require_data};
 use crate::client::Client;
-use crate::engine::data::{MASTER_KEY, advertised, write_master_key};
+use crate::engine::data::{MASTER_KEY, write_master_key};
 use crate::output;
 use crate::place::Place;
 
@@ -33,23 +33,21 @@ pub struct RestoreArgs {
 }
 
 pub async fn backup(BackupArgs { file }: BackupArgs, place: &Place) -> Result<()> {
-    let data = place.data();
-    if let (None, Ok(data)) = (&place.url, &data)
-        && !Store::exists(data)
-        && advertised(data).is_none()
-    {
-        bail!("{} holds no Prusik data. Name the folder with --data, or a console with --url", data.display());
-    }
+    require_data(place)?;
     if file.is_dir() {
         bail!("{} is a folder. Name a file, such as shop.backup", file.display());
     }
-    let bytes = reading(place, async |client| download_whole(client, &file).await).await?;
-    let own_key = data.ok().map(|data| data.join(MASTER_KEY)).filter(|path| path.exists());
+    let download = async |client: &Client| {
+        Ok((download_whole(client, &file).await?, client.source(place), client.data_folder(place)))
+    };
+    let (bytes, source, data) = reading(place, download).await?;
+    let own_key = data.map(|data| data.join(MASTER_KEY)).filter(|path| path.exists());
     let own_key = own_key.filter(|_| place.settings.get("PRUSIK_MASTER_KEY").is_none());
-    let key = own_key.map_or_else(|| "the orchestrator's PRUSIK_MASTER_KEY".into(), |path| path.display().to_string());
+    let servers = || format!("the server's {MASTER_KEY} or PRUSIK_MASTER_KEY");
+    let key = own_key.map_or_else(servers, |path| path.display().to_string());
     let text = format!(
-        "Wrote {} ({bytes} bytes).\nOnly the master key opens it, and that is not in it. Keep a copy of {key} in \
-         another place.",
+        "Wrote {} ({bytes} bytes) from {source}.\nOnly the master key opens it, and that is not in it. Keep a copy of \
+         {key} in another place.",
         file.display()
     );
     output::report(place.json, &json!({"file": file.display().to_string(), "bytes": bytes, "master_key": key}), text);

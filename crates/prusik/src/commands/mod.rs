@@ -40,6 +40,7 @@ use prusik_http::Code;
 use prusik_store::Store;
 
 use crate::client::{Client, Need};
+use crate::engine::data::advertised;
 use crate::output::Usage;
 use crate::place::Place;
 use crate::refusal::code_of;
@@ -58,11 +59,21 @@ async fn with_client<T>(place: &Place, need: Need, work: impl AsyncFnOnce(&Clien
 
 /// For commands that only read: a mistyped --data must not become a new, empty store.
 async fn reading<T>(place: &Place, work: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
-    let absent = |data: &&std::path::Path| !Store::exists(data) && crate::engine::data::advertised(data).is_none();
+    let absent = |data: &&std::path::Path| !Store::exists(data) && advertised(data).is_none();
     if let Some(data) = place.named_data.as_deref().filter(absent).filter(|_| place.url.is_none()) {
         bail!("{} holds no Prusik data. Give --data the folder that has `log` and `keys` in it", data.display());
     }
     with_client(place, Need::Data, work).await
+}
+
+/// For commands that vouch for all the data: an empty store in the wrong place must not pass for it.
+fn require_data(place: &Place) -> Result<()> {
+    match place.data() {
+        Ok(data) if place.url.is_none() && !Store::exists(&data) && advertised(&data).is_none() => {
+            bail!("{} holds no Prusik data. Name the folder with --data, or a console with --url", data.display())
+        }
+        _ => Ok(()),
+    }
 }
 
 fn read_time(text: Option<&str>, place: &Place) -> Result<Option<Millis>> {

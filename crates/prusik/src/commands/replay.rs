@@ -13,7 +13,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::conversations::each_page;
-use super::reading;
+use super::{reading, require_data};
 use crate::client::{Client, segment};
 use crate::output::{self, Usage};
 use crate::place::{Place, read_workspace};
@@ -83,6 +83,7 @@ pub async fn run(args: Args, place: &Place) -> Result<bool> {
 
 async fn verify(args: &Args, place: &Place) -> Result<bool> {
     if args.file.is_none() && args.id.is_none() {
+        require_data(place)?;
         crate::engine::data::check_if_stopped(place)?;
     }
     let mut verifications = Vec::new();
@@ -143,6 +144,9 @@ async fn each<T: Send + 'static>(
         if let Some(id) = &args.id {
             take(read(fetch(client, id, &cache).await?));
             return Ok(damaged);
+        }
+        if !place.json {
+            eprintln!("Reading every conversation in {}.", client.source(place));
         }
         for env in ["live", "preview"] {
             let listed = |page: prusik_messages::Page| {

@@ -83,8 +83,8 @@ pub fn master_key(place: &Place, over_nats: bool) -> Result<MasterKey> {
 }
 
 pub fn admin_token(place: &Place, make: bool) -> Result<SecretString> {
-    let missing =
-        "the console's token is unknown. Set PRUSIK_ADMIN_TOKEN to the content of admin.token in its data folder";
+    let missing = "the console's token is unknown. Set PRUSIK_ADMIN_TOKEN as the server has it. A server without that \
+        setting keeps its token in admin.token, in its data folder";
     let token = match place.settings.get("PRUSIK_ADMIN_TOKEN") {
         Some(token) => token,
         None => read_or_make(&place.data().ok().context(missing)?, ADMIN_TOKEN, make)?.context(missing)?,

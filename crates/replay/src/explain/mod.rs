@@ -25,7 +25,7 @@ pub const AROUND_MS: Millis = 10 * 60 * 1000;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Query {
     pub around: Option<Millis>,
-    /// Some text, a URL, or the id of an approval, a call or a trace.
+    /// Some text, a URL, a rule's name, or the id of an approval, a call or a trace.
     pub text: Option<String>,
 }
 
@@ -119,7 +119,7 @@ impl Candidate<'_> {
     fn holds(&self, needle: &Needle) -> bool {
         let mut texts = self.ruling.text.iter().chain(&self.ruling.category);
         // Whole ids only, since one call's id starts another's.
-        texts.any(|text| needle.is_in(text)) || self.ids.iter().any(|id| needle.is(id))
+        texts.any(|text| needle.is_in(text)) || self.ids.iter().chain(self.ruling.own_rule()).any(|id| needle.is(id))
     }
 
     fn is_near(&self, around: Millis) -> bool {
