@@ -57,7 +57,7 @@ impl fmt::Display for RulesReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = |figures: &RuleFigures| printable(&format!("{}.{}", figures.tool, figures.rule));
         let Some(width) = self.rules.iter().map(|figures| name(figures).len().max(4)).max() else {
-            return writeln!(f, "No rule was judged in that time. Rules go under `rules` in a tool's file.");
+            return writeln!(f, "No rule was judged in a live conversation in that time. Rules go in a tool's file.");
         };
         writeln!(f, "{:width$}  PASSES  REFUSALS  TO STAFF  HANDOFFS  WATCHED  ERRORS", "RULE")?;
         for figures @ RuleFigures { passes, refusals, to_staff, handoffs, watched, errors, .. } in &self.rules {
