@@ -7,7 +7,7 @@ use prusik_stand_ins::backend::{BackendStandIn, Respond};
 use serde_json::Value;
 
 use super::{setup, titles};
-use crate::support::{Layout, Via, assert_has, items, text, until};
+use crate::support::{Folder, Layout, Via, assert_has, items, text, until};
 
 const DOCUMENTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/documents");
 
@@ -175,4 +175,26 @@ async fn a_crawled_page_allows_only_the_links_of_its_own_site() {
     }
     assert_eq!(site.asked(""), fetched);
     system.verify().await;
+}
+
+#[tokio::test]
+async fn the_first_import_replaces_the_starters_sample_unless_it_was_edited() {
+    for (is_edited, base, expected) in [
+        (false, "help", vec!["added hours.md", "removed about.md"]),
+        (true, "help", vec!["added hours.md"]),
+        (false, "shop", vec!["added hours.md"]),
+    ] {
+        let folder = Folder::default();
+        folder.run(&["init"]).await.ok();
+        folder.write("hours.csv", "Day,Opening hours\nSunday,10:00 to 14:00\n");
+        if is_edited {
+            folder.write("kb/help/about.md", "# Help\n\nWe sell tea.\n");
+        }
+        let report = folder.json(&["kb", "add", "hours.csv", "--base", base]).await;
+        assert_eq!(changes(&report), expected);
+        assert_eq!(report["notes"].to_string().contains("starter's sample"), !is_edited);
+        folder.run(&["check"]).await.ok();
+        let found = folder.json(&["kb", "search", "opening hours"]).await.to_string();
+        assert_eq!((found.contains("Sunday"), found.contains("Monday")), (true, base == "shop"), "{found}");
+    }
 }

@@ -174,12 +174,30 @@ async fn import(place: &Place, source: &Source, origins: Vec<Origin>, overwrite:
         }
         changes.extend(gone.iter().filter(|_| has_any).flat_map(|page| shelf.put(&origin, page.as_str(), None)));
     }
+    retire_sample(source, &mut changes, &mut report);
     check_room(source, &changes)?;
     for change in changes {
         write(folder, &change)?;
         report.add(change);
     }
     Ok(report)
+}
+
+/// Beside the business's own documents, the starter's made-up hours and refund policy would be told as fact.
+fn retire_sample(source: &Source, changes: &mut Vec<Change>, report: &mut Report) {
+    let starter = prusik_workspace::starter("").files;
+    let unedited = starter.into_iter().filter(|(path, text)| source.files.get(path) == Some(text));
+    for (path, _) in unedited.filter(|(path, _)| document_base(path).is_some()) {
+        let is_beside =
+            |it: &Change| matches!(it, Change::Written { path: new, .. } if document_base(new) == document_base(&path));
+        // The manifest lists its folder, which must not be left empty.
+        if changes.iter().any(is_beside) {
+            report.notes.push(format!("{path} was the starter's sample, so your documents take its place."));
+            changes.push(Change::Removed { path });
+        } else {
+            report.notes.push(format!("{path} is still the starter's sample. Replace its made-up facts with yours."));
+        }
+    }
 }
 
 async fn convert_file(folder: &Path, origin: &Origin) -> Converted {
