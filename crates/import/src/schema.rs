@@ -64,12 +64,46 @@ impl<'d> Reader<'d> {
         }
         let is_discriminated = written.get("discriminator").is_some();
         for keyword in ["oneOf", "anyOf"].into_iter().filter(|_| with_choices || !is_discriminated) {
-            let choices = list(&written[keyword]).iter().map(|choice| self.at_level(choice, level + 1, true));
+            let choices = list(&written[keyword]).iter().map(|choice| self.choice(written, choice, level + 1));
             let choices = choices.collect::<Result<Vec<_>, _>>()?;
             merge(&mut schema, one_of(if is_discriminated { "anyOf" } else { keyword }, choices));
         }
         if written["nullable"] == true {
             allow_null(&mut schema);
+        }
+        Ok(schema)
+    }
+
+    /// A discriminator says which value of a field names this choice. The model could not guess it.
+    fn choice(&mut self, among: &'d Value, written: &'d Value, level: usize) -> Result<Schema, Unfit> {
+        let mut schema = self.at_level(written, level, true)?;
+        let Some(reference) = written["$ref"].as_str().filter(|_| has_type(&schema, "object")) else {
+            return Ok(schema);
+        };
+        let parents = list(&self.document.follow(written)?["allOf"]).iter();
+        let parents = parents.filter_map(|parent| self.document.follow(parent).ok());
+        let discriminator = [among].into_iter().chain(parents).find_map(|holder| holder.get("discriminator"));
+        let Some((field, mapping)) = discriminator.and_then(|it| Some((it["propertyName"].as_str()?, &it["mapping"])))
+        else {
+            return Ok(schema);
+        };
+        let name = reference.rsplit('/').next().unwrap_or_default();
+        let mapped = mapping.as_object().into_iter().flatten().filter(|(_, to)| *to == reference || *to == name);
+        let mut values = Vec::from_iter(mapped.map(|(value, _)| value.as_str()));
+        let own = schema.get("properties").map_or(&Value::Null, |properties| &properties[field]);
+        if values.is_empty() {
+            // Some files give the real value only as the field's default.
+            values.extend([name].into_iter().chain(own["default"].as_str().filter(|usual| *usual != name)));
+        }
+        // A mapping's keys are always text, so a field of another type keeps its own values, as does a fixed one.
+        let is_text =
+            own.get("type").is_none_or(|kind| kind == "string") && list(&own["enum"]).iter().all(Value::is_string);
+        if is_text && own.get("const").is_none() {
+            let properties = json!({field: {"type": "string", "enum": values}});
+            merge(
+                &mut schema,
+                Schema::from_iter([("properties".into(), properties), ("required".into(), json!([field]))]),
+            );
         }
         Ok(schema)
     }
@@ -100,6 +134,7 @@ impl<'d> Reader<'d> {
                     ("exclusiveMaximum", value.clone())
                 }
                 ("format", Value::String(format)) if format == "byte" => ("contentEncoding", "base64".into()),
+                ("format", Value::String(format)) if format == "url" => (&**key, "uri".into()),
                 ("format", Value::String(format)) if FORMATS.contains(&&**format) => (&**key, value.clone()),
                 ("pattern", Value::String(pattern))
                     if jsonschema::validator_for(&json!({"pattern": pattern})).is_err() =>

@@ -215,3 +215,31 @@ fn an_edit_is_never_lost() {
     assert_eq!(plan(edited, None, new, Edits::Merge), Plan::Taken);
     assert_eq!(plan(old, Some(old), "# B\na\n", Edits::Merge), Plan::Taken);
 }
+
+#[test]
+fn each_choice_has_the_values_that_its_discriminator_gives_it() {
+    let to = |name: &str| format!("#/components/schemas/{name}");
+    let choices = json!([{"$ref": to("Card")}, {"$ref": to("Pix")}]);
+    let mapping = json!({"credit": to("Card"), "debit": "Card"});
+    let (text, listed) = (json!({"type": "string"}), json!({"enum": ["credit", "Pix", "cash"]}));
+    // Where the discriminator stands, its mapping, the field's schema, and the values that a card and Pix may have.
+    for (is_inherited, mapping, kind, card, pix) in [
+        (false, Value::Null, &text, vec!["Card"], "Pix"),
+        (false, mapping.clone(), &text, vec!["credit", "debit"], "Pix"),
+        (true, mapping.clone(), &text, vec!["credit", "debit"], "Pix"),
+        (true, json!({"Pix": "Pix"}), &json!({"default": "card"}), vec!["Card", "card"], "Pix"),
+        (true, mapping, &listed, vec!["credit"], "Pix"),
+    ] {
+        let (mut body, mut payment) = (json!({"oneOf": choices}), json!({"properties": {"kind": kind}}));
+        (if is_inherited { &mut payment } else { &mut body })["discriminator"] =
+            json!({"propertyName": "kind", "mapping": mapping});
+        let subtype = |field: &str| json!({"allOf": [{"$ref": to("Payment")}, {"properties": {field: text}}]});
+        let schemas = json!({"Payment": payment, "Card": subtype("last4"), "Pix": subtype("key")});
+        let tool = loaded(&first(&document(with_body(body), json!({"components": {"schemas": schemas}}))).unwrap());
+        for value in ["Card", "card", "credit", "debit", "Pix", "cash"] {
+            let takes = |field: &str| tool.check_arguments(&json!({"body": {"kind": value, field: "1"}})).is_ok();
+            assert_eq!((takes("last4"), takes("key")), (card.contains(&value), pix == value), "{value}");
+        }
+        assert!(tool.check_arguments(&json!({"body": {"key": "1"}})).is_err());
+    }
+}
