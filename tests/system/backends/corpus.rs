@@ -106,9 +106,10 @@ fn sample(schema: &Value, whole: bool, letter: &str) -> Value {
     }
 }
 
-/// Gives how many calls Prism accepted, those that it refused, and how many tools no sample fitted.
+/// Gives how many calls Prism accepted, those that it refused, and how many it did not judge, since no sample
+/// fitted the tool or Prism crashed.
 async fn against_prism(file: &Path) -> Result<(usize, Vec<String>, usize), String> {
-    let prism = Server::prism(file).await?;
+    let mut prism = Server::prism(file, "0").await?;
     let oauth = "{token_url: $env.BACKEND_URL, client_id: a, client_secret: $env.BACKEND_URL}";
     let setup =
         bare(&format!("backend: {{base_url: '{}', oauth: {oauth}}}", prism.url)).env("PRUSIK_WEB_ADDRESS_RATE", "0");
@@ -145,10 +146,18 @@ async fn against_prism(file: &Path) -> Result<(usize, Vec<String>, usize), Strin
                 .filter(|log| log.contains("Responding with") || log.contains("terminated"))
         };
         let log = if answer["status"].is_null() {
-            answer.to_string()
+            format!("{answer}\n{}", prism.process.log().split_off(read))
         } else {
             crate::support::eventually("Prism's log", verdict).await
         };
+        // It does when a request leaves out an optional header that holds a list.
+        if log.contains("node_modules/@stoplight") {
+            println!("Prism crashed on {} {}", file.display(), tool.name);
+            let port = prism.url.rsplit(':').next().unwrap().to_owned();
+            drop(prism);
+            (prism, untried) = (Server::prism(file, &port).await?, untried + 1);
+            continue;
+        }
         match log.contains("The request passed the validation rules") {
             true => accepted += 1,
             false => refused.push(format!("{} {}: {log}", file.display(), tool.name)),
@@ -182,6 +191,6 @@ async fn prism_accepts_nearly_every_call_of_every_example() {
             Err(log) => println!("Prism does not serve {}: {log:.300}", file.display()),
         }
     }
-    println!("Prism accepted {accepted} calls and refused {refused}. No sample fitted {untried} tools.");
+    println!("Prism accepted {accepted} calls and refused {refused}. It did not judge {untried} tools.");
     assert!(accepted >= 19 * refused && accepted > 300);
 }

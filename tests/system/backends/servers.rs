@@ -50,10 +50,10 @@ impl Server {
         Self::start(command, "listening on port ", |port| format!("http://127.0.0.1:{port}")).await
     }
 
-    pub async fn prism(file: &Path) -> Result<Self, String> {
+    pub async fn prism(file: &Path, port: &str) -> Result<Self, String> {
         let (mut command, logs) = (Command::new("node"), Folder::default());
         command.arg(installed("node/node_modules/@stoplight/prism-cli/dist/index.js"));
-        command.args(["mock", "--port", "0"]).arg(file).env("FORCE_COLOR", "0");
+        command.args(["mock", "--port", port]).arg(file).env("FORCE_COLOR", "0");
         let mut process = Process::spawn(command, logs.path("log")).unwrap();
         let url = process.announced("Prism is listening on ").await?;
         Ok(Self { process, url, _logs: logs })
