@@ -20,6 +20,12 @@ groups:
         labels: {severity: page}
         annotations:
           summary: "Messages wait in NATS. Check the orchestrators' load and commit times."
+      - alert: PrusikNatsNodeDown
+        expr: max(prusik_nats_missing_replicas) > 0
+        for: 5m
+        labels: {severity: warn}
+        annotations:
+          summary: "A NATS node does not answer, and losing another would stop Prusik. Check each node's /healthz."
       - alert: PrusikNatsFilling
         # 50 is NATS_STORE_MAX. Change both together.
         expr: max(prusik_nats_stored_bytes) > 0.8 * 50 * 2^30

@@ -7,7 +7,7 @@ use tokio::net::{TcpListener, TcpStream};
 
 use super::rig::{NODES, Rig, password};
 use super::{Cluster, ORCHESTRATORS, phones, setup};
-use crate::support::{Layout, Setup, assert_has, eventually, items, text};
+use crate::support::{Layout, Setup, assert_has, eventually, items, text, until};
 
 async fn connect(rig: &Rig, user: &str) -> Client {
     let options = ConnectOptions::with_user_and_password(user.into(), password("admin"));
@@ -44,6 +44,17 @@ async fn streams_get_three_replicas_and_follow_a_changed_setting() {
     cluster.round("After").await;
     // The system account is the one that can remove a dead node.
     assert_has(&ask(&connect(rig, "system").await, "$SYS.REQ.SERVER.PING").await.to_string(), "nats-");
+}
+
+#[tokio::test]
+async fn a_dead_node_shows_in_the_metrics_until_it_is_back() {
+    let cluster = Cluster::start(setup(), &[]).await;
+    let missing = async || cluster.metric(ORCHESTRATORS[0], "prusik_nats_missing_replicas").await;
+    assert_eq!(missing().await, Some(0));
+    cluster.rig.end(NODES[2], "KILL").await;
+    until("a replica to be missed", async || missing().await == Some(1)).await;
+    cluster.rig.start(&NODES[2..]).await;
+    until("the replica to be back", async || missing().await == Some(0)).await;
 }
 
 /// A node that restarts repeats what was lately done to a stream, such as the clearing that began the journal.

@@ -98,8 +98,8 @@ impl Journal {
         self.nats.apply_replicas().await
     }
 
-    /// Reports the size of the streams as a metric, and removes the readers that dead processes have left. It never
-    /// returns.
+    /// Reports the streams' size and replicas as metrics, and removes the readers that dead processes have left. It
+    /// never returns.
     pub async fn tend(self) {
         let mut idle = [HashSet::new(), HashSet::new()];
         loop {

@@ -19,6 +19,8 @@ use crate::Error;
 /// Past this backlog publishing fails, and webhooks get 503.
 const QUEUED_MAX: i64 = 100_000;
 const CLUSTER_REPLICAS: usize = 3;
+/// A replica answers its leader every second.
+const REPLICA_SILENCE_MAX: Duration = Duration::from_secs(5);
 pub(super) const TRY_TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 const REPEAT_AFTER: Duration = Duration::from_millis(400);
@@ -153,16 +155,18 @@ impl Nats {
         Ok(())
     }
 
-    /// Sets the gauge of stored bytes.
+    /// Sets the gauges of stored bytes and of missing replicas.
     pub(super) async fn measure(&self) {
-        let sizes = self.stream_names().map(|name| async move { self.bytes_in(&name).await });
-        if let Ok(sizes) = futures::future::try_join_all(sizes).await {
-            METRICS.nats_bytes.set(sizes.into_iter().sum::<u64>() as i64);
+        let streams = self.stream_names().map(|name| async move { self.existing(&name).await });
+        if let Ok(streams) = futures::future::try_join_all(streams).await {
+            let infos = || streams.iter().flatten().map(Stream::cached_info);
+            METRICS.nats_bytes.set(infos().map(|info| info.state.bytes).sum::<u64>() as i64);
+            // A busy replica is often not `current`, and one that was killed takes minutes to count as `offline`.
+            let missing = infos().flat_map(|info| &info.cluster).map(|cluster| {
+                cluster.replicas.iter().filter(|peer| peer.offline || peer.active > REPLICA_SILENCE_MAX).count()
+            });
+            METRICS.nats_missing.set(missing.max().unwrap_or(0) as i64);
         }
-    }
-
-    async fn bytes_in(&self, stream: &str) -> Result<u64, Error> {
-        Ok(self.existing(stream).await?.map_or(0, |stream| stream.cached_info().state.bytes))
     }
 }
 
