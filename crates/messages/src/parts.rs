@@ -23,7 +23,7 @@ pub fn lacking_sentence(partitions: &[u8]) -> Option<String> {
     (!partitions.is_empty()).then(|| {
         format!(
             "Some conversations are left out, because no orchestrator answered for their partitions ({numbers}). Ask \
-             the running cluster again, and check its orchestrators if this lasts."
+             the running cluster, since a data folder holds only some. If it lasts there, check the orchestrators."
         )
     })
 }

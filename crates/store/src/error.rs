@@ -21,7 +21,8 @@ pub enum Error {
     NewerRecord(String),
     #[error(
         "the master key does not open this data folder. Set PRUSIK_MASTER_KEY to its key, or during a rotation to both \
-         keys with a comma between. If `master.key` is damaged, put back a copy"
+         keys with a comma between. If `master.key` is damaged, put back a copy. In a cluster, an orchestrator can \
+         start with an empty folder instead"
     )]
     WrongMasterKey,
     #[error(

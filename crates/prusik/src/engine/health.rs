@@ -35,7 +35,8 @@ pub fn around(services: Router, bus: Bus, orchestrator: Option<Handle>) -> Route
         .fallback(async || {
             ApiError::new(
                 StatusCode::NOT_FOUND,
-                "there is no such route here. The pages are /chat and /inbox, and /openapi.json lists the API",
+                "there is no such route here. The pages are /chat and /inbox, and /openapi.json lists the API. In a \
+                 cluster, commands and staff need a console's address",
             )
         })
 }
