@@ -57,6 +57,8 @@ async def misbehave(how: str, ctx: Context) -> str:
         await anyio.sleep(600)
     while how == "flood":
         await ctx.report_progress(1, message="a" * 100_000)
+        # Once the client has gone, reporting no longer yields, and would stall the next call.
+        await anyio.sleep(0.001)
     if how == "huge":
         return "a" * 5_000_000
     if how == "sample":
