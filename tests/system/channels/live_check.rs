@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use prusik_stand_ins::meta::{self, Channel, Person, Sent};
+use prusik_stand_ins::gate::Gate;
+use prusik_stand_ins::meta::{self, Channel, Fault, Person, Sent};
 use prusik_stand_ins::model::{Asked, Reply};
 use serde_json::{Value, json};
 
@@ -54,8 +55,12 @@ async fn every_assumption_holds_of_the_stand_ins() {
     let post = async |body: Value| assert_eq!(meta::post(&url, Channel::Whatsapp, &body).await, 200);
 
     script.announced("write Hello").await.unwrap();
+    // The first reply's status overtakes the answer to its send.
+    let answer = Gate::new();
+    system.meta.fail_next(Fault::AcceptThenDelay(answer.clone()));
     post(phone.text("Hello")).await;
     post(system.meta.wait_for_sent(1).await[0].status("delivered")).await;
+    answer.open();
     script.announced("write Cancel").await.unwrap();
     post(phone.text("Cancel order A19")).await;
     post(with_button(&system, "Approve").await.tap("Approve")).await;
