@@ -13,7 +13,7 @@ pub fn convert(conversion: &Conversion, bytes: &[u8]) -> Converted {
         Kind::Pdf => pdf::convert(bytes, &mut notes).into(),
         Kind::Docx => docx::convert(bytes).into(),
         Kind::Xlsx => xlsx::convert(bytes, &mut notes).into(),
-        Kind::Csv => text().and_then(|text| delimited::convert(&text)).into(),
+        Kind::Csv => text().and_then(|text| delimited::convert(&text, &mut notes)).into(),
         Kind::Text => text().map(|text| text[prusik_workspace::FrontMatter::of(&text).end()..].to_owned()).into(),
     };
     let titled = |markdown: String| match tidied(&markdown) {

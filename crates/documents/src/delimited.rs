@@ -12,7 +12,7 @@ const ROWS_SAMPLED: usize = 200;
 /// With the line on which it starts.
 type Record = (usize, Row);
 
-pub(crate) fn convert(text: &str) -> Result<String, Problem> {
+pub(crate) fn convert(text: &str, notes: &mut Vec<String>) -> Result<String, Problem> {
     // Excel reads such a first line, and some exports write one for it.
     let named = text.strip_prefix("sep=").and_then(|rest| rest.split_once('\n')).filter(|(it, _)| it.len() == 1);
     let (delimiter, text) = match named {
@@ -29,7 +29,7 @@ pub(crate) fn convert(text: &str) -> Result<String, Problem> {
         line = start + 1 + row.iter().map(|cell| cell.matches('\n').count()).sum::<usize>();
         rows.push(row);
     }
-    Ok(grid::markdown(rows, Layout::Sheet(1)))
+    Ok(grid::markdown_noting(rows, Layout::Sheet(1), notes))
 }
 
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {

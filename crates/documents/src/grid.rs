@@ -35,6 +35,11 @@ struct Table {
 }
 
 pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
+    markdown_noting(rows, layout, &mut Vec::new())
+}
+
+/// Notes the column names that it had to guess.
+pub(crate) fn markdown_noting(rows: Vec<Row>, layout: Layout, notes: &mut Vec<String>) -> String {
     let rows = squared(rows);
     let (mut blocks, mut table, mut has_heading) = (Vec::new(), None::<Table>, false);
     let widest = rows.iter().map(filled).max().unwrap_or(0);
@@ -96,7 +101,16 @@ pub(crate) fn markdown(rows: Vec<Row>, layout: Layout) -> String {
         match next.filter(|_| names_a_group) {
             Some(below) => {
                 at += 1 + rows[at..].iter().take_while(|row| filled(row) == 0).count();
-                new.names = Some(joined(row, below));
+                let names = joined(row, below);
+                // Without merged cells, nothing says how far a group's name reaches.
+                if (1..row.len()).any(|at| row[at].is_empty() && !below[at].is_empty()) {
+                    notes.push(format!(
+                        "its column names take two rows, with blank cells in the upper one, and were read as \"{}\". \
+                         If that is wrong, write each group's name above every column of the group",
+                        names.join(" | ")
+                    ));
+                }
+                new.names = Some(names);
             }
             None if layout == (Layout::Table { has_names: true }) || !is_data(row) => new.names = Some(row.clone()),
             None => new.add(row, None, false),

@@ -120,6 +120,13 @@ fn column_names_may_take_two_rows() {
 }
 
 #[test]
+fn column_groups_that_had_to_be_guessed_are_named() {
+    let notes = |names: &str| converted(Kind::Csv, format!("{names}\n;Adult;Child;Notes\nTent;90;70;Dry\n")).notes;
+    assert_holds(&notes("Item;Price;;").concat(), &["Item | Price Adult | Price Child | Price Notes"], &[]);
+    assert_eq!(notes("Item;Price;Price;Notes"), Vec::<String>::new());
+}
+
+#[test]
 fn a_csv_that_could_be_misread_is_refused_with_its_line() {
     assert_eq!(problem(Kind::Csv, "Item,Price,Stock\nFloss,2,9\nCleaning,60,50,4\n"), Problem::TooManyCells(3));
     assert_eq!(problem(Kind::Csv, "Item,Price\n\"Floss,2\nPaste,3\n"), Problem::OpenQuote(2));

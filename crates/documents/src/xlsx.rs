@@ -55,8 +55,8 @@ pub(crate) fn convert(bytes: &[u8], notes: &mut Vec<String>) -> Result<String, P
     let is_alone = sheets.len() == 1;
     let markdown = |(name, rows): (&str, _)| match is_alone && name.ends_with('1') {
         // Sheet1, Hoja1 or Planilha1.
-        true => grid::markdown(rows, Layout::Sheet(1)),
-        false => format!("## {}\n\n{}", escaped(name), grid::markdown(rows, Layout::Sheet(3))),
+        true => grid::markdown_noting(rows, Layout::Sheet(1), notes),
+        false => format!("## {}\n\n{}", escaped(name), grid::markdown_noting(rows, Layout::Sheet(3), notes)),
     };
     Ok(Vec::from_iter(sheets.into_iter().map(markdown)).join("\n\n"))
 }
