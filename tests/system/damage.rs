@@ -32,7 +32,7 @@ fn put_back(system: &System, files: &Files) {
     files.iter().for_each(|(path, bytes)| system.folder.write(path.to_str().unwrap(), bytes));
 }
 
-/// `harm` gets the file's bytes without the zeros that sled pads it with.
+/// `harm` gets the file's bytes without the zeros at its end.
 fn harm(system: &System, name: &str, harm: Harm) {
     let path = system.folder.path(&format!(".prusik/{name}"));
     let mut bytes = std::fs::read(&path).unwrap();
@@ -75,10 +75,11 @@ async fn damage_is_refused_by_name_and_after_a_repair_nothing_is_repeated() {
     system.kill_all();
     let sound = system.folder.files(".prusik");
 
-    let harms: [(&str, Harm); 8] = [
-        ("log/db", |bytes| flip(bytes)),
+    let harms: [(&str, Harm); 9] = [
+        ("log/wal", |bytes| flip(bytes)),
+        ("log/wal", halve),
+        ("log/wal", |bytes| bytes.truncate(bytes.len() - 2500)),
         ("log/db", halve),
-        ("log/db", |bytes| bytes.truncate(bytes.len() - 2500)),
         ("log/db", Vec::clear),
         ("keys", halve),
         ("large", halve),

@@ -97,11 +97,7 @@ async fn on_a_full_disk_nothing_more_is_acknowledged_until_there_is_room_or_a_re
 async fn a_replica_whose_disk_was_full_catches_up_and_answers_what_has_queued() {
     let system = Setup::shop(Layout::SixProcesses).env("PRUSIK_RESEND_AFTER_MS", "100").prepare().await;
     let (process, url) = serve_under(&system, &["sh", "-c", "trap '' XFSZ; exec \"$@\"", "sh"]).await;
-    limit(
-        &process,
-        Resource::FSIZE,
-        Some(std::fs::metadata(system.folder.path(".prusik/log/db")).unwrap().len().max(8192)),
-    );
+    limit(&process, Resource::FSIZE, Some(8192));
     let mut visitors = Vec::new();
     for _ in 0..4 {
         let visitor = system.visitor(Via::Whatsapp).await;

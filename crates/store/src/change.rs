@@ -51,7 +51,7 @@ impl Change {
     }
 }
 
-/// A commit's writes to sled.
+/// A commit's writes to the log's entries.
 #[derive(Default)]
 pub(crate) struct Staged(pub BTreeMap<Vec<u8>, Option<Vec<u8>>>);
 

@@ -81,47 +81,42 @@ impl Store {
     }
 
     pub(crate) fn write(&self, writer: &mut Writer, Staged(mut writes): Staged) -> Result<(), Error> {
-        // First, so that sled never refers to bytes that are not on disk.
+        // First, so that no entry refers to bytes that are not on disk.
         self.keys.sync()?;
         self.large.sync()?;
         let mut tally =
             Tally { keys_bytes: self.keys.end(), large_bytes: self.large.end(), ..writer.tally.following() };
         tally.replica |= writes.contains_key(MEMBERSHIP);
-        let tally_before = tally.clone();
-        if writes.len() > 1 {
-            for place in &writer.destroyed {
-                writes.entry(place.clone()).or_default();
-            }
+        for place in &writer.destroyed {
+            writes.entry(place.clone()).or_default();
         }
-        let mut steps = Vec::with_capacity(writes.len());
+        let mut olds = Vec::with_capacity(writes.len() + 1);
+        // It is in no sum, so its old value is not needed.
+        writes.insert(tally::PLACE.into(), None);
         for (place, new) in &writes {
-            let old = self.db.get(place)?;
+            let old = if place == tally::PLACE { None } else { self.db.get(place)? };
             count(&mut tally.sums, place, old.as_deref(), new.as_deref());
-            steps.push((place, old, new.as_deref()));
+            olds.push(old);
         }
+        let mut staged = Staged(writes);
+        staged.put(tally::PLACE.into(), tally.to_bytes()?);
+        // Without a mark, nothing would show that the write-ahead log has been lost.
+        let frame = if writer.mark.is_some() { self.db.frame(&staged)? } else { None };
+        if frame.is_none() {
+            tally.checkpoint += 1;
+            staged.put(tally::PLACE.into(), tally.to_bytes()?);
+        }
+        let writes = &staged.0;
+        let steps = Vec::from_iter(writes.iter().zip(olds).map(|((place, new), old)| (place, old, new.as_deref())));
 
+        let appended = frame.map(|frame| self.db.append(&frame));
         let hidden = self.durable.write().unwrap_or_else(PoisonError::into_inner);
         writer.feeds.note(&steps);
-        let written = self.db.write(|db| match steps[..] {
-            // A batch costs sled a second wait for the disk. Whoever reads in order meets the tally before this place.
-            [(place, None, Some(value))] if &place[..] > tally::PLACE => {
-                db.insert(tally::PLACE, Tally { next: Some(place.clone().into()), ..tally_before }.to_bytes()?)?;
-                db.insert(place, value).map(drop)
-            }
-            _ => {
-                let mut batch = sled::Batch::default();
-                for (place, old, new) in &steps {
-                    match new {
-                        Some(value) => batch.insert(&place[..], *value),
-                        None if old.is_some() => batch.remove(&place[..]),
-                        None => {}
-                    }
-                }
-                batch.insert(tally::PLACE, tally.to_bytes()?);
-                db.apply_batch(batch)
-            }
-        });
-        // Its memory holds what the disk may not.
+        let written = match appended {
+            Some(appended) => appended.and_then(|()| self.db.show(&staged)),
+            None => self.db.checkpoint(&staged),
+        };
+        // The disk may hold the commit or not, and only reading it again can tell.
         written.inspect_err(|_| self.db.close())?;
         drop(hidden);
 

@@ -77,7 +77,17 @@ fn erase(store: &Store, number: u64) {
     transaction.commit().unwrap();
 }
 
-/// sled is started again half-way, so that one half lies before its snapshot. Every seventh is erased.
+/// As when the write-ahead log is full.
+fn checkpoint(store: &Store) {
+    let mut writer = store.writer();
+    let mark = writer.mark.take().unwrap();
+    store.write(&mut writer, Staged::default()).unwrap();
+    mark.advance(store.master(), &writer.tally).unwrap();
+    writer.mark = Some(mark);
+}
+
+/// sled is started again half-way, so that one half lies before its snapshot. Every seventh is erased, and the last
+/// few are only in the write-ahead log.
 fn fill(folder: &Path, count: u64) {
     let mut rng = Rng::with_seed(count);
     for half in [0..count / 2, count / 2..count] {
@@ -86,6 +96,9 @@ fn fill(folder: &Path, count: u64) {
             converse(&store, &mut rng, number, 3);
             if number % 7 == 6 {
                 erase(&store, number - 3);
+            }
+            if number % 2 == 0 && number + 3 < count {
+                checkpoint(&store);
             }
         }
     }
@@ -188,7 +201,8 @@ fn harm_and_repair(conversations: u64, rounds: impl Fn(&str) -> Option<usize>) -
                 Err(error) => error.to_string(),
             };
             refusals += 1;
-            let named = if name.starts_with("log/") { "`log/" } else { &format!("`{name}`") };
+            let is_sleds = name.starts_with("log/") && name != "log/wal";
+            let named = if is_sleds { "`log/" } else { &format!("`{name}`") };
             assert!(refusal.contains(named) && refusal.contains("prusik repair"), "{case}: {refusal}");
             assert!(open(folder).is_err(), "{case} was refused only once");
 
@@ -225,7 +239,7 @@ fn harm_and_repair(conversations: u64, rounds: impl Fn(&str) -> Option<usize>) -
 #[test]
 fn harm_to_any_file_leaves_the_store_whole_or_is_named_and_repaired() {
     let rounds = |name: &str| match name {
-        "log/db" => Some(12),
+        "log/db" | "log/wal" => Some(12),
         "keys" | "large" => Some(4),
         _ => Some(1),
     };
@@ -265,16 +279,18 @@ fn a_refusal_leaves_the_log_as_it_was_and_one_flipped_bit_costs_one_write() {
     assert!(!aside.exists(), "it holds the key of someone who is erased");
 }
 
-/// Whatever part of the last commit reaches the disk, in whichever order, and however far behind the mark is.
+/// Whatever part of the last commit or checkpoint reaches the disk, and however far behind the mark is.
 #[test]
 fn a_power_cut_raises_no_alarm() {
     let (made, mut rng) = (tempfile::tempdir().unwrap(), Rng::with_seed(3));
     let store = open(made.path()).unwrap();
     converse(&store, &mut rng, 0, 2);
     let early_mark = fs::read(made.path().join("mark")).unwrap();
-    for number in 1..25 {
+    for number in 1..40 {
         let (before, held) = (files(made.path()), content(&store));
-        if number % 2 == 0 {
+        if number % 3 == 0 {
+            checkpoint(&store);
+        } else if number % 2 == 0 {
             converse(&store, &mut rng, number, 0);
         } else {
             let mut transaction = store.begin();
@@ -286,9 +302,16 @@ fn a_power_cut_raises_no_alarm() {
         // A key is overwritten only after its commit.
         let keys = &before[Path::new("keys")];
         torn.get_mut(Path::new("keys")).unwrap()[..keys.len()].copy_from_slice(keys);
-        let db = torn.get_mut(Path::new("log/db")).unwrap();
-        let at = rng.usize(before[Path::new("log/db")].len()..db.len());
-        *db = if rng.bool() { Harm::Cut(at) } else { Harm::Zero(at, rng.usize(1..200)) }.done_to(db.clone()).unwrap();
+        if number % 3 == 0 {
+            let db = torn.get_mut(Path::new("log/db")).unwrap();
+            let at = rng.usize(before[Path::new("log/db")].len()..db.len());
+            let harm = if rng.bool() { Harm::Cut(at) } else { Harm::Zero(at, rng.usize(1..200)) };
+            *db = harm.done_to(db.clone()).unwrap();
+        } else {
+            let sectors = torn.get_mut(Path::new("log/wal")).unwrap().chunks_mut(512);
+            let sectors = sectors.zip(before[Path::new("log/wal")].chunks(512)).filter(|_| rng.bool());
+            sectors.for_each(|(sector, old)| sector.copy_from_slice(old));
+        }
 
         let folder = tempfile::tempdir().unwrap();
         write(folder.path(), &torn);
@@ -297,6 +320,21 @@ fn a_power_cut_raises_no_alarm() {
         converse(&open(folder.path()).unwrap(), &mut rng, 99, 1);
         assert!(open(folder.path()).unwrap().was_checked());
     }
+}
+
+#[test]
+fn a_gap_in_the_write_ahead_log_is_noticed_even_if_the_mark_lags() {
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), Rng::with_seed(5));
+    let store = open(folder.path()).unwrap();
+    let early_mark = fs::read(folder.path().join("mark")).unwrap();
+    (0..3).for_each(|number| converse(&store, &mut rng, number, 0));
+    drop(store);
+    let mut wal = fs::read(folder.path().join("log/wal")).unwrap();
+    wal[20] ^= 1;
+    write(folder.path(), &[("log/wal".into(), wal), ("mark".into(), early_mark)].into());
+    assert!(open(folder.path()).err().unwrap().to_string().contains("`log/wal` is cut or altered"));
+    assert!(!repair(folder.path()).whole);
+    assert_eq!(Vec::from_iter(lengths(&open(folder.path()).unwrap()).into_keys()).len(), 2);
 }
 
 #[test]
@@ -330,7 +368,7 @@ fn an_entry_that_vanishes_is_noticed_while_commits_go_on_and_the_next_start_refu
     };
     check_amid_commits(&store).unwrap();
     assert!(store.note_if_broken().is_none());
-    store.db.write(|db| db.remove(b"cp1").map(drop)).unwrap();
+    store.db.checkpoint(&Staged([(b"cp1".into(), None)].into())).unwrap();
     assert!(matches!(check_amid_commits(&store), Err(Error::Broken(_))));
     assert!(store.note_if_broken().is_some());
     drop(store);

@@ -8,11 +8,11 @@ use prusik_upgrade::{Left, upgrade};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::entries::Entry;
 use crate::format::large_extent;
 use crate::records::prefix;
 use crate::reserve::{free_bytes, wanted_bytes};
 use crate::transaction::pack;
-use crate::tree::Entry;
 use crate::{Error, Store};
 
 /// With less free space than this, views write nothing, so that they never take what a commit needs.

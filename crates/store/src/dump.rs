@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use prusik_partition::PartitionSet;
 
+use crate::entries::Entry;
 use crate::format::{INLINE, SEALED, large_extent};
 use crate::master::Opens;
 use crate::places::{conversation_in, partition_at};
 use crate::tally::Sums;
-use crate::tree::Entry;
 use crate::writer::Scan;
 use crate::{Change, Error, MasterKey, Store, decode, media};
 

@@ -1,6 +1,6 @@
 //! The durable, sealed event log on sled.
 //!
-//! A data folder holds `log/` (sled: records and indexes), `keys` (each conversation's key, sealed under the master
+//! A data folder holds `log/` (sled, with a write-ahead log: records and indexes), `keys` (each conversation's key, sealed under the master
 //! key), `large` (values too big for sled), `media/` and `mark` (what the rest should add up to). The format is
 //! described in `ARCHITECTURE.md`.
 
@@ -15,11 +15,13 @@ mod damage_tests;
 mod derived;
 mod dictionary;
 mod dump;
+mod entries;
 mod erase;
 mod error;
 mod feed;
 mod files;
 mod format;
+mod health;
 mod index;
 mod keys;
 mod listing;
@@ -53,6 +55,9 @@ mod tests;
 mod transaction;
 mod tree;
 mod versions;
+mod wal;
+#[cfg(test)]
+mod wal_tests;
 mod writer;
 
 pub use backup::{Backup, BackupFile};

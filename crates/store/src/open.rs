@@ -16,6 +16,7 @@ use crate::segments::Segments;
 use crate::survey::Survey;
 use crate::tally::{self, MARK_FILE, Mark, Tally};
 use crate::tree::{Tree, wait_for_unlock};
+use crate::wal::{self, Commit, WAL_FILE};
 use crate::{Error, FORMAT, MasterKey, Store, restore, write_private};
 
 pub(crate) const FORMAT_FILE: &str = "format";
@@ -33,7 +34,10 @@ pub(crate) struct Closed<'a> {
     pub keys: AppendFile,
     pub large: AppendFile,
     pub format: Option<u8>,
+    /// The latest tally that is known to have been committed.
     pub mark: Option<Tally>,
+    /// What the write-ahead log holds.
+    pub recent: Vec<Commit>,
     /// Something besides sled shows that the folder has held a store.
     pub used: bool,
 }
@@ -61,7 +65,10 @@ impl<'a> Closed<'a> {
         Reserve::make_room(folder)?;
         files::remove_folder(&folder.join(PARTIAL_LOG))?;
         put_in_place(folder, None)?;
-        Ok(Self { folder, master, keys, large, format: read_format(folder)?, mark, used: shows_use(folder) })
+        let recent = wal::read(&folder.join("log"))?;
+        let later = |mark: &Tally| recent.last().map(|last| last.tally.clone()).filter(|it| it.commit > mark.commit);
+        let mark = mark.map(|mark| later(&mark).unwrap_or(mark));
+        Ok(Self { folder, master, keys, large, format: read_format(folder)?, mark, recent, used: shows_use(folder) })
     }
 
     /// What can be told without reading the log.
@@ -78,11 +85,13 @@ impl<'a> Closed<'a> {
         self.mark.is_none() && self.format == Some(FORMAT)
     }
 
-    /// The pages, if they hold every commit and nothing else.
+    /// The pages, if they hold every checkpoint and nothing else.
     pub fn whole_chain(&self, pages: &Pages<'_>, survey: &Survey) -> Result<Option<Vec<u64>>, Error> {
         let Some(chain) = pages.chain() else { return Ok(None) };
         let whole = match (pages.add_up(&chain)?, &self.mark) {
-            ((Some(tally), sums), mark) => tally.sums == sums && mark.as_ref().is_none_or(|mark| tally.reaches(mark)),
+            ((Some(tally), sums), mark) => {
+                tally.sums == sums && mark.iter().all(|mark| tally.checkpoint >= mark.checkpoint)
+            }
             ((None, sums), None) => survey.log_damage.is_none() && sums != Default::default(),
             ((None, _), Some(_)) => false,
         };
@@ -102,6 +111,9 @@ impl<'a> Closed<'a> {
         let pages = Pages::gather(&segments, survey.end)?;
         let chain = self.whole_chain(&pages, &survey)?.ok_or_else(|| Error::Broken(damage.clone()))?;
         pages.copy(&chain, &self.folder.join(PARTIAL_LOG))?.close();
+        if !self.recent.is_empty() {
+            write_private(&self.folder.join(PARTIAL_LOG).join(WAL_FILE), &fs::read(log.join(WAL_FILE))?)?;
+        }
         replace_log(self.folder, None)?;
         tracing::warn!(damage, "the log was rebuilt, and nothing is lost. Unless this follows a crash, check the disk");
         Ok(())
@@ -201,17 +213,12 @@ impl Store {
         Ok(store)
     }
 
-    /// Takes up the tally that sled holds, if that is not behind.
+    /// Takes up the tally that the log holds, if that is not behind.
     pub(crate) fn take_tally(&self, mark: Option<&Tally>) -> Result<(), Error> {
         let tally = self.db.get(tally::PLACE)?.and_then(|bytes| Tally::from_bytes(&bytes));
-        let mut tally = tally.ok_or_else(|| Error::Broken("`log/db` has lost its start".into()))?;
-        let next = tally.next.as_ref().map(|place| self.db.get(place)).transpose()?.flatten();
-        tally.settle(next.as_deref());
+        let tally = tally.ok_or_else(|| Error::Broken("`log/db` has lost its start".into()))?;
         let mut damage = cut_files(&self.keys, &self.large, &tally);
-        if let Some(mark) = mark.filter(|mark| !tally.reaches(mark)) {
-            let whole = tally.commit.min(mark.commit - 1);
-            damage.push(format!("`log/db` ends after commit {whole}, and {} were made", mark.commit));
-        }
+        damage.extend(mark.and_then(|mark| tally.shortfall(mark)));
         if !damage.is_empty() {
             return Err(Error::Broken(damage.join(", and ")));
         }

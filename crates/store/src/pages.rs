@@ -6,6 +6,7 @@ use std::io;
 use std::path::Path;
 
 use crate::Error;
+use crate::change::Staged;
 use crate::segments::{Found, Kind, Reader, Segments};
 use crate::tally::{self, Sums, Tally};
 use crate::tree::Tree;
@@ -124,9 +125,6 @@ impl<'a> Pages<'a> {
                 if place == tally::PLACE {
                     stored = Tally::from_bytes(&value);
                 }
-                if let Some(tally) = stored.as_mut().filter(|tally| tally.next.as_deref() == Some(&place)) {
-                    tally.settle(Some(&value));
-                }
             }
         }
         Ok((stored, sums))
@@ -135,17 +133,17 @@ impl<'a> Pages<'a> {
     /// Writes a new sled.
     pub fn copy(&self, ids: &[u64], folder: &Path) -> Result<Tree, Error> {
         crate::files::remove_folder(folder)?;
-        let (tree, mut batch, mut bytes) = (Tree::open(folder.into())?, sled::Batch::default(), 0);
+        let (tree, mut batch, mut bytes) = (Tree::open(folder.into())?, Staged::default(), 0);
         for id in ids {
             for (place, value) in self.entries(*id)? {
                 bytes += place.len() + value.len();
-                batch.insert(place, value);
+                batch.put(place, value);
             }
             if bytes >= COPY_BATCH_BYTES {
-                tree.write(|db| db.apply_batch(std::mem::take(&mut batch)))?;
+                tree.checkpoint(&std::mem::take(&mut batch))?;
                 bytes = 0;
             }
         }
-        tree.write(|db| db.apply_batch(batch)).map(|()| tree)
+        tree.checkpoint(&batch).map(|()| tree)
     }
 }

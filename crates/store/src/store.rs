@@ -20,7 +20,7 @@ pub struct Store {
     pub(crate) hashing: RwLock<SealingKey>,
     pub(crate) folder: PathBuf,
     pub(crate) reserve: Reserve,
-    /// Held while a commit is in sled but not yet on disk, so that no reader sees what a crash could undo.
+    /// Held while a commit becomes readable, so that no reader sees a part of it, or what a crash could undo.
     pub(crate) durable: RwLock<()>,
     /// Held for the whole of a commit.
     pub(crate) writer: Mutex<Writer>,

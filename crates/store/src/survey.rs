@@ -8,7 +8,7 @@ use crate::pages::{Leaf, link};
 use crate::segments::{Found, Kind, Segments};
 use crate::tally::Tally;
 
-/// Before the first gap only the latest commits matter.
+/// Before the first gap only the latest checkpoints matter.
 const REMEMBERED_MAX: usize = 1024;
 
 pub(crate) struct Survey {
@@ -25,10 +25,8 @@ struct Seen {
     gaps: Vec<u64>,
     /// The first and last position of each.
     batches: Vec<(u64, u64)>,
-    /// Where each commit's last byte is, and its number.
-    commits: Vec<(u64, u64)>,
-    /// A commit whose only entry is still to come.
-    begun: Option<u64>,
+    /// Where each one's last byte is, with its tally.
+    checkpoints: Vec<(u64, Tally)>,
 }
 
 impl Seen {
@@ -47,29 +45,31 @@ impl Seen {
             Kind::Cap | Kind::Free | Kind::Other => None,
         };
         let last = self.batches.last().map_or(position, |(_, last)| position.max(*last));
-        self.commits.extend(self.begun.take().map(|commit| (position, commit)));
-        match tally {
-            Some(Tally { commit, next: Some(_), .. }) if message.kind == Kind::Link => self.begun = Some(commit),
-            tally => self.commits.extend(tally.map(|tally| (last, tally.commit))),
-        }
-        for list in [&mut self.batches, &mut self.commits] {
-            if self.gaps.is_empty() && list.len() > 2 * REMEMBERED_MAX {
-                list.drain(..REMEMBERED_MAX);
-            }
+        self.checkpoints.extend(tally.map(|tally| (last, tally)));
+        if self.gaps.is_empty() {
+            forget_early(&mut self.batches);
+            forget_early(&mut self.checkpoints);
         }
     }
 
-    fn commit_before(&self, position: u64) -> Option<u64> {
-        self.commits.iter().filter(|(last, _)| *last < position).map(|(_, commit)| *commit).max()
+    fn checkpoint_before(&self, position: u64) -> Option<&Tally> {
+        let earlier = self.checkpoints.iter().filter(|(last, _)| *last < position);
+        earlier.map(|(_, tally)| tally).max_by_key(|tally| tally.checkpoint)
     }
 
-    /// A commit starts when the one before it is on disk. So a crash can tear the last one only, which the mark
+    /// A checkpoint starts when the one before it is on disk. So a crash can tear the last one only, which the mark
     /// never names.
     fn could_be_torn(&self, gap: u64, mark: Option<&Tally>) -> bool {
-        let (reached, latest) = (self.commit_before(gap), self.commit_before(u64::MAX));
+        let [reached, latest] = [gap, u64::MAX].map(|end| self.checkpoint_before(end).map(|tally| tally.checkpoint));
         let later_batches = self.batches.iter().filter(|(first, _)| *first > gap).count();
-        let needed = mark.map_or(0, |mark| mark.commit).max(latest.unwrap_or(0).saturating_sub(1));
+        let needed = mark.map_or(0, |mark| mark.checkpoint).max(latest.unwrap_or(0).saturating_sub(1));
         later_batches < 2 && (latest.is_none() || reached.unwrap_or(0) >= needed)
+    }
+}
+
+fn forget_early<T>(list: &mut Vec<T>) {
+    if list.len() > 2 * REMEMBERED_MAX {
+        list.drain(..REMEMBERED_MAX);
     }
 }
 
@@ -103,12 +103,13 @@ impl Survey {
         let end = torn.or(seen.gaps.last().copied()).unwrap_or(0);
         let unfinished = seen.batches.iter().find(|(first, last)| (*first..=*last).contains(&end));
         let first = seen.gaps.first().copied();
-        let log_damage = match (first.and_then(|first| seen.commit_before(first)), mark) {
+        let log_damage = match (first.and_then(|first| seen.checkpoint_before(first)), mark) {
             (_, Some(_)) if segments.bytes == 0 => Some("`log/db` is missing or empty".into()),
             _ if first == torn => None,
-            (Some(reached), Some(Tally { commit, .. })) if reached < *commit => {
-                Some(format!("`log/db` is cut or altered after commit {reached}, and {commit} were made"))
-            }
+            (Some(reached), Some(mark)) if reached.checkpoint < mark.checkpoint => Some(format!(
+                "`log/db` is cut or altered after commit {}, and {} were made",
+                reached.commit, mark.commit
+            )),
             _ => Some("`log/db` is cut or altered".into()),
         };
         Ok(Self { end: unfinished.map_or(end, |(first, _)| *first), log_damage, other_damage })

@@ -1,5 +1,5 @@
 //! What a store should hold. sled drops what it cannot read without a word, so each commit writes a tally of the
-//! content into sled, and then a copy of it, the mark, into a file of its own.
+//! content as an entry, and then a copy of it, the mark, into a file of its own.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -9,9 +9,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use prusik_conversation::Millis;
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
 
 use crate::master::Opens;
+use crate::wal::WAL_FILE;
 use crate::{Error, FORMAT, MasterKey, write_private};
 
 pub(crate) const PLACE: &[u8] = b"mtally";
@@ -60,14 +60,14 @@ impl Sums {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tally {
     pub commit: u64,
+    /// How many batches sled has been given. The commits since the last one are in the write-ahead log.
+    pub checkpoint: u64,
     pub at: Millis,
     pub sums: Sums,
     pub keys_bytes: u64,
     pub large_bytes: u64,
     /// The store follows a journal.
     pub replica: bool,
-    /// A commit of one new entry is no batch. It writes the tally first, without that entry and naming its place.
-    pub next: Option<ByteBuf>,
 }
 
 impl Tally {
@@ -87,16 +87,13 @@ impl Tally {
         rmp_serde::from_slice(bytes.strip_prefix(MAGIC)?).ok()
     }
 
-    /// Counts the entry that was to come next, if it did.
-    pub fn settle(&mut self, value: Option<&[u8]>) {
-        if let (Some(place), Some(value)) = (self.next.take(), value) {
-            self.sums.add(&place, value);
-        }
-    }
-
-    /// A crash can leave the mark behind the store, and never ahead of it.
-    pub fn reaches(&self, mark: &Self) -> bool {
-        self.commit > mark.commit || (self.commit == mark.commit && self.sums == mark.sums)
+    /// Names the file that has lost commits. A crash can leave the mark behind the store, and never ahead of it.
+    pub fn shortfall(&self, mark: &Self) -> Option<String> {
+        let reaches = self.commit > mark.commit || (self.commit == mark.commit && self.sums == mark.sums);
+        let file = if self.checkpoint < mark.checkpoint { "db" } else { WAL_FILE };
+        let whole = self.commit.min(mark.commit.saturating_sub(1));
+        (!reaches)
+            .then(|| format!("`log/{file}` is cut or altered after commit {whole}, and {} were made", mark.commit))
     }
 
     /// The format, the sealed tally and a checksum, which tells damage from a wrong master key.

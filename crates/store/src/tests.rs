@@ -4,6 +4,7 @@ use std::path::Path;
 use prusik_conversation::{Channel, ConversationId, Event, Input, Marks, Record};
 use prusik_identity::SealingKey;
 
+use crate::change::Staged;
 use crate::open::FORMAT_KEY;
 use crate::{Error, FORMAT, Listed, Store, Table};
 
@@ -122,7 +123,7 @@ fn a_second_process_a_wrong_key_and_a_newer_format_are_refused() {
     assert!(matches!(reopen(folder.path(), SealingKey::generate()), Err(Error::WrongMasterKey)));
 
     let store = reopen(folder.path(), master()).unwrap();
-    store.db.write(|db| db.insert(FORMAT_KEY, &[FORMAT + 1]).map(drop)).unwrap();
+    store.db.checkpoint(&Staged([(FORMAT_KEY.into(), Some(vec![FORMAT + 1]))].into())).unwrap();
     drop(store);
     assert!(matches!(reopen(folder.path(), master()), Err(Error::Newer(3))));
 }

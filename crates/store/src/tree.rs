@@ -1,20 +1,23 @@
-//! sled, behind a handle that can close and reopen it. Its panics become errors, and its errors end an iteration,
-//! which sled would go on with for ever.
+//! The store's entries: sled, with the commits of the write-ahead log on top. It can be closed and opened again.
 
-use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::ops::RangeBounds;
-use std::panic::{self, AssertUnwindSafe};
+use std::ops::{Bound, RangeBounds};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Once, OnceLock, PoisonError, RwLock};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
 use sled::IVec;
 
 use crate::Error;
+use crate::change::Staged;
+use crate::entries::{Entries, Sources, Written};
+use crate::health::{Health, keep_sled_quiet};
 use crate::segments::SEGMENT_BYTES;
+use crate::tally::{self, Tally};
+use crate::wal::{self, Frame, Wal};
 
 const CACHE_BYTES: u64 = 64 * 1024 * 1024;
 /// sled reclaims one segment in each period. With its defaults, a busy log outgrows that and takes half as much again.
@@ -24,52 +27,41 @@ const UNLOCK_WAIT: Duration = Duration::from_secs(10);
 
 pub(crate) struct Tree {
     folder: PathBuf,
-    /// With sled's own file. Its `flush` uses `sync_file_range`, which does not survive a power cut.
-    open: RwLock<Option<(sled::Db, File)>>,
+    open: RwLock<Option<Open>>,
     health: Arc<Health>,
 }
 
-#[derive(Default)]
-struct Health {
-    /// After one failed write, sled fails until it is reopened.
-    failed: AtomicBool,
-    damage: OnceLock<String>,
+type Recent = BTreeMap<IVec, Option<IVec>>;
+
+struct Open {
+    db: sled::Db,
+    /// sled's own. Its `flush` uses `sync_file_range`, which does not survive a power cut.
+    file: File,
+    wal: Mutex<Wal>,
+    /// What the write-ahead log holds and sled does not.
+    recent: RwLock<Recent>,
 }
 
-thread_local!(static IN_SLED: Cell<bool> = const { Cell::new(false) });
+impl Open {
+    fn wal(&self) -> MutexGuard<'_, Wal> {
+        self.wal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 
-impl Health {
-    fn watch<T>(&self, work: impl FnOnce() -> sled::Result<T>) -> Result<T, Error> {
-        IN_SLED.set(true);
-        let result = panic::catch_unwind(AssertUnwindSafe(work));
-        IN_SLED.set(false);
-        let cause = match result {
-            Ok(Ok(value)) => return Ok(value),
-            Ok(Err(sled::Error::Io(error))) if error.kind() != ErrorKind::UnexpectedEof => {
-                self.failed.store(true, Ordering::Relaxed);
-                return Err(error.into());
-            }
-            Ok(Err(error)) => error.to_string(),
-            Err(panic) => {
-                let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                text.unwrap_or("sled gave up").chars().take(120).collect()
-            }
-        };
-        Err(Error::Broken(self.damage.get_or_init(|| format!("a part of `log/db` cannot be read ({cause})")).clone()))
+    fn recent(&self) -> RwLockReadGuard<'_, Recent> {
+        self.recent.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn show(&self, writes: &Staged) {
+        self.recent.write().unwrap_or_else(PoisonError::into_inner).extend(written(writes));
     }
 }
 
-/// A panic of sled's is reported as damage, and not printed as a crash too.
-fn keep_sled_quiet() {
-    static HOOKED: Once = Once::new();
-    HOOKED.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !IN_SLED.get() {
-                usual(panic);
-            }
-        }));
-    });
+fn written(Staged(writes): &Staged) -> impl Iterator<Item = Written> {
+    writes.iter().map(|(place, value)| (place[..].into(), value.as_deref().map(IVec::from)))
+}
+
+fn cloned((place, value): (&IVec, &Option<IVec>)) -> Written {
+    (place.clone(), value.clone())
 }
 
 /// Returns once no sled has the folder open.
@@ -110,7 +102,12 @@ impl Tree {
         let file = File::open(self.folder.join("db"))?;
         // What a failed commit has left may be read from now on.
         file.sync_data()?;
-        *self.open.write().unwrap_or_else(PoisonError::into_inner) = Some((db, file));
+        let saved = self.health.watch(|| db.get(tally::PLACE))?.and_then(|bytes| Tally::from_bytes(&bytes));
+        let commits = wal::read(&self.folder)?;
+        let commits = saved.map_or(&[][..], |saved| wal::following(&commits, &saved));
+        let open = Open { db, file, wal: Wal::resume(&self.folder, commits)?.into(), recent: RwLock::default() };
+        commits.iter().for_each(|commit| open.show(&commit.writes));
+        *self.open.write().unwrap_or_else(PoisonError::into_inner) = Some(open);
         self.health.failed.store(false, Ordering::Relaxed);
         Ok(())
     }
@@ -133,67 +130,78 @@ impl Tree {
         &self.health.damage
     }
 
-    fn with<T>(&self, work: impl FnOnce(&sled::Db, &File) -> sled::Result<T>) -> Result<T, Error> {
+    fn with<T>(&self, work: impl FnOnce(&Open) -> sled::Result<T>) -> Result<T, Error> {
         match &*self.open.read().unwrap_or_else(PoisonError::into_inner) {
-            Some((db, file)) => self.health.watch(|| work(db, file)),
+            Some(open) => self.health.watch(|| work(open)),
             None => Err(io::Error::new(ErrorKind::ResourceBusy, "the log is closed after a failed write").into()),
         }
     }
 
-    /// Returns once it would survive a power cut.
-    pub fn write(&self, write: impl FnOnce(&sled::Db) -> sled::Result<()>) -> Result<(), Error> {
-        self.with(|db, file| {
-            write(db)?;
-            db.flush()?;
-            Ok(file.sync_data()?)
+    /// Gives nothing if the write-ahead log has no room for these writes, which then need a checkpoint.
+    pub fn frame(&self, writes: &Staged) -> Result<Option<Frame>, Error> {
+        self.with(|open| Ok(open.wal().frame(writes)))
+    }
+
+    /// Returns once it would survive a power cut. Reads see it after [`Self::show`].
+    pub fn append(&self, frame: &Frame) -> Result<(), Error> {
+        self.with(|open| Ok(open.wal().append(frame)?))
+    }
+
+    pub fn show(&self, writes: &Staged) -> Result<(), Error> {
+        self.with(|open| {
+            open.show(writes);
+            Ok(())
+        })
+    }
+
+    /// Puts all recent writes into sled, with these after them. Returns once that would survive a power cut.
+    pub fn checkpoint(&self, writes: &Staged) -> Result<(), Error> {
+        self.with(|open| {
+            let mut batch = sled::Batch::default();
+            for (place, value) in open.recent().iter().map(cloned).chain(written(writes)) {
+                match value {
+                    Some(value) => batch.insert(place, value),
+                    None => batch.remove(place),
+                }
+            }
+            open.db.apply_batch(batch)?;
+            open.db.flush()?;
+            open.file.sync_data()?;
+            open.wal().rewind();
+            open.recent.write().unwrap_or_else(PoisonError::into_inner).clear();
+            Ok(())
         })
     }
 
     pub fn get(&self, place: impl AsRef<[u8]>) -> Result<Option<IVec>, Error> {
-        self.with(|db, _| db.get(place))
+        self.with(|open| {
+            let recent = open.recent().get(place.as_ref()).cloned();
+            recent.map_or_else(|| open.db.get(place), Ok)
+        })
     }
 
     pub fn range<K: AsRef<[u8]>>(&self, range: impl RangeBounds<K>) -> Entries {
-        Entries { state: Some(self.with(|db, _| Ok(db.range(range)))), health: self.health.clone() }
+        let bounds = (range.start_bound().map(K::as_ref), range.end_bound().map(K::as_ref));
+        self.entries(bounds.0, |place| RangeBounds::<[u8]>::contains(&bounds, place), |db| db.range::<&[u8], _>(bounds))
     }
 
     pub fn scan_prefix(&self, prefix: impl AsRef<[u8]>) -> Entries {
-        Entries { state: Some(self.with(|db, _| Ok(db.scan_prefix(prefix)))), health: self.health.clone() }
-    }
-}
-
-pub(crate) struct Entries {
-    state: Option<Result<sled::Iter, Error>>,
-    health: Arc<Health>,
-}
-
-pub(crate) type Entry = (IVec, IVec);
-
-impl Entries {
-    pub fn keys(self) -> impl DoubleEndedIterator<Item = Result<IVec, Error>> {
-        self.map(|entry| Ok(entry?.0))
+        let prefix = prefix.as_ref();
+        self.entries(Bound::Included(prefix), |place| place.starts_with(prefix), |db| db.scan_prefix(prefix))
     }
 
-    pub fn values(self) -> impl DoubleEndedIterator<Item = Result<IVec, Error>> {
-        self.map(|entry| Ok(entry?.1))
-    }
-
-    fn step(&mut self, step: fn(&mut sled::Iter) -> Option<sled::Result<Entry>>) -> Option<Result<Entry, Error>> {
-        let Some(Ok(entries)) = &mut self.state else { return self.state.take()?.err().map(Err) };
-        self.health.watch(|| step(entries).transpose()).inspect_err(|_| self.state = None).transpose()
-    }
-}
-
-impl Iterator for Entries {
-    type Item = Result<Entry, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.step(Iterator::next)
-    }
-}
-
-impl DoubleEndedIterator for Entries {
-    fn next_back(&mut self) -> Option<Self::Item> {
-        self.step(DoubleEndedIterator::next_back)
+    /// The recent writes are taken first, so that a checkpoint meanwhile hides none of them.
+    fn entries(
+        &self,
+        start: Bound<&[u8]>,
+        is_within: impl Fn(&[u8]) -> bool,
+        saved: impl FnOnce(&sled::Db) -> sled::Iter,
+    ) -> Entries {
+        let sources = self.with(|open| {
+            let recent = open.recent();
+            let within = recent.range::<[u8], _>((start, Bound::Unbounded)).take_while(|(place, _)| is_within(place));
+            Ok(Sources::new(saved(&open.db), within.map(cloned).collect()))
+        });
+        Entries::new(sources, self.health.clone())
     }
 }

@@ -19,7 +19,7 @@ pub(crate) struct Writer {
     pub taps: Taps,
     pub feeds: Feeds,
     pub scans: Vec<Weak<Mutex<Scan>>>,
-    /// The places of destructions that are done, for the next batch to delete.
+    /// The places of destructions that are done, for the next commit to delete.
     pub destroyed: BTreeSet<Vec<u8>>,
 }
 

@@ -20,7 +20,7 @@ use crate::places::MEMBERSHIP;
 use crate::segments::Segments;
 use crate::survey::Survey;
 use crate::tally::{self, Mark, Tally};
-use crate::{Error, FORMAT, Membership, Store, Table, encode, files, restore, write_private};
+use crate::{Error, FORMAT, Membership, Store, Table, encode, files, restore, wal, write_private};
 
 const FORGOTTEN_UNTIL: &str = "forgotten-until";
 
@@ -76,8 +76,7 @@ impl Store {
         let (store, complete) = salvage(closed, &mut repaired)?;
 
         let stored = store.db.get(tally::PLACE)?.and_then(|bytes| Tally::from_bytes(&bytes));
-        let expected =
-            mark.iter().chain(&stored).rev().max_by_key(|tally| (tally.commit, tally.next.is_none())).cloned();
+        let expected = mark.iter().chain(&stored).rev().max_by_key(|tally| tally.commit).cloned();
         match store.db.get(FORMAT_KEY)?.as_deref() {
             Some([format]) if *format > FORMAT => return Err(Error::Newer(*format)),
             _ if !store.read_check()? && mark.is_none() && !store.opens_with_its_key()? => {
@@ -86,7 +85,8 @@ impl Store {
             _ => store.count_all()?,
         }
         if let Some(expected) = &expected {
-            store.writer().tally.commit = expected.commit;
+            let tally = &mut store.writer().tally;
+            (tally.commit, tally.checkpoint) = (expected.commit, expected.checkpoint);
             store.keys.extend_to(expected.keys_bytes)?;
             store.large.extend_to(expected.large_bytes)?;
         }
@@ -206,11 +206,18 @@ fn salvage(closed: Closed<'_>, repaired: &mut Repaired) -> Result<(Store, bool),
     let survey = Survey::of(&old, &segments, closed.mark.as_ref(), true)?;
     let pages = Pages::gather(&segments, survey.end)?;
     let chain = closed.whole_chain(&pages, &survey)?;
-    let complete = chain.is_some() && !closed.lacks_mark();
-    let unexplained = chain.is_none().then(|| "entries of `log/db` are missing or out of date".into());
-    for damage in survey.log_damage.or(unexplained).into_iter().chain(survey.other_damage) {
+    let is_whole = chain.is_some();
+    let tree = pages.copy(&chain.unwrap_or_else(|| pages.all()), &closed.folder.join(PARTIAL_LOG))?;
+    let saved = tree.get(tally::PLACE)?.and_then(|bytes| Tally::from_bytes(&bytes)).unwrap_or_default();
+    let reached = wal::following(&closed.recent, &saved).last().map_or(&saved, |commit| &commit.tally);
+    let shortfall = closed.mark.as_ref().filter(|_| is_whole).and_then(|mark| reached.shortfall(mark));
+    let complete = is_whole && shortfall.is_none() && !closed.lacks_mark();
+    let unexplained = (!is_whole).then(|| "entries of `log/db` are missing or out of date".into());
+    for damage in survey.log_damage.or(unexplained).into_iter().chain(survey.other_damage).chain(shortfall) {
         repaired.damage.extend((!repaired.damage.contains(&damage)).then_some(damage));
     }
-    let tree = pages.copy(&chain.unwrap_or_else(|| pages.all()), &closed.folder.join(PARTIAL_LOG))?;
+    // Also those after a gap, so that one damaged commit costs no other.
+    let unsaved = closed.recent.iter().filter(|commit| commit.tally.checkpoint >= saved.checkpoint);
+    tree.checkpoint(&Staged(unsaved.flat_map(|commit| commit.writes.0.clone()).collect()))?;
     Ok((closed.with(tree), complete))
 }
