@@ -70,7 +70,8 @@ pub fn backed_details(draft: &str, rules: &Rules, mut has_source: impl FnMut(&De
         return Vec::new();
     }
     let visible = document::visible_text(&document::parse(&Judge::new(rules).prepared(&without_reasoning(draft))));
-    let found = [&visible, &tags::without_tags(&visible)].map(|text| details::unbacked(text, &[]));
+    let untagged = Some(tags::without_tags(&visible)).filter(|untagged| *untagged != visible);
+    let found = Vec::from_iter(untagged.iter().chain([&visible]).rev().map(|text| details::unbacked(text, &[])));
     let by_key = BTreeMap::from_iter(found.iter().flatten().map(|detail| (&detail.key, detail)));
     by_key.into_iter().filter(|(_, detail)| has_source(detail)).map(|(key, _)| key.clone()).collect()
 }

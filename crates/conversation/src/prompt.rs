@@ -11,7 +11,7 @@ use crate::Millis;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Prompt {
-    pub system: String,
+    pub system: Arc<str>,
     pub tools: Vec<ToolSpec>,
     /// Never ends with the agent, and each call is followed by its result before anything else.
     pub messages: Vec<Message>,
@@ -20,7 +20,7 @@ pub struct Prompt {
 /// The part of a request that many share. It is stored once, so a later release's wording cannot change it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Brief {
-    pub system: String,
+    pub system: Arc<str>,
     pub tools: Vec<ToolSpec>,
     /// The model and the options that it was asked with, in its client's terms. Null for the built-in responder.
     pub options: Value,

@@ -84,7 +84,7 @@ async fn ask(world: &impl World, requirement: &str, evidence: &Value, ticket: &s
         json!(requirement)
     );
     let record = Message::Visitor { header: "[The record]".into(), text: evidence.to_string(), images: Vec::new() };
-    let answer = world.ask(&Prompt { system, tools: Vec::new(), messages: vec![record] }).await;
+    let answer = world.ask(&Prompt { system: system.into(), tools: Vec::new(), messages: vec![record] }).await;
     let answer = answer.map_err(|reason| Doubt::outage(format!("the judge failed: {reason}")))?;
     let json = answer.text.trim().trim_start_matches("```json").trim_matches('`');
     let ruling = serde_json::from_str::<Ruling>(json).ok().filter(|ruling| ruling.ticket == ticket && !answer.cut_off);

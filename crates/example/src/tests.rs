@@ -149,7 +149,7 @@ async fn each_suggestion_reaches_its_tool_with_no_model() {
     let mut called = Vec::new();
     for text in SUGGESTIONS {
         let messages = vec![Message::Visitor { header: String::new(), text: text.to_string(), images: Vec::new() }];
-        let answer = model.ask(&Prompt { system: String::new(), tools: tools.clone(), messages }).await.unwrap();
+        let answer = model.ask(&Prompt { system: "".into(), tools: tools.clone(), messages }).await.unwrap();
         let call = answer.calls.first().unwrap_or_else(|| panic!("{text}: {}", answer.text));
         if EXAMPLE.tool_files().any(|tool| tool.name == call.name) {
             let result = demo.call(&call.name, &call.name, serde_json::from_str(&call.arguments).unwrap()).await;

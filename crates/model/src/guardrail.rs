@@ -143,7 +143,7 @@ impl Guardrail {
 
 fn question(system: String, text: String) -> Prompt {
     Prompt {
-        system,
+        system: system.into(),
         tools: Vec::new(),
         messages: vec![Message::Visitor { header: String::new(), text, images: Vec::new() }],
     }

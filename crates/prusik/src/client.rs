@@ -84,6 +84,10 @@ impl Client {
         !matches!(self.console, Console::Running(_))
     }
 
+    pub fn stopped(&self) -> Option<&Stopped> {
+        if let Console::Stopped(stopped) = &self.console { Some(stopped) } else { None }
+    }
+
     /// The folder whose data it reads, if that is the one which `place` names.
     pub fn data_folder(&self, place: &Place) -> Option<PathBuf> {
         place.data().ok().filter(|folder| self.is_own() || data::advertised(folder).as_ref() == Some(&self.url))
@@ -144,8 +148,8 @@ impl Client {
 
     /// From a stopped folder they come as they are, since JSON would cost more than replaying them.
     pub async fn records(&self, id: &ConversationId) -> Result<Recording> {
-        if let Console::Stopped(stopped) = &self.console
-            && let Ok(Some(records)) = stopped.bus.request(&ReadRecords(id.clone())).await
+        if let Some(stopped) = self.stopped()
+            && let Some(records) = stopped.bus.request(&ReadRecords(id.clone())).await?
         {
             return Ok(Recording::of_records_only(records));
         }

@@ -1,6 +1,9 @@
 //! Putting changes on disk, all of them or none.
 
+use std::collections::BTreeMap;
 use std::sync::PoisonError;
+
+use sled::IVec;
 
 use crate::change::Staged;
 use crate::erase::Deletion;
@@ -38,22 +41,24 @@ impl Store {
     fn apply_admitted(&self, changes: &[Change]) -> Result<(), Error> {
         let mut writer = self.writer();
         let (keys_end, large_end) = (self.keys.end(), self.large.end());
-        let staged = self.stage(changes, writer.mark.is_some()).inspect_err(|_| {
+        let staged = self.stage(changes).inspect_err(|_| {
             self.keys.rewind(keys_end);
             self.large.rewind(large_end);
         })?;
-        let deletes = staged.0.keys().any(|place| place.starts_with(DELETIONS));
         self.write(&mut writer, staged)?;
         writer.taps.note(changes);
-        if deletes { self.finish_deletions(&mut writer) } else { Ok(()) }
+        if writer.must_destroy { self.finish_deletions(&mut writer) } else { Ok(()) }
     }
 
-    /// Writes what lies outside sled. Nothing refers to it yet. A repair `releases` nothing, so that it can be run again.
-    pub(crate) fn stage(&self, changes: &[Change], releases: bool) -> Result<Staged, Error> {
+    /// Writes what lies outside sled. Nothing refers to it yet.
+    pub(crate) fn stage(&self, changes: &[Change]) -> Result<Staged, Error> {
         let (mut staged, mut files_to_delete) = (Staged::default(), Vec::new());
         for change in changes {
-            if let (Change::Put(place, _) | Change::Delete(place), true) = (change, releases) {
-                self.stage_release(&mut staged, place)?;
+            if let Change::Put(place, _) | Change::Delete(place) = change
+                && let Some(Some(earlier)) = staged.0.get(&place[..])
+                && let Some(release) = release(place, earlier)
+            {
+                release.stage(&mut staged)?;
             }
             match change {
                 Change::Put(place, value) => staged.put(place.to_vec(), self.set_aside_if_large(value)?),
@@ -70,35 +75,33 @@ impl Store {
         Ok(staged)
     }
 
-    /// Notes the space in `large` of a value that is being replaced or deleted.
-    fn stage_release(&self, staged: &mut Staged, place: &[u8]) -> Result<(), Error> {
-        let extent = match (place, staged.0.get(place)) {
-            ([b'r' | b's', ..], Some(written)) => written.as_deref().and_then(large_extent),
-            ([b'r' | b's', ..], None) => self.db.get(place)?.as_deref().and_then(large_extent),
-            _ => None,
-        };
-        extent.map_or(Ok(()), |(offset, length)| Deletion::Large(offset, length).stage(staged))
+    /// Adds what follows from these writes, and gives the values that they replace.
+    fn complete(&self, writer: &mut Writer, staged: &mut Staged) -> Result<BTreeMap<Vec<u8>, IVec>, Error> {
+        for place in &writer.destroyed {
+            staged.0.entry(place.clone()).or_default();
+        }
+        let mut olds = BTreeMap::new();
+        for place in staged.0.keys() {
+            olds.extend(self.db.get(place)?.map(|old| (place.clone(), old)));
+        }
+        // A repair releases nothing, so that it can be run again.
+        let mut releases = olds.iter().filter(|_| writer.mark.is_some()).filter_map(|(place, old)| release(place, old));
+        releases.try_for_each(|release| release.stage(staged))?;
+        writer.must_destroy |= staged.0.iter().any(|(place, new)| place.starts_with(DELETIONS) && new.is_some());
+        Ok(olds)
     }
 
-    pub(crate) fn write(&self, writer: &mut Writer, Staged(mut writes): Staged) -> Result<(), Error> {
+    pub(crate) fn write(&self, writer: &mut Writer, mut staged: Staged) -> Result<(), Error> {
         // First, so that no entry refers to bytes that are not on disk.
         self.keys.sync()?;
         self.large.sync()?;
         let mut tally =
             Tally { keys_bytes: self.keys.end(), large_bytes: self.large.end(), ..writer.tally.following() };
-        tally.replica |= writes.contains_key(MEMBERSHIP);
-        for place in &writer.destroyed {
-            writes.entry(place.clone()).or_default();
+        tally.replica |= staged.0.contains_key(MEMBERSHIP);
+        let olds = self.complete(writer, &mut staged)?;
+        for (place, new) in &staged.0 {
+            count(&mut tally.sums, place, olds.get(place).map(|old| &old[..]), new.as_deref());
         }
-        let mut olds = Vec::with_capacity(writes.len() + 1);
-        // It is in no sum, so its old value is not needed.
-        writes.insert(tally::PLACE.into(), None);
-        for (place, new) in &writes {
-            let old = if place == tally::PLACE { None } else { self.db.get(place)? };
-            count(&mut tally.sums, place, old.as_deref(), new.as_deref());
-            olds.push(old);
-        }
-        let mut staged = Staged(writes);
         staged.put(tally::PLACE.into(), tally.to_bytes()?);
         // Without a mark, nothing would show that the write-ahead log has been lost.
         let frame = if writer.mark.is_some() { self.db.frame(&staged)? } else { None };
@@ -107,7 +110,7 @@ impl Store {
             staged.put(tally::PLACE.into(), tally.to_bytes()?);
         }
         let writes = &staged.0;
-        let steps = Vec::from_iter(writes.iter().zip(olds).map(|((place, new), old)| (place, old, new.as_deref())));
+        let steps = Vec::from_iter(writes.iter().map(|(place, new)| (place, olds.get(place).cloned(), new.as_deref())));
 
         let appended = frame.map(|frame| self.db.append(&frame));
         let hidden = self.durable.write().unwrap_or_else(PoisonError::into_inner);
@@ -149,6 +152,12 @@ impl Store {
     pub(crate) fn fetch_large(&self, stored: &[u8]) -> Result<Option<Vec<u8>>, Error> {
         Ok(large_extent(stored).map_or(Ok(None), |(offset, length)| self.large.read(offset, length as usize))?)
     }
+}
+
+/// Frees the space in `large` of a value that is replaced or deleted.
+fn release(place: &[u8], value: &[u8]) -> Option<Deletion> {
+    let (offset, length) = large_extent(value).filter(|_| matches!(place, [b'r' | b's', ..]))?;
+    Some(Deletion::Large(offset, length))
 }
 
 fn count(sums: &mut Sums, place: &[u8], old: Option<&[u8]>, new: Option<&[u8]>) {

@@ -1,9 +1,14 @@
 //! What compression may refer to as if it came before each value: the field names of an ordinary turn, as MessagePack
 //! spells them. They are most of a record.
 //!
-//! It is part of the format. With one byte changed, nothing that is stored can be read.
+//! It is part of the format. With one byte changed, nothing that is stored can be read. Text can only be added at the
+//! start, since a value refers to it by the distance from its end.
 
 pub(crate) const DICTIONARY: &[u8] = b"\
+    \xa5asked\x84\xa5brief\xb0\xa8messages\xce\xa4body\xce\
+    \xadcall_proposed\xa6number\xa5ruled\xc3\x84\xa4type\xacrules_judged\xa4call\
+    \xa8verdicts\x91\x85\xa4rule\xa7require\xa9otherwise\xa6refuse\xa6result\xa6passed\xa6values\x92\x82\xa4name\xa5value\
+    \xa7checked\xa7message\xa6review\x80\xa6events\
     \xa5trace\xd9\x20\xa7user_id\xa9instagram\xa8whatsapp\
     \x83\xa4type\xa6judged\xa9judgement\x81\xa4type\xa4safe\xa4type\xafquestion_judged\
     \xa4type\xaclinks_marked\xa5marks\xa4type\xacurls_allowed\xa4urls\xa8https://\

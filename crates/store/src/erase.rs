@@ -72,6 +72,7 @@ impl Store {
         }
         self.keys.sync()?;
         writer.destroyed.extend(done);
+        writer.must_destroy = false;
         Ok(())
     }
 

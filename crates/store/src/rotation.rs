@@ -91,7 +91,7 @@ impl Store {
                 staged.put(keys::place(&name), encode(&self.keys.append(&sealed)?)?);
                 Deletion::Key(name, decode(&value)?).stage(&mut staged)?;
             } else {
-                staged.0.append(&mut self.stage(&[change], true)?.0);
+                staged.0.append(&mut self.stage(&[change])?.0);
             }
         }
         if !staged.0.is_empty() {

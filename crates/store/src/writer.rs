@@ -19,6 +19,8 @@ pub(crate) struct Writer {
     pub taps: Taps,
     pub feeds: Feeds,
     pub scans: Vec<Weak<Mutex<Scan>>>,
+    /// A commit has noted something to destroy.
+    pub must_destroy: bool,
     /// The places of destructions that are done, for the next commit to delete.
     pub destroyed: BTreeSet<Vec<u8>>,
 }

@@ -1,7 +1,6 @@
 //! What the effects and the visitors' requests work with.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use prusik_bus::Bus;
 use prusik_committer::Committer;
@@ -9,6 +8,7 @@ use prusik_deployment::Deployment;
 use prusik_sandbox::Sandbox;
 use prusik_tools::Caller;
 
+use crate::effects::Briefs;
 use crate::options::Options;
 
 pub(crate) struct Shell {
@@ -18,6 +18,5 @@ pub(crate) struct Shell {
     pub deployment: Arc<Deployment>,
     pub caller: Arc<Caller>,
     pub sandbox: Arc<Sandbox>,
-    /// The names of the briefs that are known to be stored. There are a few for each workspace version.
-    pub briefs: Mutex<HashSet<String>>,
+    pub briefs: Briefs,
 }

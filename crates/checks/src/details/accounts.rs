@@ -1,5 +1,6 @@
 //! IBANs, random Pix keys, and phone numbers that are spelt with letters.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::cues::{speaks_of, speaks_of_pix, words};
@@ -20,13 +21,14 @@ const UUID_GROUPS: [usize; 5] = [8, 4, 4, 4, 12];
 /// In a source every shape counts. In a draft, a UUID is a Pix key only if the draft speaks of Pix.
 pub(super) fn find(text: &str, is_source: bool) -> Vec<Detail> {
     let words = Vec::from_iter(words(text));
-    let (pix, iban) = (is_source || speaks_of_pix(text), is_source || speaks_of(text, "iban"));
+    let pix = LazyCell::new(|| is_source || speaks_of_pix(text));
+    let iban = LazyCell::new(|| is_source || speaks_of(text, "iban"));
     let (mut found, mut index) = (Vec::new(), 0);
     while index < words.len() {
         let rest = &words[index..];
         let kinds = [
-            (Kind::Iban, self::iban(text, rest, iban)),
-            (Kind::PixKey, uuid(text, rest).filter(|_| pix)),
+            (Kind::Iban, self::iban(text, rest, || *iban)),
+            (Kind::PixKey, uuid(text, rest).filter(|_| *pix)),
             (Kind::SpeltPhone, spelt_phone(text, rest)),
         ];
         let Some((kind, count)) = kinds.into_iter().find_map(|(kind, count)| Some((kind, count?))) else {
@@ -48,10 +50,11 @@ fn joined<'t>(text: &'t str, words: &'t [Range<usize>], marks: &'static str) -> 
 }
 
 /// Each of these three gives how many words the detail takes.
-fn iban(text: &str, words: &[Range<usize>], any_length: bool) -> Option<usize> {
-    let start = text[words[0].start..].bytes().filter(|byte| *byte != b' ').take(4).collect::<Vec<_>>();
-    let country = start.get(2..4).filter(|check| check.iter().all(u8::is_ascii_digit)).and(start.get(..2))?;
-    country.iter().all(u8::is_ascii_alphabetic).then_some(())?;
+fn iban(text: &str, words: &[Range<usize>], any_length: impl Fn() -> bool) -> Option<usize> {
+    let mut start = text[words[0].start..].bytes().filter(|byte| *byte != b' ');
+    let country = &[start.next()?, start.next()?];
+    let has_check = start.take(2).take_while(u8::is_ascii_digit).count() == 2;
+    (has_check && country.iter().all(u8::is_ascii_alphabetic)).then_some(())?;
     let listed = IBAN_LENGTHS.split_whitespace().find(|listed| listed.as_bytes()[..2].eq_ignore_ascii_case(country));
     let expected = listed.and_then(|listed| listed[2..].parse().ok());
     let (mut count, mut chars, mut digits) = (0, 0, 0);
@@ -65,7 +68,7 @@ fn iban(text: &str, words: &[Range<usize>], any_length: bool) -> Option<usize> {
     }
     // "es 91 123 45 67" and "de 11 98765 4321" are words before phone numbers.
     let is_word = words[0].len() == 2 && country.iter().any(u8::is_ascii_lowercase);
-    let fits = any_length || expected.is_some_and(|expected| chars.abs_diff(expected) <= IBAN_SLACK);
+    let fits = any_length() || expected.is_some_and(|expected| chars.abs_diff(expected) <= IBAN_SLACK);
     (fits && !is_word && chars >= IBAN_CHARS_MIN && digits >= IBAN_DIGITS_MIN).then_some(count)
 }
 
@@ -77,8 +80,9 @@ fn uuid(text: &str, words: &[Range<usize>]) -> Option<usize> {
 }
 
 fn spelt_phone(text: &str, words: &[Range<usize>]) -> Option<usize> {
+    (&text[words[0].clone()] == "1").then_some(())?;
     let groups = Vec::from_iter(joined(text, words, "-").take(5));
-    let ["1", code, rest @ ..] = &groups[..] else { return None };
+    let [_, code, rest @ ..] = &groups[..] else { return None };
     let is_spelt = rest.concat().len() >= 7 && rest.concat().contains(|c: char| c.is_ascii_uppercase());
     (code.len() == 3 && code.starts_with('8') && is_spelt).then_some(groups.len())
 }

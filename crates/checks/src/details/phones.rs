@@ -1,5 +1,6 @@
 //! Tells phone numbers, and Pix keys made of digits, from dates, prices and order numbers.
 
+use std::cell::LazyCell;
 use std::ops::{Range, RangeInclusive};
 
 use super::cues::{Cues, speaks_of_pix};
@@ -27,13 +28,13 @@ pub(super) fn find(text: &str) -> Vec<Detail> {
         let gap = gap(one, next);
         gap == "/" || (gap.len() <= GAP_BYTES_MAX && !gap.starts_with(". ") && gap.chars().all(|c| " -.()".contains(c)))
     };
-    let (mut found, pix) = (Vec::new(), speaks_of_pix(text));
+    let (mut found, pix) = (Vec::new(), LazyCell::new(|| speaks_of_pix(text)));
     for run in groups.chunk_by(is_joined) {
         // Too many digits for one number may be two, side by side.
         let is_one = run.iter().map(Range::len).sum::<usize>() <= *DIGITS.end();
         let is_close =
             |one: &Range<usize>, next: &Range<usize>| is_one || !matches!(gap(one, next), " - " | " (" | "/");
-        found.extend(run.chunk_by(is_close).filter_map(|number| read(text, number, pix)));
+        found.extend(run.chunk_by(is_close).filter_map(|number| read(text, number, *pix)));
     }
     found
 }

@@ -13,24 +13,35 @@ const ZEROS: [u32; 5] = [0x660, 0x6f0, 0x966, 0x9e6, 0xe50];
 pub(super) struct Plain {
     /// All ASCII, so any byte is a place to cut.
     pub text: String,
-    /// For each of its bytes, the source's character.
+    /// For each of its bytes, the source's character. Empty if the source is ASCII, where each byte is its own.
     places: Vec<Range<usize>>,
 }
 
 impl Plain {
     pub fn of(source: &str) -> Self {
+        if source.is_ascii() {
+            return Self { text: source.into(), places: Vec::new() };
+        }
         let mut plain = Self { text: String::with_capacity(source.len()), places: Vec::with_capacity(source.len()) };
         for (at, written) in source.char_indices() {
             let place = at..at + written.len_utf8();
-            for c in written.nfkd().filter(|c| c.is_ascii() || !(is_invisible(*c) || is_combining_mark(*c))) {
+            let mut push = |c| {
                 plain.text.push(ascii(c));
                 plain.places.push(place.clone());
+            };
+            if written.is_ascii() {
+                push(written);
+            } else {
+                written.nfkd().filter(|c| c.is_ascii() || !(is_invisible(*c) || is_combining_mark(*c))).for_each(push);
             }
         }
         plain
     }
 
     pub fn source(&self, range: &Range<usize>) -> Range<usize> {
+        if self.places.is_empty() {
+            return range.clone();
+        }
         self.places[range.start].start..self.places[range.end - 1].end
     }
 

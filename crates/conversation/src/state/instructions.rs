@@ -24,7 +24,7 @@ impl Conversation {
         // Not in the instructions, which many conversations share and erasure does not reach.
         messages.splice(..0, self.memory.note().filter(|_| workspace.agent.memory));
         Prompt {
-            system: system(workspace, account, &self.capabilities.wording),
+            system: system(workspace, account, &self.capabilities.wording).into(),
             tools: tool_specs(workspace),
             messages,
         }

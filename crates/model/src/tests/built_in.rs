@@ -34,7 +34,7 @@ impl Talk {
             tool("knowledge_lookup", "Search the documents.", json!({"query": text}), &["query"]),
             tool("handoff", "Pass the conversation to a person.", json!({"reason": text}), &[]),
         ];
-        Self(Prompt { system: String::new(), tools, messages: Vec::new() })
+        Self(Prompt { system: "".into(), tools, messages: Vec::new() })
     }
 
     fn hear(&mut self, message: Message) -> Answer {

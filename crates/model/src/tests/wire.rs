@@ -80,7 +80,7 @@ async fn an_awkward_history_is_accepted_by_every_api() {
     let mut messages = vec![said("A reminder."), visitor(""), said(" "), note("Not sent."), called(&ids, None)];
     messages.extend(ids.map(|(id, _)| result(id)));
     messages.extend([invented, result("call_9"), called(&[("call_10", Some("a:b"))], None), result("call_10")]);
-    let prompt = Prompt { system: String::new(), tools: Vec::new(), messages };
+    let prompt = Prompt { system: "".into(), tools: Vec::new(), messages };
     for api in APIS {
         let (server, model) = serve(api, |asked| Reply::text(asked.last_result().unwrap().to_string())).await;
         assert_eq!(model.ask(&prompt).await.unwrap().text, r#"{"result":"ok"}"#);

@@ -4,9 +4,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, bail};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{StreamExt, stream};
 use prusik_conversation::ConversationId;
 use prusik_conversation::prompt::LeftOut;
+use prusik_messages::Fault;
 use prusik_model::{Model, posted_body};
 use prusik_replay::{Backtest, EXPORT_BYTES_MAX, Replay, Request, Workspaces};
 use reqwest::Method;
@@ -17,8 +18,9 @@ use super::{reading, require_data};
 use crate::client::{Client, segment};
 use crate::output::{self, Usage};
 use crate::place::{Place, read_workspace};
+use crate::stopped::Stopped;
 
-const READ_AT_ONCE: usize = 4;
+const READ_AT_ONCE: usize = 8;
 const OTHER_BODY: &str = "its words are, but the body that was posted differed. An export holds no images, and a later \
     release may lay a request out otherwise";
 
@@ -84,7 +86,6 @@ pub async fn run(args: Args, place: &Place) -> Result<bool> {
 async fn verify(args: &Args, place: &Place) -> Result<bool> {
     if args.file.is_none() && args.id.is_none() {
         require_data(place)?;
-        crate::engine::data::check_if_stopped(place)?;
     }
     let mut verifications = Vec::new();
     let damaged = each(args, place, |replay| replay.verify(), |verification| verifications.push(verification)).await?;
@@ -140,21 +141,15 @@ async fn each<T: Send + 'static>(
         return Ok(Vec::new());
     }
     reading(place, async |client| {
-        let (mut ids, mut damaged) = (Vec::new(), Vec::new());
         if let Some(id) = &args.id {
             take(read(fetch(client, id, &cache).await?));
-            return Ok(damaged);
+            return Ok(Vec::new());
         }
+        client.stopped().filter(|_| args.verify).map_or(Ok(()), Stopped::check)?;
         if !place.json {
             eprintln!("Reading every conversation in {}.", client.source(place));
         }
-        for env in ["live", "preview"] {
-            let listed = |page: prusik_messages::Page| {
-                ids.extend(page.conversations.into_iter().map(|one| one.id));
-                damaged.extend(page.damaged);
-            };
-            each_page(client, &[("env", Some(env.into()))], usize::MAX, listed).await?;
-        }
+        let (ids, mut damaged) = list(client).await?;
         let cache = &cache;
         let one = |id: ConversationId| async move {
             // Each version is fetched once, since its knowledge can take 64 MiB.
@@ -165,12 +160,36 @@ async fn each<T: Send + 'static>(
             anyhow::Ok(tokio::task::spawn_blocking(move || read(replay)).await?)
         };
         let mut results = std::pin::pin!(stream::iter(ids).map(one).buffered(READ_AT_ONCE));
-        while let Some(result) = results.try_next().await? {
-            take(result);
+        while let Some(result) = results.next().await {
+            match result {
+                Err(error) if is_unreadable(&error) => damaged.push(error.to_string()),
+                result => take(result?),
+            }
         }
         Ok(damaged)
     })
     .await
+}
+
+/// Every conversation, with what is wrong with any that the list leaves out.
+async fn list(client: &Client) -> Result<(Vec<ConversationId>, Vec<String>)> {
+    // A console would read each of them for its row.
+    if let Some(ids) = client.stopped().map(Stopped::conversations).transpose()?.flatten() {
+        return Ok((ids, Vec::new()));
+    }
+    let (mut ids, mut damaged) = (Vec::new(), Vec::new());
+    for env in ["live", "preview"] {
+        let listed = |page: prusik_messages::Page| {
+            ids.extend(page.conversations.into_iter().map(|one| one.id));
+            damaged.extend(page.damaged);
+        };
+        each_page(client, &[("env", Some(env.into()))], usize::MAX, listed).await?;
+    }
+    Ok((ids, damaged))
+}
+
+fn is_unreadable(error: &Error) -> bool {
+    matches!(error.downcast_ref(), Some(prusik_bus::Error::Failed(Fault::Damaged(_) | Fault::NewerRecord(_))))
 }
 
 async fn show(args: &Args, place: &Place, replay: &Replay, client: Option<&Client>) -> Result<()> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Error, Result, bail};
 use backon::{BlockingRetryable, ConstantBuilder};
 use prusik_identity::SealingKey;
-use prusik_store::{Check, MasterKey, Store, write_private};
+use prusik_store::{MasterKey, Store, write_private};
 use secrecy::SecretString;
 
 use crate::place::Place;
@@ -45,21 +45,6 @@ pub fn write_master_key(data: &Path, key: &MasterKey) -> Result<()> {
 /// Whether [`open_log`] failed because another process has the folder.
 pub fn is_locked(error: &Error) -> bool {
     matches!(error.downcast_ref(), Some(prusik_store::Error::Locked(_)))
-}
-
-/// Reads all of a data folder that nothing serves. An engine that runs does this by itself.
-pub fn check_if_stopped(place: &Place) -> Result<()> {
-    let named = place.url.is_none() || place.named_data.is_some();
-    if !named || !place.data().is_ok_and(|data| Store::exists(&data) && advertised(&data).is_none()) {
-        return Ok(());
-    }
-    let log = match open_log(place, false) {
-        Err(error) if is_locked(&error) => return Ok(()),
-        opened => opened?,
-    };
-    let mut check = Check::default();
-    while !log.was_checked() && check.step(&log).inspect_err(|_| drop(log.note_if_broken()))? {}
-    Ok(())
 }
 
 pub fn master_key(place: &Place, over_nats: bool) -> Result<MasterKey> {

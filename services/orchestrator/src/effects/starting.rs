@@ -64,7 +64,8 @@ fn prepare(shell: &Arc<Shell>, state: &Conversation, task: &Task<'_>, turn: Span
             std::future::ready(Input::ModelFailed { attempt: *attempt, reason, cause, asked: None }).boxed()
         }
         Task::Ask { attempt } => {
-            let asking = model::ask(Files::of(shell, state), state.prompt(&version.workspace), *attempt, state.seq);
+            let prompt = shell.briefs.share(state.prompt(&version.workspace));
+            let asking = model::ask(Files::of(shell, state), prompt, *attempt, state.seq);
             after_uploads(shell, state, &version.workspace, turn.around(asking)).boxed()
         }
         Task::Call { call, attempt } => {
