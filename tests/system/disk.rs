@@ -54,11 +54,12 @@ fn noise(words: usize) -> String {
 /// A limit on the size of files makes writes fail as a full disk does, with no warning from the disk's free space.
 #[tokio::test]
 async fn on_a_full_disk_nothing_more_is_acknowledged_until_there_is_room_or_a_restart() {
-    for restarts in [false, true] {
+    // The smaller limit stops the write-ahead log, and the larger a checkpoint.
+    for (kib, restarts) in [(256, false), (576, false), (576, true)] {
         // The disk may fill between a send and its record, and the default wait to send again is a minute.
         let system = Setup::shop(Layout::OneProcess).env("PRUSIK_RESEND_AFTER_MS", "100").prepare().await;
         let (process, url) = serve_under(&system, &["sh", "-c", "trap '' XFSZ; exec \"$@\"", "sh"]).await;
-        limit(&process, Resource::FSIZE, Some(256 * 1024));
+        limit(&process, Resource::FSIZE, Some(kib * 1024));
         let visitor = system.visitor(Via::Whatsapp).await;
         let mut acknowledged = Vec::new();
         let refused = loop {

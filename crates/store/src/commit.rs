@@ -8,6 +8,7 @@ use sled::IVec;
 use crate::change::Staged;
 use crate::erase::Deletion;
 use crate::format::{LARGE, SEALED, large_extent};
+use crate::master::CHECK;
 use crate::places::{DELETIONS, MEMBERSHIP};
 use crate::tally::{self, Sums, Tally};
 use crate::writer::{Scan, Writer};
@@ -103,8 +104,9 @@ impl Store {
             count(&mut tally.sums, place, olds.get(place).map(|old| &old[..]), new.as_deref());
         }
         staged.put(tally::PLACE.into(), tally.to_bytes()?);
-        // Without a mark, nothing would show that the write-ahead log has been lost.
-        let frame = if writer.mark.is_some() { self.db.frame(&staged)? } else { None };
+        // Without a mark nothing would show that the write-ahead log is lost, and a repair needs the master key's check.
+        let may_wait = writer.mark.is_some() && !staged.0.contains_key(CHECK);
+        let frame = if may_wait { self.db.frame(&staged)? } else { None };
         if frame.is_none() {
             tally.checkpoint += 1;
             staged.put(tally::PLACE.into(), tally.to_bytes()?);

@@ -338,6 +338,24 @@ fn a_gap_in_the_write_ahead_log_is_noticed_even_if_the_mark_lags() {
 }
 
 #[test]
+fn a_repair_does_not_undo_a_checkpoint_with_the_commits_before_it() {
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), Rng::with_seed(5));
+    let store = open(folder.path()).unwrap();
+    converse(&store, &mut rng, 0, 0);
+    store.apply(vec![Change::put(*b"zz", *b"old")]).unwrap();
+    let filler = (0..200).map(|number| Change::put([b'z', number], [1; 3000]));
+    store.apply(filler.chain([Change::put(*b"zz", *b"new")]).collect()).unwrap();
+    let tally = store.writer().tally.to_bytes().unwrap();
+    drop(store);
+    crate::tree::wait_for_unlock(&folder.path().join("log")).unwrap();
+    let mut db = fs::read(folder.path().join("log/db")).unwrap();
+    Vec::from_iter((0..db.len()).filter(|at| db[*at..].starts_with(&tally))).into_iter().for_each(|at| db[at] ^= 1);
+    write(folder.path(), &[("log/db".into(), db)].into());
+    assert!(!repair(folder.path()).whole);
+    assert_eq!(open(folder.path()).unwrap().db.get(b"zz").unwrap().unwrap(), b"new");
+}
+
+#[test]
 fn damage_that_comes_while_it_is_open_fails_a_check_and_a_backup() {
     for name in ["keys".into(), "large".into(), format!("media/{}/1-0", id(19))] {
         let folder = tempfile::tempdir().unwrap();

@@ -9,11 +9,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustix::fs::{FallocateFlags, fallocate, statvfs};
 
 const FILE: &str = "reserve";
-/// To open, sled fills one segment and writes a snapshot, which grows with the log.
-const RESERVE_BYTES_MIN: u64 = 4 * 1024 * 1024;
+/// To open, sled fills one segment and writes a snapshot, which grows with the log. An erasure may then need a checkpoint.
+const RESERVE_BYTES_MIN: u64 = 6 * 1024 * 1024;
 const LOG_BYTES_PER_RESERVED_BYTE: u64 = 64;
-/// A commit leaves this much free, since a write that fails inside sled costs a reopening.
-pub(crate) const FREE_BYTES_MIN: u64 = 1024 * 1024;
+/// A commit leaves this much free for a checkpoint, since a write that fails inside sled costs a reopening.
+pub(crate) const FREE_BYTES_MIN: u64 = 2 * 1024 * 1024;
 
 pub(crate) struct Reserve {
     folder: PathBuf,

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use crate::entries::Entry;
 use crate::transaction::pack;
 use crate::{Change, Error, Store, Transaction};
 
@@ -132,10 +133,18 @@ impl Store {
         table: Table,
         prefix: &str,
     ) -> impl DoubleEndedIterator<Item = Result<(String, T), Error>> {
-        self.db.scan_prefix(table.place(prefix)).map(move |entry| {
-            let (place, packed) = entry?;
-            Ok((String::from_utf8_lossy(&place[2..]).into_owned(), self.begin().open_value(table, &place, &packed)?))
-        })
+        let read = move |(place, mut packed): Entry| loop {
+            let opened = self.begin().open_value(table, &place, &packed);
+            // Its key is gone if it has been replaced or deleted since the scan began.
+            if matches!(opened, Err(Error::Damaged(_))) {
+                let Some(current) = self.db.get(&place)? else { return Ok(None) };
+                if std::mem::replace(&mut packed, current) != packed {
+                    continue;
+                }
+            }
+            return Ok(Some((String::from_utf8_lossy(&place[2..]).into_owned(), opened?)));
+        };
+        self.db.scan_prefix(table.place(prefix)).filter_map(move |entry| entry.and_then(read).transpose())
     }
 
     /// As [`Self::table`], less the values that are damaged. They say nothing of anyone, and must not stop an erasure.

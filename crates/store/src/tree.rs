@@ -51,13 +51,10 @@ impl Open {
         self.recent.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn show(&self, writes: &Staged) {
-        self.recent.write().unwrap_or_else(PoisonError::into_inner).extend(written(writes));
+    fn show(&self, Staged(writes): &Staged) {
+        let written = writes.iter().map(|(place, value)| (place[..].into(), value.as_deref().map(IVec::from)));
+        self.recent.write().unwrap_or_else(PoisonError::into_inner).extend(written);
     }
-}
-
-fn written(Staged(writes): &Staged) -> impl Iterator<Item = Written> {
-    writes.iter().map(|(place, value)| (place[..].into(), value.as_deref().map(IVec::from)))
 }
 
 fn cloned((place, value): (&IVec, &Option<IVec>)) -> Written {
@@ -157,8 +154,10 @@ impl Tree {
     /// Puts all recent writes into sled, with these after them. Returns once that would survive a power cut.
     pub fn checkpoint(&self, writes: &Staged) -> Result<(), Error> {
         self.with(|open| {
+            // First, or an older write would hide a part of these once sled has them.
+            open.show(writes);
             let mut batch = sled::Batch::default();
-            for (place, value) in open.recent().iter().map(cloned).chain(written(writes)) {
+            for (place, value) in open.recent().iter().map(cloned) {
                 match value {
                     Some(value) => batch.insert(place, value),
                     None => batch.remove(place),

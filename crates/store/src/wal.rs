@@ -100,8 +100,12 @@ impl Wal {
     pub fn resume(folder: &Path, commits: &[Commit]) -> io::Result<Self> {
         let end = commits.last().map_or(0, |commit| commit.end);
         if end > 0 {
-            // A process that was killed may have left the last one unsynced.
-            File::open(folder.join(WAL_FILE))?.sync_data()?;
+            // The last one may be unsynced. After a sync that failed, the system tries again only if it is written again.
+            let start = commits.iter().nth_back(1).map_or(0, |commit| commit.end);
+            let path = folder.join(WAL_FILE);
+            let (bytes, file) = (std::fs::read(&path)?, File::options().write(true).open(path)?);
+            file.write_all_at(bytes.get(start..end.min(bytes.len())).unwrap_or_default(), start as u64)?;
+            file.sync_data()?;
         }
         Ok(Self { folder: folder.into(), file: None, end })
     }

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use prusik_identity::SealingKey;
 
 use crate::entries::Entries;
-use crate::{Change, Store};
+use crate::{Change, Store, Table};
 
 type Model = BTreeMap<Vec<u8>, Vec<u8>>;
 
@@ -74,4 +74,41 @@ fn the_write_ahead_log_keeps_its_size_and_most_commits_leave_sled_alone() {
     (0..1000_u32).for_each(|number| store.apply(vec![Change::put(format!("z{number}"), [1; 1000])]).unwrap());
     assert_eq!(store.writer().tally.checkpoint - before, 2);
     assert_eq!(folder.path().join("log/wal").metadata().unwrap().len(), 512 * 1024);
+}
+
+#[test]
+fn a_reader_never_sees_half_of_the_commit_that_makes_a_checkpoint() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path(), SealingKey::from_bytes([7; 32])).unwrap();
+    let place = |number: u64| [&b"z"[..], &number.to_be_bytes()].concat();
+    store.apply(vec![Change::put(place(0), [])]).unwrap();
+    std::thread::scope(|scope| {
+        let writing = scope.spawn(|| {
+            for number in 1..=20 {
+                let mut changes = vec![Change::Delete(place(number - 1).into()), Change::put(place(number), [])];
+                changes.extend((0..number % 2 * 200).map(|other| Change::put([b'y', other as u8], [0; 3000])));
+                store.apply(changes).unwrap();
+            }
+        });
+        while !writing.is_finished() {
+            for number in 0..20 {
+                let [new, old] = [number + 1, number].map(|number| store.db.get(place(number)).unwrap().is_some());
+                assert!(!(new && old), "entry {number} outlived the commit that deleted it");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_value_that_is_replaced_during_a_scan_is_not_called_damaged() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path(), SealingKey::from_bytes([7; 32])).unwrap();
+    let mut transaction = store.begin();
+    ["a", "b"].into_iter().for_each(|name| transaction.insert(Table::Flags, name, &1).unwrap());
+    transaction.commit().unwrap();
+    let scan = store.table::<u8>(Table::Flags, "");
+    transaction.remove(Table::Flags, "a");
+    transaction.insert(Table::Flags, "b", &2).unwrap();
+    transaction.commit().unwrap();
+    assert_eq!(Vec::from_iter(scan.map(Result::unwrap)), [("b".into(), 2)]);
 }

@@ -216,8 +216,9 @@ fn salvage(closed: Closed<'_>, repaired: &mut Repaired) -> Result<(Store, bool),
     for damage in survey.log_damage.or(unexplained).into_iter().chain(survey.other_damage).chain(shortfall) {
         repaired.damage.extend((!repaired.damage.contains(&damage)).then_some(damage));
     }
-    // Also those after a gap, so that one damaged commit costs no other.
-    let unsaved = closed.recent.iter().filter(|commit| commit.tally.checkpoint >= saved.checkpoint);
+    // Also those after a gap, so that one damaged commit costs no other. Those before a checkpoint could undo it.
+    let latest = closed.mark.as_ref().map_or(0, |mark| mark.checkpoint).max(saved.checkpoint);
+    let unsaved = closed.recent.iter().filter(|commit| commit.tally.checkpoint >= latest);
     tree.checkpoint(&Staged(unsaved.flat_map(|commit| commit.writes.0.clone()).collect()))?;
     Ok((closed.with(tree), complete))
 }
