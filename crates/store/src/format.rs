@@ -8,6 +8,8 @@ pub(crate) const SEALED: u8 = 1;
 pub(crate) const INLINE: u8 = 0;
 pub(crate) const LARGE: u8 = 1;
 
+/// The write-ahead log, in `log/`.
+pub(crate) const WAL_FILE: &str = "wal";
 /// Says what was found while serving, which the quick look of a start could miss.
 pub(crate) const DAMAGE_FILE: &str = "damage";
 /// Where the damaged files go.

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::change::Staged;
 use crate::dump::Cursor;
 use crate::files::{self, AppendFile};
-use crate::format::DAMAGE_FILE;
+use crate::format::{DAMAGE_FILE, WAL_FILE};
 use crate::master::{CHECK, first_hashing_key};
 use crate::pages::Pages;
 use crate::places::MEMBERSHIP;
@@ -16,7 +16,7 @@ use crate::segments::Segments;
 use crate::survey::Survey;
 use crate::tally::{self, MARK_FILE, Mark, Tally};
 use crate::tree::{Tree, wait_for_unlock};
-use crate::wal::{self, Commit, WAL_FILE};
+use crate::wal::{self, Commit};
 use crate::{Error, FORMAT, MasterKey, Store, restore, write_private};
 
 pub(crate) const FORMAT_FILE: &str = "format";

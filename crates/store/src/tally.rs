@@ -10,8 +10,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use prusik_conversation::Millis;
 use serde::{Deserialize, Serialize};
 
+use crate::format::WAL_FILE;
 use crate::master::Opens;
-use crate::wal::WAL_FILE;
 use crate::{Error, FORMAT, MasterKey, write_private};
 
 pub(crate) const PLACE: &[u8] = b"mtally";

@@ -12,9 +12,9 @@ use serde_bytes::{ByteBuf, Bytes};
 
 use crate::change::Staged;
 use crate::files::sync_folder;
+use crate::format::WAL_FILE;
 use crate::tally::{self, Tally};
 
-pub(crate) const WAL_FILE: &str = "wal";
 /// Commits wait while this much goes into sled.
 const WAL_BYTES: usize = 512 * 1024;
 /// Each commit has sectors of its own, so a write that is torn harms no earlier one.

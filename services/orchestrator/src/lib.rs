@@ -2,6 +2,7 @@
 //!
 //! Decisions are in `prusik_partition`, the commit loop in `prusik_committer`, and administration in `prusik_admin`.
 
+mod briefs;
 mod callbacks;
 mod caps;
 mod downloads;

@@ -8,7 +8,7 @@ use prusik_deployment::Deployment;
 use prusik_sandbox::Sandbox;
 use prusik_tools::Caller;
 
-use crate::effects::Briefs;
+use crate::briefs::Briefs;
 use crate::options::Options;
 
 pub(crate) struct Shell {

@@ -12,7 +12,6 @@ mod queues;
 mod starting;
 mod tool;
 
-pub(crate) use briefs::Briefs;
 pub(crate) use delivery::show_typing;
 pub(crate) use queues::note_network;
 pub(crate) use starting::start;
