@@ -10,6 +10,7 @@ import anyio
 import client_credentials
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.shared.exceptions import MCPError
 from mcp.types import SamplingMessage, TextContent, ToolAnnotations
 from pydantic import BaseModel
 from serving import serve
@@ -66,6 +67,12 @@ async def misbehave(how: str, ctx: Context) -> str:
         await ctx.session.create_message([message], max_tokens=5, related_request_id=ctx.request_id)
     if how == "ask":
         return (await ctx.elicit("Are you sure?", Answer)).action
+    if how == "refuse":
+        raise ToolError("Too late")
+    if how == "crash":
+        raise KeyError("receipt")
+    if how == "break":
+        raise MCPError(code=-32603, message="Internal error")
     if how == "die":
         os._exit(1)
     return "served"

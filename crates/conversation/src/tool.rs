@@ -127,6 +127,14 @@ pub enum ResultKind {
 }
 
 impl ToolResult {
+    // These instruct a model. They have names so that the built-in responder can tell them from a business's words.
+    pub const RUNNING: &str = "It is running now, and has no result yet. Say so, and do not call the tool again.";
+    pub const UNDER_WAY: &str = "It is under way, and has no result yet. Say so, unless the visitor was told. You will \
+        be told the result. Do not call the tool again, and do not say that it is done.";
+    pub const DONE_UNREAD: &str = "This was done, but its details could not be read. Do not repeat it.";
+    pub const UNJUDGED: &str = "This could not be checked against the business's rules, so nothing ran. An id or a \
+        number in it may be wrong, so check those with the visitor. If they are right, say that you cannot do it now.";
+
     pub fn ok(message: Option<String>, data: Option<Value>) -> Self {
         Self { result: ResultKind::Ok, message, data, error_key: None }
     }

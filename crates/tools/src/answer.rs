@@ -41,6 +41,11 @@ pub(crate) enum Outcome {
         key: &'static str,
         reason: String,
     },
+    /// An MCP server broke down over the tool, perhaps after the tool had done its work.
+    Crashed {
+        key: &'static str,
+        reason: String,
+    },
     /// An MCP server sent or asked too much before it gave a result.
     Flooded,
 }
@@ -67,7 +72,7 @@ impl Outcome {
         match self {
             Self::Answered { status, .. } => format!("it answered {status}"),
             Self::NotConnected { cause } | Self::Cut { cause } | Self::NoToken { cause } => cause.clone(),
-            Self::Failed { reason, .. } => reason.clone(),
+            Self::Failed { reason, .. } | Self::Crashed { reason, .. } => reason.clone(),
             Self::TimedOut => "it did not answer in time".into(),
             Self::Flooded => "it sent or asked more than is allowed".into(),
         }
@@ -99,6 +104,7 @@ pub(crate) fn answer(effect: Effect, http: &Http, outcome: Outcome, mask: &Mask)
     let unknown = match outcome {
         Outcome::Answered { status, .. } => effect == Effect::Write && leaves_doubt(status),
         Outcome::NotConnected { .. } | Outcome::NoToken { .. } | Outcome::Failed { .. } => false,
+        Outcome::Crashed { .. } => effect == Effect::Write,
         Outcome::TimedOut | Outcome::Cut { .. } | Outcome::Flooded => true,
     };
     let (address, timeout) = match &http.mcp {
@@ -136,7 +142,14 @@ pub(crate) fn answer(effect: Effect, http: &Http, outcome: Outcome, mask: &Mask)
             let result = ToolResult::error("no_token", "The backend gave no access just now, so nothing was done.");
             (None, (result, Some(outcome.cause(mask))))
         }
-        Outcome::Failed { key, reason } => {
+        Outcome::Crashed { reason, .. } if unknown => {
+            let message = "The server broke down, so it is unknown whether this was done.";
+            let reason = quoted_reason(Some(reason), mask).unwrap_or("it gave no reason".into());
+            let detail =
+                format!("the tool crashed ({reason}), perhaps after it ran; look the call up in the server's log");
+            (None, (ToolResult::error(ErrorKey::OutcomeUnknown, message), Some(detail)))
+        }
+        Outcome::Failed { key, reason } | Outcome::Crashed { key, reason } => {
             let reason = quoted_reason(Some(reason), mask).unwrap_or("The tool failed, and gave no reason.".into());
             (None, (ToolResult::error(key, reason), None))
         }
@@ -217,9 +230,7 @@ pub(crate) fn success(
     };
     let result = match unusable {
         // Reporting a failure here would have the visitor pay or book again.
-        _ if write => {
-            ToolResult::ok(Some("This was done, but its details could not be read. Do not repeat it.".into()), None)
-        }
+        _ if write => ToolResult::ok(Some(ToolResult::DONE_UNREAD.into()), None),
         Unusable::Cut | Unusable::NotJson => ToolResult::error("unreadable", "The backend's answer could not be read."),
         Unusable::AnswerTooLarge | Unusable::ResultTooLarge => {
             ToolResult::error("too_large", "The answer is too large. Ask for less, if the arguments allow it.")

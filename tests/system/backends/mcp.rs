@@ -118,13 +118,13 @@ async fn a_server_that_misbehaves_gets_a_bounded_refusal() {
     let server = Server::python("mcp_shop.py", &[]).await;
     let file = |timeout| {
         format!(
-            "description: Tries.\neffect: write\nparameters: {{properties: {{how: {{enum: [hang, flood, huge, sample, ask, die, no]}}}}}}\nmcp: {{server: shop, tool: misbehave, timeout: {timeout}}}"
+            "description: Tries.\neffect: write\nparameters: {{properties: {{how: {{enum: [hang, flood, huge, sample, ask, refuse, crash, break, die, no]}}}}}}\nmcp: {{server: shop, tool: misbehave, timeout: {timeout}}}"
         )
     };
     let setup = python_shop(&server).edit("prusik.yml", "agent:", "agent:\n  tools: [brief, patient]");
     let system = setup.file("tools/brief.yml", file(5)).file("tools/patient.yml", file(30)).start().await;
     let ended = async |tool, how| -> Value { call(&system.visitor(Via::Web).await, tool, json!({"how": how})).await };
-    for how in ["sample", "ask"] {
+    for how in ["sample", "ask", "refuse"] {
         let answer = ended("patient", how).await;
         assert!(answer.get("unknown").is_none() && !answer.to_string().contains("served"), "{answer}");
     }
@@ -132,6 +132,8 @@ async fn a_server_that_misbehaves_gets_a_bounded_refusal() {
         ("brief", "hang", "raise mcp.timeout"),
         ("patient", "flood", "more than"),
         ("patient", "huge", "more than"),
+        ("patient", "crash", "the tool crashed"),
+        ("patient", "break", "the tool crashed"),
         ("patient", "die", ""),
     ] {
         let answer = ended(tool, how).await;
@@ -139,6 +141,6 @@ async fn a_server_that_misbehaves_gets_a_bounded_refusal() {
     }
     let answer = ended("patient", "no").await;
     assert_eq!((&answer["result"]["error_key"], answer.get("unknown")), (&json!("unreachable"), None));
-    assert_eq!(items(&system.json(&["writes"]).await).len(), 4);
+    assert_eq!(items(&system.json(&["writes"]).await).len(), 6);
     system.verify().await;
 }

@@ -10,8 +10,6 @@ use super::Decision;
 use crate::{Call, ErrorKey, Event, GivenFor, Grounds, ResultKind, ToolResult, Trigger};
 
 /// The cause stays out, since it can hold what a `given` read returned.
-const UNJUDGED: &str = "This could not be checked against the business's rules, so nothing ran. An id or a \
-    number in it may be wrong, so check those with the visitor. If they are right, say that you cannot do it now.";
 
 pub(super) enum Passage {
     /// For a read.
@@ -115,7 +113,7 @@ fn message(tool: &Tool, verdicts: &[Verdict]) -> String {
     for (rule, verdict) in stopping {
         let unnamed = || format!("The business's rule {} does not allow this, so nothing ran.", rule.name);
         let sentence = if verdict.result == Finding::Error {
-            UNJUDGED.into()
+            ToolResult::UNJUDGED.into()
         } else {
             rule.message.clone().unwrap_or_else(unnamed)
         };

@@ -7,12 +7,10 @@ use super::writes::{is_twin, running};
 use crate::{Actor, Call, ErrorKey, Event, Outcome, ResultKind, ToolAnswer, ToolResult};
 
 const DEFERRED_MAX: usize = 10;
-const UNDER_WAY: &str = "It is under way, and has no result yet. Say so, unless the visitor was told. You will be told the result. \
-    Do not call the tool again, and do not say that it is done.";
 
 impl Decision<'_> {
     pub(super) fn defer(&mut self, call: &Call, wait_ms: i64) {
-        let (expires_at, result) = (self.now.saturating_add(wait_ms), ToolResult::pending(UNDER_WAY));
+        let (expires_at, result) = (self.now.saturating_add(wait_ms), ToolResult::pending(ToolResult::UNDER_WAY));
         let (tool, terms) = (call.tool.clone(), self.terms);
         self.emit(Event::CallDeferred { call: call.number, tool, expires_at, result: result.clone(), terms });
         self.share_result(call, &result);

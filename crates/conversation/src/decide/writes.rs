@@ -107,7 +107,7 @@ pub(super) fn is_twin(one: &Call, other: &Call) -> bool {
 }
 
 pub(super) fn running() -> ToolResult {
-    ToolResult::pending("It is running now, and has no result yet. Say so, and do not call the tool again.")
+    ToolResult::pending(ToolResult::RUNNING)
 }
 
 fn same(one: &Value, other: &Value, same_text: fn(&str, &str) -> bool) -> bool {

@@ -110,7 +110,7 @@ async fn connect(transport: &Transport) -> Result<RunningService<RoleClient, Cli
 
 fn failed(error: ServiceError, transport: &Transport) -> Outcome {
     match error {
-        ServiceError::McpError(error) => Outcome::Failed { key: "mcp_error", reason: error.message.into() },
+        ServiceError::McpError(error) => result::protocol_error(error.code.0, error.message.into()),
         other => transport.take_failure().unwrap_or_else(|| Outcome::Cut { cause: other.to_string() }),
     }
 }

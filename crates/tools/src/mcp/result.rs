@@ -11,7 +11,9 @@ pub(super) fn outcome(result: &Value) -> Outcome {
     let blocks = result["content"].as_array().map_or(&[][..], Vec::as_slice);
     if result["isError"] == true {
         let reason = Vec::from_iter(blocks.iter().filter_map(|block| block["text"].as_str())).join("\n");
-        return Outcome::Failed { key: "tool_error", reason };
+        let key = "tool_error";
+        let has_crashed = tells_of_crash(&reason) && result["structuredContent"].is_null();
+        return if has_crashed { Outcome::Crashed { key, reason } } else { Outcome::Failed { key, reason } };
     }
     let body = match (&result["structuredContent"], blocks) {
         (Value::Null, []) => Value::Null,
@@ -20,6 +22,30 @@ pub(super) fn outcome(result: &Value) -> Outcome {
         (structured, _) => structured.clone(),
     };
     Outcome::Answered { status: StatusCode::OK, body: Ok(body.to_string()) }
+}
+
+/// JSON-RPC's error in place of a result. -32603 is its internal error, and servers give the other codes here for an
+/// exception that nothing caught, a lost connection or a time-out.
+pub(super) fn protocol_error(code: i32, reason: String) -> Outcome {
+    let key = "mcp_error";
+    match code {
+        0 | -32000 | -32001 | -32603 => Outcome::Crashed { key, reason },
+        _ => Outcome::Failed { key, reason },
+    }
+}
+
+/// MCP has one flag for a refusal and a crash, so only the SDKs' words tell them apart. After a crash, the Python SDK
+/// and FastMCP name what failed and give no reason. A result is checked against its schema after the tool has run.
+fn tells_of_crash(reason: &str) -> bool {
+    const BARE: [&str; 4] = [
+        "Error executing tool ",
+        "Error calling tool ",
+        "Error reading resource ",
+        "Error creating resource from template ",
+    ];
+    let last = reason.trim().rsplit(": ").next().unwrap_or_default();
+    let is_bare = BARE.iter().filter_map(|start| last.strip_prefix(start)).any(|name| !name.contains(' '));
+    last.is_empty() || is_bare || reason.contains("Output validation error") || reason.contains("MCP error -32603")
 }
 
 /// Text that is a JSON object or list counts as that. A picture's or a file's bytes are left out.
@@ -31,5 +57,32 @@ fn block(block: &Value) -> Value {
         }
         (None, Some("resource_link")) => json!({"name": block["name"], "uri": block["uri"]}),
         (None, kind) => format!("[{} that cannot be shown]", kind.unwrap_or("content")).into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crash_is_told_from_a_refusal() {
+        for (text, crashed) in [
+            ("", true),
+            ("Error executing tool refund", true),
+            ("Error executing tool refund: Error executing tool notify", true),
+            ("Error executing tool refund: Error reading resource orders://T-1", true),
+            ("Error calling tool 'refund'", true),
+            ("MCP error -32602: Output validation error: Invalid structured content for tool refund: id", true),
+            ("MCP error -32603: Internal error", true),
+            ("Error executing tool refund: No such order", false),
+            ("MCP error -32602: Input validation error: Invalid arguments for tool refund", false),
+            ("The order has shipped.", false),
+        ] {
+            let ended = outcome(&json!({"isError": true, "content": [{"type": "text", "text": text}]}));
+            assert_eq!(matches!(ended, Outcome::Crashed { .. }), crashed, "{text}");
+        }
+        for (code, crashed) in [(-32603, true), (-32001, true), (0, true), (-32602, false), (4001, false)] {
+            assert_eq!(matches!(protocol_error(code, "No".into()), Outcome::Crashed { .. }), crashed, "{code}");
+        }
     }
 }
