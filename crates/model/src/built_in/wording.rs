@@ -1,7 +1,7 @@
 //! Puts results, questions and offers of help into words.
 
 use prusik_conversation::prompt::{Message, ToolSpec};
-use prusik_conversation::{ErrorKey, KNOWLEDGE_LOOKUP, ResultKind, ToolResult};
+use prusik_conversation::{ErrorKey, FORGET, KNOWLEDGE_LOOKUP, ResultKind, ToolResult};
 use serde_json::Value;
 
 use super::arguments::spelling;
@@ -12,6 +12,23 @@ use super::words::{objects, words};
 pub(super) const PENDING: &str = "That needs approval first. Nothing has changed yet.";
 const QUESTION: &str = "To do that I need";
 const PICK: &str = "Please pick the";
+const KEYS_WITH_REASONS: [&str; 15] = [
+    "unauthorized",
+    "forbidden",
+    "not_found",
+    "conflict",
+    "rate_limited",
+    "rejected",
+    "backend_error",
+    "tool_error",
+    "mcp_error",
+    "unreachable",
+    "unreadable",
+    "no_token",
+    "not_configured",
+    "over_limit",
+    "invalid_arguments",
+];
 const PASSAGE_CHARS_MAX: usize = 900;
 const LINE_CHARS_MAX: usize = 400;
 const LINES_MAX: usize = 12;
@@ -21,6 +38,9 @@ pub(super) fn report(message: &Message) -> Option<String> {
     match message {
         Message::Result { tool, content, .. } => match serde_json::from_str::<ToolResult>(content) {
             Ok(result) if tool == KNOWLEDGE_LOOKUP => passage(&result.data?["passages"][0]),
+            Ok(result) if tool == FORGET && result.result == ResultKind::Error => {
+                Some("I could not tell which fact you mean, so I forgot nothing.".into())
+            }
             Ok(result) => Some(outcome(&result)),
             Err(_) => Some("I could not read the answer to that.".into()),
         },
@@ -75,8 +95,10 @@ fn noted_result(note: &str) -> Option<ToolResult> {
 }
 
 fn outcome(result: &ToolResult) -> String {
-    let message = result.message.as_deref().map(|message| shortened(message, LINE_CHARS_MAX));
+    let message = fit_to_show(result).map(|message| shortened(&message, LINE_CHARS_MAX));
+    let is_under_way = matches!(result.message.as_deref(), Some(ToolResult::UNDER_WAY | ToolResult::RUNNING));
     match (result.result, result.key()) {
+        (ResultKind::Pending, _) if is_under_way => "That is under way, and has no result yet.".into(),
         (ResultKind::Pending, _) => PENDING.into(),
         (ResultKind::Error, Some(ErrorKey::NotSignedIn)) => "You need to be signed in for that.".into(),
         (ResultKind::Error, Some(ErrorKey::OutcomeUnknown)) => {
@@ -90,6 +112,21 @@ fn outcome(result: &ToolResult) -> String {
             (None, None) if result.data.is_some() => "Nothing came back for that.".into(),
             (None, None) => "Done.".into(),
         },
+    }
+}
+
+/// The engine's messages instruct a model, so only a reason or the business's own words are passed on.
+fn fit_to_show(result: &ToolResult) -> Option<String> {
+    let message = result.message.as_deref()?;
+    match result.error_key.as_deref() {
+        None => (message != ToolResult::DONE_UNREAD).then(|| message.into()),
+        Some("rule_refused") => {
+            Some(message.replace(ToolResult::UNJUDGED, "The business's rules could not be checked."))
+        }
+        Some("timeout" | "connection_lost") => Some("The backend did not answer.".into()),
+        Some("too_many_pending") => Some("An earlier request must end first.".into()),
+        Some("memory_full") => Some("I can remember no more.".into()),
+        Some(key) => KEYS_WITH_REASONS.contains(&key).then(|| message.into()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Conversations with the built-in responder.
 
+use prusik_conversation::ToolResult;
 use prusik_conversation::prompt::{Answer, NotePurpose};
 
 use super::*;
@@ -164,6 +165,32 @@ fn results_and_an_approved_write_are_put_into_words() {
     talk.say("Where is order B-2?");
     let reply = talk.give(json!({"result": "error", "error_key": "not_found", "message": "No such order."}));
     assert!(reply.starts_with("Sorry, that did not work. No such order."));
+}
+
+#[test]
+fn what_the_engine_tells_a_model_is_not_shown_to_the_visitor() {
+    let instruction = "Say that you could not check. Do not call the tool again.";
+    let error = |key: &str| ToolResult::error(key, instruction);
+    let unjudged = format!("Too late. {}", ToolResult::UNJUDGED);
+    for (result, expected) in [
+        (error("timeout"), "Sorry, that did not work. The backend did not answer."),
+        (error("too_many_pending"), "Sorry, that did not work. An earlier request must end first."),
+        (error("too_large"), "Sorry, that did not work."),
+        (error("too_many_calls"), "Sorry, that did not work."),
+        (error("bad_link"), "Sorry, that did not work."),
+        (error("a_future_key"), "Sorry, that did not work."),
+        (
+            ToolResult::error("rule_refused", unjudged),
+            "Sorry, that did not work. Too late. The business's rules could not be checked.",
+        ),
+        (ToolResult::ok(Some(ToolResult::DONE_UNREAD.into()), None), "Done."),
+        (ToolResult::pending(ToolResult::UNDER_WAY), "That is under way, and has no result yet."),
+        (ToolResult::pending(ToolResult::RUNNING), "That is under way, and has no result yet."),
+    ] {
+        let mut talk = Talk::new();
+        talk.say("list rides");
+        assert_eq!(talk.give(json!(result)).split("\n\n*").next(), Some(expected));
+    }
 }
 
 #[test]
