@@ -95,7 +95,7 @@ async fn a_total_holds_across_cards_and_every_report_explains_it(layout: Layout)
     let figures = &system.json(&["rules", "--since", "1h"]).await["rules"][0];
     assert_eq!(
         json!([figures["rule"], figures["passes"], figures["refusals"], figures["errors"]]),
-        json!(["within_total", 3, 2, 0])
+        json!(["within_total", 2, 2, 0])
     );
     let metrics =
         http().get(format!("{}/metrics", system.url("orchestrator"))).send().await.unwrap().text().await.unwrap();

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use prusik_conversation::{Author, Event, Millis, Progress, Record, ResultKind, SendOutcome};
 use prusik_describe::events::outcome;
 use prusik_describe::ruling::rulings;
+use prusik_rules::Finding;
 use prusik_workspace::{Approver, Line};
 
 use super::facts::{Fact, Facts};
@@ -18,6 +19,8 @@ pub(crate) struct Recorder {
     replies: Replies,
     /// Since when a person has been asked for, with no reply from one.
     person_asked_at: Option<Millis>,
+    /// A call is judged again after its approval, and the same verdict then counts once.
+    counted: BTreeSet<(u32, String, &'static str)>,
 }
 
 impl Recorder {
@@ -88,8 +91,11 @@ impl Recorder {
                     if matches!(&*key, "unknown_tool" | "cut_off" | "too_many_calls") { UNCONFIRMED } else { tool };
                 Fact::Refusal { tool: facts.place_of_name(tool), key: facts.place_of_name(&key) }
             }
-            Event::RulesJudged { tool, verdicts, .. } => {
-                for verdict in verdicts {
+            Event::RulesJudged { call, tool, verdicts } => {
+                for verdict in verdicts.iter().filter(|verdict| verdict.result != Finding::Waived) {
+                    if !self.counted.insert((*call, verdict.rule.clone(), verdict.word())) {
+                        continue;
+                    }
                     let [tool, rule, word] =
                         [tool, &verdict.rule, verdict.word()].map(|name| facts.place_of_name(name));
                     facts.push(at, Fact::Verdict { tool, rule, word });
