@@ -7,7 +7,7 @@ use cel::common::value::Val;
 use cel::{Context, ExecutionError, IdedExpr};
 use serde_json::Value;
 
-use crate::mentions::{Path, mentions};
+use crate::mentions::{Mentions, Path, mentions};
 use crate::operators::ENV;
 use crate::reader::{Read, Reader};
 use crate::rewrite::rewrite;
@@ -28,7 +28,7 @@ struct Parsed {
     text: String,
     tree: IdedExpr,
     reads: Vec<Read>,
-    mentions: Vec<Path>,
+    mentions: Mentions,
 }
 
 /// What is wrong with an expression, whatever the values.
@@ -74,7 +74,12 @@ impl Expression {
 
     /// Every value that it could read, as far as that can be told without running it.
     pub fn mentions(&self) -> &[Path] {
-        &self.0.mentions
+        &self.0.mentions.all
+    }
+
+    /// The values that it compares with text in quotes.
+    pub fn compared_with_text(&self) -> &[Path] {
+        &self.0.mentions.compared_with_text
     }
 
     pub fn names(&self, name: &str) -> bool {

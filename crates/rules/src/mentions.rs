@@ -9,6 +9,14 @@ use crate::{LEVELS_MAX, Mistake};
 
 /// What `type(x)` is compared with.
 pub(crate) const TYPES: [&str; 9] = ["int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type"];
+const COMPARISONS: [&str; 6] = [
+    operators::EQUALS,
+    operators::NOT_EQUALS,
+    operators::LESS,
+    operators::LESS_EQUALS,
+    operators::GREATER,
+    operators::GREATER_EQUALS,
+];
 
 /// Such as `order.items[].price`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,14 +50,21 @@ impl fmt::Display for Path {
     }
 }
 
-pub(crate) fn mentions(tree: &IdedExpr) -> Result<Vec<Path>, Mistake> {
+#[derive(Debug)]
+pub(crate) struct Mentions {
+    pub all: Vec<Path>,
+    pub compared_with_text: Vec<Path>,
+}
+
+pub(crate) fn mentions(tree: &IdedExpr) -> Result<Mentions, Mistake> {
     let mut walk = Walk::default();
     walk.visit(tree, 0)?;
     let is_continued = |path: &Path| {
         let continues = |other: &Path| other.steps.len() > path.steps.len() && other.steps.starts_with(&path.steps);
         walk.found.iter().any(|other| other.root == path.root && continues(other))
     };
-    Ok(walk.found.iter().filter(|path| !is_continued(path)).cloned().collect())
+    let all = walk.found.iter().filter(|path| !is_continued(path)).cloned().collect();
+    Ok(Mentions { all, compared_with_text: walk.compared_with_text })
 }
 
 pub(crate) fn literal_text(expression: &IdedExpr) -> Option<&str> {
@@ -61,6 +76,7 @@ struct Walk {
     /// The variables of the loops around this place, each with what it stands for, if that is known.
     bound: Vec<(String, Option<Path>)>,
     found: Vec<Path>,
+    compared_with_text: Vec<Path>,
 }
 
 impl Walk {
@@ -84,6 +100,12 @@ impl Walk {
                 match &*call.func_name {
                     operators::INDEX | operators::OPT_INDEX | operators::OPT_SELECT => {
                         paths.into_iter().next().flatten().map(|path| path.then(field(1).unwrap_or(Step::Any)))
+                    }
+                    name if COMPARISONS.contains(&name)
+                        && call.args.iter().any(|side| literal_text(side).is_some()) =>
+                    {
+                        self.compared_with_text.extend(paths.into_iter().flatten());
+                        None
                     }
                     "returned" => field(0).map(|tool| Path { root: "calls".into(), steps: vec![tool] }),
                     _ => None,

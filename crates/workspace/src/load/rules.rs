@@ -121,8 +121,23 @@ impl Scope<'_> {
             return at.error(message, "Split it into several rules.");
         }
         match Expression::parse(text) {
-            Ok(expression) => expression.mentions().iter().for_each(|path| self.check_path(at, path)),
+            Ok(expression) => {
+                expression.mentions().iter().for_each(|path| self.check_path(at, path));
+                expression.compared_with_text().iter().for_each(|path| self.check_is_text(at, path));
+            }
             Err(mistake) => report(at, text, mistake),
+        }
+    }
+
+    /// Only a warning, since a number too long to be exact is read as text.
+    fn check_is_text(&self, at: &At, path: &Path) {
+        let Some(root) = self.names.get(&*path.root) else { return };
+        let schema = path.steps.iter().fold(root, |schema, step| match step {
+            Step::Field(name) => &schema["properties"][name],
+            Step::Any => &schema["items"],
+        });
+        if let Some(kind @ ("number" | "integer" | "boolean")) = schema["type"].as_str() {
+            at.warn(format!("`{path}` has the type {kind}, and is compared with text"), "Remove the quotes.");
         }
     }
 

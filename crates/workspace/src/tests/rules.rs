@@ -91,3 +91,19 @@ fn a_given_must_be_a_read_that_this_tools_callers_may_make() {
 fn a_stored_tool_whose_rule_cannot_be_read_is_never_called() {
     assert!(!Workspace::stored(files("rules: {one: {require: later(args)}}")).unwrap().tools[0].understood);
 }
+
+#[test]
+fn a_number_that_is_compared_with_text_gets_a_warning() {
+    let warns = |require: &str| {
+        let tool = ACT.replace("{order: {type: string},", "{order: {type: string}, amount: {type: number},");
+        let tool = format!(
+            "{}rules:\n  one:\n    require: {require}",
+            tool.replace("{order: null,", "{order: null, amount: null,")
+        );
+        let manifest = format!("{HEAD}  tools: [act]\nbackend: {{base_url: 'https://a.example'}}");
+        let workspace = Workspace::load(source(&[("prusik.yml", &manifest), ("tools/act.yml", &tool)])).unwrap();
+        workspace.warnings.iter().any(|warning| warning.message.contains("`args.amount` has the type number"))
+    };
+    assert!(warns(r#"args.amount > "0""#) && warns(r#"true && "5" != args.amount"#));
+    assert!(!warns(r#"args.amount > 0 && args.order == "0""#) && !warns(r#"string(args.amount) == "5""#));
+}
