@@ -132,6 +132,7 @@ impl ToolResult {
     pub const UNDER_WAY: &str = "It is under way, and has no result yet. Say so, unless the visitor was told. You will \
         be told the result. Do not call the tool again, and do not say that it is done.";
     pub const DONE_UNREAD: &str = "This was done, but its details could not be read. Do not repeat it.";
+    /// The cause stays out, since it can hold what a `given` read returned.
     pub const UNJUDGED: &str = "This could not be checked against the business's rules, so nothing ran. An id or a \
         number in it may be wrong, so check those with the visitor. If they are right, say that you cannot do it now.";
 

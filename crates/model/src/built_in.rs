@@ -75,6 +75,10 @@ fn step(prompt: &Prompt, messages: &[Message]) -> Step {
         }
     }
     lines.extend(reports);
+    // A note of what the engine has said can follow the results.
+    if lines.is_empty() {
+        lines.extend(fresh.iter().filter_map(wording::report));
+    }
     Step::Say(if lines.is_empty() { wording::help("Hello!", tools) } else { lines.join("\n\n") })
 }
 

@@ -9,8 +9,6 @@ use prusik_workspace::{Approver, Line, Tool};
 use super::Decision;
 use crate::{Call, ErrorKey, Event, GivenFor, Grounds, ResultKind, ToolResult, Trigger};
 
-/// The cause stays out, since it can hold what a `given` read returned.
-
 pub(super) enum Passage {
     /// For a read.
     Waits,

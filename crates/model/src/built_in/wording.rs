@@ -121,7 +121,7 @@ fn fit_to_show(result: &ToolResult) -> Option<String> {
     match result.error_key.as_deref() {
         None => (message != ToolResult::DONE_UNREAD).then(|| message.into()),
         Some("rule_refused") => {
-            Some(message.replace(ToolResult::UNJUDGED, "The business's rules could not be checked."))
+            Some(message.replace(ToolResult::UNJUDGED, "I could not check that. Is each id and number right?"))
         }
         Some("timeout" | "connection_lost") => Some("The backend did not answer.".into()),
         Some("too_many_pending") => Some("An earlier request must end first.".into()),

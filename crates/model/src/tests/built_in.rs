@@ -181,7 +181,7 @@ fn what_the_engine_tells_a_model_is_not_shown_to_the_visitor() {
         (error("a_future_key"), "Sorry, that did not work."),
         (
             ToolResult::error("rule_refused", unjudged),
-            "Sorry, that did not work. Too late. The business's rules could not be checked.",
+            "Sorry, that did not work. Too late. I could not check that. Is each id and number right?",
         ),
         (ToolResult::ok(Some(ToolResult::DONE_UNREAD.into()), None), "Done."),
         (ToolResult::pending(ToolResult::UNDER_WAY), "That is under way, and has no result yet."),
@@ -191,6 +191,15 @@ fn what_the_engine_tells_a_model_is_not_shown_to_the_visitor() {
         talk.say("list rides");
         assert_eq!(talk.give(json!(result)).split("\n\n*").next(), Some(expected));
     }
+}
+
+#[test]
+fn a_result_is_reported_even_if_the_engine_spoke_after_it() {
+    let mut talk = Talk::new();
+    talk.say("list rides");
+    talk.give(json!({"result": "error", "error_key": "outcome_unknown"}));
+    talk.0.messages.pop();
+    assert!(talk.hear(note("The visitor was sent this: We are checking.")).text.starts_with("I cannot tell whether"));
 }
 
 #[test]
