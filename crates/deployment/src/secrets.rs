@@ -67,11 +67,17 @@ impl Secrets {
             },
         );
         let mut deciding: BTreeSet<String> = in_url.collect();
-        if deciding.is_empty() {
+        let is_fixed = deciding.is_empty();
+        if is_fixed {
             deciding.extend(tool.secret_names());
         }
         let merged = self.merged();
         match deciding.difference(&merged.with_test_value).next() {
+            Some(name) if is_fixed => Err(format!(
+                "Its address is fixed, so a write in preview goes to the live server. If that server has keys that \
+                 change nothing real, set one with `prusik secrets set {name} --tests`. If not, take the address from \
+                 a secret, and give that a test value"
+            )),
             Some(name) => Err(format!("Point it at a sandbox with `prusik secrets set {name} --tests`")),
             None if deciding.is_empty() => {
                 Err("Take its base URL from a secret, and give that a value with `prusik secrets set --tests`".into())

@@ -21,7 +21,10 @@ pub fn fate(verdict: &Verdict) -> &'static str {
 /// The expression, each value that it read, and its error if it had one.
 pub fn grounds(verdict: &Verdict) -> Vec<String> {
     let require = verdict.require.split_whitespace().collect::<Vec<_>>().join(" ");
-    let values = verdict.values.iter().map(|read| format!("{} = {}", read.name, read.value));
+    let values = verdict
+        .values
+        .iter()
+        .map(|read| format!("{} = {}", if read.name == "sum" { "sum(…)" } else { &read.name }, read.value));
     [require].into_iter().chain(values).chain(verdict.error.iter().map(|error| format!("error: {error}"))).collect()
 }
 
@@ -32,7 +35,7 @@ pub fn in_full(verdict: &Verdict) -> String {
 pub fn ruling(tool: &str, verdict: &Verdict) -> Ruling {
     let place = format!("rules.{} in tools/{tool}.yml", verdict.rule);
     let remedy = match verdict.result {
-        Finding::Error => format!("Mend the cause of the error, in the backend or in {place}."),
+        Finding::Error => format!("If the call's arguments are right, fix the backend or {place}."),
         _ => format!("Edit {place}, and try it on the past with `prusik rules --against .`"),
     };
     let reason = format!("The rule {} of {tool} {}.", verdict.rule, fate(verdict));

@@ -45,12 +45,16 @@ pub async fn run(command: Command, place: &Place) -> Result<()> {
             let path = format!("/secrets/{}", segment(&key));
             let _: Value =
                 with_client(place, Need::Data, async |client| client.call(Method::PUT, &path, &body).await).await?;
-            output::report(place.json, &json!({"name": key, "set": true}), format!("{key} is set."));
+            output::report(place.json, &json!({"name": key, "set": true}), format!("{key} is set{}.", purpose(tests)));
         }
         Command::Rm { key, tests } => {
             let path = format!("/secrets/{}?tests={tests}", segment(&key));
             let _: Value = with_client(place, Need::Data, async |client| client.delete(&path).await).await?;
-            output::report(place.json, &json!({"name": key, "set": false}), format!("{key} is removed."));
+            output::report(
+                place.json,
+                &json!({"name": key, "set": false}),
+                format!("{key} is removed{}.", purpose(tests)),
+            );
         }
         Command::List => {
             let names: Vec<SecretName> =
@@ -77,4 +81,8 @@ pub(super) fn ask_hidden(what: &str) -> Result<String> {
     };
     let text = text.context("the value cannot be read. Give it as UTF-8 text")?;
     Ok(text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into())
+}
+
+fn purpose(tests: bool) -> &'static str {
+    if tests { " for preview and evals" } else { "" }
 }

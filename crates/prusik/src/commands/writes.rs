@@ -36,7 +36,8 @@ enum Settling {
 
 pub async fn run(args: Args, place: &Place) -> Result<()> {
     if let Some(Settling::Settle { id, ran, .. }) = args.settling {
-        let done = "Settled. The visitor has not been told: write to them with `prusik send --conversation ID`.";
+        let done = "Settled. The visitor has not been told: find their conversation's ID with `prusik conversations`, \
+            and write to them with `prusik send --conversation ID --text TEXT`.";
         return staff::post(place, &format!("/writes/{}/settle", segment(&id)), json!({"ran": ran}), done).await;
     }
     let writes: Vec<UnknownWrite> =
