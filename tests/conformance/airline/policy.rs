@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use futures::StreamExt;
@@ -12,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::recorded::{Call, Recorded, is_write};
 use super::workspace::{Variant, tool};
-use crate::support::{Layout, Setup, System, Via, items, text};
+use crate::support::{Layout, Setup, System, Via, items, shifted_clock, text};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/conformance/airline/policy");
 /// Where the policy's clock stands.
@@ -71,11 +70,8 @@ async fn start(all: &[Recorded], due: Due) -> System {
     let setup = setup.file("prusik.yml", manifest).env("PRUSIK_REPLIES_PER_HOUR", "0").env("PRUSIK_WEB_RATE", "0");
     let setup = setup.model(move |asked| model(&for_model, asked)).backend(move |request| backend(&due, request));
 
-    let preload = Command::new("faketime").args(["-m", "-f", "+0d", "printenv", "LD_PRELOAD"]).output();
-    let preload = String::from_utf8(preload.expect("faketime on PATH. Run scripts/install-tools").stdout).unwrap();
     let shift = NOW.parse::<jiff::Timestamp>().unwrap().as_second() - jiff::Timestamp::now().as_second();
-    let setup = setup.env("LD_PRELOAD", preload.trim()).env("FAKETIME", &format!("{shift:+}"));
-    setup.env("FAKETIME_DONT_FAKE_MONOTONIC", "1").start().await
+    shifted_clock(shift).iter().fold(setup, |setup, (name, value)| setup.env(name, value)).start().await
 }
 
 /// The customer's message is the conversation's id.

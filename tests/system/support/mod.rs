@@ -2,6 +2,7 @@
 //!
 //! A scenario builds a [`Setup`], starts it, talks to the [`System`] and ends with [`System::verify`].
 
+mod clock;
 mod folder;
 mod nats;
 mod process;
@@ -11,6 +12,7 @@ mod system;
 mod visitor;
 mod wait;
 
+pub use clock::shifted_clock;
 pub use folder::{Folder, Ran};
 pub use nats::Nats;
 pub use process::Process;

@@ -77,13 +77,7 @@ impl System {
 
     /// For the processes and commands that start from now on. NATS and the stand-ins keep the true time.
     pub fn set_clock_ahead(&mut self, by: std::time::Duration) {
-        let preload = Command::new("faketime").args(["-m", "-f", "+0d", "printenv", "LD_PRELOAD"]).output();
-        let preload = preload.expect("faketime on PATH. Run scripts/install-tools").stdout;
-        self.folder.env.extend([
-            ("LD_PRELOAD".into(), String::from_utf8_lossy(&preload).trim().into()),
-            ("FAKETIME".into(), format!("+{}", by.as_secs())),
-            ("FAKETIME_DONT_FAKE_MONOTONIC".into(), "1".into()),
-        ]);
+        self.folder.env.extend(super::shifted_clock(by.as_secs() as i64));
     }
 
     fn take(&self, role: &str) -> Process {
