@@ -33,6 +33,10 @@ pub enum ErrorKey {
     Cancelled,
     /// The person has as many facts as can be kept.
     MemoryFull,
+    /// An MCP tool's own error. MCP does not say whether it is a refusal, or an exception that followed a change.
+    ToolError,
+    /// The same, as an error of the protocol.
+    McpError,
 }
 
 impl From<ErrorKey> for String {

@@ -15,7 +15,8 @@ use serde_json::json;
 use crate::case::{Case, File, Recorded, STEPS_MAX, Step};
 
 /// The fixed lines that stand in for the agent's own words.
-const STAND_INS: [Line; 5] = [Line::Fallback, Line::WriteDone, Line::WriteFailed, Line::OneFailed, Line::WriteUnknown];
+const STAND_INS: [Line; 6] =
+    [Line::Fallback, Line::WriteDone, Line::WriteFailed, Line::OneFailed, Line::WriteError, Line::WriteUnknown];
 
 #[derive(Debug)]
 pub struct Flagged {
@@ -68,10 +69,13 @@ impl Flagged {
 }
 
 fn chosen(entries: &[Entry], seq: Option<u64>) -> Result<(&Entry, &str), String> {
-    // The engine's word that nothing was changed follows the reply that is meant.
+    // The engine's word on a write that failed follows the reply that is meant.
     let is_postscript = |pair: &[Entry]| {
         matches!(pair[0].item, Item::Reply { author: Author::Agent, .. })
-            && matches!(pair[1].item, Item::Reply { line: Some(Line::WriteFailed | Line::NothingChanged), .. })
+            && matches!(
+                pair[1].item,
+                Item::Reply { line: Some(Line::WriteFailed | Line::WriteError | Line::NothingChanged), .. }
+            )
     };
     let postscripts =
         Vec::from_iter(entries.windows(2).filter(|pair| seq.is_none() && is_postscript(pair)).map(|pair| pair[1].seq));
@@ -223,7 +227,8 @@ impl<'a> Script<'a> {
             // The core says its other lines again by itself.
             Author::Engine if !line.is_some_and(|line| STAND_INS.contains(&line)) => {}
             Author::Engine
-                if line == Some(Line::WriteFailed) && self.steps.last().is_some_and(|last| last.agent.is_some()) => {}
+                if matches!(line, Some(Line::WriteFailed | Line::WriteError))
+                    && self.steps.last().is_some_and(|last| last.agent.is_some()) => {}
             Author::Agent | Author::Engine => {
                 self.steps.append(&mut self.turn);
                 self.steps.push(Step { agent: text, ..Step::default() });

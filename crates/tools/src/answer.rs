@@ -38,12 +38,12 @@ pub(crate) enum Outcome {
     },
     /// An MCP server said that the tool failed.
     Failed {
-        key: &'static str,
+        key: String,
         reason: String,
     },
     /// An MCP server broke down over the tool, perhaps after the tool had done its work.
     Crashed {
-        key: &'static str,
+        key: String,
         reason: String,
     },
     /// An MCP server sent or asked too much before it gave a result.

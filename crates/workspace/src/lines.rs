@@ -157,6 +157,11 @@ lines! {
         "Lo siento, una de tus solicitudes no se pudo completar.",
         "Desculpe, não foi possível concluir uma das suas solicitações.",
     ]
+    WriteError "write_error" [
+        "Sorry, your request ended in an error.",
+        "Lo siento, tu solicitud terminó con un error.",
+        "Desculpe, a sua solicitação terminou com um erro.",
+    ]
     NothingChanged "nothing_changed" [
         "Nothing was changed yet.",
         "Todavía no se cambió nada.",

@@ -17,6 +17,7 @@ const TURN_LINES: Schema<"Line">[] = [
   "write_done",
   "write_failed",
   "one_failed",
+  "write_error",
   "write_unknown",
 ];
 

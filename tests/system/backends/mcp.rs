@@ -50,6 +50,19 @@ async fn server_everything_serves_a_read_an_approved_write_and_a_rule() {
     system.verify().await;
 }
 
+#[tokio::test]
+async fn an_exception_in_the_typescript_sdk_is_not_told_as_nothing_changed() {
+    let (server, tool) = (Server::everything().await, "get-resource-reference");
+    let system = bare(&format!("mcp: {{all: {{url: '{}/mcp'}}}}", server.url)).prepare().await;
+    system.run(&["import", "mcp", "all", tool]).await.ok();
+    system.start().await;
+    let visitor = system.visitor(Via::Web).await;
+    assert_has(&call(&visitor, tool, json!({"resourceId": 0})).await["result"].to_string(), "Invalid resourceId");
+    let heard = visitor.transcript().await.to_string();
+    assert!(heard.contains("your request ended in an error") && !heard.contains("Nothing was changed"), "{heard}");
+    system.verify().await;
+}
+
 async fn a_read_an_approved_write_and_a_rule(args: &[&str]) {
     let server = Server::python("mcp_shop.py", args).await;
     let system = python_shop(&server).prepare().await;

@@ -9,6 +9,8 @@ use crate::{Ending, ErrorKey, Event, ResultKind, ToolResult};
 pub(crate) struct Changes {
     /// One was against the rules, or the backend turned it down.
     failed: bool,
+    /// One ended in an error that may have followed a change.
+    erred: bool,
     /// One lacked something that can still be supplied, such as an argument or a sign-in.
     unready: bool,
     pending: bool,
@@ -32,9 +34,10 @@ impl Changes {
 impl Conversation {
     /// What the engine adds if the turn ends now, since the model may have called a write done that was not.
     pub(crate) fn disclaimer(&self) -> Option<Line> {
-        let Changes { failed, unready, pending, done } = self.changes;
+        let Changes { failed, erred, unready, pending, done } = self.changes;
         match (failed, unready, pending) {
             _ if done || self.closed.is_some() || self.calls.iter().any(|open| open.call.write) => None,
+            _ if erred => failed.then_some(Line::WriteError),
             (true, _, _) if self.slow.writes().next().is_some() => Some(Line::OneFailed),
             (true, _, false) => Some(Line::WriteFailed),
             // It may have been the same write again, which is not held until its arguments are valid.
@@ -46,6 +49,9 @@ impl Conversation {
 
     /// What the visitor hears when an approved write fails.
     pub(crate) fn failure_line(&self) -> Line {
+        if self.changes.erred {
+            return Line::WriteError;
+        }
         let has_other = self.changes.done || self.calls.iter().any(|open| open.call.write);
         if has_other || self.slow.writes().next().is_some() { Line::OneFailed } else { Line::WriteFailed }
     }
@@ -63,9 +69,10 @@ impl Conversation {
                 if let Some(scripted) = scripted {
                     changes.done |= scripted || answer.unknown || answer.result.result == ResultKind::Ok;
                     changes.failed |= answer.result.result == ResultKind::Error;
+                    changes.erred |= matches!(answer.result.key(), Some(ErrorKey::ToolError | ErrorKey::McpError));
                 }
             }
-            Event::Queued { line: Some(Line::WriteFailed | Line::OneFailed), .. } => {
+            Event::Queued { line: Some(Line::WriteFailed | Line::OneFailed | Line::WriteError), .. } => {
                 (changes.failed, changes.unready) = (false, false)
             }
             // The next turn answers in its place.

@@ -326,7 +326,8 @@ impl Conversation {
         outgoing.secret |= line == Some(Line::SignInLink);
         self.outbox.push(outgoing);
         self.turn.iter_mut().for_each(|turn| turn.told_of_block |= line == Some(Line::CommandBlocked));
-        let line = line.map(|line| if line == Line::OneFailed { Line::WriteFailed } else { line });
+        let line =
+            line.map(|line| if matches!(line, Line::OneFailed | Line::WriteError) { Line::WriteFailed } else { line });
         self.unreported.take_if(|unreported| Some(*unreported) == line);
         self.reported = line.filter(|line| matches!(line, Line::WriteFailed | Line::WriteUnknown)).or(self.reported);
         if *author == Author::Business {

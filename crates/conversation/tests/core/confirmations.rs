@@ -1,5 +1,6 @@
 //! A model may call a write done that was not. The engine then says so itself.
 
+use prusik_conversation::{ErrorKey, ToolResult};
 use prusik_workspace::Line;
 use serde_json::json;
 
@@ -57,4 +58,25 @@ fn it_is_not_said_when_something_was_or_may_have_been_changed() {
     };
     assert_eq!(after(mended), [""; 0]);
     assert_eq!(after(|chat| chat.model_answers(calls(&[("find_order", "{}")]))), [""; 0]);
+}
+
+#[test]
+fn an_mcp_error_may_have_followed_a_change() {
+    let said = [SHOP.line(Line::WriteError)];
+    for key in [ErrorKey::ToolError, ErrorKey::McpError] {
+        let erred = |chat: &mut Chat| save(chat, "A1", ToolResult::error(key, "The receipt was not sent").into());
+        let nexts: [fn(&mut Chat); 4] = [
+            |_| {},
+            |chat| save(chat, "A2", turned_down()),
+            |chat| chat.model_calls("cancel_order", "A1"),
+            |chat| chat.model_answers(calls(&[("cancel_order", "{}")])),
+        ];
+        for next in nexts {
+            let both = |chat: &mut Chat| {
+                erred(chat);
+                next(chat);
+            };
+            assert_eq!(after(both), said);
+        }
+    }
 }

@@ -105,6 +105,16 @@ fn the_engine_says_that_an_approved_write_failed_before_the_model_can_call_it_do
 }
 
 #[test]
+fn an_mcp_error_of_an_approved_write_is_told_once_and_as_no_more_than_an_error() {
+    let mut chat = Chat::whatsapp();
+    approved(&mut chat);
+    chat.backend_answers(ToolResult::error(ErrorKey::ToolError, "The receipt was not sent").into());
+    chat.model_answers(calls(&[("cancel_order", "{}")]));
+    chat.model_says("Done!");
+    assert_eq!(chat.received(), [&chat.line(Line::WriteError), "Done!"]);
+}
+
+#[test]
 fn a_refusal_of_the_second_attempt_does_not_show_that_the_first_failed() {
     let mut chat = Chat::web();
     chat.signs_in("maya", DAY);

@@ -8,6 +8,7 @@ mod transport;
 
 use std::time::Instant;
 
+use prusik_conversation::ErrorKey;
 use prusik_workspace::{Http, McpTool, Tool};
 use rmcp::model::{CallToolRequestParams, CallToolResponse, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, RunningService};
@@ -63,7 +64,7 @@ impl Call {
                 CallToolResponse::Complete(result) => result::outcome(&json!(result)),
                 CallToolResponse::InputRequired(_) => {
                     let reason = "The tool asked for more input, which cannot be given here, so nothing was done.";
-                    Outcome::Failed { key: "needs_input", reason: reason.into() }
+                    Outcome::Failed { key: "needs_input".into(), reason: reason.into() }
                 }
                 _ => Outcome::Cut { cause: "the server started a task, which was not asked for".into() },
             })
@@ -94,7 +95,9 @@ async fn connect(transport: &Transport) -> Result<RunningService<RoleClient, Cli
         config.reinit_on_expired_session = false;
         let http = StreamableHttpClientTransport::with_client(transport.clone(), config);
         client.with_protocol_version(version).serve_with_lifecycle(http, mode).await.map_err(|error| {
-            transport.take_failure().unwrap_or_else(|| Outcome::Failed { key: "mcp_error", reason: error.to_string() })
+            transport
+                .take_failure()
+                .unwrap_or_else(|| Outcome::Failed { key: ErrorKey::McpError.into(), reason: error.to_string() })
         })
     };
     let first = match start(ProtocolVersion::LATEST_WITH_INITIALIZE, ClientLifecycleMode::Initialize).await {

@@ -1,5 +1,6 @@
 //! An MCP result as the JSON body that `respond` reads.
 
+use prusik_conversation::ErrorKey;
 use prusik_workspace::numbers::quote_long;
 use reqwest::StatusCode;
 use serde_json::{Value, json};
@@ -11,7 +12,7 @@ pub(super) fn outcome(result: &Value) -> Outcome {
     let blocks = result["content"].as_array().map_or(&[][..], Vec::as_slice);
     if result["isError"] == true {
         let reason = Vec::from_iter(blocks.iter().filter_map(|block| block["text"].as_str())).join("\n");
-        let key = "tool_error";
+        let key = ErrorKey::ToolError.into();
         let has_crashed = tells_of_crash(&reason) && result["structuredContent"].is_null();
         return if has_crashed { Outcome::Crashed { key, reason } } else { Outcome::Failed { key, reason } };
     }
@@ -27,7 +28,7 @@ pub(super) fn outcome(result: &Value) -> Outcome {
 /// JSON-RPC's error in place of a result. -32603 is its internal error, and servers give the other codes here for an
 /// exception that nothing caught, a lost connection or a time-out.
 pub(super) fn protocol_error(code: i32, reason: String) -> Outcome {
-    let key = "mcp_error";
+    let key = ErrorKey::McpError.into();
     match code {
         0 | -32000 | -32001 | -32603 => Outcome::Crashed { key, reason },
         _ => Outcome::Failed { key, reason },
