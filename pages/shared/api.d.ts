@@ -2548,6 +2548,12 @@ export interface components {
             file_names?: string[];
         } | {
             /** @constant */
+            type: "write_doubted";
+            /** Format: uint32 */
+            call: number;
+            tool: string;
+        } | {
+            /** @constant */
             type: "write_settled";
             /** Format: uint32 */
             call: number;

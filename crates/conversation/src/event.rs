@@ -227,6 +227,11 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "crate::is_default")]
         file_names: Vec<String>,
     },
+    /// A write whose error may have followed a change is asked for again. From here its outcome counts as unknown.
+    WriteDoubted {
+        call: u32,
+        tool: String,
+    },
     /// A person has found out what became of a write of unknown outcome, or its result has come late.
     WriteSettled {
         call: u32,

@@ -71,16 +71,21 @@ impl Conversation {
         Standing { consent, writes, settled: settled.or_else(|| stored.settled.clone()), lost: stored.lost }
     }
 
-    pub(crate) fn held_here(&self, with_running: bool) -> Vec<HeldWrite> {
-        let held = |call: &Call, running| HeldWrite {
+    pub(crate) fn held(&self, call: &Call, running: bool) -> HeldWrite {
+        HeldWrite {
             id: self.id.call_id(call.number),
             tool: call.tool.clone(),
             arguments: call.arguments.clone(),
             subject: call.subject.clone(),
             running,
-        };
-        let unknown = self.unsettled.iter().map(|write| held(&write.call, false));
+        }
+    }
+
+    pub(crate) fn held_here(&self, with_running: bool) -> Vec<HeldWrite> {
+        let unknown = self.unsettled.iter().map(|write| self.held(&write.call, false));
         let running = self.calls.iter().filter(|open| open.call.write && with_running);
-        unknown.chain(running.map(|open| &open.call).chain(self.slow.writes()).map(|call| held(call, true))).collect()
+        unknown
+            .chain(running.map(|open| &open.call).chain(self.slow.writes()).map(|call| self.held(call, true)))
+            .collect()
     }
 }

@@ -131,6 +131,9 @@ pub enum ResultKind {
 }
 
 impl ToolResult {
+    /// For staff, of a write that is doubted.
+    pub const ASKED_AGAIN: &str =
+        "it ended in an error, perhaps after it ran, and was asked for again; look the call up in the server's log";
     // These instruct a model. They have names so that the built-in responder can tell them from a business's words.
     pub const RUNNING: &str = "It is running now, and has no result yet. Say so, and do not call the tool again.";
     pub const UNDER_WAY: &str = "It is under way, and has no result yet. Say so, unless the visitor was told. You will \
@@ -154,6 +157,10 @@ impl ToolResult {
 
     pub fn key(&self) -> Option<ErrorKey> {
         ErrorKey::deserialize(StrDeserializer::<value::Error>::new(self.error_key.as_deref()?)).ok()
+    }
+
+    pub(crate) fn may_follow_a_change(&self) -> bool {
+        matches!(self.key(), Some(ErrorKey::ToolError | ErrorKey::McpError))
     }
 
     /// The command block's reason, if this refusal is its doing.

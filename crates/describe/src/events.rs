@@ -124,6 +124,9 @@ pub fn describe(event: &Event) -> Description {
                 .fold(answer.result.to_json(), |json, detail| format!("{json}\n{detail}"));
             detailed(format!("{tool} answered ({}{status})", outcome(&answer.result)), detail)
         }
+        Event::WriteDoubted { tool, .. } => {
+            line(format!("{tool} was asked for again after an error, so it is held until staff settle whether it ran"))
+        }
         Event::WriteSettled { tool, result: Some(result), .. } => {
             detailed(format!("{tool} answered late ({}), which settles it", outcome(result)), result.to_json())
         }

@@ -92,6 +92,10 @@ pub fn describe(event: &Event) -> Option<(Kind, Value)> {
         Event::CallFinished { call, tool, answer, .. } if answer.unknown => {
             Some((Kind::WriteUnknown, json!({"call": call, "tool": tool, "reason": answer.detail})))
         }
+        Event::WriteDoubted { call, tool } => Some((
+            Kind::WriteUnknown,
+            json!({"call": call, "tool": tool, "reason": prusik_conversation::ToolResult::ASKED_AGAIN}),
+        )),
         Event::SendFailed { message, reason, .. } => {
             Some((Kind::SendFailed, json!({"message": message, "reason": reason})))
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::servers::{Server, bare, call, edit};
 use crate::identity;
-use crate::support::{Setup, System, Via, assert_has, items};
+use crate::support::{Setup, System, Via, assert_has, items, text};
 
 fn as_read(system: &System, tool: &str) {
     edit(&system.folder, &format!("tools/{tool}.yml"), "effect: write", "effect: read");
@@ -51,7 +51,7 @@ async fn server_everything_serves_a_read_an_approved_write_and_a_rule() {
 }
 
 #[tokio::test]
-async fn an_exception_in_the_typescript_sdk_is_not_told_as_nothing_changed() {
+async fn an_exception_in_the_typescript_sdk_is_not_told_as_nothing_changed_and_its_repeat_is_held() {
     let (server, tool) = (Server::everything().await, "get-resource-reference");
     let system = bare(&format!("mcp: {{all: {{url: '{}/mcp'}}}}", server.url)).prepare().await;
     system.run(&["import", "mcp", "all", tool]).await.ok();
@@ -60,6 +60,13 @@ async fn an_exception_in_the_typescript_sdk_is_not_told_as_nothing_changed() {
     assert_has(&call(&visitor, tool, json!({"resourceId": 0})).await["result"].to_string(), "Invalid resourceId");
     let heard = visitor.transcript().await.to_string();
     assert!(heard.contains("your request ended in an error") && !heard.contains("Nothing was changed"), "{heard}");
+    assert_eq!(system.json(&["writes"]).await, json!([]));
+
+    assert_eq!(call(&visitor, tool, json!({"resourceId": 0})).await["result"]["error_key"], "outcome_unknown");
+    assert_eq!((visitor.events("call_started").await.len(), system.needing_a_person().await.len()), (1, 1));
+    assert_has(&system.logs(), "write.unknown");
+    let writes = system.json(&["writes"]).await;
+    system.run(&["writes", "settle", text(&writes[0]["id"]), "--ran"]).await.ok();
     system.verify().await;
 }
 

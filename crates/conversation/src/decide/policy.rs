@@ -65,6 +65,7 @@ impl<'a> Decision<'a> {
         if !policy.workspace_only {
             self.carry_links(&call);
         }
+        self.doubt_errors(&call);
         if let Some(held) = self.hold(&call) {
             return Err(held.into());
         }

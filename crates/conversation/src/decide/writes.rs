@@ -30,6 +30,15 @@ impl Decision<'_> {
         self.say(Line::WriteUnknown);
     }
 
+    /// Has a write held from now on if it ended in an error that may have followed a change, and `call` repeats it.
+    pub(super) fn doubt_errors(&mut self, call: &Call) {
+        let erred = self.state.erred.iter().map(|write| &write.call);
+        let repeated = erred.filter(|earlier| self.may_repeat(call, &self.state.held(earlier, false)));
+        for earlier in Vec::from_iter(repeated.map(|earlier| earlier.number)) {
+            self.emit(Event::WriteDoubted { call: earlier, tool: call.tool.clone() });
+        }
+    }
+
     /// What the model is told in place of a write that the contact may have made already.
     pub(super) fn hold(&self, call: &Call) -> Option<ToolResult> {
         // This conversation's own writes run one at a time, so only a slow one is running when the next starts.

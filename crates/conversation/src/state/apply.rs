@@ -122,6 +122,9 @@ impl Conversation {
             }
             Event::CallFinished { call, answer, .. } => self.call_finished(at, *call, answer),
             Event::CallDeferred { .. } => self.call_deferred(at, event),
+            Event::WriteDoubted { call, .. } => {
+                self.unsettled.extend(self.erred.extract_if(.., |write| write.call.number == *call));
+            }
             Event::WriteSettled { call, ran, result, .. } => self.write_settled(*call, *ran, result.is_some()),
             Event::UrlsAllowed { tool, urls, .. } => {
                 self.links.from_tools.extend(urls.iter().map(|url| (url.clone(), (tool.clone(), self.seq))));

@@ -69,7 +69,7 @@ impl Conversation {
                 if let Some(scripted) = scripted {
                     changes.done |= scripted || answer.unknown || answer.result.result == ResultKind::Ok;
                     changes.failed |= answer.result.result == ResultKind::Error;
-                    changes.erred |= matches!(answer.result.key(), Some(ErrorKey::ToolError | ErrorKey::McpError));
+                    changes.erred |= answer.result.may_follow_a_change();
                 }
             }
             Event::Queued { line: Some(Line::WriteFailed | Line::OneFailed | Line::WriteError), .. } => {

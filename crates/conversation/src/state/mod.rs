@@ -91,6 +91,8 @@ pub struct Conversation {
     pub(crate) postponed: Option<Postponed>,
     pub(crate) consent: Consent,
     pub(crate) unsettled: Vec<Unsettled>,
+    /// Writes whose error may have followed a change. Most were refusals, so only a repeat troubles staff.
+    pub(crate) erred: Vec<Unsettled>,
     /// Writes of the contact's other conversations.
     pub(crate) held_elsewhere: Vec<HeldWrite>,
     /// How an approved write ended, until the visitor has been told.
@@ -256,6 +258,7 @@ impl Conversation {
             postponed: None,
             consent: Consent::default(),
             unsettled: Vec::new(),
+            erred: Vec::new(),
             held_elsewhere: Vec::new(),
             unreported: None,
             reported: None,

@@ -244,6 +244,8 @@ impl Conversation {
         if answer.unknown {
             self.slow.overdue.extend(call.wait_ms.map(|_| call.clone()));
             self.unsettled.push(Unsettled { call, at, reason: answer.detail.clone() });
+        } else if call.write && answer.result.may_follow_a_change() {
+            self.erred.push(Unsettled { call, at, reason: Some(ToolResult::ASKED_AGAIN.into()) });
         }
     }
 

@@ -115,6 +115,26 @@ fn an_mcp_error_of_an_approved_write_is_told_once_and_as_no_more_than_an_error()
 }
 
 #[test]
+fn an_mcp_error_troubles_staff_only_when_the_same_write_is_asked_for_again() {
+    for (key, is_held) in [("tool_error", true), ("mcp_error", true), ("rejected", false)] {
+        let mut chat = Chat::whatsapp();
+        approved(&mut chat);
+        chat.backend_answers(ToolResult::error(key, "The receipt was not sent").into());
+        chat.model_says("Sorry.");
+        assert!(asks_again(&mut chat, r#"{"order": "A101"}"#) && chat.needs().is_empty());
+        for same in [r#"{"note": "second try", "order": "A100"}"#, r#"{"order": "A100"}"#] {
+            assert_eq!(asks_again(&mut chat, same), !is_held, "{key}");
+        }
+        let writes = chat.snapshot().unknown_writes;
+        assert_eq!(writes.len(), usize::from(is_held));
+        for write in writes {
+            assert_eq!(chat.staff(StaffAction::Settle { write: write.id, ran: false }), Outcome::Accepted);
+        }
+        assert!(asks_again(&mut chat, r#"{"order": "A100"}"#));
+    }
+}
+
+#[test]
 fn a_refusal_of_the_second_attempt_does_not_show_that_the_first_failed() {
     let mut chat = Chat::web();
     chat.signs_in("maya", DAY);
