@@ -2554,6 +2554,11 @@ export interface components {
             tool: string;
         } | {
             /** @constant */
+            type: "write_repeated";
+            /** @description The call's id. */
+            write: string;
+        } | {
+            /** @constant */
             type: "write_settled";
             /** Format: uint32 */
             call: number;
@@ -2948,10 +2953,18 @@ export interface components {
             /** @description It is under way: a slow one, or one whose conversation the contact has left. Otherwise its outcome is unknown. */
             running?: boolean;
         };
+        /** @description A write whose error may have followed a change. It is held once it is asked for again. */
+        ErredWrite: {
+            write: components["schemas"]["HeldWrite"];
+            /** Format: int64 */
+            at: number;
+        };
         Standing: {
             consent?: components["schemas"]["Consent"];
             /** @description In the order of their ids. */
             writes?: components["schemas"]["HeldWrite"][];
+            /** @description In the order of their ids. */
+            erred?: components["schemas"]["ErredWrite"][];
             /** @description The id of the write that was settled last, and whether it ran, for the contact's other conversations. */
             settled?: [
                 string,
@@ -3464,6 +3477,11 @@ export interface components {
         } | {
             /** @constant */
             type: "heard_elsewhere";
+        } | {
+            /** @constant */
+            type: "repeated_elsewhere";
+            /** @description The call's id. */
+            write: string;
         } | (components["schemas"]["Inbound"] & {
             /** @constant */
             type: "message";

@@ -232,6 +232,11 @@ pub enum Event {
         call: u32,
         tool: String,
     },
+    /// Such a write of another conversation is asked for again here. That conversation is told.
+    WriteRepeated {
+        /// The call's id.
+        write: String,
+    },
     /// A person has found out what became of a write of unknown outcome, or its result has come late.
     WriteSettled {
         call: u32,

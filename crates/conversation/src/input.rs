@@ -29,6 +29,11 @@ pub enum Input {
     },
     /// The visitor has just written to another of the business's accounts.
     HeardElsewhere,
+    /// Another conversation has asked again for this write, whose error may have followed a change.
+    RepeatedElsewhere {
+        /// The call's id.
+        write: String,
+    },
     Message(Inbound),
     Activity {
         activity: Activity,

@@ -7,7 +7,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Call, Consent, Conversation, ConversationId, Event};
+use crate::state::DAY_MS;
+use crate::{Call, Consent, Conversation, ConversationId, Event, Millis};
+
+/// After this, the same write in another conversation is more likely a new request than a repeat.
+const REPEAT_WINDOW_MS: Millis = 7 * DAY_MS;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Standing {
@@ -16,6 +20,9 @@ pub struct Standing {
     /// In the order of their ids.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub writes: Vec<HeldWrite>,
+    /// In the order of their ids.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub erred: Vec<ErredWrite>,
     /// The id of the write that was settled last, and whether it ran, for the contact's other conversations.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub settled: Option<(String, bool)>,
@@ -38,6 +45,25 @@ pub struct HeldWrite {
     pub running: bool,
 }
 
+/// A write whose error may have followed a change. It is held once it is asked for again.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ErredWrite {
+    pub write: HeldWrite,
+    pub at: Millis,
+}
+
+impl ErredWrite {
+    pub(crate) fn is_recent(&self, now: Millis) -> bool {
+        now.saturating_sub(self.at) < REPEAT_WINDOW_MS
+    }
+}
+
+impl Standing {
+    pub(crate) fn erred_outside<'a>(&'a self, id: &'a ConversationId) -> impl Iterator<Item = &'a ErredWrite> {
+        self.erred.iter().filter(move |erred| !erred.write.is_of(id))
+    }
+}
+
 impl HeldWrite {
     pub fn is_of(&self, conversation: &ConversationId) -> bool {
         self.id.starts_with(conversation.as_str())
@@ -53,7 +79,9 @@ impl Conversation {
     /// Whether it must be given `stored` before it decides anything.
     pub fn is_behind(&self, stored: &Standing) -> bool {
         let others = stored.writes.iter().filter(|write| !write.is_of(&self.id));
-        self.consent != stored.consent || !others.eq(&self.held_elsewhere)
+        self.consent != stored.consent
+            || !others.eq(&self.held_elsewhere)
+            || !stored.erred_outside(&self.id).eq(&self.erred_elsewhere)
     }
 
     /// `stored`, with what the decision that gave `events` has changed.
@@ -63,15 +91,22 @@ impl Conversation {
         let mut writes: Vec<_> =
             others.chain(self.held_here(self.closed.is_some() || self.quiet.heard_elsewhere_at.is_some())).collect();
         writes.sort_by(|one, other| one.id.cmp(&other.id));
+        let erred = stored.erred_outside(&self.id).cloned().chain(self.erred_here());
+        let mut erred = Vec::from_iter(erred.filter(|erred| erred.is_recent(self.active_at)));
+        erred.sort_by(|one, other| one.write.id.cmp(&other.write.id));
         let settled = events.iter().find_map(|event| match event {
             Event::WriteSettled { call, ran, .. } => Some((self.id.call_id(*call), *ran)),
             _ => None,
         });
         let consent = if changed { self.consent } else { stored.consent };
-        Standing { consent, writes, settled: settled.or_else(|| stored.settled.clone()), lost: stored.lost }
+        Standing { consent, writes, erred, settled: settled.or_else(|| stored.settled.clone()), lost: stored.lost }
     }
 
-    pub(crate) fn held(&self, call: &Call, running: bool) -> HeldWrite {
+    pub(crate) fn erred_here(&self) -> impl Iterator<Item = ErredWrite> {
+        self.erred.iter().map(|erred| ErredWrite { write: self.held(&erred.call, false), at: erred.at })
+    }
+
+    fn held(&self, call: &Call, running: bool) -> HeldWrite {
         HeldWrite {
             id: self.id.call_id(call.number),
             tool: call.tool.clone(),

@@ -124,6 +124,9 @@ pub fn describe(event: &Event) -> Description {
                 .fold(answer.result.to_json(), |json, detail| format!("{json}\n{detail}"));
             detailed(format!("{tool} answered ({}{status})", outcome(&answer.result)), detail)
         }
+        Event::WriteRepeated { write } => {
+            line(format!("the write {write}, which ended in an error, was asked for again"))
+        }
         Event::WriteDoubted { tool, .. } => {
             line(format!("{tool} was asked for again after an error, so it is held until staff settle whether it ran"))
         }

@@ -46,6 +46,16 @@ pub(crate) fn decide(step: &mut Step<'_>, id: &ConversationId, input: Input) -> 
     record(step, id, input, &standing)
 }
 
+/// Staff settle a write in the conversation that made it. Damage there must not stop the one that asked again.
+fn tell_of_repeat(step: &mut Step<'_>, write: String) -> Result<(), Fault> {
+    let Some(owner) = ConversationId::owning(&write) else { return Ok(()) };
+    match step.load(&owner) {
+        Ok(_) => decide(step, &owner, Input::RepeatedElsewhere { write }).map(drop),
+        Err(Fault::Damaged(_)) => Ok(()),
+        Err(fault) => Err(fault),
+    }
+}
+
 /// Its account and its visitor's facts, where the conversation lacks them.
 fn news(step: &Step<'_>, id: &ConversationId, input: &Input) -> Result<Vec<Input>, Fault> {
     let Some(Live { state, .. }) = step.memory.cache.peek(id) else { return Ok(Vec::new()) };
@@ -94,6 +104,10 @@ fn record(step: &mut Step<'_>, id: &ConversationId, input: Input, stored: &Stand
     if standing != *stored {
         storage.write(partition, Write::Standing(&state.contact, &standing))?;
     }
+    let repeated = Vec::from_iter(events.iter().filter_map(|event| match event {
+        Event::WriteRepeated { write } => Some(write.clone()),
+        _ => None,
+    }));
     let freed = events.iter().any(|event| matches!(event, Event::Released { .. } | Event::Closed { .. }));
     let freed = freed.then(|| state.contact.clone());
 
@@ -108,6 +122,7 @@ fn record(step: &mut Step<'_>, id: &ConversationId, input: Input, stored: &Stand
     let ended_timer = std::mem::replace(&mut live.timer, wake_at).filter(|earlier| Some(*earlier) != wake_at);
     memory.timers.extend(wake_at.map(|at| (at, id.clone())));
     step.touches.push(Touch { conversation: id.clone(), items: decided.items, ended_timer, alerted });
+    repeated.into_iter().try_for_each(|write| tell_of_repeat(step, write))?;
     freed.map_or(Ok(()), |contact| schedule::release_prompts(step, &contact))?;
     Ok(Some(decided.outcome))
 }

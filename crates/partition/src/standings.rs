@@ -47,7 +47,11 @@ pub(crate) fn take_loss(step: &mut Step<'_>, contact: &str) -> Result<bool, Faul
 
 /// Once a conversation is erased, nobody could settle its writes. A damaged standing must not stop an erasure.
 pub(crate) fn lift_holds(step: &mut Step<'_>, contact: &str, conversation: &ConversationId) -> Result<(), Fault> {
-    match change(step, contact, |standing| standing.writes.retain(|write| !write.is_of(conversation))) {
+    let lift = |standing: &mut Standing| {
+        standing.writes.retain(|write| !write.is_of(conversation));
+        standing.erred.retain(|erred| !erred.write.is_of(conversation));
+    };
+    match change(step, contact, lift) {
         Ok(_) | Err(Fault::Damaged(_)) => Ok(()),
         Err(fault) => Err(fault),
     }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::servers::{Server, bare, call, edit};
+use super::servers::{BARE, Server, bare, call, edit};
 use crate::identity;
-use crate::support::{Setup, System, Via, assert_has, items, text};
+use crate::support::{Layout, Setup, System, Via, assert_has, items, text};
 
 fn as_read(system: &System, tool: &str) {
     edit(&system.folder, &format!("tools/{tool}.yml"), "effect: write", "effect: read");
@@ -50,23 +50,42 @@ async fn server_everything_serves_a_read_an_approved_write_and_a_rule() {
     system.verify().await;
 }
 
-#[tokio::test]
-async fn an_exception_in_the_typescript_sdk_is_not_told_as_nothing_changed_and_its_repeat_is_held() {
+on_both_buses!(an_exception_in_the_typescript_sdk_is_told_as_an_error_and_its_repeat_is_held);
+
+async fn an_exception_in_the_typescript_sdk_is_told_as_an_error_and_its_repeat_is_held(layout: Layout) {
     let (server, tool) = (Server::everything().await, "get-resource-reference");
-    let system = bare(&format!("mcp: {{all: {{url: '{}/mcp'}}}}", server.url)).prepare().await;
+    let setup = Setup::new(layout).file("prusik.yml", BARE);
+    let system = setup.manifest(&format!("mcp: {{all: {{url: '{}/mcp'}}}}", server.url)).prepare().await;
     system.run(&["import", "mcp", "all", tool]).await.ok();
     system.start().await;
-    let visitor = system.visitor(Via::Web).await;
-    assert_has(&call(&visitor, tool, json!({"resourceId": 0})).await["result"].to_string(), "Invalid resourceId");
-    let heard = visitor.transcript().await.to_string();
-    assert!(heard.contains("your request ended in an error") && !heard.contains("Nothing was changed"), "{heard}");
-    assert_eq!(system.json(&["writes"]).await, json!([]));
+    let request = format!("call {tool} {}", json!({"resourceId": 0}));
+    for closes in [false, true] {
+        let visitor = system.visitor(Via::Whatsapp).await;
+        let runs = async || {
+            visitor.say(&request).await;
+            visitor.tap(&visitor.card().await.1.approve).await;
+            while !visitor.hear().await.text.contains("your request ended in an error") {}
+            visitor.rest().await;
+        };
+        runs().await;
+        let first = visitor.conversation().await;
+        assert_has(&visitor.events("call_finished").await[0].to_string(), "Invalid resourceId");
+        assert!(visitor.inbox().await.iter().all(|heard| !heard.text.contains("Nothing was changed")));
+        assert_eq!(system.json(&["writes"]).await, json!([]));
 
-    assert_eq!(call(&visitor, tool, json!({"resourceId": 0})).await["result"]["error_key"], "outcome_unknown");
-    assert_eq!((visitor.events("call_started").await.len(), system.needing_a_person().await.len()), (1, 1));
+        if closes {
+            system.run(&["close", &first]).await.ok();
+            system.restart("orchestrator").await;
+        }
+        assert_has(&visitor.ask(&request).await, "can't tell whether");
+        visitor.rest().await;
+        assert_eq!(visitor.conversation().await != first, closes);
+        assert_eq!(system.needing_a_person().await, [(first, json!(["unknown_write"]))]);
+        let writes = system.json(&["writes"]).await;
+        system.run(&["writes", "settle", text(&writes[0]["id"]), "--did-not-run"]).await.ok();
+        runs().await;
+    }
     assert_has(&system.logs(), "write.unknown");
-    let writes = system.json(&["writes"]).await;
-    system.run(&["writes", "settle", text(&writes[0]["id"]), "--ran"]).await.ok();
     system.verify().await;
 }
 

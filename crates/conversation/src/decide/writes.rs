@@ -32,10 +32,22 @@ impl Decision<'_> {
 
     /// Has a write held from now on if it ended in an error that may have followed a change, and `call` repeats it.
     pub(super) fn doubt_errors(&mut self, call: &Call) {
-        let erred = self.state.erred.iter().map(|write| &write.call);
-        let repeated = erred.filter(|earlier| self.may_repeat(call, &self.state.held(earlier, false)));
-        for earlier in Vec::from_iter(repeated.map(|earlier| earlier.number)) {
-            self.emit(Event::WriteDoubted { call: earlier, tool: call.tool.clone() });
+        let elsewhere = self.state.erred_elsewhere.iter().filter(|erred| erred.is_recent(self.now)).cloned();
+        let erred = self.state.erred_here().chain(elsewhere).map(|erred| erred.write);
+        for earlier in Vec::from_iter(erred.filter(|earlier| self.may_repeat(call, earlier))) {
+            if earlier.is_of(&self.state.id) {
+                self.doubt(&earlier.id);
+            } else {
+                self.emit(Event::WriteRepeated { write: earlier.id });
+            }
+        }
+    }
+
+    pub(super) fn doubt(&mut self, id: &str) -> Outcome {
+        let number = self.state.id.read_call_id(id);
+        match self.state.erred.iter().map(|write| &write.call).find(|call| Some(call.number) == number) {
+            Some(call) => self.accept(Event::WriteDoubted { call: call.number, tool: call.tool.clone() }),
+            None => Outcome::Stale,
         }
     }
 

@@ -46,6 +46,7 @@ impl Conversation {
             Event::Configured(settings) => self.settings = *settings,
             Event::Informed(standing) => {
                 self.consent = standing.consent;
+                self.erred_elsewhere = standing.erred_outside(&self.id).cloned().collect();
                 self.held_elsewhere = standing.writes.iter().filter(|held| !held.is_of(&self.id)).cloned().collect();
             }
             Event::Placed { account } => self.account = Some(account.clone()),
@@ -122,6 +123,10 @@ impl Conversation {
             }
             Event::CallFinished { call, answer, .. } => self.call_finished(at, *call, answer),
             Event::CallDeferred { .. } => self.call_deferred(at, event),
+            Event::WriteRepeated { write } => {
+                let repeated = self.erred_elsewhere.extract_if(.., |erred| erred.write.id == *write);
+                self.held_elsewhere.extend(repeated.map(|erred| erred.write));
+            }
             Event::WriteDoubted { call, .. } => {
                 self.unsettled.extend(self.erred.extract_if(.., |write| write.call.number == *call));
             }

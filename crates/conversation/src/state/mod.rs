@@ -39,7 +39,7 @@ pub(crate) use waiting::Waiting;
 use crate::transcript::{Item, Presence};
 use crate::{
     Address, Approval, Call, Capabilities, Carried, Channel, Choices, CloseReason, Consent, ConversationId, Endpoint,
-    Env, Handoff, HeldWrite, Identity, Input, Millis, Opening, Record, Said, Settings, Terms, Window,
+    Env, ErredWrite, Handoff, HeldWrite, Identity, Input, Millis, Opening, Record, Said, Settings, Terms, Window,
 };
 
 pub(crate) const HOUR_MS: Millis = 60 * 60 * 1000;
@@ -95,6 +95,7 @@ pub struct Conversation {
     pub(crate) erred: Vec<Unsettled>,
     /// Writes of the contact's other conversations.
     pub(crate) held_elsewhere: Vec<HeldWrite>,
+    pub(crate) erred_elsewhere: Vec<ErredWrite>,
     /// How an approved write ended, until the visitor has been told.
     pub(crate) unreported: Option<Line>,
     /// What the engine has said of a write since the visitor last asked something.
@@ -260,6 +261,7 @@ impl Conversation {
             unsettled: Vec::new(),
             erred: Vec::new(),
             held_elsewhere: Vec::new(),
+            erred_elsewhere: Vec::new(),
             unreported: None,
             reported: None,
             attention: attention::Attention::default(),

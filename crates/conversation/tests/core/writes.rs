@@ -135,6 +135,21 @@ fn an_mcp_error_troubles_staff_only_when_the_same_write_is_asked_for_again() {
 }
 
 #[test]
+fn an_mcp_error_holds_its_repeat_in_later_conversations_for_a_week() {
+    for (days, is_held) in [(6, true), (8, false)] {
+        let mut chat = Chat::whatsapp();
+        approved(&mut chat);
+        chat.backend_answers(ToolResult::error(ErrorKey::ToolError, "The receipt was not sent").into());
+        chat.model_says("Sorry.");
+        chat.received();
+        let mut later = chat.next();
+        later.now += days * DAY;
+        assert!(asks_again(&mut later, r#"{"order": "A101"}"#));
+        assert_eq!(asks_again(&mut later, r#"{"order": "A100"}"#), !is_held, "{days}");
+    }
+}
+
+#[test]
 fn a_refusal_of_the_second_attempt_does_not_show_that_the_first_failed() {
     let mut chat = Chat::web();
     chat.signs_in("maya", DAY);
