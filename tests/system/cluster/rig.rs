@@ -10,6 +10,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use async_nats::jetstream;
 use tempfile::TempDir;
 
 #[path = "tls.rs"]
@@ -20,6 +21,8 @@ const USERS: [&str; 8] = ["admin", "whatsapp", "instagram", "web", "delivery", "
 const START_MAX: Duration = Duration::from_secs(120);
 /// NATS 2.10 nodes that dial each other in the same instant can form a cluster that finds no peers for a stream.
 const NODE_GAP: Duration = Duration::from_millis(300);
+const PLACEMENT_MAX: Duration = Duration::from_secs(20);
+const FORMATIONS_MAX: usize = 3;
 const LOG_LINES_SHOWN: usize = 25;
 
 struct Member {
@@ -89,8 +92,37 @@ impl Rig {
         rig.nodes = NODES.map(|_| rig.free_address()).into();
         rig.configure(with_tls);
         rig.add_nodes();
-        rig.start(&NODES).await;
+        rig.form().await;
         rig
+    }
+
+    /// The gap between the nodes makes a badly formed cluster rare, and such a one reports itself healthy.
+    async fn form(&self) {
+        for _ in 0..FORMATIONS_MAX {
+            self.start(&NODES).await;
+            if tokio::time::timeout(PLACEMENT_MAX, self.place_a_stream()).await.is_ok() {
+                return;
+            }
+            for name in NODES {
+                self.end(name, "KILL").await;
+                fs::remove_dir_all(self.path(name)).expect("the node's store");
+            }
+        }
+        panic!("NATS formed no cluster that holds a stream on every node");
+    }
+
+    /// Returns once a stream could be put on every node, and is gone again.
+    async fn place_a_stream(&self) {
+        let mut options = async_nats::ConnectOptions::with_user_and_password("admin".into(), password("admin"));
+        if self.path("ca.pem").exists() {
+            options = options.add_root_certificates(self.path("ca.pem"));
+        }
+        let client = options.retry_on_initial_connect().connect(self.nodes[0].to_string()).await;
+        let streams = jetstream::new(client.expect("a NATS client"));
+        let probe = jetstream::stream::Config { name: "probe".into(), num_replicas: NODES.len(), ..Default::default() };
+        while streams.create_stream(probe.clone()).await.is_err() || streams.delete_stream(&probe.name).await.is_err() {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
