@@ -3482,6 +3482,9 @@ export interface components {
             type: "repeated_elsewhere";
             /** @description The call's id. */
             write: string;
+        } | {
+            /** @constant */
+            type: "history_lost";
         } | (components["schemas"]["Inbound"] & {
             /** @constant */
             type: "message";

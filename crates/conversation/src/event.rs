@@ -435,7 +435,7 @@ pub enum Need {
     /// A message has no answer, and the agent will give none.
     Unanswered,
     FailedSend,
-    /// The contact's conversation before this one is damaged, so the agent goes on without it.
+    /// An earlier conversation of the contact is damaged, so the agent goes on without it.
     LostHistory,
     /// The visitor got a fixed line in place of an answer.
     Apology,

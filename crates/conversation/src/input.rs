@@ -34,6 +34,8 @@ pub enum Input {
         /// The call's id.
         write: String,
     },
+    /// The conversation whose write this one asked for again is damaged.
+    HistoryLost,
     Message(Inbound),
     Activity {
         activity: Activity,

@@ -214,7 +214,7 @@ pub fn needed(need: Need) -> &'static str {
         Need::Requested => "a person was asked for",
         Need::Unanswered => "a message has no answer",
         Need::FailedSend => "a message was not sent",
-        Need::LostHistory => "the conversation before this one is damaged",
+        Need::LostHistory => "an earlier conversation is damaged",
         Need::Apology => "the visitor got an apology in place of an answer",
         Need::Loop => "the same message keeps coming, or too many do, so the agent stays quiet",
         Need::Paused => "a message waits for the channel to be fixed",

@@ -46,12 +46,12 @@ pub(crate) fn decide(step: &mut Step<'_>, id: &ConversationId, input: Input) -> 
     record(step, id, input, &standing)
 }
 
-/// Staff settle a write in the conversation that made it. Damage there must not stop the one that asked again.
-fn tell_of_repeat(step: &mut Step<'_>, write: String) -> Result<(), Fault> {
+/// Staff settle a write in the conversation that made it. If that is damaged, they are called to the `asker`.
+fn tell_of_repeat(step: &mut Step<'_>, asker: &ConversationId, write: String) -> Result<(), Fault> {
     let Some(owner) = ConversationId::owning(&write) else { return Ok(()) };
     match step.load(&owner) {
         Ok(_) => decide(step, &owner, Input::RepeatedElsewhere { write }).map(drop),
-        Err(Fault::Damaged(_)) => Ok(()),
+        Err(Fault::Damaged(_)) => decide(step, asker, Input::HistoryLost).map(drop),
         Err(fault) => Err(fault),
     }
 }
@@ -122,7 +122,7 @@ fn record(step: &mut Step<'_>, id: &ConversationId, input: Input, stored: &Stand
     let ended_timer = std::mem::replace(&mut live.timer, wake_at).filter(|earlier| Some(*earlier) != wake_at);
     memory.timers.extend(wake_at.map(|at| (at, id.clone())));
     step.touches.push(Touch { conversation: id.clone(), items: decided.items, ended_timer, alerted });
-    repeated.into_iter().try_for_each(|write| tell_of_repeat(step, write))?;
+    repeated.into_iter().try_for_each(|write| tell_of_repeat(step, id, write))?;
     freed.map_or(Ok(()), |contact| schedule::release_prompts(step, &contact))?;
     Ok(Some(decided.outcome))
 }

@@ -1,10 +1,12 @@
 //! MCP tools, with the official `server-everything` and a server made with the Python SDK.
 
+use std::os::unix::fs::FileExt;
+
 use serde_json::{Value, json};
 
 use super::servers::{BARE, Server, bare, call, edit};
 use crate::identity;
-use crate::support::{Layout, Setup, System, Via, assert_has, items, text};
+use crate::support::{Layout, Setup, System, Via, Visitor, assert_has, items, text, until};
 
 fn as_read(system: &System, tool: &str) {
     edit(&system.folder, &format!("tools/{tool}.yml"), "effect: write", "effect: read");
@@ -50,24 +52,30 @@ async fn server_everything_serves_a_read_an_approved_write_and_a_rule() {
     system.verify().await;
 }
 
+const THROWS: &str = r#"call get-resource-reference {"resourceId": 0}"#;
+
+async fn with_a_write_that_throws(layout: Layout) -> (Server, System) {
+    let (server, setup) = (Server::everything().await, Setup::new(layout).file("prusik.yml", BARE));
+    let system = setup.manifest(&format!("mcp: {{all: {{url: '{}/mcp'}}}}", server.url)).prepare().await;
+    system.run(&["import", "mcp", "all", "get-resource-reference"]).await.ok();
+    system.start().await;
+    (server, system)
+}
+
+async fn run_the_write_that_throws(visitor: &Visitor<'_>) {
+    visitor.say(THROWS).await;
+    visitor.tap(&visitor.card().await.1.approve).await;
+    while !visitor.hear().await.text.contains("your request ended in an error") {}
+    visitor.rest().await;
+}
+
 on_both_buses!(an_exception_in_the_typescript_sdk_is_told_as_an_error_and_its_repeat_is_held);
 
 async fn an_exception_in_the_typescript_sdk_is_told_as_an_error_and_its_repeat_is_held(layout: Layout) {
-    let (server, tool) = (Server::everything().await, "get-resource-reference");
-    let setup = Setup::new(layout).file("prusik.yml", BARE);
-    let system = setup.manifest(&format!("mcp: {{all: {{url: '{}/mcp'}}}}", server.url)).prepare().await;
-    system.run(&["import", "mcp", "all", tool]).await.ok();
-    system.start().await;
-    let request = format!("call {tool} {}", json!({"resourceId": 0}));
+    let (_server, system) = with_a_write_that_throws(layout).await;
     for closes in [false, true] {
         let visitor = system.visitor(Via::Whatsapp).await;
-        let runs = async || {
-            visitor.say(&request).await;
-            visitor.tap(&visitor.card().await.1.approve).await;
-            while !visitor.hear().await.text.contains("your request ended in an error") {}
-            visitor.rest().await;
-        };
-        runs().await;
+        run_the_write_that_throws(&visitor).await;
         let first = visitor.conversation().await;
         assert_has(&visitor.events("call_finished").await[0].to_string(), "Invalid resourceId");
         assert!(visitor.inbox().await.iter().all(|heard| !heard.text.contains("Nothing was changed")));
@@ -77,16 +85,34 @@ async fn an_exception_in_the_typescript_sdk_is_told_as_an_error_and_its_repeat_i
             system.run(&["close", &first]).await.ok();
             system.restart("orchestrator").await;
         }
-        assert_has(&visitor.ask(&request).await, "can't tell whether");
+        assert_has(&visitor.ask(THROWS).await, "can't tell whether");
         visitor.rest().await;
         assert_eq!(visitor.conversation().await != first, closes);
         assert_eq!(system.needing_a_person().await, [(first, json!(["unknown_write"]))]);
         let writes = system.json(&["writes"]).await;
         system.run(&["writes", "settle", text(&writes[0]["id"]), "--did-not-run"]).await.ok();
-        runs().await;
+        run_the_write_that_throws(&visitor).await;
     }
     assert_has(&system.logs(), "write.unknown");
     system.verify().await;
+}
+
+#[tokio::test]
+async fn a_repeat_of_a_damaged_conversations_write_is_held_and_calls_staff() {
+    let (_server, system) = with_a_write_that_throws(Layout::OneProcess).await;
+    let visitor = system.visitor(Via::Whatsapp).await;
+    run_the_write_that_throws(&visitor).await;
+    system.run(&["close", &visitor.conversation().await]).await.ok();
+    visitor.ask("Hello").await;
+    visitor.rest().await;
+    system.restart("orchestrator").await;
+    // The first key is the first conversation's.
+    let keys = std::fs::File::options().write(true).open(system.folder.path(".prusik/keys")).unwrap();
+    keys.write_all_at(&[0xa5; 16], 20).unwrap();
+
+    assert_has(&visitor.ask(THROWS).await, "can't tell whether");
+    assert_eq!(visitor.wait_for(1, "person_needed").await[0]["need"], "lost_history");
+    until("the alert", async || system.logs().contains("person.needed")).await;
 }
 
 async fn a_read_an_approved_write_and_a_rule(args: &[&str]) {

@@ -100,6 +100,10 @@ impl Decision<'_> {
             Input::Place { account } => self.accept(Event::Placed { account: account.clone() }),
             Input::HeardElsewhere => self.accept(Event::HeardElsewhere),
             Input::RepeatedElsewhere { write } => self.doubt(write),
+            Input::HistoryLost => {
+                self.need(Need::LostHistory);
+                Outcome::Accepted
+            }
             Input::Consent { by, change, sent_at, .. } => self.on_consent(by, *change, *sent_at),
             Input::Message(inbound) => self.on_message(input, inbound),
             Input::Activity { activity } => self.on_activity(activity),
