@@ -88,7 +88,8 @@ impl Decision<'_> {
 
     pub(super) fn settle_write(&mut self, by: &Actor, id: &str, ran: bool) -> Outcome {
         let number = self.state.id.read_call_id(id);
-        let Some(write) = self.state.unsettled.iter().find(|write| Some(write.call.number) == number) else {
+        let mut open = self.state.unsettled.iter().chain(&self.state.erred);
+        let Some(write) = open.find(|write| Some(write.call.number) == number) else {
             return refused(
                 "no such write awaits settling: it is settled already, or the id is wrong. See `prusik writes`",
             );

@@ -251,6 +251,7 @@ impl Conversation {
 
     pub(super) fn write_settled(&mut self, number: u32, ran: bool, by_its_result: bool) {
         self.unsettled.retain(|write| write.call.number != number);
+        self.erred.retain(|write| write.call.number != number);
         if ran || by_its_result {
             self.slow.overdue.retain(|call| call.number != number);
         }

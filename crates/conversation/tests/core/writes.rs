@@ -135,6 +135,19 @@ fn an_mcp_error_troubles_staff_only_when_the_same_write_is_asked_for_again() {
 }
 
 #[test]
+fn staff_can_settle_an_mcp_error_before_it_is_asked_for_again() {
+    let mut chat = Chat::whatsapp();
+    approved(&mut chat);
+    chat.backend_answers(ToolResult::error(ErrorKey::ToolError, "The receipt was not sent").into());
+    chat.model_says("Sorry.");
+    let write = chat.state.standing_after(&Default::default(), &[]).erred.remove(0).write.id;
+    let settle = StaffAction::Settle { write, ran: false };
+    assert_eq!(chat.staff(settle.clone()), Outcome::Accepted);
+    assert!(matches!(chat.staff(settle), Outcome::Refused { .. }));
+    assert!(asks_again(&mut chat, r#"{"order": "A100"}"#) && chat.needs().is_empty());
+}
+
+#[test]
 fn an_mcp_error_holds_its_repeat_in_later_conversations_for_a_week() {
     for (days, is_held) in [(6, true), (8, false)] {
         let mut chat = Chat::whatsapp();

@@ -101,8 +101,10 @@ fn outcome(result: &ToolResult) -> String {
         (ResultKind::Pending, _) if is_under_way => "That is under way, and has no result yet.".into(),
         (ResultKind::Pending, _) => PENDING.into(),
         (ResultKind::Error, Some(ErrorKey::NotSignedIn)) => "You need to be signed in for that.".into(),
-        (ResultKind::Error, Some(ErrorKey::OutcomeUnknown)) => {
-            "I cannot tell whether that went through. Please check before you try again.".into()
+        (ResultKind::Error, Some(ErrorKey::OutcomeUnknown)) => "I cannot tell whether that went through.".into(),
+        // An MCP tool may have done its work before the error.
+        (ResultKind::Error, Some(ErrorKey::ToolError | ErrorKey::McpError)) => {
+            format!("There was an error. {}", message.unwrap_or_default()).trim().into()
         }
         (ResultKind::Error, _) => format!("Sorry, that did not work. {}", message.unwrap_or_default()).trim().into(),
         (ResultKind::Ok, _) => match (message, result.data.as_ref().map(list).filter(|list| !list.is_empty())) {

@@ -175,6 +175,8 @@ fn what_the_engine_tells_a_model_is_not_shown_to_the_visitor() {
     for (result, expected) in [
         (error("timeout"), "Sorry, that did not work. The backend did not answer."),
         (error("too_many_pending"), "Sorry, that did not work. An earlier request must end first."),
+        (ToolResult::error("tool_error", "No email was sent."), "There was an error. No email was sent."),
+        (error("outcome_unknown"), "I cannot tell whether that went through."),
         (error("too_large"), "Sorry, that did not work."),
         (error("too_many_calls"), "Sorry, that did not work."),
         (error("bad_link"), "Sorry, that did not work."),

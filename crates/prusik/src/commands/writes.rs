@@ -1,7 +1,7 @@
 //! `prusik writes`
 
 use anyhow::Result;
-use prusik_conversation::UnknownWrite;
+use prusik_conversation::{ConversationId, UnknownWrite};
 use serde_json::json;
 
 use super::{reading, staff};
@@ -36,8 +36,11 @@ enum Settling {
 
 pub async fn run(args: Args, place: &Place) -> Result<()> {
     if let Some(Settling::Settle { id, ran, .. }) = args.settling {
-        let done = "Settled. The visitor has not been told: find their conversation's ID with `prusik conversations`, \
-            and write to them with `prusik send --conversation ID --text TEXT`.";
+        let conversation = ConversationId::owning(&id).map_or("ID".into(), |owner| owner.to_string());
+        let done = &format!(
+            "Settled. The visitor has not been told. Write to them with \
+             `prusik send --conversation {conversation} --text TEXT`."
+        );
         return staff::post(place, &format!("/writes/{}/settle", segment(&id)), json!({"ran": ran}), done).await;
     }
     let writes: Vec<UnknownWrite> =
